@@ -1,0 +1,26 @@
+/* A growing run of bytes on the heap. Zeroed, it is empty. Failure is sticky: append freely, then check once. */
+#ifndef TW_CORE_BYTES_H
+#define TW_CORE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "tiling/core/arena.h"
+
+typedef struct {
+    char *data; /* NULL until the first append; from then on a NUL follows the last byte. */
+    size_t size;
+    size_t capacity;
+    bool failed; /* Memory ran out, and something is missing. */
+} tw_bytes;
+
+void tw_bytes_deinit(tw_bytes *bytes);
+/* Empties it and forgets a failure, keeping its memory. */
+void tw_bytes_clear(tw_bytes *bytes);
+void tw_bytes_append(tw_bytes *bytes, const void *data, size_t size);
+void tw_bytes_puts(tw_bytes *bytes, const char *text);
+void tw_bytes_printf(tw_bytes *bytes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Moves the contents into `arena` as a string and frees `bytes`. NULL if memory ran out, now or earlier. */
+char *tw_bytes_finish(tw_bytes *bytes, tw_arena *arena);
+
+#endif
