@@ -1,0 +1,15 @@
+/* The chip generations that we can schedule. */
+#ifndef TW_PLATFORM_GENERATION_H
+#define TW_PLATFORM_GENERATION_H
+
+#include "tiling/core/target.h"
+#include "tiling/cost/coefficients.h"
+#include "tiling/schedule/rules.h"
+
+extern const tw_coefficients tw_v1_coefficients, tw_v2_coefficients;
+extern const tw_schedule_rules tw_v1_schedule_rules, tw_v2_schedule_rules;
+
+/* By CANN's NpuArch; NULL if it belongs to neither. */
+const tw_generation *tw_generation_of_arch(int64_t arch);
+
+#endif

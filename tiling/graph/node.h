@@ -1,0 +1,95 @@
+/*
+ * A bound graph: every shape known, constants folded away, nodes in dependency order and in normal form.
+ *
+ * Normal form hides the differences between opsets. A node's inputs are only the tensors that it computes on. What
+ * ONNX passes as parameter inputs (axes, starts, pads, split sizes) is an attribute; every attribute is present,
+ * with its default filled in; and axes are non-negative:
+ *
+ *   Reduce*               axes (ascending), keepdims       ArgMax, ArgMin    axis, keepdims, select_last_index
+ *   Softmax, LogSoftmax   axis                             Layer, RMS norm   axis (from it to the last), epsilon
+ *   GroupNormalization    num_groups, epsilon              Transpose         perm
+ *   Slice                 starts, ends, steps (each axis)  Split             axis, split
+ *   Concat, Gather*       axis                             CumSum            axis, exclusive, reverse
+ *   Pad                   pads (each axis), mode, value    Tile              repeats
+ *   Expand, Reshape       shape                            Trilu             upper, k
+ *   Conv, pools           kernel_shape, strides, dilations, pads (no auto_pad); group
+ *   Gemm                  transA, transB, alpha, beta      Cast              to
+ *   Clip                  min, max, where constant         collectives       world_size
+ *
+ * Every other view becomes a Reshape. A constant of one element, such as an exponent, stays an input.
+ */
+#ifndef TW_GRAPH_NODE_H
+#define TW_GRAPH_NODE_H
+
+#include "tiling/core/map.h"
+#include "tiling/core/tensor.h"
+#include "tiling/graph/op.h"
+#include "tiling/tile/scope.h"
+
+/* One element of a constant: `real` for floating-point types, otherwise `integer`. */
+typedef union {
+    int64_t integer;
+    double real;
+} tw_scalar;
+
+typedef enum { TW_ATTR_INT, TW_ATTR_INTS, TW_ATTR_FLOAT, TW_ATTR_FLOATS, TW_ATTR_STRING } tw_attr_kind;
+
+typedef struct {
+    const char *name;
+    tw_attr_kind kind;
+    size_t count; /* Of `ints` or `floats`; 1 for a single number. */
+    const int64_t *ints;
+    const double *floats;
+    const char *text;
+} tw_attr;
+
+typedef struct {
+    const char *name;
+    tw_tensor tensor;          /* With TW_DTYPE_UNSET if it is unknown: after an operator that we cannot infer. */
+    const tw_scalar *elements; /* Row-major, if it is a constant small enough to keep; else NULL. */
+    size_t producer;           /* A node, or TW_NONE for an input, a weight or a folded constant. */
+} tw_value;
+
+typedef struct {
+    const char *name;
+    const char *scope; /* Its path; "" if it has none. */
+    tw_op op;
+    const char *op_name;     /* As submitted. */
+    const char *unplannable; /* NULL, or why no kernel can be made: an unknown operator, or unknown shapes. */
+    const size_t *inputs;    /* Values. An optional input that is left out before a given one is TW_NONE. */
+    size_t input_count;
+    const size_t *outputs;
+    size_t output_count;
+    const tw_attr *attrs;
+    size_t attr_count;
+} tw_node;
+
+typedef struct {
+    const tw_value *values;
+    size_t value_count;
+    const tw_node *nodes; /* Producers first. Nodes that no output needs are gone. */
+    size_t node_count;
+    const size_t *outputs; /* Values. */
+    size_t output_count;
+    const tw_scopes *scopes; /* NULL if there are none. */
+} tw_bound_graph;
+
+/* NULL if the node has no such attribute. */
+const tw_attr *tw_node_attr(const tw_node *node, const char *name);
+int64_t tw_node_int(const tw_node *node, const char *name, int64_t fallback);
+double tw_node_float(const tw_node *node, const char *name, double fallback);
+
+static inline const tw_tensor *tw_node_input(const tw_bound_graph *graph, const tw_node *node, size_t index)
+{
+    return &graph->values[node->inputs[index]].tensor;
+}
+
+static inline const tw_tensor *tw_node_output(const tw_bound_graph *graph, const tw_node *node, size_t index)
+{
+    return &graph->values[node->outputs[index]].tensor;
+}
+
+/* Multiply-adds of a MatMul, Gemm or Conv; 0 for any other node. */
+double tw_node_macs(const tw_bound_graph *graph, const tw_node *node);
+
+#endif

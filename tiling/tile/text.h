@@ -1,0 +1,15 @@
+/* Tiles as PyPTO prints them, and as people write them in its Python and C++. */
+#ifndef TW_TILE_TEXT_H
+#define TW_TILE_TEXT_H
+
+#include "tiling/core/bytes.h"
+#include "tiling/tile/config.h"
+
+/* Reads any of the three forms. A failure is TW_INVALID, with the line, the column and the cause. */
+tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err);
+/* PyPTO's `ToString` form of the parts that are present. */
+void tw_config_print(const tw_config *config, tw_bytes *out);
+/* One Python call a line, with no final newline. */
+void tw_config_print_python(const tw_config *config, tw_bytes *out);
+
+#endif
