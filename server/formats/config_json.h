@@ -1,0 +1,16 @@
+/* The config of a planned workload as JSON. */
+#ifndef TW_FORMATS_CONFIG_JSON_H
+#define TW_FORMATS_CONFIG_JSON_H
+
+#include "server/formats/json_read.h"
+#include "server/formats/json_write.h"
+#include "tiling/tile/config.h"
+
+/* Reads the object, or a string in any of PyPTO's forms. It checks no tile rule. */
+tw_status tw_config_read(const cJSON *json, tw_config *out_config, tw_error *err);
+/* Canonical: equal configs give equal text, and that text identifies the config in the store. */
+void tw_put_config(tw_bytes *out, const char *key, const tw_config *config);
+/* The fields that are set, as an object. */
+void tw_put_schedule_choice(tw_bytes *out, const char *key, const tw_schedule_choice *schedule);
+
+#endif

@@ -1,0 +1,17 @@
+/* Options, verdicts and tilings as JSON. Each writes its fields into the open object. */
+#ifndef TW_FORMATS_OPTION_JSON_H
+#define TW_FORMATS_OPTION_JSON_H
+
+#include "server/formats/json_write.h"
+#include "tiling/op/tiler.h"
+
+/* "config", and the same as PyPTO's "python" and "text". */
+void tw_put_config_fields(tw_bytes *out, const tw_config *config);
+/* "predicted_us" and all that explains it: range, basis, bound, pipes, roofline, buffers, the resolved schedule. */
+void tw_put_prediction_fields(tw_bytes *out, const tw_option *option, const tw_target *target);
+/* An array of {"rule", "detail"}. */
+void tw_put_findings(tw_bytes *out, const char *key, const tw_findings *findings);
+/* "tiler", "tiling_key", "block_dim" aside, "workspace_sizes", "tiling_data" by name and in hex, launch arguments. */
+void tw_put_tiling_fields(tw_bytes *out, const tw_workload *workload, const tw_tiler *tiler, const tw_tiling *tiling);
+
+#endif

@@ -1,0 +1,22 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+# One runner for all unit tests. Each unit/**/NAME_test.c defines the suite NAME with TW_SUITE.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.c)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE server PkgConfig::CHECK)
+target_compile_definitions(unit-tests PRIVATE TW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Check's macros convert freely, and pass a NULL after their format arguments.
+target_compile_options(unit-tests PRIVATE -Wno-conversion -Wno-format-extra-args -Wno-pedantic)
+
+# Each bench/NAME.c, or folder bench/NAME/, is the program bench-NAME. They are built on request.
+add_custom_target(benchmarks)
+file(GLOB_RECURSE bench_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} bench/*.c)
+foreach(source ${bench_sources})
+  string(REGEX REPLACE "^bench/([^/.]+).*" "bench-\\1" program ${source})
+  if(NOT TARGET ${program})
+    add_executable(${program} EXCLUDE_FROM_ALL)
+    target_link_libraries(${program} PRIVATE server)
+    add_dependencies(benchmarks ${program})
+  endif()
+  target_sources(${program} PRIVATE ${source})
+endforeach()
