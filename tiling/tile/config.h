@@ -62,6 +62,42 @@ typedef struct {
     tw_schedule_choice schedule;
 } tw_config;
 
+#define TW_CONV_L1_FIELDS 8
+#define TW_CONV_L0_FIELDS 4
+
+/* One number of a ConvTile. */
+typedef struct {
+    const char *key;        /* In JSON. */
+    const char *pypto_name; /* In PyPTO's text and calls. */
+    size_t offset;
+} tw_conv_field;
+
+/* The L1 fields and then the L0 fields, in PyPTO's order. */
+extern const tw_conv_field tw_conv_fields[TW_CONV_L1_FIELDS + TW_CONV_L0_FIELDS];
+
+int64_t tw_conv_field_get(const tw_conv_tile *tile, size_t field);
+void tw_conv_field_set(tw_conv_tile *tile, size_t field, int64_t value);
+
+/* The parts of a config, each of which a scope passes down on its own. */
+typedef enum {
+    TW_PART_VEC,
+    TW_PART_CUBE,
+    TW_PART_CONV,
+    TW_PART_DIST,
+    TW_PART_MATRIX_SIZE,
+    TW_PART_SCHEDULE,
+    TW_PART_COUNT,
+} tw_part;
+
+/* From PyPTO's three lists. As in its C++ setter, a k[2] of 0 means k[1]. */
+tw_cube_tile tw_cube_tile_of(const int64_t m[2], const int64_t k[3], const int64_t n[2], bool split_k);
+/* As in PyPTO, fewer than three sizes, or three zeros, leave it unset. */
+void tw_config_set_matrix_size(tw_config *config, const int64_t *sizes, size_t count);
+
+bool tw_config_has(const tw_config *config, tw_part part);
+/* Replaces one part of `config` with that of `from`, present or not. */
+void tw_config_take(tw_config *config, const tw_config *from, tw_part part);
+
 /* A total order, by number, over the parts that are present. 0 means the same config. */
 int tw_config_compare(const tw_config *a, const tw_config *b);
 
