@@ -1,0 +1,54 @@
+#include "tiling/cost/memory.h"
+
+#include <math.h>
+
+/* Copy engines move whole blocks of this size. */
+static const double block_bytes = 32;
+
+double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy)
+{
+    const tw_coefficients *all = tw_coefficients_of(target);
+    const tw_unit_coefficients *core = &all->units[unit];
+    double rate = copy->is_store ? core->store_bytes_per_cycle : core->load_bytes_per_cycle;
+    double cycles = core->copy_cycles + copy->bytes / rate;
+
+    if (copy->is_nddma)
+        cycles += all->nddma_cycles;
+    if (copy->gap_bytes > 0 && copy->row_bytes > 0) {
+        bool is_aligned = ceil(copy->row_bytes / block_bytes) * block_bytes == copy->row_bytes;
+        cycles += copy->bytes / copy->row_bytes * (core->row_cycles + (is_aligned ? 0 : core->unaligned_cycles));
+    }
+    return copy->count * cycles;
+}
+
+/* None of a working set spills while it fits in `share` of L2, and all of it at twice that size. */
+static double spilled_share(const tw_target *target, double share, double bytes)
+{
+    double capacity = share * (double)target->buffer_bytes[TW_L2];
+
+    if (bytes >= 2 * capacity)
+        return 1;
+    return bytes <= capacity ? 0 : bytes / capacity - 1;
+}
+
+double tw_memory_miss_share(const tw_target *target, double reuse_bytes)
+{
+    return spilled_share(target, tw_coefficients_of(target)->reuse_l2_share, reuse_bytes);
+}
+
+double tw_memory_us(const tw_target *target, tw_unit unit, const tw_traffic *traffic)
+{
+    const tw_coefficients *all = tw_coefficients_of(target);
+    const tw_unit_coefficients *core = &all->units[unit];
+    double distinct = traffic->read_bytes + traffic->written_bytes;
+    double hbm_bytes = traffic->read_bytes * spilled_share(target, core->warm_l2_share, distinct) +
+                       traffic->written_bytes * spilled_share(target, all->write_l2_share, distinct) +
+                       traffic->missed_bytes;
+    double hbm_us = hbm_bytes / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
+
+    if (target->l2_gb_per_s <= 0)
+        return hbm_us;
+    double moved = traffic->moved_bytes > distinct ? traffic->moved_bytes : distinct;
+    double l2_us = moved / (target->l2_gb_per_s * 1e3 * core->l2_efficiency);
+    return hbm_us > l2_us ? hbm_us : l2_us;
+}

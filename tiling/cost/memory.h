@@ -1,0 +1,32 @@
+/* The time that data takes to move: through one core's copy engine, and through the L2 and HBM that all cores share. */
+#ifndef TW_COST_MEMORY_H
+#define TW_COST_MEMORY_H
+
+#include "tiling/cost/coefficients.h"
+
+/* Equal copies between device memory and one core. Sizes are doubles, so that no product of extents overflows. */
+typedef struct {
+    double count;     /* Calls; may be a fraction, for a copy that several tiles share. */
+    double bytes;     /* Of one call. */
+    double row_bytes; /* Of each contiguous run in device memory. */
+    double gap_bytes; /* Between those runs. With 0, the copy is one run. */
+    bool is_store;
+    bool is_nddma;
+} tw_copy;
+
+/* What all cores together move in one stage of a kernel. */
+typedef struct {
+    double read_bytes;    /* Distinct bytes read. */
+    double written_bytes; /* Distinct bytes written. */
+    double moved_bytes;   /* Loads and stores with every repeat counted. Less than the two above counts as their sum. */
+    double missed_bytes;  /* The repeats that L2 no longer holds: see `tw_memory_miss_share`. */
+} tw_traffic;
+
+/* Cycles of one core's copy engine for all `count` calls, with the memory system to itself. */
+double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy);
+/* The share of repeated reads that go back to HBM when `reuse_bytes` of distinct data pass between them. */
+double tw_memory_miss_share(const tw_target *target, double reuse_bytes);
+/* The time that L2 and HBM need for the traffic, however many cores ask. Never falls as a field grows. */
+double tw_memory_us(const tw_target *target, tw_unit unit, const tw_traffic *traffic);
+
+#endif
