@@ -1,0 +1,39 @@
+/*
+ * The database file and its one writer. The writer's thread commits whatever is queued as one transaction, each
+ * write inside its own savepoint, and reports only after the commit is on disk. Any thread may call.
+ */
+#ifndef TW_STORE_STORE_H
+#define TW_STORE_STORE_H
+
+#include "server/store/db.h"
+
+typedef struct tw_store tw_store;
+
+typedef enum {
+    TW_STORE_SERVE,    /* Creates it if need be, and refuses if another server has it. */
+    TW_STORE_CREATE,   /* For a command that may be the first to use it. */
+    TW_STORE_EXISTING, /* For a command where a missing file is a mistake. */
+} tw_store_mode;
+
+/* The caller owns it, and keeps it alive until `done`. Both callbacks run on the writer's thread. */
+typedef struct tw_write {
+    /* Makes the changes. If it fails, none of them is kept. */
+    tw_status (*apply)(struct tw_write *write, tw_db *db, tw_error *err);
+    /* TW_OK means on disk. Otherwise `err` has the cause. */
+    void (*done)(struct tw_write *write, tw_status status);
+    void *context;
+    tw_error *err;
+    struct tw_write *next; /* The writer's. */
+    tw_status status;      /* The writer's. */
+} tw_write;
+
+tw_status tw_store_open(const char *path, tw_store_mode mode, tw_store **out_store, tw_error *err);
+/* Finishes the queued writes. Close every reader first. */
+void tw_store_close(tw_store *store);
+/* Absolute. */
+const char *tw_store_path(const tw_store *store);
+/* A read-only connection, which the caller closes. */
+tw_status tw_store_open_reader(const tw_store *store, tw_db **out_db, tw_error *err);
+void tw_store_submit(tw_store *store, tw_write *write);
+
+#endif
