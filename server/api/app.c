@@ -1,0 +1,275 @@
+#include "server/api/app.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/api/pool.h"
+#include "server/api/routes.h"
+
+enum {
+    READER_THREADS = 3,
+    MIN_WORKER_THREADS = 4, /* Even on few cores: a worker may be waiting for a commit. */
+    MAX_WORKER_THREADS = 16,
+    WORKER_NICENESS = 5,
+    LARGE_BODY_BYTES = 64 << 10,
+    MAX_WAITING_READS = 2048,
+    MAX_WAITING_JOBS = 256,
+    MAX_WAITING_WRITES = 2048,
+};
+
+struct tw_app {
+    tw_store *store;
+    tw_pool *readers, *workers;
+    atomic_size_t waiting_writes;
+    atomic_bool is_ticking;
+    tw_call tick;   /* In use while `is_ticking`. */
+    void *states[]; /* One a resource. */
+};
+
+static void await(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0) { /* A signal's handler ran. */
+    }
+    sem_destroy(semaphore);
+}
+
+static void finish(tw_call *call, tw_status status)
+{
+    if (status == TW_OK && call->out.failed)
+        status = tw_fail_memory(&call->err);
+    call->err.status = status;
+    if (status != TW_OK)
+        tw_call_fail(call);
+    call->finished(call);
+}
+
+static tw_status apply_call(tw_write *write, tw_db *db, tw_error *err)
+{
+    tw_call *call = write->context;
+    call->db = db;
+    return call->deferred ? call->deferred(call, call->deferred_context, err) : call->route->handler(call, err);
+}
+
+static void finish_written_call(tw_write *write, tw_status status)
+{
+    tw_call *call = write->context;
+    call->deferred = NULL;
+    call->app->waiting_writes--;
+    finish(call, status);
+}
+
+static void pass_to_writer(tw_call *call)
+{
+    call->write = (tw_write){.apply = apply_call, .done = finish_written_call, .context = call, .err = &call->err};
+    call->app->waiting_writes++;
+    tw_store_submit(call->app->store, &call->write);
+}
+
+static void conclude(tw_call *call, tw_status status)
+{
+    if (status == TW_OK && call->deferred)
+        pass_to_writer(call);
+    else
+        finish(call, status);
+}
+
+static void run_on_reader(tw_call *call)
+{
+    tw_error unused;
+    tw_status status = tw_db_run(call->db, "BEGIN", NULL, &call->err);
+    if (status == TW_OK)
+        status = call->route->handler(call, &call->err);
+    tw_db_settle(call->db);
+    tw_db_run(call->db, "ROLLBACK", NULL, &unused);
+    conclude(call, status);
+}
+
+static void run_on_worker(tw_call *call)
+{
+    tw_status status =
+        call->stream ? call->stream(call, call->stream_context, &call->err) : call->route->handler(call, &call->err);
+    tw_db_settle(call->db);
+    conclude(call, status);
+}
+
+static tw_lane lane_of(const tw_call *call)
+{
+    bool is_long = call->route->lane == TW_READER && call->body_size > LARGE_BODY_BYTES;
+    return is_long || call->stream ? TW_WORKER : call->route->lane;
+}
+
+tw_status tw_app_admit(const tw_call *call, tw_error *err)
+{
+    tw_app *app = call->app;
+    bool is_full = lane_of(call) == TW_WORKER ? tw_pool_waiting(app->workers) >= MAX_WAITING_JOBS
+                                              : tw_pool_waiting(app->readers) >= MAX_WAITING_READS;
+    if (is_full || (call->route->method != TW_GET && app->waiting_writes >= MAX_WAITING_WRITES))
+        return tw_fail(err, TW_BUSY, "the server is overloaded; retry shortly");
+    return TW_OK;
+}
+
+void tw_app_start(tw_call *call, void (*finished)(tw_call *call))
+{
+    call->finished = finished;
+    if (call->stream)
+        tw_bytes_clear(&call->out);
+    tw_lane lane = lane_of(call);
+    if (lane == TW_WRITER)
+        pass_to_writer(call);
+    else
+        tw_pool_submit(lane == TW_READER ? call->app->readers : call->app->workers, call);
+}
+
+static void wake_waiter(tw_call *call)
+{
+    sem_post(call->finished_context);
+}
+
+tw_status tw_app_run(tw_call *call)
+{
+    sem_t finished;
+    sem_init(&finished, 0, 0);
+    call->finished_context = &finished;
+    tw_app_start(call, wake_waiter);
+    await(&finished);
+    call->finished_context = NULL;
+    return call->err.status;
+}
+
+tw_status tw_app_run_handler(tw_app *app, tw_status (*handler)(tw_call *call, tw_error *err), tw_error *err)
+{
+    const tw_route route = {.lane = TW_WORKER, .handler = handler};
+    tw_call call;
+    tw_app_init_call(app, &call);
+    call.route = &route;
+    tw_status status = tw_app_run(&call);
+    *err = call.err;
+    tw_call_deinit(&call);
+    return status;
+}
+
+/* A write that a worker waits for. */
+typedef struct {
+    tw_call *call;
+    tw_step *step;
+    void *context;
+    tw_status status;
+    sem_t finished;
+} awaited_write;
+
+static tw_status apply_awaited(tw_write *write, tw_db *db, tw_error *err)
+{
+    awaited_write *awaited = write->context;
+    awaited->call->db = db;
+    return awaited->step(awaited->call, awaited->context, err);
+}
+
+static void finish_awaited(tw_write *write, tw_status status)
+{
+    awaited_write *awaited = write->context;
+    awaited->status = status;
+    sem_post(&awaited->finished);
+}
+
+tw_status tw_call_write(tw_call *call, tw_step *step, void *context, tw_error *err)
+{
+    assert(call->route->lane == TW_WORKER);
+    tw_db *reader = call->db;
+    awaited_write awaited = {.call = call, .step = step, .context = context};
+    tw_write write = {.apply = apply_awaited, .done = finish_awaited, .context = &awaited, .err = err};
+    sem_init(&awaited.finished, 0, 0);
+    tw_store_submit(call->app->store, &write);
+    await(&awaited.finished);
+    call->db = reader;
+    return awaited.status;
+}
+
+static tw_status run_background(tw_call *call, tw_error *err)
+{
+    for (size_t i = 0; i < tw_resource_count; i++) {
+        if (tw_resources[i]->background && tw_resources[i]->background(call, err) != TW_OK)
+            fprintf(stderr, "tilewright: background work failed: %s\n", err->message);
+    }
+    return TW_OK;
+}
+
+static void finish_tick(tw_call *call)
+{
+    tw_call_deinit(call);
+    call->app->is_ticking = false;
+}
+
+void tw_app_tick(tw_app *app)
+{
+    static const tw_route route = {.lane = TW_WORKER, .handler = run_background};
+    if (atomic_exchange(&app->is_ticking, true))
+        return;
+    tw_app_init_call(app, &app->tick);
+    app->tick.route = &route;
+    tw_app_start(&app->tick, finish_tick);
+}
+
+void tw_app_init_call(tw_app *app, tw_call *out_call)
+{
+    *out_call = (tw_call){
+        .app = app, .content_type = "", .body = "", .role = TW_ADMIN, .status = 200, .reply_type = "application/json"};
+}
+
+void *tw_call_state(const tw_call *call, const tw_resource *resource)
+{
+    size_t index = 0;
+    while (tw_resources[index] != resource)
+        index++;
+    return call->app->states[index];
+}
+
+tw_store *tw_app_store(const tw_app *app)
+{
+    return app->store;
+}
+
+static tw_status start(tw_app *app, const char *db_path, tw_store_mode mode, tw_error *err)
+{
+    TW_TRY(tw_store_open(db_path, mode, &app->store, err));
+    for (size_t i = 0; i < tw_resource_count; i++) {
+        if (tw_resources[i]->open && !(app->states[i] = tw_resources[i]->open()))
+            return tw_fail_memory(err);
+    }
+    bool is_server = mode == TW_STORE_SERVE;
+    size_t cores = (size_t)tw_min(tw_max(sysconf(_SC_NPROCESSORS_ONLN), MIN_WORKER_THREADS), MAX_WORKER_THREADS);
+    tw_pool_settings readers = {is_server ? READER_THREADS : 1, 0, run_on_reader};
+    tw_pool_settings workers = {is_server ? cores : 1, is_server ? WORKER_NICENESS : 0, run_on_worker};
+    TW_TRY(tw_pool_open(app->store, &readers, &app->readers, err));
+    return tw_pool_open(app->store, &workers, &app->workers, err);
+}
+
+tw_status tw_app_open(const char *db_path, tw_store_mode mode, tw_app **out_app, tw_error *err)
+{
+    tw_app *app = calloc(1, sizeof *app + tw_resource_count * sizeof app->states[0]);
+    if (!app)
+        return tw_fail_memory(err);
+    tw_status status = start(app, db_path, mode, err);
+    if (status != TW_OK) {
+        tw_app_close(app);
+        return status;
+    }
+    *out_app = app;
+    return TW_OK;
+}
+
+void tw_app_close(tw_app *app)
+{
+    if (!app)
+        return;
+    tw_pool_close(app->workers);
+    tw_pool_close(app->readers);
+    tw_store_close(app->store);
+    for (size_t i = 0; i < tw_resource_count; i++) {
+        if (app->states[i])
+            tw_resources[i]->close(app->states[i]);
+    }
+    free(app);
+}

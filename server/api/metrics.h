@@ -1,0 +1,10 @@
+/* Counts of requests, for Prometheus. Any thread may call. */
+#ifndef TW_API_METRICS_H
+#define TW_API_METRICS_H
+
+#include "server/api/call.h"
+
+void tw_metrics_count_request(const tw_call *call, double seconds);
+void tw_metrics_count_results(const tw_call *call, int64_t stored);
+
+#endif
