@@ -5,6 +5,8 @@
 #include "tiling/core/bytes.h"
 #include "tiling/tile/config.h"
 
+#define TW_MAX_TILE_TEXT_BYTES 65536
+
 /* Reads any of the three forms. A failure is TW_INVALID, with the line, the column and the cause. */
 tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err);
 /* PyPTO's `ToString` form of the parts that are present. */

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "tiling/tile/text.h"
+#include "tiling/tile/text_syntax.h"
 
 static void print_list(tw_bytes *out, const char *before, const int64_t *values, size_t count, const char *after)
 {
@@ -102,8 +103,7 @@ void tw_config_print_python(const tw_config *config, tw_bytes *out)
         print_list(out, "([", config->matrix_size, 3, "])");
     }
     if (config->has_dist) {
-        /* Python has no setter for it. The reader takes a tile from a comment of exactly this form. */
-        start_line(out, start, "# ");
+        start_line(out, start, TW_TEXT_LIVE_COMMENT);
         print_dist(out, &config->dist);
     }
 }
