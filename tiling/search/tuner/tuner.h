@@ -22,9 +22,9 @@ typedef struct {
 typedef struct {
     uint64_t seed;
     size_t count;                       /* Points wanted. */
-    const tw_observation *observations; /* Oldest first. Of several for one point, the first counts. */
+    const tw_observation *observations; /* Best given one a point. Under a prior, only rows inform the model. */
     size_t observation_count;
-    const tw_point *pending; /* Handed out, with no result yet. */
+    const tw_point *pending; /* Handed out, with no result yet. Oldest first. */
     size_t pending_count;
     const tw_history *histories; /* Most relevant first: only the first TW_MAX_HISTORIES with a time are used. */
     size_t history_count;
