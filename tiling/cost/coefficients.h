@@ -8,24 +8,24 @@ typedef enum { TW_UNIT_CUBE, TW_UNIT_VECTOR, TW_UNIT_COUNT } tw_unit;
 
 /* Of one kind of core. */
 typedef struct {
-    double launch_us;            /* To start a kernel and see it end, with its first bytes' trip from memory. */
-    double core_start_us;        /* Added to that for each core launched. */
+    double launch_us;     /* To start a kernel and see it end, with its first bytes' trip from memory. */
+    double core_start_us; /* Added to that for each core launched. 0 for the cube, whose search uses all it can. */
     double load_bytes_per_cycle; /* One core's copy engines, with the memory system to themselves. */
     double store_bytes_per_cycle;
     double copy_cycles;      /* To set up one copy. */
     double row_cycles;       /* For each row of a strided copy. */
     double unaligned_cycles; /* More for each such row that is not made of whole 32-byte blocks. */
     double overlap_loss;     /* The share of the other pipes' time that the busiest pipe fails to hide. */
+    double hbm_stall;        /* The share of HBM's time that holds up a copy engine, on top of the engine's own. */
     double hbm_efficiency;   /* The shares of peak bandwidth that all cores together reach. */
     double l2_efficiency;
     double warm_l2_share; /* A kernel whose tensors are smaller than this share of L2 tends to find its inputs there. */
-    double spread;        /* Four measurements in five lie within this factor of a fitted prediction. */
+    double write_l2_share; /* And one smaller than this share ends before its outputs must go on to HBM. */
+    double spread;         /* Four measurements in five lie within this factor of a fitted prediction. */
 } tw_unit_coefficients;
 
 typedef struct tw_coefficients {
     tw_unit_coefficients units[TW_UNIT_COUNT];
-    double reuse_l2_share;    /* The share of L2 that keeps data from one read to the next. */
-    double write_l2_share;    /* The share of L2 that takes writes without passing them to HBM at once. */
     double barrier_us;        /* For all cores to meet between two stages of a kernel. */
     double cube_efficiency;   /* The share of its peak that a cube which never waits sustains. */
     double mmad_cycles;       /* To issue one multiply out of L0. */
@@ -34,6 +34,7 @@ typedef struct tw_coefficients {
     double vector_efficiency; /* The share of the instruction table's rate that whole kernels reach. */
     double tile_cycles;       /* Scalar work and queue hand-overs for one vector tile. */
     double nddma_cycles;      /* To set up one NDDMA copy, beyond `copy_cycles`. */
+    bool has_float8;          /* The cube multiplies 8-bit floats. */
     const struct tw_instruction_table *instructions; /* tiling/cost/instruction.h */
 } tw_coefficients;
 

@@ -5,6 +5,12 @@
 /* Copy engines move whole blocks of this size. */
 static const double block_bytes = 32;
 
+/*
+ * The share of L2 that keeps data from one read to the next. PyPTO's matmul guide measures a 72 MiB operand falling
+ * out of a 192 MiB L2. It is not fitted, because a config's default block order follows from it.
+ */
+static const double reuse_l2_share = 0.25;
+
 double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
@@ -33,22 +39,22 @@ static double spilled_share(const tw_target *target, double share, double bytes)
 
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes)
 {
-    return spilled_share(target, tw_coefficients_of(target)->reuse_l2_share, reuse_bytes);
+    return spilled_share(target, reuse_l2_share, reuse_bytes);
 }
 
-double tw_memory_us(const tw_target *target, tw_unit unit, const tw_traffic *traffic)
+tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw_traffic *traffic)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
     const tw_unit_coefficients *core = &all->units[unit];
     double distinct = traffic->read_bytes + traffic->written_bytes;
-    double hbm_bytes = traffic->read_bytes * spilled_share(target, core->warm_l2_share, distinct) +
-                       traffic->written_bytes * spilled_share(target, all->write_l2_share, distinct) +
-                       traffic->missed_bytes;
-    double hbm_us = hbm_bytes / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
+    double moved = tw_larger(traffic->moved_bytes, distinct);
+    double cold_bytes = traffic->read_bytes * spilled_share(target, core->warm_l2_share, distinct);
+    double evicted_bytes = traffic->written_bytes * spilled_share(target, core->write_l2_share, distinct);
+    double hbm_us_per_byte = 1 / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
 
-    if (target->l2_gb_per_s <= 0)
-        return hbm_us;
-    double moved = traffic->moved_bytes > distinct ? traffic->moved_bytes : distinct;
-    double l2_us = moved / (target->l2_gb_per_s * 1e3 * core->l2_efficiency);
-    return hbm_us > l2_us ? hbm_us : l2_us;
+    return (tw_memory_time){
+        .hbm_read_us = (cold_bytes + traffic->missed_bytes) * hbm_us_per_byte,
+        .hbm_write_us = evicted_bytes * hbm_us_per_byte,
+        .l2_us = target->l2_gb_per_s > 0 ? moved / (target->l2_gb_per_s * 1e3 * core->l2_efficiency) : 0,
+    };
 }

@@ -22,11 +22,27 @@ typedef struct {
     double missed_bytes;  /* The repeats that L2 no longer holds: see `tw_memory_miss_share`. */
 } tw_traffic;
 
+/* The time that each shared level needs for some traffic, however many cores ask. */
+typedef struct {
+    double hbm_read_us, hbm_write_us, l2_us;
+} tw_memory_time;
+
+/* Unlike fmax and fmin these compile to one instruction, which a search's inner loop feels. */
+static inline double tw_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double tw_smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
 /* Cycles of one core's copy engine for all `count` calls, with the memory system to itself. */
 double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy);
 /* The share of repeated reads that go back to HBM when `reuse_bytes` of distinct data pass between them. */
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes);
-/* The time that L2 and HBM need for the traffic, however many cores ask. Never falls as a field grows. */
-double tw_memory_us(const tw_target *target, tw_unit unit, const tw_traffic *traffic);
+/* Never falls as a field of the traffic grows. */
+tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw_traffic *traffic);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tiling/cost/pipeline.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The range of a prediction that no measurement backs: a judgement, not a statistic. */
 static const double unvalidated_spread = 2;
@@ -25,40 +26,60 @@ double tw_launch_us(const tw_target *target, tw_unit unit, int64_t cores)
     return core->launch_us + core->core_start_us * (double)cores;
 }
 
-/* The busiest core's time if it had the memory system to itself. */
-static double core_us(const tw_target *target, const tw_stage *stage)
+static tw_pipe store_pipe(tw_unit unit)
 {
-    double serial = 0, sum = 0, longest = 0;
+    return unit == TW_UNIT_CUBE ? TW_PIPE_FIXPIPE : TW_PIPE_MTE3;
+}
 
+static double shared_us(const tw_memory_time *memory)
+{
+    return tw_larger(memory->hbm_read_us + memory->hbm_write_us, memory->l2_us);
+}
+
+/* Each pipe's cycles, with the copy engines' waits for HBM. */
+static void busy_cycles(const tw_target *target, const tw_stage *stage, const tw_memory_time *memory,
+                        double out_cycles[TW_PIPE_COUNT])
+{
+    double stall = tw_coefficients_of(target)->units[stage->unit].hbm_stall * target->clock_mhz;
+
+    memcpy(out_cycles, stage->pipe_cycles, sizeof stage->pipe_cycles);
+    out_cycles[TW_PIPE_MTE2] += stall * memory->hbm_read_us;
+    out_cycles[store_pipe(stage->unit)] += stall * memory->hbm_write_us;
+}
+
+static double core_us(const tw_target *target, const tw_stage *stage, const tw_memory_time *memory)
+{
+    double cycles[TW_PIPE_COUNT], serial = 0, sum = 0, longest = 0;
+
+    busy_cycles(target, stage, memory, cycles);
     for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
-        double cycles = stage->pipe_cycles[pipe];
         if (stage->is_serial[pipe]) {
-            serial += cycles;
+            serial += cycles[pipe];
         } else {
-            sum += cycles;
-            longest = cycles > longest ? cycles : longest;
+            sum += cycles[pipe];
+            longest = tw_larger(longest, cycles[pipe] + stage->idle_cycles[pipe]);
         }
     }
     double loss = tw_coefficients_of(target)->units[stage->unit].overlap_loss;
     double exposed = stage->steps > 1 ? loss + (1 - loss) / stage->steps : 1;
-    return (serial + longest + exposed * (sum - longest)) / target->clock_mhz;
+    return (serial + (1 - exposed) * longest + exposed * sum) / target->clock_mhz;
 }
 
 double tw_stage_us(const tw_target *target, const tw_stage *stage)
 {
     /* Queues form before bandwidth runs out, so the two limits meet in a curve, their 4-norm, not in a corner. */
-    double core = core_us(target, stage);
-    double memory = tw_memory_us(target, stage->unit, &stage->traffic);
-    return sqrt(sqrt(core * core * core * core + memory * memory * memory * memory));
+    tw_memory_time memory = tw_memory_time_of(target, stage->unit, &stage->traffic);
+    double core = core_us(target, stage, &memory), shared = shared_us(&memory);
+    return sqrt(sqrt(core * core * core * core + shared * shared * shared * shared));
 }
 
-static tw_bound bound_of(const tw_prediction *prediction, double memory_us, double busy_us)
+static tw_bound bound_of(const tw_prediction *prediction, double busy_us)
 {
     static const bool moves_data[TW_PIPE_COUNT] = {
         [TW_PIPE_MTE1] = true,    [TW_PIPE_MTE2] = true, [TW_PIPE_MTE3] = true,
         [TW_PIPE_FIXPIPE] = true, [TW_PIPE_LINK] = true,
     };
-    double compute_us = 0;
+    double compute_us = 0, memory_us = 0;
 
     for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
         double *longest = moves_data[pipe] ? &memory_us : &compute_us;
@@ -70,30 +91,30 @@ static tw_bound bound_of(const tw_prediction *prediction, double memory_us, doub
 }
 
 /* Adds a stage's pipes. A copy engine that waits for L2 or HBM counts as busy, as it does in a profile. */
-static void add_pipes(const tw_target *target, const tw_stage *stage, double memory_us, double pipe_us[TW_PIPE_COUNT])
+static void add_pipes(const tw_target *target, const tw_stage *stage, double pipe_us[TW_PIPE_COUNT])
 {
-    const double *cycles = stage->pipe_cycles;
-    tw_pipe store = stage->unit == TW_UNIT_CUBE ? TW_PIPE_FIXPIPE : TW_PIPE_MTE3;
-    tw_pipe waiting = cycles[store] > cycles[TW_PIPE_MTE2] ? store : TW_PIPE_MTE2;
+    tw_memory_time memory = tw_memory_time_of(target, stage->unit, &stage->traffic);
+    double cycles[TW_PIPE_COUNT];
 
+    busy_cycles(target, stage, &memory, cycles);
+    tw_pipe store = store_pipe(stage->unit);
+    tw_pipe waiting = cycles[store] > cycles[TW_PIPE_MTE2] ? store : TW_PIPE_MTE2;
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
-        pipe_us[pipe] += fmax(cycles[pipe] / target->clock_mhz, pipe == waiting ? memory_us : 0);
+        pipe_us[pipe] += fmax(cycles[pipe] / target->clock_mhz, pipe == waiting ? shared_us(&memory) : 0);
 }
 
 void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_t stage_count, double peak_compute_us,
                           tw_prediction *prediction)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
-    double busy_us = 0, memory_us = 0;
+    double busy_us = 0;
 
     assert(stage_count > 0);
     prediction->memory_bytes = 0;
     for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
         prediction->pipe_us[pipe] = 0;
     for (size_t i = 0; i < stage_count; i++) {
-        double stage_memory_us = tw_memory_us(target, stages[i].unit, &stages[i].traffic);
-        add_pipes(target, &stages[i], stage_memory_us, prediction->pipe_us);
-        memory_us += stage_memory_us;
+        add_pipes(target, &stages[i], prediction->pipe_us);
         busy_us += tw_stage_us(target, &stages[i]);
         prediction->memory_bytes += stages[i].traffic.read_bytes + stages[i].traffic.written_bytes;
     }
@@ -101,7 +122,7 @@ void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_
         tw_launch_us(target, stages[0].unit, prediction->block_dim) + all->barrier_us * (double)(stage_count - 1);
     prediction->roofline_us = fmax(peak_compute_us, prediction->memory_bytes / (target->hbm_gb_per_s * 1e3));
     prediction->time_us = fmax(prediction->launch_us + busy_us, prediction->roofline_us);
-    prediction->bound = bound_of(prediction, memory_us, busy_us);
+    prediction->bound = bound_of(prediction, busy_us);
 
     double spread = prediction->basis == TW_BASIS_UNVALIDATED ? unvalidated_spread : all->units[stages[0].unit].spread;
     prediction->low_us = prediction->time_us / spread;

@@ -11,6 +11,7 @@ typedef struct {
     tw_unit unit;
     double pipe_cycles[TW_PIPE_COUNT]; /* Busy time on the busiest core; for copies, from `tw_copy_cycles`. */
     bool is_serial[TW_PIPE_COUNT];     /* The pipe has no second buffer to work on, so the others wait for it. */
+    double idle_cycles[TW_PIPE_COUNT]; /* Its wait before its first step and after its last, if `steps` is infinite. */
     double steps;                      /* That the pipes hand on; one of them fills and drains the pipeline. */
     tw_traffic traffic;
 } tw_stage;
