@@ -113,19 +113,18 @@ char *tw_arena_printf(tw_arena *arena, const char *format, ...)
     return text;
 }
 
-bool tw_arena_reserve(tw_arena *arena, void *items_address, size_t count, size_t *capacity, size_t size)
+void *tw_arena_push(tw_arena *arena, void *items_address, size_t *count, size_t *capacity, size_t size)
 {
     char *items;
     memcpy(&items, items_address, sizeof items);
-    if (count >= *capacity) {
-        size_t larger = count ? 2 * count : 4;
+    if (*count >= *capacity) {
+        size_t larger = *count ? 2 * *count : 4;
         char *moved = allocate(arena, larger, size);
         if (!moved)
-            return false;
-        items = count ? memcpy(moved, items, count * size) : moved;
+            return NULL;
+        items = *count ? memcpy(moved, items, *count * size) : moved;
         memcpy(items_address, &items, sizeof items);
         *capacity = larger;
     }
-    memset(items + count * size, 0, size);
-    return true;
+    return memset(items + (*count)++ * size, 0, size);
 }

@@ -33,12 +33,11 @@ char *tw_arena_printf(tw_arena *arena, const char *format, ...) __attribute__((f
     }
 
 /* Appends a zeroed item to a TW_LIST and gives its address, or NULL when memory runs out. */
-#define TW_PUSH(arena, list)                                                                            \
-    (tw_arena_reserve((arena), &(list)->items, (list)->count, &(list)->capacity, sizeof *(list)->items) \
-         ? &(list)->items[(list)->count++]                                                              \
-         : NULL)
+#define TW_PUSH(arena, list)                                                                              \
+    ((__typeof__((list)->items))tw_arena_push((arena), &(list)->items, &(list)->count, &(list)->capacity, \
+                                              sizeof *(list)->items))
 
-/* Makes room for one more zeroed item in the array whose pointer is at `items_address`. For TW_PUSH. */
-bool tw_arena_reserve(tw_arena *arena, void *items_address, size_t count, size_t *capacity, size_t size);
+/* For TW_PUSH. `items_address` is the address of the array's pointer. */
+void *tw_arena_push(tw_arena *arena, void *items_address, size_t *count, size_t *capacity, size_t size);
 
 #endif

@@ -36,7 +36,7 @@ void tw_error_push_key(tw_error *err, const char *key);
 void tw_error_push_index(tw_error *err, size_t index);
 
 /* For `return tw_fail(...)`. A macro, so that compilers and analysers see which status comes back. */
-#define tw_fail(err, status, ...) (tw_error_set((err), (status), __VA_ARGS__), (status))
+#define tw_fail(err, status, ...) (tw_error_set((err), (status), __VA_ARGS__), (tw_status)(status))
 #define tw_fail_memory(err) tw_fail((err), TW_INTERNAL, "out of memory")
 
 /* Returns from the calling function if `call` fails. Not for functions that hold a resource. */
