@@ -144,8 +144,21 @@ void tw_call_fail(tw_call *call)
     call->stream = NULL;
 }
 
+tw_status tw_call_hold(tw_call *call, void (*release)(void *held), void *held, tw_error *err)
+{
+    tw_hold *hold = TW_PUSH(&call->arena, &call->holds);
+    if (!hold) {
+        release(held);
+        return tw_fail_memory(err);
+    }
+    *hold = (tw_hold){release, held};
+    return TW_OK;
+}
+
 void tw_call_deinit(tw_call *call)
 {
+    for (size_t i = 0; i < call->holds.count; i++)
+        call->holds.items[i].release(call->holds.items[i].held);
     if (call->filtered)
         call->route->filter->close(call->filtered);
     tw_bytes_deinit(&call->out);

@@ -26,10 +26,16 @@ typedef struct {
 /* More of a handler, run elsewhere or later. */
 typedef tw_status tw_step(tw_call *call, void *context, tw_error *err);
 
+typedef struct {
+    void (*release)(void *held);
+    void *held;
+} tw_hold;
+
 struct tw_call {
     tw_app *app;
-    tw_db *db;      /* The connection of the thread that has the call; see `tw_lane`. */
-    tw_arena arena; /* Lives until the reply has been sent. */
+    tw_db *db;              /* The connection of the thread that has the call; see `tw_lane`. */
+    tw_arena arena;         /* Lives until the reply has been sent. */
+    TW_LIST(tw_hold) holds; /* Released when the call ends. */
 
     /* The request. */
     const tw_resource *resource;
@@ -95,6 +101,8 @@ void tw_call_fail(tw_call *call);
 /* Frees what the call holds, but not the call. */
 void tw_call_deinit(tw_call *call);
 
+/* Has `release` called when the call ends; or at once, if this fails. */
+tw_status tw_call_hold(tw_call *call, void (*release)(void *held), void *held, tw_error *err);
 /* What the resource's `open` returned. */
 void *tw_call_state(const tw_call *call, const tw_resource *resource);
 

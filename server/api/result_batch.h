@@ -1,0 +1,24 @@
+/* Results on their way to the store. Each workload, platform and config among them is resolved once. */
+#ifndef TW_API_RESULT_BATCH_H
+#define TW_API_RESULT_BATCH_H
+
+#include "server/api/subject.h"
+#include "server/store/results.h"
+
+/* Zeroed, it is empty. It lives in the call's arena. */
+typedef struct {
+    TW_LIST(tw_result) results;
+    TW_LIST(size_t) subject_of_result; /* TW_NONE for one that tells a trial. */
+    TW_LIST(tw_subject *) subjects;
+    tw_map subject_index; /* From a workload and a platform as they were given. */
+    tw_map config_index;  /* From a subject and a config, to whether it breaks rules. */
+    int64_t flagged;      /* Results whose config breaks a rule. */
+    int64_t stored;
+} tw_result_batch;
+
+/* Reads one result as POST /results takes it, and appends it. One that is refused is left out. */
+tw_status tw_result_batch_read(tw_call *call, tw_result_batch *batch, const cJSON *json, tw_error *err);
+/* On the writer: stores the results, and any workload that they are the first to name. */
+tw_status tw_result_batch_store(tw_call *call, tw_result_batch *batch, tw_error *err);
+
+#endif

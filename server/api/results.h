@@ -1,0 +1,15 @@
+/* What other resources share with /results. */
+#ifndef TW_API_RESULTS_H
+#define TW_API_RESULTS_H
+
+#include "server/api/call.h"
+#include "server/store/results.h"
+
+#define TW_RESULT_FILTER_QUERY "workload platform env config status import retracted"
+
+/* Reads the query parameters above. */
+tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err);
+/* On the writer: retracts for the body's "reason", and replies with the count. */
+tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err);
+
+#endif

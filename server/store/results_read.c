@@ -1,0 +1,141 @@
+#include "server/store/results.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "server/store/options.h"
+
+const char *const tw_result_status_names[] = {"ok", "compile_error", "runtime_error", "wrong_result", "timeout", NULL};
+
+#define FILTER_ARGS(filter)                                                                                 \
+    tw_sql_id((filter)->workload), tw_sql_text((filter)->platform), tw_sql_text((filter)->env),             \
+        tw_sql_text((filter)->config), (filter)->has_status ? tw_sql_int((filter)->status) : tw_sql_null(), \
+        tw_sql_id((filter)->import), tw_sql_id((filter)->number)
+#define SERIES_MATCHES \
+    "(?1 IS NULL OR s.workload = ?1) AND (?2 IS NULL OR s.platform = ?2) AND (?3 IS NULL OR s.env = ?3)"
+#define RESULT_MATCHES                                                                                          \
+    "(?4 IS NULL OR r.config = (SELECT number FROM configs WHERE text = ?4)) AND (?5 IS NULL OR r.status = ?5)" \
+    " AND (?6 IS NULL OR r.import = ?6)"
+
+typedef struct {
+    char text[1024];
+} statement;
+
+/* The tables and the leading condition, chosen so that SQLite walks the one index that suits the filter. */
+static const char *access_path(const tw_result_filter *filter)
+{
+    if (filter->number)
+        return "results r CROSS JOIN series s WHERE r.number = ?7";
+    if (filter->retracted)
+        return "results r INDEXED BY results_retracted CROSS JOIN series s WHERE r.retraction IS NOT NULL";
+    if (filter->import)
+        return "results r INDEXED BY results_by_import CROSS JOIN series s WHERE r.import = ?6 AND r.retraction IS "
+               "NULL";
+    if (filter->workload)
+        return "series s CROSS JOIN results r INDEXED BY results_by_series WHERE s.workload = ?1 AND r.retraction IS "
+               "NULL";
+    if (filter->platform || filter->env)
+        return "series s CROSS JOIN results r INDEXED BY results_by_series WHERE r.retraction IS NULL";
+    return "results r NOT INDEXED CROSS JOIN series s WHERE r.retraction IS NULL";
+}
+
+static statement select_matching(const char *columns, const tw_result_filter *filter, const char *tail)
+{
+    statement sql;
+    snprintf(sql.text, sizeof sql.text,
+             "SELECT %s FROM %s AND r.series = s.number AND " SERIES_MATCHES " AND " RESULT_MATCHES " %s", columns,
+             access_path(filter), tail);
+    return sql;
+}
+
+tw_status tw_results_count(tw_db *db, const tw_result_filter *filter, int64_t *out_count, tw_error *err)
+{
+    const tw_sql *args = TW_ARGS(FILTER_ARGS(filter));
+    if (filter->number || filter->retracted || filter->import || filter->config || filter->has_status)
+        return tw_db_int(db, select_matching("count(*)", filter, "").text, args, out_count, err);
+    return tw_db_int(db,
+                     filter->workload ? "SELECT sum(result_count) FROM series s WHERE workload = ?1 AND " SERIES_MATCHES
+                                      : "SELECT sum(result_count) FROM series s WHERE " SERIES_MATCHES,
+                     args, out_count, err);
+}
+
+static void read_samples(tw_rows *rows, int column, tw_arena *arena, tw_result *result)
+{
+    size_t size;
+    result->samples_us = tw_row_blobdup(rows, column, arena, &size);
+    result->sample_count = size / sizeof(double);
+    if (size == 0 && result->status == TW_RESULT_OK) {
+        result->samples_us = tw_rows_need(rows, tw_arena_copy(arena, &result->time_us, 1, sizeof(double)));
+        result->sample_count = 1;
+    }
+}
+
+static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_row *out_row, tw_error *err)
+{
+    tw_rows rows =
+        tw_db_query(db,
+                    "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
+                    "r.trial, r.import,"
+                    " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms FROM results r"
+                    " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
+                    " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
+                    " WHERE r.number = ?",
+                    TW_ARGS(tw_sql_int(number)));
+    if (tw_rows_next(&rows)) {
+        *out_row = (tw_result_row){.result = {.workload = tw_row_int(&rows, 0),
+                                              .platform = tw_row_strdup(&rows, 1, arena),
+                                              .env = tw_row_strdup(&rows, 2, arena),
+                                              .config = tw_row_strdup(&rows, 3, arena),
+                                              .status = (tw_result_status)tw_row_int(&rows, 4),
+                                              .key = tw_row_strdup(&rows, 5, arena),
+                                              .author = tw_row_strdup(&rows, 6, arena),
+                                              .source = tw_row_strdup(&rows, 7, arena),
+                                              .metrics = tw_row_strdup(&rows, 8, arena),
+                                              .trial = tw_row_int(&rows, 9),
+                                              .import = tw_row_int(&rows, 10),
+                                              .created_ms = tw_row_int(&rows, 11),
+                                              .number = number,
+                                              .time_us = tw_row_real(&rows, 12)},
+                                   .workload_id = tw_row_strdup(&rows, 14, arena),
+                                   .retraction_reason = tw_row_strdup(&rows, 15, arena),
+                                   .retracted_by = tw_row_strdup(&rows, 16, arena),
+                                   .retracted_ms = tw_row_int(&rows, 17)};
+        read_samples(&rows, 13, arena, &out_row->result);
+    }
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *filter, tw_page *page,
+                          tw_result_rows *out_rows, tw_error *err)
+{
+    /* With a LIMIT, SQLite leaves each series as soon as its rows can no longer make the page. */
+    statement sql = select_matching("r.number", filter, "AND r.number < ?8 ORDER BY r.number DESC LIMIT ?9");
+    tw_rows rows =
+        tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(page->before), tw_sql_int(page->limit + 1)));
+    for (tw_result_row *row;
+         tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
+        TW_TRY(read_row(db, arena, tw_row_int(&rows, 0), row, err));
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_results_history(tw_db *db, int64_t series, int64_t bucket_size, tw_history_bucket *out_buckets,
+                             size_t bucket_count, tw_error *err)
+{
+    tw_rows rows =
+        tw_db_query(db,
+                    "SELECT time_us, created_ms, config IS (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG
+                    "') FROM results WHERE series = ? AND retraction IS NULL ORDER BY number",
+                    TW_ARGS(tw_sql_int(series)));
+    for (int64_t i = 0; i < bucket_size * (int64_t)bucket_count && tw_rows_next(&rows); i++) {
+        tw_history_bucket *bucket = &out_buckets[i / bucket_size];
+        double time_us = tw_row_real(&rows, 0);
+        bucket->count++;
+        bucket->failure_count += time_us == 0;
+        bucket->last_ms = tw_row_int(&rows, 1);
+        if (time_us > 0 && !tw_row_int(&rows, 2)) {
+            bucket->min_us = bucket->min_us > 0 ? fmin(bucket->min_us, time_us) : time_us;
+            bucket->max_us = fmax(bucket->max_us, time_us);
+        }
+    }
+    return tw_rows_end(&rows, err);
+}

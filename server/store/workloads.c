@@ -1,0 +1,66 @@
+#include "server/store/workloads.h"
+
+#include "tiling/core/clock.h"
+
+#define SELECT_WORKLOAD "SELECT number, id, is_custom, title, created_ms FROM workloads w "
+#define MATCHING                                                                                  \
+    "WHERE (?1 IS NULL OR instr(lower(title), lower(?1)) OR instr(id, ?1) = 1)"                   \
+    " AND (NOT ?2 OR is_custom) AND NOT (?3 AND is_custom)"                                       \
+    " AND (NOT ?4 OR EXISTS (SELECT 1 FROM series WHERE workload = w.number AND result_count > 0" \
+    "                        AND (?5 IS NULL OR platform = ?5)))"
+
+static tw_workload_row read_row(tw_rows *rows, tw_arena *arena)
+{
+    return (tw_workload_row){tw_row_int(rows, 0), tw_row_strdup(rows, 1, arena), tw_row_int(rows, 2),
+                             tw_row_strdup(rows, 3, arena), tw_row_int(rows, 4)};
+}
+
+tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definition, bool *out_is_new, tw_error *err)
+{
+    TW_TRY(
+        tw_db_int(db, "SELECT number FROM workloads WHERE id = ?", TW_ARGS(tw_sql_text(row->id)), &row->number, err));
+    if (out_is_new)
+        *out_is_new = row->number == 0;
+    if (row->number)
+        return TW_OK;
+    row->created_ms = tw_unix_ms();
+    TW_TRY(tw_db_run(
+        db, "INSERT INTO workloads (id, is_custom, title, created_ms) VALUES (?, ?, ?, ?)",
+        TW_ARGS(tw_sql_text(row->id), tw_sql_int(row->is_custom), tw_sql_text(row->title), tw_sql_int(row->created_ms)),
+        err));
+    row->number = tw_db_last_id(db);
+    return tw_db_run(db, "INSERT INTO workload_definitions (workload, definition) VALUES (?, ?)",
+                     TW_ARGS(tw_sql_int(row->number), tw_sql_text(definition)), err);
+}
+
+tw_status tw_workloads_find(tw_db *db, tw_arena *arena, const char *id, tw_workload_row *out_row, tw_error *err)
+{
+    tw_rows rows = tw_db_query(db, SELECT_WORKLOAD "WHERE id = ?", TW_ARGS(tw_sql_text(id)));
+    *out_row = tw_rows_next(&rows) ? read_row(&rows, arena) : (tw_workload_row){0};
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_workloads_definition(tw_db *db, tw_arena *arena, int64_t number, const char **out_definition,
+                                  tw_error *err)
+{
+    tw_rows rows =
+        tw_db_query(db, "SELECT definition FROM workload_definitions WHERE workload = ?", TW_ARGS(tw_sql_int(number)));
+    *out_definition = tw_rows_next(&rows) ? tw_row_strdup(&rows, 0, arena) : NULL;
+    TW_TRY(tw_rows_end(&rows, err));
+    return *out_definition ? TW_OK : tw_fail(err, TW_INTERNAL, "a stored workload has no definition");
+}
+
+tw_status tw_workloads_list(tw_db *db, tw_arena *arena, const tw_workload_filter *filter, tw_page *page,
+                            tw_workload_rows *out_rows, tw_error *err)
+{
+    const tw_sql *args =
+        TW_ARGS(tw_sql_text(filter->text), tw_sql_int(filter->only_custom), tw_sql_int(filter->only_planned),
+                tw_sql_int(filter->only_measured || filter->measured_on), tw_sql_text(filter->measured_on),
+                tw_sql_int(page->before));
+    TW_TRY(tw_db_int(db, "SELECT count(*) FROM workloads w " MATCHING, args, &page->total, err));
+    tw_rows rows = tw_db_query(db, SELECT_WORKLOAD MATCHING " AND number < ?6 ORDER BY number DESC", args);
+    for (tw_workload_row *row;
+         tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
+        *row = read_row(&rows, arena);
+    return tw_rows_end(&rows, err);
+}
