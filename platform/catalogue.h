@@ -3,10 +3,17 @@
 #define TW_PLATFORM_CATALOGUE_H
 
 #include "platform/platform.h"
+#include "tiling/core/suggest.h"
 
 size_t tw_catalogue_count(void);
 void tw_catalogue_at(size_t index, tw_platform *out_platform);
 /* Ignores letter case. An unknown name is TW_NOT_FOUND, with the nearest one suggested. */
 tw_status tw_catalogue_find(const char *name, tw_platform *out_platform, tw_error *err);
+/* The same, answering only yes or no. */
+bool tw_catalogue_get(const char *name, tw_platform *out_platform);
+/* Fails as `tw_catalogue_find` does, suggesting a built-in name or one already offered. */
+tw_status tw_catalogue_unknown(tw_suggestion *suggestion, tw_error *err);
+/* The published HBM bandwidth of the chip of that name, if `ddr_rate` is still the one that CANN gives it; else 0. */
+double tw_catalogue_published_hbm(const char *name, double ddr_rate);
 
 #endif

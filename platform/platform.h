@@ -14,7 +14,16 @@ typedef struct {
     tw_target target;
 } tw_platform;
 
+/* Assumptions, not measurements: no chip description gives them, and a platform can override both. */
+#define TW_DEFAULT_LINK_GB_PER_S 28.0
+#define TW_DEFAULT_LINK_LATENCY_US 5.0
+
+/* TW_INVALID unless `name` is short, printable and fit for one segment of a URL's path. */
+tw_status tw_platform_set_name(tw_platform *platform, const char *name, tw_error *err);
 /* TW_UNSUPPORTED, with the reason, unless kernels can be planned for it. */
 tw_status tw_platform_check_plannable(const tw_platform *platform, tw_error *err);
+
+/* The whole chip's bandwidth, from one of CANN's rates. We read those as bytes a cycle for each cube core. */
+double tw_platform_bandwidth(const tw_target *target, double rate);
 
 #endif

@@ -67,6 +67,7 @@ typedef struct {
     const char *const *ops; /* The lead operators that it serves, ending in NULL. NULL serves any, as a last resort. */
     int priority;           /* The smallest is tried first. */
     const tw_tiling_layout *layout;
+    size_t input_lists; /* 0, or how many equally long tensor lists the lead node's inputs are launched as. */
 
     /* The capability test. TW_UNSUPPORTED, with the reason, passes on to the next tiler; other failures are final. */
     tw_status (*accepts)(const tw_tiling_context *context, tw_error *err);
@@ -81,6 +82,8 @@ typedef struct {
     /* Up to `limit` valid configs spread over the whole space, the best among them. Optional: `search` stands in. */
     tw_status (*survey)(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err);
+    /* The option that upstream's own rule would pick. Optional. */
+    tw_status (*baseline)(const tw_tiling_context *context, tw_arena *arena, tw_option *out_option, tw_error *err);
     /* The launch parameters of an option that this tiler gave. */
     tw_status (*emit)(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
                       tw_error *err);
