@@ -149,13 +149,13 @@ static tw_stage stage_of(const tw_conv_block *b, const tw_conv_tile *small, cons
     const tw_conv *conv = b->conv;
     const tw_target *target = b->target;
     const tw_coefficients *c = tw_coefficients_of(target);
-    loops l = loops_of(b, large), most = loops_of(b, small);
+    loops l = loops_of(b, large);
     double rows = (double)(b->hout * b->wout), depth = (double)b->depth;
     double depth_bytes = depth * (double)tw_dtype_bytes(conv->dtype);
     double macs = b->output_blocks * rows * (double)b->n * depth;
 
     tw_stage stage = {.unit = TW_UNIT_CUBE, .traffic = traffic_of(b, &l)};
-    stage.steps = (double)b->waves * (most.fmap_loads < most.weight_loads ? most.fmap_loads : most.weight_loads);
+    stage.steps = (double)b->waves * steps(b->channels, tw_max(small->l1.cin_fmap, small->l1.cin_weight));
     stage.pipe_cycles[TW_PIPE_CUBE] =
         macs / (tw_cube_macs_per_cycle(target, conv->dtype) * c->cube_efficiency) +
         (double)b->waves * l.m_steps * l.n_steps * (c->block_cycles + l.k_steps * c->mmad_cycles);

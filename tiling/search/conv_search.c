@@ -16,6 +16,9 @@
 #define BLOCK_BUDGET 500000
 #define BOX_BUDGET 2000000
 #define SAMPLES_PER_OPTION 64
+/* How soon a range is halved, against that of a channel tile. They set the speed of a search, never its answer. */
+#define L0_WEIGHT 12
+#define K_WEIGHT 1e-9
 
 typedef struct {
     tw_conv_tile low, high;
@@ -49,8 +52,29 @@ static bool snap(int64_t *low, int64_t *high, int64_t step)
     return *low <= *high;
 }
 
-/* Drops values that no valid tile of the box has. False if none is left; if one is, it keeps the rules on k. */
-static bool tighten(const search *s, box *b)
+/*
+ * Of the L0 sizes that cut an L1 extent into as many steps, the least is as fast as any and needs least room. Lowers
+ * `high` to such a size of at most `max`. False if the range then holds none.
+ */
+static bool balance(int64_t low, int64_t *high, int64_t max, int64_t extent, int64_t step)
+{
+    *high = tw_round_down(tw_min(*high, max), step);
+    if (*high > 0)
+        *high = tw_round_up(tw_ceil_div(extent, tw_ceil_div(extent, *high)), step);
+    return low <= *high;
+}
+
+static bool tighten_output(const search *s, box *b)
+{
+    int64_t sums = s->target->buffer_bytes[TW_L0C] / TW_CONV_SUM_BYTES;
+    const tw_conv_tile *low = &b->low;
+    return balance(low->l0.h, &b->high.l0.h, sums / (low->l0.w * low->l0.n), low->l1.hout, 1) &&
+           balance(low->l0.w, &b->high.l0.w, sums / (low->l0.h * low->l0.n), low->l1.wout, TW_CONV_STEP) &&
+           balance(low->l0.n, &b->high.l0.n, sums / (low->l0.h * low->l0.w), low->l1.n, TW_CONV_STEP);
+}
+
+/* Drops depths that no valid tile of the box has. False if none is left; if one is, it keeps the rules on k. */
+static bool tighten_depth(const search *s, box *b)
 {
     const int64_t *capacity = s->target->buffer_bytes;
     int64_t c0 = s->least.l0.k, taps = tw_conv_taps(s->conv);
@@ -68,29 +92,51 @@ static bool tighten(const search *s, box *b)
 static double bound_us(search *s, box *b)
 {
     s->boxes_left--;
-    return tighten(s, b) ? tw_conv_bound_us(&s->block, &b->low, &b->high) : INFINITY;
+    return tighten_output(s, b) && tighten_depth(s, b) ? tw_conv_bound_us(&s->block, &b->low, &b->high) : INFINITY;
 }
 
-/* The field whose range is widest by ratio; TW_NONE if the box is one tile. */
-static size_t widest_field(const box *b)
+/* The place of a number in `tw_conv_fields`, which has the order of the struct. */
+#define FIELD(member) (offsetof(tw_conv_tile, member) / sizeof(int64_t))
+
+static double spread(int64_t low, int64_t high)
 {
-    size_t widest = TW_NONE;
-    double widest_ratio = 1;
-    for (size_t field = 0; field < TW_COUNT(tw_conv_fields); field++) {
-        double ratio = (double)tw_conv_field_get(&b->high, field) / (double)tw_conv_field_get(&b->low, field);
-        if (ratio > widest_ratio) {
-            widest = field;
-            widest_ratio = ratio;
-        }
-    }
-    return widest;
+    return (double)high / (double)low - 1;
+}
+
+/* Channel tiles matter by the number of loads that they make. */
+static double load_spread(const search *s, int64_t low, int64_t high)
+{
+    return spread(tw_ceil_div(s->block.channels, high), tw_ceil_div(s->block.channels, low));
+}
+
+/*
+ * The field that leaves the bound loosest, as far as ranges tell; k, which moves the time least, comes last. TW_NONE
+ * if no tile of the box beats its lowest.
+ */
+static size_t field_to_split(const search *s, const box *b)
+{
+    const struct {
+        size_t field;
+        double spread;
+    } ranges[] = {
+        {FIELD(l0.h), L0_WEIGHT * spread(b->low.l0.h, b->high.l0.h)},
+        {FIELD(l0.w), L0_WEIGHT * spread(b->low.l0.w, b->high.l0.w)},
+        {FIELD(l0.n), L0_WEIGHT * spread(b->low.l0.n, b->high.l0.n)},
+        {FIELD(l1.cin_fmap), load_spread(s, b->low.l1.cin_fmap, b->high.l1.cin_fmap)},
+        {FIELD(l1.cin_weight), load_spread(s, b->low.l1.cin_weight, b->high.l1.cin_weight)},
+        {FIELD(l0.k), K_WEIGHT * spread(b->low.l0.k, b->high.l0.k)},
+    };
+    size_t widest = 0;
+    for (size_t i = 1; i < TW_COUNT(ranges); i++)
+        widest = ranges[i].spread > ranges[widest].spread ? i : widest;
+    return ranges[widest].spread > 0 ? ranges[widest].field : TW_NONE;
 }
 
 static void explore(search *s, const box *b, double box_us)
 {
     if (box_us >= s->best_us || (s->boxes_left <= 0 && isfinite(s->best_us)))
         return;
-    size_t field = widest_field(b);
+    size_t field = field_to_split(s, b);
     if (field == TW_NONE) {
         s->best = b->low;
         s->best_us = box_us;

@@ -7,7 +7,6 @@
 
 /* The figures of these rules are PyPTO's. */
 #define BLOCK_BYTES 32
-#define ACCUMULATOR_BYTES 4
 #define MAX_EXTENT 1000000
 #define MAX_STRIDE 63
 #define MAX_KERNEL 255
@@ -110,8 +109,8 @@ void tw_conv_footprint(const tw_conv *conv, const tw_conv_tile *tile, int64_t ou
         return;
     out_bytes[TW_L0A] = product(tile->l0.h, tile->l0.w, tile->l0.k * size);
     out_bytes[TW_L0B] = product(tile->l0.k, tile->l0.n, size);
-    out_bytes[TW_L0C] = product(tile->l0.h, tile->l0.w, tile->l0.n * ACCUMULATOR_BYTES);
-    out_bytes[TW_BT] = conv->has_bias ? tile->l0.n * ACCUMULATOR_BYTES : 0;
+    out_bytes[TW_L0C] = product(tile->l0.h, tile->l0.w, tile->l0.n * TW_CONV_SUM_BYTES);
+    out_bytes[TW_BT] = conv->has_bias ? tile->l0.n * TW_CONV_SUM_BYTES : 0;
 }
 
 bool tw_conv_fits(const tw_target *target, const int64_t bytes[TW_BUFFER_COUNT], tw_verdict *verdict)

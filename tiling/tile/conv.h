@@ -8,6 +8,8 @@
 
 /* Output columns and output channels come in multiples of this. */
 #define TW_CONV_STEP 16
+/* Of one element of L0C, whatever the type. */
+#define TW_CONV_SUM_BYTES 4
 
 typedef enum { TW_CONV_D, TW_CONV_H, TW_CONV_W, TW_CONV_AXES } tw_conv_axis_name;
 
