@@ -128,6 +128,22 @@ tw_status tw_catalogue_find(const char *name, tw_platform *out_platform, tw_erro
     return tw_catalogue_get(name, out_platform) ? TW_OK : tw_catalogue_unknown(&(tw_suggestion){.wanted = name}, err);
 }
 
+int64_t tw_catalogue_family_arch(const char *family_name)
+{
+    static const struct {
+        const char *name;
+        int64_t arch;
+    } families[] = {
+        {"Ascend910", 1001},  {"Ascend310P", 2002}, {"Ascend910B", 2201}, {"Ascend910_93", 2201},
+        {"Ascend310B", 3002}, {"Ascend950", 3510},  {"Ascend350", 3510},
+    };
+    for (size_t i = 0; i < TW_COUNT(families); i++) {
+        if (strcasecmp(families[i].name, family_name) == 0)
+            return families[i].arch;
+    }
+    return 0;
+}
+
 double tw_catalogue_published_hbm(const char *name, double ddr_rate)
 {
     const chip *row = find_chip(name);

@@ -1,7 +1,12 @@
 #include "server/api/platforms.h"
 
+#include <string.h>
+
 #include "platform/catalogue.h"
+#include "platform/figures.h"
+#include "platform/ini.h"
 #include "server/api/routes.h"
+#include "server/formats/platform_json.h"
 #include "server/store/platforms.h"
 
 /* A stored platform comes first, so that it keeps its figures if a later release builds in one of its name. */
@@ -18,11 +23,11 @@ tw_status tw_api_platform(tw_call *call, const char *name, tw_platform *out_plat
     TW_TRY(find(call, name, out_platform, &found, err));
     if (found)
         return TW_OK;
-    tw_platform_entries stored = {0};
+    tw_platform_names stored = {0};
     TW_TRY(tw_platforms_list(call->db, &call->arena, &stored, err));
     tw_suggestion suggestion = {.wanted = name};
     for (size_t i = 0; i < stored.count; i++)
-        tw_suggestion_offer(&suggestion, stored.items[i].name);
+        tw_suggestion_offer(&suggestion, stored.items[i]);
     return tw_catalogue_unknown(&suggestion, err);
 }
 
@@ -34,7 +39,115 @@ tw_status tw_api_platform_field(tw_call *call, const cJSON *object, const char *
     return tw_at_key(tw_api_platform(call, name, out_platform, err), key, err);
 }
 
+static void put_platform(tw_bytes *out, const tw_platform *platform)
+{
+    tw_put_object(out, NULL);
+    tw_put_platform_fields(out, platform);
+    tw_end_object(out);
+}
+
+static tw_status get_platform(tw_call *call, tw_error *err)
+{
+    tw_platform platform;
+    TW_TRY(tw_api_platform(call, call->params[0], &platform, err));
+    put_platform(&call->out, &platform);
+    return TW_OK;
+}
+
+/* The built-in platforms, then the stored ones, oldest first. None ever goes away, so the cursor is a position. */
+static tw_status list_platforms(tw_call *call, tw_error *err)
+{
+    tw_page page;
+    tw_platform_names stored = {0};
+    TW_TRY(tw_call_page(call, &page, err));
+    TW_TRY(tw_platforms_list(call->db, &call->arena, &stored, err));
+    size_t built_in = tw_catalogue_count();
+    page.total = (int64_t)(built_in + stored.count);
+    int64_t first = tw_call_query(call, "cursor") ? tw_min(page.before, page.total) : 0;
+    int64_t end = tw_min(first + page.limit, page.total);
+    page.next = end < page.total ? end : 0;
+
+    tw_put_list(&call->out, "platforms");
+    for (size_t i = (size_t)first; i < (size_t)end; i++) {
+        tw_platform platform;
+        if (i < built_in)
+            tw_catalogue_at(i, &platform);
+        else
+            TW_TRY(tw_api_platform(call, stored.items[i - built_in], &platform, err));
+        put_platform(&call->out, &platform);
+    }
+    tw_end_list(&call->out, &page);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status read_definition(tw_call *call, tw_platform *out_platform, tw_error *err)
+{
+    const cJSON *body;
+    const char *name = tw_call_query(call, "name");
+    TW_TRY(tw_call_object(call, TW_KEYS("name", "base", "overrides"), &body, err));
+    if (!name)
+        TW_TRY(tw_json_field_string(body, "name", TW_REQUIRED, TW_MAX_PLATFORM_NAME, &name, err));
+    *out_platform = (tw_platform){.is_external = true};
+    if (tw_json_get(body, "base"))
+        TW_TRY(tw_api_platform_field(call, body, "base", out_platform, err));
+    TW_TRY(tw_at_key(tw_platform_set_name(out_platform, name, err), "name", err));
+
+    const cJSON *overrides = tw_json_get(body, "overrides");
+    if (overrides && out_platform->is_external)
+        return tw_at_key(tw_fail(err, TW_INVALID, "overrides need a \"base\" that has figures"), "overrides", err);
+    return overrides ? tw_at_key(tw_overrides_read(overrides, &out_platform->target, err), "overrides", err) : TW_OK;
+}
+
+static tw_status check_same(const tw_platform *existing, const tw_platform *posted, tw_error *err)
+{
+    if (existing->is_external != posted->is_external)
+        return tw_fail(err, TW_CONFLICT, "%s exists as %s, and a platform never changes; pick another name",
+                       existing->name, existing->is_external ? "an external platform" : "a chip with figures");
+    tw_figure figure = tw_figures_compare(&existing->target, &posted->target);
+    if (figure == TW_FIGURE_COUNT)
+        return TW_OK;
+    return tw_fail(err, TW_CONFLICT,
+                   "%s exists with %s %.15g, not %.15g, and a platform never changes; pick another name",
+                   existing->name, tw_figure_name(figure), tw_figure_get(&existing->target, figure),
+                   tw_figure_get(&posted->target, figure));
+}
+
+static tw_status store_platform(tw_call *call, void *context, tw_error *err)
+{
+    const tw_platform *posted = context;
+    tw_platform existing;
+    bool exists;
+    TW_TRY(find(call, posted->name, &existing, &exists, err));
+    TW_TRY(exists ? check_same(&existing, posted, err) : tw_platforms_add(call->db, posted, err));
+    call->status = exists ? 200 : 201;
+    put_platform(&call->out, exists ? &existing : posted);
+    return TW_OK;
+}
+
+/* curl labels any body a form unless it is told otherwise, so without a clear type the first character decides. */
+static bool has_json_body(const tw_call *call)
+{
+    return strstr(call->content_type, "json") || call->body[strspn(call->body, " \t\r\n")] == '{';
+}
+
+static tw_status create_platform(tw_call *call, tw_error *err)
+{
+    tw_platform *platform = TW_NEW(&call->arena, tw_platform, 1);
+    if (!platform)
+        return tw_fail_memory(err);
+    if (has_json_body(call))
+        TW_TRY(read_definition(call, platform, err));
+    else
+        TW_TRY(tw_platform_read_ini(call->body, call->body_size, tw_call_query(call, "name"), platform, err));
+    tw_call_defer_write(call, store_platform, platform);
+    return TW_OK;
+}
+
 static const tw_route routes[] = {
+    {TW_GET, "/platforms", TW_VIEWER, TW_READER, 0, list_platforms, "limit cursor"},
+    {TW_GET, "/platforms/{name}", TW_VIEWER, TW_READER, 0, get_platform},
+    {TW_POST, "/platforms", TW_TUNER, TW_READER, TW_MIB(1), create_platform, "name"},
     {0},
 };
 

@@ -126,6 +126,12 @@ void tw_put_tiling_fields(tw_bytes *out, const tw_workload *workload, const tw_t
     tw_put_ints(out, "workspace_sizes", tiling->workspace_sizes, tiling->workspace_count);
     tw_put_int(out, "local_memory_size", tiling->local_memory_size);
     tw_put_int(out, "schedule_mode", tiling->schedule_mode);
+    if (tiling->phase_count > 0) {
+        tw_put_object(out, "phases_us");
+        for (size_t i = 0; i < tiling->phase_count; i++)
+            tw_put_rounded(out, tiling->phase_names[i], tiling->phase_us[i]);
+        tw_end_object(out);
+    }
     put_named_data(out, tiler->layout, tiling->data);
     put_hex_data(out, tiling);
     tw_put_array(out, "launch_arguments");

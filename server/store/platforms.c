@@ -47,10 +47,10 @@ tw_status tw_platforms_find(tw_db *db, const char *name, tw_platform *out_platfo
     return status;
 }
 
-tw_status tw_platforms_list(tw_db *db, tw_arena *arena, tw_platform_entries *out_entries, tw_error *err)
+tw_status tw_platforms_list(tw_db *db, tw_arena *arena, tw_platform_names *out_names, tw_error *err)
 {
-    tw_rows rows = tw_db_query(db, "SELECT id, name FROM platforms ORDER BY id", NULL);
-    for (tw_platform_entry *entry; tw_rows_next(&rows) && (entry = tw_rows_need(&rows, TW_PUSH(arena, out_entries)));)
-        *entry = (tw_platform_entry){tw_row_int(&rows, 0), tw_row_strdup(&rows, 1, arena)};
+    tw_rows rows = tw_db_query(db, "SELECT name FROM platforms ORDER BY id", NULL);
+    for (const char **name; tw_rows_next(&rows) && (name = tw_rows_need(&rows, TW_PUSH(arena, out_names)));)
+        *name = tw_row_strdup(&rows, 0, arena);
     return tw_rows_end(&rows, err);
 }

@@ -7,17 +7,12 @@
 #include "platform/platform.h"
 #include "server/store/db.h"
 
-typedef struct {
-    int64_t id; /* From 1, in the order of adding. */
-    const char *name;
-} tw_platform_entry;
-
-typedef TW_LIST(tw_platform_entry) tw_platform_entries;
+typedef TW_LIST(const char *) tw_platform_names;
 
 /* The name must be new. */
 tw_status tw_platforms_add(tw_db *db, const tw_platform *platform, tw_error *err);
 tw_status tw_platforms_find(tw_db *db, const char *name, tw_platform *out_platform, bool *out_found, tw_error *err);
 /* Oldest first. */
-tw_status tw_platforms_list(tw_db *db, tw_arena *arena, tw_platform_entries *out_entries, tw_error *err);
+tw_status tw_platforms_list(tw_db *db, tw_arena *arena, tw_platform_names *out_names, tw_error *err);
 
 #endif

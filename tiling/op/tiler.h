@@ -8,6 +8,7 @@
 #include "tiling/tile/verdict.h"
 
 #define TW_MAX_WORKSPACES 16
+#define TW_MAX_PHASES 4
 
 typedef struct tw_registry tw_registry;
 typedef struct tw_calibration tw_calibration;
@@ -60,6 +61,10 @@ typedef struct {
     int schedule_mode;
     const void *data; /* As the tiler's layout describes it. */
     size_t data_size;
+    /* For a kernel that runs in phases: their static names, and the model's time for each, before any calibration. */
+    const char *const *phase_names;
+    double phase_us[TW_MAX_PHASES];
+    size_t phase_count;
 } tw_tiling;
 
 typedef struct {
