@@ -137,8 +137,10 @@ static tw_traffic traffic_of(const tw_conv_block *b, const loops *l)
     tw_traffic traffic = {.read_bytes = (double)conv->batch * image + weights,
                           .written_bytes = size * output_elements(conv)};
     traffic.moved_bytes = loaded + traffic.written_bytes;
+    /* Neighbouring blocks run together, so between two reads of a byte come at most one wave and all the weights. */
+    double reuse_bytes = weights + (double)b->cores * b->fmap_bytes;
     if (loaded > traffic.read_bytes)
-        traffic.missed_bytes = (loaded - traffic.read_bytes) * tw_memory_miss_share(b->target, image + weights);
+        traffic.missed_bytes = (loaded - traffic.read_bytes) * tw_memory_miss_share(b->target, reuse_bytes);
     return traffic;
 }
 

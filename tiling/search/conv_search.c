@@ -73,6 +73,20 @@ static bool tighten_output(const search *s, box *b)
            balance(low->l0.n, &b->high.l0.n, sums / (low->l0.h * low->l0.w), low->l1.n, TW_CONV_STEP);
 }
 
+/* Lowers each channel tile to what L1 has room for beside the other's least. False if it has none. */
+static bool tighten_channels(const search *s, box *b)
+{
+    int64_t c0 = s->least.l1.cin_fmap, room = s->target->buffer_bytes[TW_L1] / tw_dtype_bytes(s->conv->dtype);
+    int64_t window = b->low.l1.hin * b->low.l1.win;
+    int64_t filters = b->low.l1.n * s->conv->axes[TW_CONV_H].kernel * s->conv->axes[TW_CONV_W].kernel;
+    int64_t spare = room - window * b->low.l1.cin_fmap - filters * b->low.l1.cin_weight;
+    if (spare < 0)
+        return false;
+    b->high.l1.cin_fmap = tw_min(b->high.l1.cin_fmap, b->low.l1.cin_fmap + tw_round_down(spare / window, c0));
+    b->high.l1.cin_weight = tw_min(b->high.l1.cin_weight, b->low.l1.cin_weight + tw_round_down(spare / filters, c0));
+    return true;
+}
+
 /* Drops depths that no valid tile of the box has. False if none is left; if one is, it keeps the rules on k. */
 static bool tighten_depth(const search *s, box *b)
 {
@@ -92,7 +106,9 @@ static bool tighten_depth(const search *s, box *b)
 static double bound_us(search *s, box *b)
 {
     s->boxes_left--;
-    return tighten_output(s, b) && tighten_depth(s, b) ? tw_conv_bound_us(&s->block, &b->low, &b->high) : INFINITY;
+    return tighten_output(s, b) && tighten_channels(s, b) && tighten_depth(s, b)
+               ? tw_conv_bound_us(&s->block, &b->low, &b->high)
+               : INFINITY;
 }
 
 /* The place of a number in `tw_conv_fields`, which has the order of the struct. */
@@ -180,9 +196,11 @@ tw_conv_tile tw_conv_complete(const tw_conv *conv, const tw_target *target, cons
 {
     search s = start(conv, target);
     box b = enter_block(&s, tile->l1.hout, tile->l1.wout, tile->l1.n);
-    b.low.l1 = b.high.l1 = tile->l1;
+    b.low.l1.cin_fmap = b.high.l1.cin_fmap = tile->l1.cin_fmap;
+    b.low.l1.cin_weight = b.high.l1.cin_weight = tile->l1.cin_weight;
     s.best = b.low;
     solve(&s, b, INFINITY);
+    s.best.l1 = tile->l1;
     return s.best;
 }
 

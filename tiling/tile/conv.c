@@ -281,6 +281,9 @@ bool tw_conv_nearest(const tw_conv *conv, const tw_target *target, const tw_conv
         int64_t value = tw_conv_field_get(tile, i);
         values[i] = value > 0 ? tw_min(value, tw_conv_field_get(&greatest, i)) : tw_conv_field_get(&r.least, i);
     }
+    /* Once in range, hin and win bear on nothing, so there is no use in trying smaller ones. */
+    r.least.l1.hin = tile_of(&r, values).l1.hin;
+    r.least.l1.win = tile_of(&r, values).l1.win;
     if (!tw_nearest_find(&(tw_nearest_problem){&r, field_count(tile), ladder, is_valid}, values))
         return false;
     *out_tile = tile_of(&r, values);

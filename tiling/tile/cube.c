@@ -228,8 +228,8 @@ bool tw_cube_check(const tw_matmul *matmul, const tw_target *target, const tw_cu
     return valid;
 }
 
-/* Each L1 size follows the L0 size that must divide it. */
-enum { M_L0, M_L1, N_L0, N_L1, K_L0, K_A_L1, K_B_L1, FIELD_COUNT };
+/* Each L1 size comes after the L0 size that must divide it. mL1 and nL1 bear on nothing else, so they come last. */
+enum { M_L0, N_L0, K_L0, K_A_L1, K_B_L1, M_L1, N_L1, FIELD_COUNT };
 
 typedef struct {
     const tw_matmul *matmul;
@@ -245,7 +245,7 @@ static tw_cube_tile tile_of(const repair *r, const int64_t *v)
 static tw_ladder ladder(const void *context, const int64_t *v, size_t field)
 {
     tw_cube_steps steps = tw_cube_alignment(((const repair *)context)->matmul);
-    const int64_t step[] = {steps.m, v[M_L0], steps.n, v[N_L0], steps.k, v[K_L0], v[K_L0]};
+    const int64_t step[] = {steps.m, steps.n, steps.k, v[K_L0], v[K_L0], v[M_L0], v[N_L0]};
     return (tw_ladder){step[field], step[field]};
 }
 

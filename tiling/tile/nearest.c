@@ -10,10 +10,14 @@
 #define CHANGE_CHARGE 1.0
 /* Of two equal shrinkages, the one shared between axes wins. */
 #define SPREAD_WEIGHT 0.01
-/* Rungs are tried one by one up to 2^6, and above that with this many leading bits: within 3% of any value. */
-#define RUNG_BITS 6
 /* Bounds the time for a tile that is far off in every field. The answer is then valid, if not the very nearest. */
 #define CHECK_BUDGET 100000
+
+/*
+ * Each pass tries the rungs whose numbers have this many leading bits. The first, powers of two, soon finds a near
+ * tile to prune by. The last tries every rung up to the 64th, and comes within 3% of any value beyond.
+ */
+static const int pass_bits[] = {1, 3, 6};
 
 typedef struct {
     const tw_nearest_problem *problem;
@@ -21,6 +25,7 @@ typedef struct {
     int64_t values[TW_NEAREST_MAX_FIELDS], best[TW_NEAREST_MAX_FIELDS];
     double best_distance;
     int64_t checks;
+    int rung_bits;
 } search;
 
 double tw_nearest_distance(int64_t wanted, int64_t value)
@@ -31,20 +36,20 @@ double tw_nearest_distance(int64_t wanted, int64_t value)
     return CHANGE_CHARGE + octaves + SPREAD_WEIGHT * octaves * octaves;
 }
 
-static int64_t rung_spacing(int64_t rung)
+static int64_t rung_spacing(int64_t rung, int rung_bits)
 {
     int bits = 64 - __builtin_clzll((uint64_t)rung | 1);
-    return INT64_C(1) << tw_max(bits - RUNG_BITS, 0);
+    return INT64_C(1) << tw_max(bits - rung_bits, 0);
 }
 
-static int64_t rung_below(int64_t rung)
+static int64_t rung_below(int64_t rung, int rung_bits)
 {
-    return tw_round_down(rung - 1, rung_spacing(rung - 1));
+    return tw_round_down(rung - 1, rung_spacing(rung - 1, rung_bits));
 }
 
-static int64_t rung_above(int64_t rung)
+static int64_t rung_above(int64_t rung, int rung_bits)
 {
-    return tw_round_up(rung + 1, rung_spacing(rung));
+    return tw_round_up(rung + 1, rung_spacing(rung, rung_bits));
 }
 
 /* Whether the fields before `field` belong to some valid tile, which is left in `values`. */
@@ -71,7 +76,7 @@ static walk start_walk(const search *s, size_t field)
 }
 
 /* The distance of the next value; infinite at the end. */
-static double next_rung(walk *w, int64_t *out_value)
+static double next_rung(walk *w, int rung_bits, int64_t *out_value)
 {
     int64_t low = w->below * w->ladder.step, high = tw_saturating_mul(w->above, w->ladder.step);
     double down = low >= w->ladder.least ? tw_nearest_distance(w->wanted, low) : INFINITY;
@@ -80,9 +85,11 @@ static double next_rung(walk *w, int64_t *out_value)
                     : INFINITY;
     *out_value = down <= up ? low : high;
     if (down > up)
-        w->above = rung_above(w->above);
-    else if (w->below > 0)
-        w->below = rung_below(w->below);
+        w->above = rung_above(w->above, rung_bits);
+    else if (low > w->ladder.least)
+        w->below = tw_max(rung_below(w->below, rung_bits), w->ladder.least / w->ladder.step);
+    else
+        w->below = 0;
     return fmin(down, up);
 }
 
@@ -95,7 +102,7 @@ static void choose(search *s, size_t field, double distance)
     }
     walk w = start_walk(s, field);
     while (s->checks < CHECK_BUDGET || isinf(s->best_distance)) {
-        double total = distance + next_rung(&w, &s->values[field]);
+        double total = distance + next_rung(&w, s->rung_bits, &s->values[field]);
         if (total >= s->best_distance - 1e-9)
             return;
         if (can_complete(s, field + 1))
@@ -111,7 +118,10 @@ bool tw_nearest_find(const tw_nearest_problem *problem, int64_t *values)
         return true;
     if (!can_complete(&s, 0))
         return false;
-    choose(&s, 0, 0);
+    for (size_t pass = 0; pass < TW_COUNT(pass_bits); pass++) {
+        s.rung_bits = pass_bits[pass];
+        choose(&s, 0, 0);
+    }
     if (isinf(s.best_distance))
         return false;
     memcpy(values, s.best, problem->field_count * sizeof *values);
