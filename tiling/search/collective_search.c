@@ -5,7 +5,6 @@
 #include "tiling/cost/collective.h"
 #include "tiling/search/shortlist.h"
 
-#define BLOCK_BYTES 32
 /* Used up in about a tenth of a second, and only by tensors of many gigabytes. */
 #define TILE_BUDGET 500000
 
@@ -52,7 +51,7 @@ tw_status tw_collective_search(const tw_collective *collective, const tw_target 
     int64_t size = tw_dtype_bytes(collective->dtype), extent = collective->columns;
     int64_t most = tw_min(largest_size(extent), tw_max(target->buffer_bytes[TW_UB] / size, 1));
     while (most > 0 && s.tiles_left > 0) {
-        int64_t columns = balanced(extent, most), aligned = tw_round_up(columns, BLOCK_BYTES / size);
+        int64_t columns = balanced(extent, most), aligned = tw_round_up(columns, TW_BLOCK_BYTES / size);
         if (aligned != columns && aligned <= most)
             try_columns(&s, aligned);
         try_columns(&s, columns);

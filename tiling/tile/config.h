@@ -7,6 +7,8 @@
 /* Readers refuse a tile number beyond this in either direction. Zero and negative ones are for the rules to report. */
 #define TW_MAX_TILE_NUMBER TW_MAX_EXTENT
 #define TW_RANK_ID_UNSET 32767
+/* The unit in which the cores move and align data. */
+#define TW_BLOCK_BYTES 32
 
 typedef struct {
     tw_shape shape; /* Entry i is for axis i of the output; of the input, for a reduction. */

@@ -6,7 +6,6 @@
 #include "tiling/tile/nearest.h"
 
 /* The figures of these rules are PyPTO's. */
-#define BLOCK_BYTES 32
 #define MAX_EXTENT 1000000
 #define MAX_STRIDE 63
 #define MAX_KERNEL 255
@@ -15,7 +14,7 @@
 
 int64_t tw_conv_c0(const tw_conv *conv)
 {
-    return BLOCK_BYTES / tw_dtype_bytes(conv->dtype);
+    return TW_BLOCK_BYTES / tw_dtype_bytes(conv->dtype);
 }
 
 static int64_t plane_taps(const tw_conv *conv)
@@ -100,9 +99,9 @@ void tw_conv_footprint(const tw_conv *conv, const tw_conv_tile *tile, int64_t ou
     int64_t size = tw_dtype_bytes(conv->dtype);
     int64_t window =
         tw_conv_window(&conv->axes[TW_CONV_H], tile->l1.hout) * tw_conv_window(&conv->axes[TW_CONV_W], tile->l1.wout);
-    int64_t fmap = tw_round_up(product(window, tile->l1.cin_fmap, size), BLOCK_BYTES);
-    int64_t filter = tw_round_up(product(tile->l1.cin_weight, plane_taps(conv), size), BLOCK_BYTES);
-    int64_t bias = conv->has_bias ? tw_round_up(tile->l1.n * size, BLOCK_BYTES) : 0;
+    int64_t fmap = tw_round_up(product(window, tile->l1.cin_fmap, size), TW_BLOCK_BYTES);
+    int64_t filter = tw_round_up(product(tile->l1.cin_weight, plane_taps(conv), size), TW_BLOCK_BYTES);
+    int64_t bias = conv->has_bias ? tw_round_up(tile->l1.n * size, TW_BLOCK_BYTES) : 0;
     memset(out_bytes, 0, TW_BUFFER_COUNT * sizeof *out_bytes);
     out_bytes[TW_L1] = tw_saturating_add(tw_saturating_add(fmap, bias), tw_saturating_mul(filter, tile->l1.n));
     if (!tile->has_l0)

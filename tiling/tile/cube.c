@@ -7,7 +7,6 @@
 
 /* The figures of these rules are PyPTO's. */
 #define FRACTAL_ROWS 16
-#define BLOCK_BITS 256
 #define MX_K_STEP 64
 #define ACCUMULATOR_BYTES 4
 #define SCALE_BYTES 8
@@ -16,7 +15,7 @@
 /* Elements in 32 bytes. */
 static int64_t block_elements(tw_dtype dtype)
 {
-    return BLOCK_BITS / tw_dtypes[dtype].bits;
+    return 8 * TW_BLOCK_BYTES / tw_dtypes[dtype].bits;
 }
 
 /* What L0A, L0B and L1 pad each side of a block to. */

@@ -2,8 +2,6 @@
 
 #include "tiling/core/arithmetic.h"
 
-#define BLOCK_BYTES 32
-
 tw_dist_split tw_dist_split_of(int64_t extent, int64_t size)
 {
     if (extent == 1)
@@ -15,7 +13,7 @@ tw_dist_split tw_dist_split_of(int64_t extent, int64_t size)
 
 int64_t tw_dist_footprint(const tw_collective *collective, int64_t rows, int64_t columns)
 {
-    int64_t row_bytes = tw_round_up(columns * tw_dtype_bytes(collective->dtype), BLOCK_BYTES);
+    int64_t row_bytes = tw_round_up(columns * tw_dtype_bytes(collective->dtype), TW_BLOCK_BYTES);
     return tw_saturating_mul(rows, row_bytes * (tw_collective_reduces(collective) ? 2 : 1));
 }
 

@@ -336,7 +336,11 @@ static tw_status read_bare_value(parser *p)
 {
     tw_term *list;
     TW_TRY(tw_scan_bare_list(&p->scanner, &list));
+    if (p->setting_count > 0)
+        return fail_at(p, list->source, "these numbers belong to no tile; is a comma or a bracket missing?");
     const tw_term *args = unwrap(list);
+    if (args->key.length > 0)
+        return fail_at(p, args->key, "this is not one of PyPTO's forms; send JSON as an object, not as a string");
     p->setting_count++;
     return args->first && args->first->kind == TW_TERM_LIST ? read_cube(p, args) : read_vec(p, args);
 }
@@ -344,8 +348,7 @@ static tw_status read_bare_value(parser *p)
 static tw_status read_setting(parser *p, const setting *s)
 {
     tw_scanner *scanner = &p->scanner;
-    if (!tw_scan_accept(scanner, ":"))
-        tw_scan_accept(scanner, "=");
+    tw_scan_accept(scanner, ":");
     /* In a scope's dump, the key only introduces a printed tile. */
     const char *value = scanner->at;
     const setting *next = s->form == KEY ? find_setting(tw_scan_name(scanner)) : NULL;
@@ -355,6 +358,15 @@ static tw_status read_setting(parser *p, const setting *s)
     tw_term *args;
     TW_TRY(tw_scan_term(scanner, &args));
     return apply(p, s, args);
+}
+
+/* `vec_tile_shapes=[32, 256]` may be a variable, or an argument copied out of `pypto.options`: it acts as both. */
+static tw_status read_assignment(parser *p, tw_span name)
+{
+    tw_term *value;
+    TW_TRY(tw_scan_assignment(&p->scanner, name, &value));
+    const setting *s = find_setting(name);
+    return s && s->form == KEY && value->kind == TW_TERM_LIST ? apply(p, s, value) : TW_OK;
 }
 
 static bool is_one_of(tw_span name, const char *const *words)
@@ -372,6 +384,8 @@ static tw_status read_statement(parser *p)
     tw_span name = tw_scan_name(scanner);
     if (name.length == 0)
         return read_bare_value(p);
+    if (tw_scan_accept(scanner, "="))
+        return read_assignment(p, name);
     const setting *s = find_setting(name);
     if (s)
         return read_setting(p, s);
@@ -379,8 +393,6 @@ static tw_status read_statement(parser *p)
         return read_options(p);
     if (is_one_of(name, imports))
         scanner->at += strcspn(scanner->at, ";\r\n");
-    else if (tw_scan_accept(scanner, "="))
-        return tw_scan_assignment(scanner, name);
     else if (!is_one_of(name, fillers))
         return fail_unknown_setting(p, name);
     return TW_OK;

@@ -299,13 +299,12 @@ tw_status tw_scan_bare_list(tw_scanner *scanner, tw_term **out_list)
     return scan_items(scanner, '\0', *out_list);
 }
 
-tw_status tw_scan_assignment(tw_scanner *scanner, tw_span name)
+tw_status tw_scan_assignment(tw_scanner *scanner, tw_span name, tw_term **out_value)
 {
     if (scanner->variable_count == TW_TEXT_MAX_VARIABLES)
         return tw_scan_fail(scanner, name.start, "more assignments than the limit of %d", TW_TEXT_MAX_VARIABLES);
-    tw_term *value;
-    TW_TRY(tw_scan_term(scanner, &value));
-    value->key = name;
-    scanner->variables[scanner->variable_count++] = value;
+    TW_TRY(tw_scan_term(scanner, out_value));
+    (*out_value)->key = name;
+    scanner->variables[scanner->variable_count++] = *out_value;
     return TW_OK;
 }

@@ -54,7 +54,7 @@ tw_status tw_scan_term(tw_scanner *scanner, tw_term **out_term);
 /* Values and commas with no brackets round them, as a list. */
 tw_status tw_scan_bare_list(tw_scanner *scanner, tw_term **out_list);
 /* Reads a value, for which `name` stands from then on. */
-tw_status tw_scan_assignment(tw_scanner *scanner, tw_span name);
+tw_status tw_scan_assignment(tw_scanner *scanner, tw_span name, tw_term **out_value);
 
 /* Ignores letter case and underscores, so that `enable_split_k` is `enableSplitK`. */
 bool tw_span_is(tw_span span, const char *name);

@@ -4,7 +4,6 @@
 #include "tiling/tile/nearest.h"
 
 /* The figures of these rules are PyPTO's. */
-#define BLOCK_BYTES 32
 #define DOCUMENTED_RANK 4
 #define DOCUMENTED_REDUCE_BYTES TW_KIB(64)
 #define EXPRESSION_TABLE_SIZE 18000
@@ -18,7 +17,7 @@ int64_t tw_vec_footprint(const tw_vec_problem *problem, const tw_vec_tile *tile)
 {
     size_t rank = problem->shape.rank;
     int64_t row = rank > 0 ? clamped(problem, tile, rank - 1) : 1;
-    int64_t bytes = tw_round_up(row * tw_dtype_bytes(problem->dtype), BLOCK_BYTES);
+    int64_t bytes = tw_round_up(row * tw_dtype_bytes(problem->dtype), TW_BLOCK_BYTES);
     for (size_t axis = 0; axis + 1 < rank; axis++)
         bytes = tw_saturating_mul(bytes, clamped(problem, tile, axis));
     return bytes;
@@ -74,10 +73,10 @@ static void warn(const tw_vec_problem *problem, const tw_vec_tile *tile, tw_verd
         tile_count *= tw_ceil_div(problem->shape.dims[axis], tile->shape.dims[axis]);
     }
     int64_t row_bytes = tile->shape.dims[entries_needed(problem) - 1] * element_bytes;
-    if (row_bytes % BLOCK_BYTES != 0)
+    if (row_bytes % TW_BLOCK_BYTES != 0)
         tw_verdict_warn(verdict, "vec.tail-align",
                         "a row of the tile is %" PRId64 " bytes, so it is padded to %" PRId64, row_bytes,
-                        tw_round_up(row_bytes, BLOCK_BYTES));
+                        tw_round_up(row_bytes, TW_BLOCK_BYTES));
     if (tile->shape.rank > DOCUMENTED_RANK)
         tw_verdict_warn(verdict, "vec.max-rank", "the tile has %zu entries, and PyPTO documents at most %d",
                         tile->shape.rank, DOCUMENTED_RANK);
@@ -154,7 +153,7 @@ bool tw_vec_nearest(const tw_vec_problem *problem, const tw_target *target, cons
         values[r.rank - 1 - axis] = entry > 0 ? entry : tw_max(extent, 1);
     }
     /* Rows that were aligned stay so: the repair should not earn a new warning. */
-    int64_t block_elements = BLOCK_BYTES / tw_dtype_bytes(problem->dtype);
+    int64_t block_elements = TW_BLOCK_BYTES / tw_dtype_bytes(problem->dtype);
     if (values[r.rank - need] % block_elements == 0)
         r.row_step = block_elements;
     if (!tw_nearest_find(&(tw_nearest_problem){&r, r.rank, ladder, is_valid}, values))

@@ -134,7 +134,8 @@ START_TEST(a_tile_without_an_l0_group_is_warned_of_and_completed)
     ck_assert_str_eq(test_rules(&verdict.warnings), "conv.l0-unset");
     tw_conv_tile whole = tw_conv_complete(&conv, &target, &tile);
     ck_assert(whole.has_l0 && tw_conv_check(&conv, &target, &whole, NULL));
-    ck_assert_mem_eq(&whole.l1, &tile.l1, sizeof tile.l1);
+    for (size_t i = 0; i < TW_CONV_L1_FIELDS; i++)
+        ck_assert_int_eq(tw_conv_field_get(&whole, i), tw_conv_field_get(&tile, i));
 }
 
 static const struct {

@@ -263,8 +263,8 @@ START_TEST(the_nearest_tile_to_any_numbers_is_valid)
     static const char *const ops[] = {
         "{'m':300,'k':5000,'n':70,'dtype':'int8','out_dtype':'int32','transpose_a':true,'bias':true}",
         "{'shape':[7,900,33,4000],'dtype':'float16'}",
-        "{'input':[1,96,64,64],'weight':[200,48,3,5],'strides':[1,2],'pads':[1,0,2,2],'dilations':[2,1],'groups':2,"
-        "'dtype':'float32'}",
+        ("{'input':[1,96,64,64],'weight':[200,48,3,5],'strides':[1,2],'pads':[1,0,2,2],'dilations':[2,1],'groups':2,"
+         "'dtype':'float32'}"),
         "{}",
     };
     tw_target target = *test_target("Ascend910B1");

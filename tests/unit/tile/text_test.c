@@ -90,6 +90,8 @@ static const struct {
     {"rows = 32\nshape = [rows, 256]\npypto.set_vec_tile_shapes(*shape)", VEC},
     {"TileShape::Current().SetVecTile({32, 256});", VEC},
     {"npu::tile_fwk::TileShape::Current().SetVecTile(32L, /* columns */ 256); // tuned", VEC},
+    {"vec_tile_shapes = (32, 256)\ncube_tile = 8\npypto.set_vec_tile_shapes(*vec_tile_shapes)", VEC},
+    {"vec_tile_shapes=[32, 256],", VEC},
     {"[32, 256]", VEC},
     {"32, 256", VEC},
     {"vec_tile_shapes: [32, 256]", VEC},
@@ -131,6 +133,8 @@ static const struct {
 } malformed[] = {
     {"", "sets no tile"},
     {UNSET_TEXT, "sets no tile"},
+    {"32 256", "column 4: these numbers belong to no tile"},
+    {"{\"matrix_size\": [1, 2, 3]}", "send JSON as an object"},
     {"hello", "line 1, column 1: \"hello\" sets no tile"},
     {"set_vec_tile_shapes(8)\npypto.set_cube_tile_shape([1,1],[1,1],[1,1])",
      "line 2, column 7: unknown name \"set_cube_tile_shape\"; did you mean \"set_cube_tile_shapes\"?"},
