@@ -1,9 +1,15 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+# What unit tests and benchmarks share.
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+add_library(test-common INTERFACE)
+target_sources(test-common INTERFACE ${common_sources})
+target_link_libraries(test-common INTERFACE server)
+
 # One runner for all unit tests. Each unit/**/NAME_test.c defines the suite NAME with TW_SUITE.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE server PkgConfig::CHECK)
+target_link_libraries(unit-tests PRIVATE test-common PkgConfig::CHECK)
 target_compile_definitions(unit-tests PRIVATE TW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Check's macros convert freely, and pass a NULL after their format arguments.
 target_compile_options(unit-tests PRIVATE -Wno-conversion -Wno-format-extra-args -Wno-pedantic)
@@ -15,7 +21,7 @@ foreach(source ${bench_sources})
   string(REGEX REPLACE "^bench/([^/.]+).*" "bench-\\1" program ${source})
   if(NOT TARGET ${program})
     add_executable(${program} EXCLUDE_FROM_ALL)
-    target_link_libraries(${program} PRIVATE server)
+    target_link_libraries(${program} PRIVATE test-common)
     add_dependencies(benchmarks ${program})
   endif()
   target_sources(${program} PRIVATE ${source})
