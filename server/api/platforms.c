@@ -5,6 +5,7 @@
 #include "platform/catalogue.h"
 #include "platform/figures.h"
 #include "platform/ini.h"
+#include "server/api/positions.h"
 #include "server/api/routes.h"
 #include "server/formats/platform_json.h"
 #include "server/store/platforms.h"
@@ -54,21 +55,17 @@ static tw_status get_platform(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
-/* The built-in platforms, then the stored ones, oldest first. None ever goes away, so the cursor is a position. */
+/* The built-in platforms, then the stored ones, oldest first. */
 static tw_status list_platforms(tw_call *call, tw_error *err)
 {
     tw_page page;
     tw_platform_names stored = {0};
-    TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(tw_platforms_list(call->db, &call->arena, &stored, err));
-    size_t built_in = tw_catalogue_count();
-    page.total = (int64_t)(built_in + stored.count);
-    int64_t first = tw_call_query(call, "cursor") ? tw_min(page.before, page.total) : 0;
-    int64_t end = tw_min(first + page.limit, page.total);
-    page.next = end < page.total ? end : 0;
+    size_t built_in = tw_catalogue_count(), first, end;
+    TW_TRY(tw_api_page_of(call, built_in + stored.count, &page, &first, &end, err));
 
     tw_put_list(&call->out, "platforms");
-    for (size_t i = (size_t)first; i < (size_t)end; i++) {
+    for (size_t i = first; i < end; i++) {
         tw_platform platform;
         if (i < built_in)
             tw_catalogue_at(i, &platform);

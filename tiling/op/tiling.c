@@ -103,8 +103,8 @@ bool tw_tiling_nearest(const tw_tiling_context *context, tw_arena *arena, const 
     const tw_tiler *tiler;
     if (tw_tiling_select(context, &tiler, &ignored) != TW_OK)
         return false;
-    if (tiler->nearest)
-        return tiler->nearest(context, arena, config, out_config);
+    if (tiler->nearest && tiler->nearest(context, arena, config, out_config))
+        return true;
     tw_options best;
     if (tw_tiling_search(context, arena, 1, &best, &ignored) != TW_OK)
         return false;
