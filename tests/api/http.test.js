@@ -52,7 +52,10 @@ describe('the HTTP layer', () => {
     await server.get('/tokens?limit=777');
     await until(() => server.output.stderr.includes('"method":"GET","path":"/api/v1/tokens","status":200'));
     assert.doesNotMatch(server.output.stderr, /limit=777/);
-    assert.match(await server.get('~/metrics'), /^tilewright_requests_total\{method="GET",route="\/api\/v1\/tokens",status="2xx"\} 1$/m);
+    assert.match(
+      await server.get('~/metrics'),
+      /^tilewright_requests_total\{method="GET",route="\/api\/v1\/tokens",status="2xx"\} 1$/m,
+    );
   });
 
   test('refuses a second server on the same file or port', async () => {
@@ -68,7 +71,9 @@ test('SIGTERM finishes a request in flight', async (t) => {
   const server = await serverFor(t);
   const body = '{"name": "late", "role": "viewer"}';
   const socket = connect(server.port, '127.0.0.1').setEncoding('utf8');
-  socket.write(`POST /api/v1/tokens HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: ${body.length}\r\n\r\n`);
+  socket.write(
+    `POST /api/v1/tokens HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: ${body.length}\r\n\r\n`,
+  );
   assert.match((await once(socket, 'data'))[0], /100 Continue/);
   server.child.kill('SIGTERM');
   socket.write(body);

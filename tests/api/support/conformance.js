@@ -30,7 +30,11 @@ export function conformanceOf(document) {
     if (!type) return;
     assert.ok(response.content?.[type] ?? response.content?.['*/*'], `${what} has the undocumented type ${type}`);
     if (response.content[type]?.schema) {
-      conform(['paths', found.template, verb, 'responses', String(reply.status), 'content', type, 'schema'], reply, what);
+      conform(
+        ['paths', found.template, verb, 'responses', String(reply.status), 'content', type, 'schema'],
+        reply,
+        what,
+      );
     }
   };
 }

@@ -31,7 +31,11 @@ export class Client {
       headers: { ...(isRaw ? {} : { 'content-type': 'application/json' }), ...authorization, ...headers },
     });
     const isJson = /^application\/(problem\+)?json$/.test(response.headers.get('content-type'));
-    const reply = { status: response.status, headers: response.headers, body: await response[isJson ? 'json' : 'text']() };
+    const reply = {
+      status: response.status,
+      headers: response.headers,
+      body: await response[isJson ? 'json' : 'text'](),
+    };
     if (!conformance) {
       const document = await fetch(`${this.url}/api/v1/openapi.json`, { headers: authorization });
       const description = await document.json();
@@ -45,7 +49,10 @@ export class Client {
   async expect(status, method, path, body, headers) {
     const reply = await this.request(method, path, body, headers);
     const matches = status === 'success' ? reply.status < 300 : reply.status === status;
-    assert.ok(matches, `${method} ${path} gave ${reply.status}, not ${status}: ${JSON.stringify(reply.body).slice(0, 900)}`);
+    assert.ok(
+      matches,
+      `${method} ${path} gave ${reply.status}, not ${status}: ${JSON.stringify(reply.body).slice(0, 900)}`,
+    );
     return reply.body;
   }
 
@@ -61,9 +68,21 @@ export class Client {
 
 export class Server extends Client {
   /** Options: `db`, `args`, `port`, `token`, and those of `launch`. */
-  async start({ db = this.db ?? join(scratch(), 'test.db'), args = [], port = 0, token = this.token, ...options } = {}) {
-    Object.assign(this, { db, token }, launch(['serve', '--db', db, '--listen', `127.0.0.1:${port}`, ...args], options));
-    const started = until(() => this.output.stdout.includes('\n') || (this.child.exitCode ?? this.child.signalCode) !== null);
+  async start({
+    db = this.db ?? join(scratch(), 'test.db'),
+    args = [],
+    port = 0,
+    token = this.token,
+    ...options
+  } = {}) {
+    Object.assign(
+      this,
+      { db, token },
+      launch(['serve', '--db', db, '--listen', `127.0.0.1:${port}`, ...args], options),
+    );
+    const started = until(
+      () => this.output.stdout.includes('\n') || (this.child.exitCode ?? this.child.signalCode) !== null,
+    );
     await Promise.race([started, this.exited]);
     this.url = /^listening on (\S+)\n/.exec(this.output.stdout)?.[1];
     assert.ok(this.url, `the server did not start: ${this.output.stderr}`);
