@@ -63,14 +63,24 @@ static void configure_inih(void)
     ini_inline_comment_prefixes = ini_start_comment_prefixes;
 }
 
+/* With its ending, which is LF, CRLF or CR. */
+static size_t line_length(const char *start, const char *end)
+{
+    const char *c = start;
+    while (c < end && *c != '\r' && *c != '\n')
+        c++;
+    c += c < end && *c == '\r';
+    c += c < end && *c == '\n';
+    return (size_t)(c - start);
+}
+
 /* As fgets, but it counts lines, and stops at the first failure. */
 static char *next_line(char *buffer, int capacity, void *context)
 {
     reader *ini = context;
     if (ini->status != TW_OK || ini->next == ini->end)
         return NULL;
-    const char *newline = memchr(ini->next, '\n', (size_t)(ini->end - ini->next));
-    size_t length = (size_t)((newline ? newline + 1 : ini->end) - ini->next);
+    size_t length = line_length(ini->next, ini->end);
     ini->line++;
     if (length >= (size_t)capacity)
         ini->status =

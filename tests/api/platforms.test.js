@@ -85,6 +85,7 @@ describe('platforms', () => {
     assert.deepEqual([platform.cube_cores, platform.buffers.ub, platform.hbm_gb_per_s], [8, 196608, 260]);
     const variants = [
       `\uFEFF${ini.replaceAll('\n', '\r\n')}`,
+      ini.replaceAll('\n', '\r'),
       `Our lab chip\n\n${ini.trimEnd()}`,
       ini.toLowerCase().replaceAll('=', ' = ').replaceAll('\n', ' # checked\n  '),
       `${ini}[Other]\n1=${'x'.repeat(2000)}ub_size=1\n`,
