@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/eventfd.h>
 
 #include "server/api/app.h"
 #include "server/api/metrics.h"
@@ -35,6 +36,7 @@ struct tw_exchange {
     struct MHD_Connection *connection;
     enum { READING_HEADERS, READING_BODY, DISCARDING_BODY, RUNNING, REPLYING } stage;
     bool is_suspended;
+    tw_exchange *next_returned;
     const char *target;
     const char *method; /* NULL until the headers are in. */
     double started_s;
@@ -91,17 +93,36 @@ static const char *header(const tw_exchange *exchange, const char *name)
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-static void resume(tw_call *call)
+/* On one of the app's threads. */
+static void hand_back(tw_call *call)
 {
-    MHD_resume_connection(call->finished_context);
+    tw_exchange *exchange = call->finished_context;
+    tw_front *front = exchange->front;
+    pthread_mutex_lock(&front->mutex);
+    exchange->next_returned = front->returned;
+    front->returned = exchange;
+    if (!exchange->next_returned)
+        eventfd_write(front->wake_event, 1);
+    pthread_mutex_unlock(&front->mutex);
+}
+
+void tw_front_resume(tw_front *front)
+{
+    eventfd_read(front->wake_event, &(eventfd_t){0});
+    pthread_mutex_lock(&front->mutex);
+    tw_exchange *exchange = front->returned;
+    front->returned = NULL;
+    pthread_mutex_unlock(&front->mutex);
+    for (; exchange; exchange = exchange->next_returned)
+        MHD_resume_connection(exchange->connection);
 }
 
 static void pass_to_app(tw_exchange *exchange)
 {
     exchange->is_suspended = true;
-    exchange->call.finished_context = exchange->connection;
+    exchange->call.finished_context = exchange;
     MHD_suspend_connection(exchange->connection);
-    tw_app_start(&exchange->call, resume);
+    tw_app_start(&exchange->call, hand_back);
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *buffer, size_t capacity)

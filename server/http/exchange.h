@@ -6,6 +6,7 @@
 #define TW_HTTP_EXCHANGE_H
 
 #include <microhttpd.h>
+#include <pthread.h>
 
 #include "server/http/log.h"
 #include "server/http/origin.h"
@@ -22,7 +23,14 @@ typedef struct {
     tw_log log;
     bool is_stopping;
     size_t in_flight; /* Exchanges that have begun and not ended. */
+
+    pthread_mutex_t mutex; /* Guards `returned`: the one field that other threads touch. */
+    tw_exchange *returned; /* Those whose calls the app has finished. */
+    int wake_event;        /* An eventfd, signalled when that list stops being empty. */
 } tw_front;
+
+/* Resumes the connections of the returned exchanges. */
+void tw_front_resume(tw_front *front);
 
 /* `target` is the request's path and query as sent. NULL when memory runs out. */
 tw_exchange *tw_exchange_begin(tw_front *front, struct MHD_Connection *connection, const char *target);

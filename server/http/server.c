@@ -1,8 +1,11 @@
 #include "server/http/server.h"
 
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "server/api/app.h"
 #include "server/http/exchange.h"
@@ -103,6 +106,17 @@ static bool has_suspended_client(const tw_server *server)
     return false;
 }
 
+static void poll_once(tw_server *server)
+{
+    MHD_UNSIGNED_LONG_LONG due_ms;
+    bool is_due_soon = MHD_get_timeout(server->daemon, &due_ms) == MHD_YES && due_ms < POLL_MS;
+    struct pollfd sources[] = {{server->front.wake_event, POLLIN},
+                               {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN}};
+    if (poll(sources, TW_COUNT(sources), is_due_soon ? (int)due_ms : POLL_MS) > 0 && sources[0].revents)
+        tw_front_resume(&server->front);
+    MHD_run(server->daemon);
+}
+
 /* Stopping the daemon aborts the process if a connection is suspended, so every call must come back first. */
 static void drain(tw_server *server)
 {
@@ -111,18 +125,18 @@ static void drain(tw_server *server)
     MHD_quiesce_daemon(server->daemon);
     double deadline_s = tw_steady_s() + STOP_SECONDS;
     while (server->front.in_flight > 0 && tw_steady_s() < deadline_s)
-        MHD_run_wait(server->daemon, POLL_MS);
+        poll_once(server);
     for (client *peer = LIST_FIRST(&server->clients); peer; peer = LIST_NEXT(peer, link))
         shutdown(peer->socket, SHUT_RDWR);
     while (has_suspended_client(server))
-        MHD_run_wait(server->daemon, POLL_MS);
+        poll_once(server);
 }
 
 void tw_server_run(tw_server *server, const atomic_bool *stop)
 {
     double next_tick_s = tw_steady_s() + 1;
     while (!*stop) {
-        MHD_run_wait(server->daemon, POLL_MS);
+        poll_once(server);
         tw_log_flush(&server->front.log);
         double now_s = tw_steady_s();
         if (now_s >= next_tick_s) {
@@ -177,9 +191,12 @@ tw_status tw_server_open(tw_app *app, const tw_listener *listener, const tw_serv
     server->front = (tw_front){.app = app,
                                .origins = {listener->is_loopback, settings->public_url},
                                .is_tls = settings->tls_certificate != NULL,
-                               .is_logging = settings->is_logging};
+                               .is_logging = settings->is_logging,
+                               .mutex = PTHREAD_MUTEX_INITIALIZER,
+                               .wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     server->client_limit = raise_connection_limit();
-    tw_status status = tw_store_open_reader(tw_app_store(app), &server->front.db, err);
+    tw_status status = server->front.wake_event < 0 ? tw_fail(err, TW_INTERNAL, "out of file descriptors")
+                                                    : tw_store_open_reader(tw_app_store(app), &server->front.db, err);
     if (status == TW_OK && !(server->daemon = start_daemon(server, listener->socket, settings)))
         status = tw_fail(err, TW_INVALID, "cannot start the HTTP server%s",
                          server->front.is_tls ? "; the TLS certificate and key must be a matching pair in PEM" : "");
@@ -197,6 +214,8 @@ void tw_server_close(tw_server *server)
         MHD_quiesce_daemon(server->daemon); /* The listening socket stays its owner's to close. */
         MHD_stop_daemon(server->daemon);
     }
+    if (server->front.wake_event >= 0)
+        close(server->front.wake_event);
     tw_db_close(server->front.db);
     tw_log_deinit(&server->front.log);
     free(server);
