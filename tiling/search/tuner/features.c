@@ -1,8 +1,8 @@
 /*
  * A kernel's parameters are mostly sizes, and hardware responds to a size's scale, to its alignment, and to what it
- * multiplies to with others: threads in a block, bytes in a buffer. So the features are those, and the beliefs are
- * the field's rules of thumb: powers of two do well, and a product should be neither tiny nor huge. A few
- * measurements overrule either. The figures come from replays; see docs/tuner.md.
+ * multiplies to with others: threads in a block, bytes in a buffer. So the features are those. The one belief with a
+ * direction is that aligned sizes do well, and measurements overrule it. The weights were chosen by replaying
+ * measured spaces; see docs/tuner.md.
  */
 #include "tiling/search/tuner/features.h"
 
@@ -13,18 +13,22 @@
 #define MAX_PAIRED_SIZES 12   /* Pairs grow as the square. */
 #define TYPICAL_DIMENSIONS 10 /* With more parameters, each is believed to matter less. */
 
-#define SWITCH ((tw_belief){0.3F, 0, 0.06F})
+/* Relevance, slope and slope variance of each kind of feature. */
+#define SWITCH ((tw_belief){0.45F, 0, 0.06F})
 #define CATEGORY ((tw_belief){0.15F, 0, 0.05F})
-#define SCALE ((tw_belief){0.6F, 0, 0.4F})
-#define POWER_OF_TWO ((tw_belief){0.1F, 0.8F, 0.03F})
-#define ALIGNMENT ((tw_belief){0.1F, 0.1F, 0.05F})
-#define PAIR_PRODUCT ((tw_belief){1})
-#define PAIR_RATIO ((tw_belief){0.2F})
-#define PAIR_EXTREMITY ((tw_belief){0, -0.1F, 0.3F})
+#define SCALE ((tw_belief){0.6F, 0, 0.45F})
+#define POWER_OF_TWO ((tw_belief){0.1F, 0.6F, 0.03F})
+#define ALIGNMENT ((tw_belief){0.1F, 0.05F, 0.05F})
+#define PRODUCT ((tw_belief){1, 0, 0})
+#define PRODUCT_EXTREMITY ((tw_belief){0, 0, 0.35F})
+#define QUOTIENT ((tw_belief){0.2F, 0, 0.1F})
+#define QUOTIENT_EXTREMITY ((tw_belief){0, 0, 0.25F})
 #define VOLUME ((tw_belief){0.5F, 0, 0.05F})
-#define VOLUME_EXTREMITY ((tw_belief){0, -0.4F, 0.3F})
+#define VOLUME_EXTREMITY ((tw_belief){0, 0, 0.3F})
+/* One more slope on the sum of the others, so that evidence against aligning one size counts for all. */
+#define PROMISE ((tw_belief){0, 0, 1})
 
-/* A function of one parameter's level, or else the logarithm of a product of sizes. */
+/* A function of one parameter's level; or the logarithm of a product of sizes; or, with neither, the promise. */
 typedef struct tw_feature {
     const float *by_level;
     size_t parameter;
@@ -57,6 +61,8 @@ static float raw_value(const tw_features *features, const feature *f, const tw_l
 {
     if (f->by_level)
         return f->by_level[levels[f->parameter]];
+    if (!f->factors)
+        return tw_features_promise(features, levels);
     float value = log_product(features, f->factors, levels) - log_product(features, f->divisors, levels);
     return f->is_extremity ? (value - f->middle) * (value - f->middle) : value;
 }
@@ -183,21 +189,26 @@ static void add_parameter(builder *b, const tw_space *space, size_t index)
     }
 }
 
+/* Adds the logarithm of a product or quotient of sizes, and how far that is from its middle. */
+static void add_combination(builder *b, feature f, tw_belief belief, tw_belief extremity, float share)
+{
+    f.middle = add_feature(b, f, belief, share);
+    f.is_extremity = true;
+    add_feature(b, f, extremity, share);
+}
+
 static void add_products(builder *b, uint64_t sizes)
 {
     int count = __builtin_popcountll(sizes);
     if (count < 2)
         return;
-    float middle = add_feature(b, (feature){.factors = sizes}, VOLUME, 1);
-    add_feature(b, (feature){.factors = sizes, .is_extremity = true, .middle = middle}, VOLUME_EXTREMITY, 1);
-    float share = 1 / (float)(count - 1);
+    float share = 1 / (float)(count - 1); /* So that a size's pairs weigh the same however many there are. */
+    add_combination(b, (feature){.factors = sizes}, VOLUME, VOLUME_EXTREMITY, 1);
     for (uint64_t rest = count <= MAX_PAIRED_SIZES ? sizes : 0; rest; rest &= rest - 1)
         for (uint64_t others = rest & (rest - 1); others; others &= others - 1) {
             uint64_t one = rest & -rest, other = others & -others;
-            middle = add_feature(b, (feature){.factors = one | other}, PAIR_PRODUCT, share);
-            add_feature(b, (feature){.factors = one | other, .is_extremity = true, .middle = middle}, PAIR_EXTREMITY,
-                        share);
-            add_feature(b, (feature){.factors = one, .divisors = other}, PAIR_RATIO, share);
+            add_combination(b, (feature){.factors = one | other}, PRODUCT, PRODUCT_EXTREMITY, share);
+            add_combination(b, (feature){.factors = one, .divisors = other}, QUOTIENT, QUOTIENT_EXTREMITY, share);
         }
 }
 
@@ -229,6 +240,7 @@ bool tw_features_build(tw_arena *arena, const tw_pool *pool, tw_features *out_fe
         sizes |= (uint64_t)(out_features->log_sizes[i] != NULL) << i;
     }
     add_products(&b, sizes);
+    add_feature(&b, (feature){0}, PROMISE, 1);
     return !b.out_of_memory;
 }
 

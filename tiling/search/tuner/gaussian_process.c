@@ -4,14 +4,13 @@
 #include <string.h>
 
 #define TYPICAL_AMPLITUDE 0.5F
-#define TYPICAL_NOISE 0.03F
+#define TYPICAL_NOISE 0.015F
 #define LEAST_NOISE 1e-3F /* Keeps the covariance well conditioned in single precision. */
 #define OFFSET_VARIANCE 1.0F
 
 /* The logarithm of each weight has a normal prior of variance 1 about its typical value. */
 #define LEARNING_STEPS 8
 #define FIRST_STEP 0.5F
-#define PERTURBATION 0.2F
 
 /* How far below its expectation a pending point is taken to fall, in standard deviations. */
 #define DISAPPOINTMENT 0.5F
@@ -200,11 +199,6 @@ static bool learn_weights(tw_gp *gp, tw_arena *arena)
     return true;
 }
 
-static float perturbed(float weight, tw_random *random)
-{
-    return random ? weight * expf(PERTURBATION * sqrtf(12) * ((float)tw_random_unit(random) - 0.5F)) : weight;
-}
-
 static void start_weights(tw_gp *gp)
 {
     size_t width = gp->data.inputs.columns;
@@ -213,8 +207,8 @@ static void start_weights(tw_gp *gp)
     gp->weights[AMPLITUDE] = TYPICAL_AMPLITUDE;
     gp->weights[NOISE] = TYPICAL_NOISE;
     for (size_t c = 0; c < width; c++) {
-        gp->relevances[c] = perturbed(gp->data.beliefs[c].relevance, gp->data.random);
-        gp->slope_variances[c] = perturbed(gp->data.beliefs[c].slope_variance, gp->data.random);
+        gp->relevances[c] = gp->data.beliefs[c].relevance;
+        gp->slope_variances[c] = gp->data.beliefs[c].slope_variance;
         gp->slopes[c] = gp->data.beliefs[c].slope;
     }
 }

@@ -6,7 +6,6 @@
 #ifndef TW_TUNER_GAUSSIAN_PROCESS_H
 #define TW_TUNER_GAUSSIAN_PROCESS_H
 
-#include "tiling/core/random.h"
 #include "tiling/search/tuner/blas.h"
 
 /* What is believed of one column of the inputs before any data. */
@@ -23,7 +22,6 @@ typedef struct {
     const float *outputs; /* Of the first rows. The other rows are pending, and treated as by `tw_gp_assume`. */
     size_t output_count;
     size_t learn_count; /* The weights are learnt from this many of the first rows; with 0, they stay typical. */
-    tw_random *random;  /* If given, perturbs the typical weights, so that repeated fits try different explanations. */
 } tw_gp_data;
 
 typedef struct tw_gp tw_gp;

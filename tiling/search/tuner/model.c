@@ -8,9 +8,9 @@
 #define MAX_LEARNING_ROWS 80
 #define MAX_HISTORY_ROWS 100
 
-/* The histories share theirs. */
-#define HISTORY ((tw_belief){0.05F, 0.8F, 0.15F})
-#define PRIOR ((tw_belief){0.05F, 0.8F, 0.15F})
+/* Divided among all the advisers. A cost model has seen every point, so it is trusted more than a history. */
+#define HISTORY ((tw_belief){0.1F, 0.5F, 0.25F})
+#define PRIOR ((tw_belief){0.2F, 0.8F, 0.15F})
 
 static double time_of(const tw_observation *observation)
 {
@@ -49,7 +49,7 @@ static bool has_a_time(tw_history history)
     return false;
 }
 
-/* A history's process keeps the typical weights: learning them would cost much, and in replays gains nothing. */
+/* A history's process keeps the typical weights: learning them would cost much, and in replays gains little. */
 static bool add_history(tw_model *model, tw_arena *arena, tw_history history)
 {
     const tw_features *features = &model->tuner->features;
@@ -124,8 +124,7 @@ static void interleave(const tw_evidence *evidence, size_t first_count, const tw
     }
 }
 
-const tw_gp *tw_model_fit(const tw_model *model, tw_arena *arena, const tw_level *const *pending, size_t pending_count,
-                          tw_random *random)
+const tw_gp *tw_model_fit(const tw_model *model, tw_arena *arena, const tw_level *const *pending, size_t pending_count)
 {
     size_t count = model->own.count;
     const tw_level **points = TW_NEW(arena, const tw_level *, count + pending_count);
@@ -136,7 +135,6 @@ const tw_gp *tw_model_fit(const tw_model *model, tw_arena *arena, const tw_level
         .outputs = merits,
         .output_count = count,
         .learn_count = count < MAX_LEARNING_ROWS ? count : MAX_LEARNING_ROWS,
-        .random = random,
     };
     if (!points || !merits || !data.beliefs ||
         !tw_matrix_init(&data.inputs, arena, count + pending_count, model->width))

@@ -39,7 +39,6 @@ bool tw_model_gather(tw_model *model, tw_arena *arena, const tw_tuner *tuner, co
 /* Fills one row of `out_inputs` for each point. */
 bool tw_model_encode(const tw_model *model, tw_arena *arena, const tw_level *const *points, tw_matrix out_inputs);
 /* Needs an observation or a pending point. */
-const tw_gp *tw_model_fit(const tw_model *model, tw_arena *arena, const tw_level *const *pending, size_t pending_count,
-                          tw_random *random);
+const tw_gp *tw_model_fit(const tw_model *model, tw_arena *arena, const tw_level *const *pending, size_t pending_count);
 
 #endif

@@ -7,7 +7,6 @@
 /* In expression nodes evaluated, of which a core does some 100 million a second. */
 #define LIST_BUDGET 60000000
 #define SAMPLE_BUDGET 20000000
-#define DRAW_BUDGET 20000000
 /* A shuffled walk that has found nothing by then is likely deep in a barren region, and starts again. */
 #define RESTART_BUDGET 200000
 
@@ -51,6 +50,12 @@ static bool sample(const tw_walk *walk, tw_random *random, int64_t budget, colle
     return true;
 }
 
+/* Takes new points in order. Returns false if it proved that none is left. */
+static bool list(const tw_walk *walk, collector *c)
+{
+    return !wants_more(c) || tw_walk_run(walk, NULL, &(int64_t){LIST_BUDGET}, collect, c) != TW_WALK_FINISHED;
+}
+
 static bool count_point(void *context, const tw_level *levels)
 {
     (void)levels;
@@ -68,16 +73,12 @@ tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_pool *out_poo
     size_t count = 0;
     int64_t budget = LIST_BUDGET;
     tw_walk_end end = tw_walk_run(&out_pool->walk, NULL, &budget, count_point, &count);
-    collector c = {arena, .found = &out_pool->points, .count = count};
-    if (end != TW_WALK_STOPPED && count > 0)
-        tw_walk_run(&out_pool->walk, NULL, &(int64_t){LIST_BUDGET}, collect, &c);
-    if (end != TW_WALK_FINISHED) {
-        c.count = out_pool->points.rows.count + SAMPLE_SIZE;
+    collector c = {arena, .found = &out_pool->points, .count = SAMPLE_SIZE};
+    if (end != TW_WALK_FINISHED)
         out_pool->is_complete = !sample(&out_pool->walk, &(tw_random){0}, SAMPLE_BUDGET, &c);
-    }
-    if (out_pool->points.rows.count == 0 && count > 0) {
-        c.count = count;
-        tw_walk_run(&out_pool->walk, NULL, &(int64_t){LIST_BUDGET}, collect, &c);
+    if (count > 0 && (end != TW_WALK_STOPPED || out_pool->points.rows.count == 0)) {
+        c.count = out_pool->points.rows.count + count;
+        list(&out_pool->walk, &c);
     }
     if (c.out_of_memory)
         return tw_fail_memory(err);
@@ -122,6 +123,8 @@ tw_status tw_pool_draw(const tw_pool *pool, tw_arena *arena, tw_random *random, 
     size_t row = tw_random_next(random) % size, stride = coprime_stride(random, size);
     for (size_t i = 0; i < size && wants_more(&c); i++, row = (row + stride) % size)
         collect(&c, pool->points.rows.items[row]);
-    *out_gave_up = !pool->is_complete && sample(&pool->walk, random, DRAW_BUDGET, &c) && wants_more(&c);
+    if (out_gave_up)
+        *out_gave_up = !pool->is_complete && sample(&pool->walk, random, SAMPLE_BUDGET, &c) && list(&pool->walk, &c) &&
+                       wants_more(&c);
     return c.out_of_memory ? tw_fail_memory(err) : TW_OK;
 }

@@ -17,8 +17,8 @@ tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_pool *out_poo
 bool tw_pool_allows(const tw_pool *pool, const tw_level *levels);
 
 /*
- * Adds points of the space that are not in `taken` to `found`, at random, until that has `count`. Sets `out_gave_up`
- * if it falls short though more may exist.
+ * Adds points that are not in `taken` to `found`, at random, until that has `count`. If `out_gave_up` is given it goes
+ * beyond the pool's sample, which can be slow, and says whether it fell short though more points may exist.
  */
 tw_status tw_pool_draw(const tw_pool *pool, tw_arena *arena, tw_random *random, const tw_point_set *taken, size_t count,
                        tw_point_set *found, bool *out_gave_up, tw_error *err);

@@ -93,8 +93,12 @@ tw_status tw_space_from_parameters(tw_arena *arena, const tw_parameter *paramete
         TW_TRY(tw_at_key(tw_at_key(status, own[i].name, err), "parameters", err));
     }
     TW_TRY(tw_at_key(start_space(own, parameter_count, out_space, err), "parameters", err));
-    for (size_t i = 0; i < constraint_count; i++) {
+    for (size_t i = 0, terms = 0; i < constraint_count; i++) {
         tw_status status = tw_constraint_parse(arena, constraints[i], own, parameter_count, &parsed[i], err);
+        terms += parsed[i].cost;
+        if (status == TW_OK && terms > TW_MAX_CONSTRAINT_TERMS)
+            status = tw_fail(err, TW_INVALID, "the constraints have more than %d terms in all; give the space as rows",
+                             TW_MAX_CONSTRAINT_TERMS);
         TW_TRY(tw_at_key(tw_at_index(status, i, err), "constraints", err));
     }
     out_space->constraints = parsed;

@@ -6,6 +6,7 @@
 #include "tiling/search/tuner/constraint.h"
 
 #define TW_MAX_CONSTRAINTS 256
+#define TW_MAX_CONSTRAINT_TERMS 16384 /* Over all of a space's constraints, as an ask checks hundreds of points. */
 #define TW_MAX_ROWS 1000000
 
 /* Distinct points, packed, in the order in which they came. Start from `{.width = parameter_count}`. */

@@ -1,5 +1,4 @@
-/* An ask has three stages: openings that need no model, the points of highest expected improvement, then random ones.
- */
+/* An ask picks in three stages: openings, the points of highest expected improvement, and random ones to fill up. */
 #include "tiling/search/tuner/tuner.h"
 
 #include <math.h>
@@ -7,8 +6,8 @@
 #include "tiling/search/tuner/candidates.h"
 #include "tiling/search/tuner/model.h"
 
-#define COLD_OPENINGS 1  /* With no advice, this many first trials are each */
-#define OPENING_DRAWS 32 /* the most promising of this many random points. */
+/* With no advice, the first trial is the most promising of this many random points. */
+#define OPENING_DRAWS 32
 
 #define MAX_CANDIDATES 1024
 #define RANDOM_CANDIDATES 200
@@ -91,7 +90,7 @@ static tw_status draw(ask *a, size_t count, tw_point_set *found, bool *out_gave_
 static tw_status pick_promising(ask *a, tw_error *err)
 {
     tw_point_set drawn;
-    TW_TRY(draw(a, OPENING_DRAWS, &drawn, &(bool){false}, err));
+    TW_TRY(draw(a, OPENING_DRAWS, &drawn, NULL, err));
     const tw_level *best = NULL;
     float highest = -INFINITY;
     for (size_t i = 0; i < drawn.rows.count; i++) {
@@ -109,18 +108,15 @@ static tw_status pick_openings(ask *a, tw_error *err)
     const tw_tuner *tuner = a->tuner;
     if (tuner->prior_order)
         TW_TRY(pick(a, tuner->pool.points.rows.items[tuner->prior_order[0].index], err));
-    for (size_t h = 0; h < a->model.history_count; h++)
-        TW_TRY(pick(a, a->model.histories[h].points[0], err));
-    size_t openings = tuner->prior_order || a->model.history_count > 0 ? 1 : COLD_OPENINGS;
-    for (size_t i = a->taken.rows.count; i < openings; i++)
-        TW_TRY(pick_promising(a, err));
-    return TW_OK;
+    if (a->model.history_count > 0)
+        TW_TRY(pick(a, a->model.histories[0].points[0], err));
+    return a->taken.rows.count == 0 ? pick_promising(a, err) : TW_OK;
 }
 
 static tw_status seed_candidates(ask *a, tw_candidates *candidates, tw_error *err)
 {
     const tw_model *model = &a->model;
-    TW_TRY(draw(a, RANDOM_CANDIDATES, &candidates->points, &(bool){false}, err));
+    TW_TRY(draw(a, RANDOM_CANDIDATES, &candidates->points, NULL, err));
     const tw_point_set *rows = &a->tuner->pool.points;
     size_t limit = candidates->points.rows.count + ADVISED_CANDIDATES;
     for (size_t i = 0; a->tuner->prior_order && i < rows->rows.count && candidates->points.rows.count < limit; i++)
@@ -227,7 +223,7 @@ static tw_status pick_by_model(ask *a, tw_error *err)
     if (c.candidates.points.rows.count == 0)
         return TW_OK;
     const tw_level *const *pending = a->taken.rows.items + a->taken.rows.count - pending_count;
-    const tw_gp *gp = tw_model_fit(model, a->arena, pending, pending_count, &a->random);
+    const tw_gp *gp = tw_model_fit(model, a->arena, pending, pending_count);
     size_t max_assumed = at_most(picks_wanted(a) - 1, MAX_AVOIDED);
     if (!gp || !tw_matrix_init(&c.inputs, a->arena, MAX_CANDIDATES, model->width) ||
         !(c.forecast = tw_gp_forecast_start(a->arena, gp, c.inputs, max_assumed)) || !climb(a, &c))
