@@ -21,4 +21,7 @@ typedef struct {
 tw_status tw_graph_bind(tw_arena *arena, const tw_graph *graph, const tw_bindings *bindings, tw_bound_graph *out_bound,
                         tw_error *err);
 
+/* Finds the faults that no binding can mend, without asking for one. */
+tw_status tw_graph_check(const tw_graph *graph, tw_error *err);
+
 #endif

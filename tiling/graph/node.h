@@ -15,7 +15,9 @@
  *   Conv, pools           kernel_shape, strides, dilations, pads (no auto_pad); group
  *   Gemm                  transA, transB, alpha, beta      Cast              to
  *   Clip                  min, max, where constant         collectives       world_size
+ *   MatMul                transA, transB; bias as input 2  DynamicStitch     N
  *
+ * Only Split has several outputs, and Max and Min have two inputs. Read a Slice by its starts, steps and output shape.
  * Every other view becomes a Reshape. A constant of one element, such as an exponent, stays an input.
  */
 #ifndef TW_GRAPH_NODE_H
@@ -48,6 +50,7 @@ typedef struct {
     tw_tensor tensor;          /* With TW_DTYPE_UNSET if it is unknown: after an operator that we cannot infer. */
     const tw_scalar *elements; /* Row-major, if it is a constant small enough to keep; else NULL. */
     size_t producer;           /* A node, or TW_NONE for an input, a weight or a folded constant. */
+    bool is_constant;          /* Known before the graph runs, whether or not its elements are kept. */
 } tw_value;
 
 typedef struct {
@@ -73,6 +76,12 @@ typedef struct {
     size_t output_count;
     const tw_scopes *scopes; /* NULL if there are none. */
 } tw_bound_graph;
+
+/* An attribute that lasts as long as the enclosing block. */
+#define TW_INT_ATTR(key, value) ((tw_attr){(key), TW_ATTR_INT, 1, .ints = (const int64_t[]){(value)}})
+#define TW_INTS_ATTR(key, values, length) ((tw_attr){(key), TW_ATTR_INTS, (length), .ints = (values)})
+#define TW_FLOAT_ATTR(key, value) ((tw_attr){(key), TW_ATTR_FLOAT, 1, .floats = (const double[]){(value)}})
+#define TW_STRING_ATTR(key, value) ((tw_attr){(key), TW_ATTR_STRING, .text = (value)})
 
 /* NULL if the node has no such attribute. */
 const tw_attr *tw_node_attr(const tw_node *node, const char *name);

@@ -1,0 +1,229 @@
+/* The operator table: names, attributes and defaults are ONNX's. */
+#include "tiling/graph/op.h"
+
+#include <string.h>
+
+#include "tiling/core/suggest.h"
+#include "tiling/graph/inference.h"
+
+#define MANY TW_MAX_TENSORS
+
+/* One row of a list of parameters. More fields may follow the ones that it names. */
+/* clang-format off */
+#define INT(key, ...) {(key), TW_PARAMETER_INT, __VA_ARGS__}
+#define AXIS(...) {"axis", TW_PARAMETER_AXIS, __VA_ARGS__}
+#define FLAG(key, ...) {(key), TW_PARAMETER_FLAG, .fallback = __VA_ARGS__}
+#define FLOAT(key, ...) {(key), TW_PARAMETER_FLOAT, .fallback = __VA_ARGS__}
+#define INTS(key, ...) {(key), TW_PARAMETER_INTS, __VA_ARGS__}
+#define NUMBERS(key, ...) {(key), TW_PARAMETER_NUMBERS, TW_MAY_BE_ABSENT, __VA_ARGS__}
+#define WORD(key, ...) {(key), TW_PARAMETER_WORD, .words = __VA_ARGS__}
+#define IGNORED(key) {(key), TW_PARAMETER_IGNORED}
+#define END {0}
+/* clang-format on */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define OPTIONAL TW_MAY_BE_ABSENT
+#define REQUIRED TW_MUST_BE_GIVEN
+#define TRANSIENT .is_transient = true
+#define WINDOW                                                                                                      \
+    INTS("kernel_shape", OPTIONAL), INTS("strides", OPTIONAL), INTS("dilations", OPTIONAL), INTS("pads", OPTIONAL), \
+        WORD("auto_pad", CHOICES("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), TRANSIENT)
+
+static const tw_parameter arg_reduce[] = {AXIS(.fallback = 0), FLAG("keepdims", 1), FLAG("select_last_index", 0), END};
+static const tw_parameter average_pool[] = {WINDOW, FLAG("ceil_mode", 0), FLAG("count_include_pad", 0), END};
+static const tw_parameter batch_norm[] = {FLOAT("epsilon", 1e-5), FLAG("training_mode", 0, TRANSIENT),
+                                          IGNORED("momentum"), IGNORED("spatial"), END};
+static const tw_parameter cast[] = {
+    {"to", TW_PARAMETER_DTYPE, OPTIONAL}, IGNORED("saturate"), IGNORED("round_mode"), END};
+static const tw_parameter clip[] = {FLOAT("min", 0, .presence = OPTIONAL), FLOAT("max", 0, .presence = OPTIONAL), END};
+static const tw_parameter collective[] = {INT("world_size", REQUIRED), AXIS(OPTIONAL), END};
+static const tw_parameter concat[] = {AXIS(REQUIRED), END};
+static const tw_parameter constant[] = {NUMBERS("value", TRANSIENT),
+                                        INTS("shape", OPTIONAL),
+                                        {"dtype", TW_PARAMETER_DTYPE, OPTIONAL},
+                                        INT("value_int", OPTIONAL),
+                                        INTS("value_ints", OPTIONAL),
+                                        FLOAT("value_float", 0, .presence = OPTIONAL),
+                                        NUMBERS("value_floats", TRANSIENT),
+                                        END};
+static const tw_parameter conv[] = {WINDOW, INT("group", .fallback = 1), END};
+static const tw_parameter cum_sum[] = {AXIS(REQUIRED, .input = 1), FLAG("exclusive", 0), FLAG("reverse", 0), END};
+static const tw_parameter dropout[] = {IGNORED("ratio"), IGNORED("seed"), END};
+static const tw_parameter elu[] = {FLOAT("alpha", 1), END};
+static const tw_parameter expand[] = {INTS("shape", REQUIRED, .input = 1), END};
+static const tw_parameter flatten[] = {INT("axis", .fallback = 1), END};
+static const tw_parameter gather[] = {AXIS(.fallback = 0), END};
+static const tw_parameter gelu[] = {WORD("approximate", CHOICES("none", "tanh")), END};
+static const tw_parameter gemm[] = {FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1), FLOAT("beta", 1), END};
+static const tw_parameter group_norm[] = {INT("num_groups", REQUIRED), FLOAT("epsilon", 1e-5), IGNORED("stash_type"),
+                                          END};
+static const tw_parameter hard_sigmoid[] = {FLOAT("alpha", 0.2), FLOAT("beta", 0.5), END};
+static const tw_parameter is_inf[] = {FLAG("detect_negative", 1), FLAG("detect_positive", 1), END};
+static const tw_parameter layer_norm[] = {AXIS(.fallback = -1), FLOAT("epsilon", 1e-5), IGNORED("stash_type"), END};
+static const tw_parameter leaky_relu[] = {FLOAT("alpha", 0.01), END};
+static const tw_parameter matmul[] = {FLAG("transA", 0), FLAG("transB", 0), END};
+static const tw_parameter max_pool[] = {WINDOW, FLAG("ceil_mode", 0), IGNORED("storage_order"), END};
+static const tw_parameter mod[] = {FLAG("fmod", 0), END};
+static const tw_parameter pad[] = {INTS("pads", REQUIRED, .input = 1),
+                                   WORD("mode", CHOICES("constant", "reflect", "edge", "wrap")),
+                                   FLOAT("value", 0, .input = 2), INTS("axes", OPTIONAL, .input = 3, TRANSIENT), END};
+static const tw_parameter reduce[] = {INTS("axes", OPTIONAL, .input = 1), FLAG("keepdims", 1),
+                                      FLAG("noop_with_empty_axes", 0, TRANSIENT), END};
+static const tw_parameter reshape[] = {INTS("shape", REQUIRED, .input = 1), FLAG("allowzero", 0), END};
+static const tw_parameter scatter[] = {WORD("reduction", CHOICES("none", "add", "mul", "max", "min")), END};
+static const tw_parameter shape[] = {INT("start", .fallback = 0), INT("end", .fallback = TW_MAX_RANK), END};
+static const tw_parameter slice[] = {INTS("starts", REQUIRED, .input = 1), INTS("ends", REQUIRED, .input = 2),
+                                     INTS("axes", OPTIONAL, .input = 3, TRANSIENT), INTS("steps", OPTIONAL, .input = 4),
+                                     END};
+static const tw_parameter softmax[] = {AXIS(OPTIONAL), END};
+static const tw_parameter split[] = {AXIS(.fallback = 0), INTS("split", OPTIONAL, .input = 1),
+                                     INT("num_outputs", OPTIONAL, TRANSIENT), END};
+static const tw_parameter squeeze[] = {INTS("axes", OPTIONAL, .input = 1), END};
+static const tw_parameter stitch[] = {INT("N", OPTIONAL), END};
+static const tw_parameter tile[] = {INTS("repeats", REQUIRED, .input = 1), END};
+static const tw_parameter transpose[] = {INTS("perm", OPTIONAL), END};
+static const tw_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
+static const tw_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
+
+/* Name, class, least and most inputs, inference, parameters, outputs beyond one. */
+static const tw_op_info ops[] = {
+    [TW_OP_UNKNOWN] = {"Unknown"},
+    [TW_OP_ABS] = {"Abs", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_ADD] = {"Add", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_ALL_GATHER] = {"AllGather", TW_CLASS_COLLECTIVE, 1, 1, tw_infer_collective, collective},
+    [TW_OP_ALL_REDUCE] = {"AllReduce", TW_CLASS_COLLECTIVE, 1, 1, tw_infer_collective, collective},
+    [TW_OP_ALL_TO_ALL] = {"AllToAll", TW_CLASS_COLLECTIVE, 1, 1, tw_infer_collective, collective},
+    [TW_OP_AND] = {"And", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
+    [TW_OP_ARG_MAX] = {"ArgMax", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
+    [TW_OP_ARG_MIN] = {"ArgMin", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
+    [TW_OP_AVERAGE_POOL] = {"AveragePool", TW_CLASS_POOL, 1, 1, tw_infer_pool, average_pool},
+    [TW_OP_BATCH_NORMALIZATION] = {"BatchNormalization", TW_CLASS_ELEMENTWISE, 5, 5, tw_infer_batch_norm, batch_norm,
+                                   4},
+    [TW_OP_CAST] = {"Cast", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_cast, cast},
+    [TW_OP_CEIL] = {"Ceil", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_CLIP] = {"Clip", TW_CLASS_ELEMENTWISE, 1, 3, tw_infer_clip, clip},
+    [TW_OP_CONCAT] = {"Concat", TW_CLASS_CONCAT, 1, MANY, tw_infer_concat, concat},
+    [TW_OP_CONSTANT] = {"Constant", TW_CLASS_CONSTANT, 0, 0, tw_infer_constant, constant},
+    [TW_OP_CONSTANT_OF_SHAPE] = {"ConstantOfShape", TW_CLASS_CONSTANT, 1, 1, tw_infer_constant_of_shape, constant},
+    [TW_OP_CONV] = {"Conv", TW_CLASS_CONV, 2, 3, tw_infer_conv, conv},
+    [TW_OP_COS] = {"Cos", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_CUM_SUM] = {"CumSum", TW_CLASS_SCAN, 1, 2, tw_infer_same, cum_sum},
+    [TW_OP_DIV] = {"Div", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_DROPOUT] = {"Dropout", TW_CLASS_VIEW, 1, 3, tw_infer_identity, dropout, 1},
+    [TW_OP_DYNAMIC_STITCH] = {"DynamicStitch", TW_CLASS_STITCH, 2, MANY, tw_infer_stitch, stitch},
+    [TW_OP_ELU] = {"Elu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, elu},
+    [TW_OP_EQUAL] = {"Equal", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_ERF] = {"Erf", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_EXP] = {"Exp", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_EXPAND] = {"Expand", TW_CLASS_BROADCAST, 1, 2, tw_infer_expand, expand},
+    [TW_OP_FLATTEN] = {"Flatten", TW_CLASS_VIEW, 1, 1, tw_infer_flatten, flatten},
+    [TW_OP_FLOOR] = {"Floor", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_GATHER] = {"Gather", TW_CLASS_GATHER, 2, 2, tw_infer_gather, gather},
+    [TW_OP_GATHER_ELEMENTS] = {"GatherElements", TW_CLASS_GATHER, 2, 2, tw_infer_gather_elements, gather},
+    [TW_OP_GELU] = {"Gelu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, gelu},
+    [TW_OP_GEMM] = {"Gemm", TW_CLASS_MATMUL, 2, 3, tw_infer_gemm, gemm},
+    [TW_OP_GLOBAL_AVERAGE_POOL] = {"GlobalAveragePool", TW_CLASS_REDUCE, 1, 1, tw_infer_global_pool},
+    [TW_OP_GREATER] = {"Greater", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_GREATER_OR_EQUAL] = {"GreaterOrEqual", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_GROUP_NORMALIZATION] = {"GroupNormalization", TW_CLASS_NORMALIZE, 3, 3, tw_infer_group_norm, group_norm},
+    [TW_OP_HARD_SIGMOID] = {"HardSigmoid", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, hard_sigmoid},
+    [TW_OP_HARD_SWISH] = {"HardSwish", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_IDENTITY] = {"Identity", TW_CLASS_VIEW, 1, 1, tw_infer_identity},
+    [TW_OP_IS_INF] = {"IsInf", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_predicate, is_inf},
+    [TW_OP_IS_NAN] = {"IsNaN", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_predicate},
+    [TW_OP_LAYER_NORMALIZATION] = {"LayerNormalization", TW_CLASS_NORMALIZE, 1, 3, tw_infer_layer_norm, layer_norm, 2},
+    [TW_OP_LEAKY_RELU] = {"LeakyRelu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, leaky_relu},
+    [TW_OP_LESS] = {"Less", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_LESS_OR_EQUAL] = {"LessOrEqual", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_LOG] = {"Log", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_LOG_SOFTMAX] = {"LogSoftmax", TW_CLASS_NORMALIZE, 1, 1, tw_infer_softmax, softmax},
+    [TW_OP_MATMUL] = {"MatMul", TW_CLASS_MATMUL, 2, 3, tw_infer_matmul, matmul},
+    [TW_OP_MATMUL_INTEGER] = {"MatMulInteger", TW_CLASS_MATMUL, 2, 4, tw_infer_matmul},
+    [TW_OP_MAX] = {"Max", TW_CLASS_ELEMENTWISE, 1, MANY, tw_infer_extremum},
+    [TW_OP_MAX_POOL] = {"MaxPool", TW_CLASS_POOL, 1, 1, tw_infer_pool, max_pool, 1},
+    [TW_OP_MIN] = {"Min", TW_CLASS_ELEMENTWISE, 1, MANY, tw_infer_extremum},
+    [TW_OP_MISH] = {"Mish", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_MOD] = {"Mod", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary, mod},
+    [TW_OP_MUL] = {"Mul", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_NEG] = {"Neg", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_NOT] = {"Not", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_logic},
+    [TW_OP_OR] = {"Or", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
+    [TW_OP_PAD] = {"Pad", TW_CLASS_PAD, 1, 4, tw_infer_pad, pad},
+    [TW_OP_POW] = {"Pow", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_pow},
+    [TW_OP_PRELU] = {"PRelu", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_RANGE] = {"Range", TW_CLASS_CONSTANT, 3, 3, tw_infer_range},
+    [TW_OP_RECIPROCAL] = {"Reciprocal", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_REDUCE_MAX] = {"ReduceMax", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
+    [TW_OP_REDUCE_MEAN] = {"ReduceMean", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
+    [TW_OP_REDUCE_MIN] = {"ReduceMin", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
+    [TW_OP_REDUCE_PROD] = {"ReduceProd", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
+    [TW_OP_REDUCE_SCATTER] = {"ReduceScatter", TW_CLASS_COLLECTIVE, 1, 1, tw_infer_collective, collective},
+    [TW_OP_REDUCE_SUM] = {"ReduceSum", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
+    [TW_OP_RELU] = {"Relu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_RESHAPE] = {"Reshape", TW_CLASS_VIEW, 1, 2, tw_infer_reshape, reshape},
+    [TW_OP_RMS_NORMALIZATION] = {"RMSNormalization", TW_CLASS_NORMALIZE, 1, 2, tw_infer_layer_norm, layer_norm},
+    [TW_OP_ROUND] = {"Round", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SCATTER_ND] = {"ScatterND", TW_CLASS_SCATTER, 3, 3, tw_infer_scatter, scatter},
+    [TW_OP_SHAPE] = {"Shape", TW_CLASS_CONSTANT, 1, 1, tw_infer_shape, shape},
+    [TW_OP_SIGMOID] = {"Sigmoid", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SIGN] = {"Sign", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SIN] = {"Sin", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SLICE] = {"Slice", TW_CLASS_SLICE, 1, 5, tw_infer_slice, slice},
+    [TW_OP_SOFTMAX] = {"Softmax", TW_CLASS_NORMALIZE, 1, 1, tw_infer_softmax, softmax},
+    [TW_OP_SOFTPLUS] = {"Softplus", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SPLIT] = {"Split", TW_CLASS_SPLIT, 1, 2, tw_infer_split, split, MANY},
+    [TW_OP_SQRT] = {"Sqrt", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SQUEEZE] = {"Squeeze", TW_CLASS_VIEW, 1, 2, tw_infer_squeeze, squeeze},
+    [TW_OP_SUB] = {"Sub", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_TANH] = {"Tanh", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_TILE] = {"Tile", TW_CLASS_BROADCAST, 1, 2, tw_infer_tile, tile},
+    [TW_OP_TRANSPOSE] = {"Transpose", TW_CLASS_TRANSPOSE, 1, 1, tw_infer_transpose, transpose},
+    [TW_OP_TRILU] = {"Trilu", TW_CLASS_ELEMENTWISE, 1, 2, tw_infer_trilu, trilu},
+    [TW_OP_UNSQUEEZE] = {"Unsqueeze", TW_CLASS_VIEW, 1, 2, tw_infer_unsqueeze, unsqueeze},
+    [TW_OP_WHERE] = {"Where", TW_CLASS_ELEMENTWISE, 3, 3, tw_infer_where},
+    [TW_OP_XOR] = {"Xor", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
+};
+static_assert(TW_COUNT(ops) >= TW_OP_COUNT, "every operator needs a row");
+
+const tw_op_info *tw_op_info_of(tw_op op)
+{
+    return &ops[op];
+}
+
+const tw_op_info *tw_op_info_find(const char *name)
+{
+    for (size_t i = TW_OP_UNKNOWN + 1; i < TW_COUNT(ops); i++) {
+        if (ops[i].name[0] == name[0] && strcmp(ops[i].name, name) == 0)
+            return &ops[i];
+    }
+    return NULL;
+}
+
+tw_op tw_op_of_info(const tw_op_info *info)
+{
+    return info && info - ops < TW_OP_COUNT ? (tw_op)(info - ops) : TW_OP_UNKNOWN;
+}
+
+const char *tw_op_unknown_reason(tw_arena *arena, const char *name)
+{
+    tw_suggestion suggestion = {.wanted = name};
+    for (size_t i = TW_OP_UNKNOWN + 1; i < TW_COUNT(ops); i++)
+        tw_suggestion_offer(&suggestion, ops[i].name);
+    if (tw_suggestion_is_close(&suggestion))
+        return tw_arena_printf(arena, "unknown operator \"%s\"; did you mean \"%s\"?", name, suggestion.nearest);
+    return tw_arena_printf(arena, "unknown operator \"%s\"", name);
+}
+
+tw_op tw_op_find(const char *name)
+{
+    return tw_op_of_info(tw_op_info_find(name));
+}
+
+const char *tw_op_name(tw_op op)
+{
+    return ops[op].name;
+}
+
+tw_op_class tw_op_class_of(tw_op op)
+{
+    return ops[op].class;
+}
