@@ -1,6 +1,170 @@
+#include "server/api/results.h"
+
+#include <string.h>
+
+#include "server/api/platforms.h"
+#include "server/api/result_batch.h"
 #include "server/api/routes.h"
+#include "server/formats/option_json.h"
+#include "server/formats/result_json.h"
+
+enum { MAX_BATCH = 100000, MAX_REASON_BYTES = 4096 };
+
+static tw_status read_batch(tw_call *call, const cJSON *array, tw_result_batch *batch, tw_error *err)
+{
+    size_t count;
+    TW_TRY(tw_json_array(array, MAX_BATCH, &count, err));
+    const cJSON *item;
+    cJSON_ArrayForEach(item, array)
+        TW_TRY(tw_at_index(tw_result_batch_read(call, batch, item, err), batch->results.count, err));
+    return TW_OK;
+}
+
+static tw_status store_batch(tw_call *call, void *context, tw_error *err)
+{
+    tw_result_batch *batch = context;
+    TW_TRY(tw_result_batch_store(call, batch, err));
+    call->status = batch->stored > 0 ? 201 : 200;
+    tw_put_object(&call->out, NULL);
+    tw_put_int(&call->out, "stored", batch->stored);
+    tw_put_int(&call->out, "duplicates", (int64_t)batch->results.count - batch->stored);
+    tw_put_int(&call->out, "flagged", batch->flagged);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status add_results(tw_call *call, tw_error *err)
+{
+    const cJSON *body;
+    TW_TRY(tw_call_json(call, &body, err));
+    tw_result_batch *batch = TW_NEW(&call->arena, tw_result_batch, 1);
+    if (!batch)
+        return tw_fail_memory(err);
+    if (tw_json_get(body, "results")) {
+        TW_TRY(tw_json_object(body, TW_KEYS("results"), err));
+        TW_TRY(tw_at_key(read_batch(call, tw_json_get(body, "results"), batch, err), "results", err));
+    } else {
+        TW_TRY(tw_result_batch_read(call, batch, body, err));
+    }
+    tw_call_defer_write(call, store_batch, batch);
+    return TW_OK;
+}
+
+static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, tw_error *err)
+{
+    const char *id = tw_call_query(call, "workload"), *config = tw_call_query(call, "config");
+    int status = -1;
+    TW_TRY(tw_call_query_word(call, "status", tw_result_status_names, &status, err));
+    filter->has_status = status >= 0;
+    filter->status = filter->has_status ? (tw_result_status)status : TW_RESULT_OK;
+    if (!id)
+        return config || filter->has_status ? tw_fail(err, TW_INVALID, "\"config\" and \"status\" need a \"workload\"")
+                                            : TW_OK;
+    tw_known_workload workload;
+    TW_TRY(tw_api_workload_by_id(call, id, &workload, err));
+    filter->workload = workload.row.number;
+    if (!config)
+        return TW_OK;
+    const cJSON *json;
+    TW_TRY(tw_json_parse(&call->arena, config, strlen(config), &json, err));
+    return tw_subject_config(call, &workload, json, &filter->config, err);
+}
+
+tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err)
+{
+    int retracted = 0;
+    TW_TRY(tw_call_query_word(call, "retracted", TW_KEYS("false", "true"), &retracted, err));
+    *out_filter = (tw_result_filter){.retracted = retracted};
+    TW_TRY(read_workload_filters(call, out_filter, err));
+    TW_TRY(tw_env_parse(&call->arena, tw_call_query(call, "env"), &out_filter->env, err));
+    if (tw_call_query(call, "import"))
+        TW_TRY(tw_parse_id(tw_call_query(call, "import"), "import", &out_filter->import, err));
+    if (!tw_call_query(call, "platform"))
+        return TW_OK;
+    tw_platform platform;
+    TW_TRY(tw_api_platform(call, tw_call_query(call, "platform"), &platform, err));
+    out_filter->platform = tw_arena_strdup(&call->arena, platform.name);
+    return out_filter->platform ? TW_OK : tw_fail_memory(err);
+}
+
+/* `subject` is that of the row before, or zeroed, and becomes this row's. */
+static tw_status put_result(tw_call *call, const tw_result_row *row, tw_subject *subject, tw_error *err)
+{
+    const tw_result *result = &row->result;
+    if (subject->workload.row.number != result->workload || strcmp(subject->platform.name, result->platform) != 0)
+        TW_TRY(tw_subject_by_names(call, row->workload_id, result->platform, subject, err));
+    tw_assessment assessment;
+    TW_TRY(tw_subject_assess(subject, result->config, &assessment, err));
+    tw_put_object(&call->out, NULL);
+    tw_put_result_fields(&call->out, row);
+    tw_put_findings(&call->out, "violations", &assessment.verdict.violations);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status list_results(tw_call *call, tw_error *err)
+{
+    tw_page page;
+    tw_result_filter filter;
+    tw_result_rows rows = {0};
+    TW_TRY(tw_call_page(call, &page, err));
+    TW_TRY(tw_api_result_filter(call, &filter, err));
+    TW_TRY(tw_results_count(call->db, &filter, &page.total, err));
+    TW_TRY(tw_results_list(call->db, &call->arena, &filter, &page, &rows, err));
+    tw_subject subject = {0};
+    tw_put_list(&call->out, "results");
+    for (size_t i = 0; i < rows.count; i++)
+        TW_TRY(put_result(call, &rows.items[i], &subject, err));
+    tw_end_list(&call->out, &page);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status find_result(tw_call *call, tw_result_row *out_row, tw_error *err)
+{
+    tw_result_filter filter = {0};
+    tw_result_rows rows = {0};
+    TW_TRY(tw_parse_id(call->params[0], "result", &filter.number, err));
+    TW_TRY(tw_results_list(call->db, &call->arena, &filter, &(tw_page){.limit = 1, .before = INT64_MAX}, &rows, err));
+    if (rows.count == 0)
+        return tw_fail(err, TW_NOT_FOUND, "no result has the id \"%s\"", call->params[0]);
+    *out_row = rows.items[0];
+    return TW_OK;
+}
+
+static tw_status get_result(tw_call *call, tw_error *err)
+{
+    tw_result_row row;
+    TW_TRY(find_result(call, &row, err));
+    return put_result(call, &row, &(tw_subject){0}, err);
+}
+
+tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err)
+{
+    const cJSON *body;
+    const char *reason;
+    int64_t count;
+    TW_TRY(tw_call_object(call, TW_KEYS("reason"), &body, err));
+    TW_TRY(tw_json_field_string(body, "reason", TW_REQUIRED, MAX_REASON_BYTES, &reason, err));
+    TW_TRY(tw_results_retract(call->db, filter, reason, call->user, &count, err));
+    tw_put_object(&call->out, NULL);
+    tw_put_int(&call->out, "retracted", count);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status retract_result(tw_call *call, tw_error *err)
+{
+    tw_result_row row;
+    TW_TRY(find_result(call, &row, err));
+    return tw_api_retract(call, &(tw_result_filter){.number = row.result.number}, err);
+}
 
 static const tw_route routes[] = {
+    {TW_GET, "/results", TW_VIEWER, TW_READER, 0, list_results, "limit cursor " TW_RESULT_FILTER_QUERY},
+    {TW_POST, "/results", TW_TUNER, TW_READER, TW_MIB(32), add_results},
+    {TW_GET, "/results/{id}", TW_VIEWER, TW_READER, 0, get_result},
+    {TW_POST, "/results/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_result},
     {0},
 };
 

@@ -1,0 +1,163 @@
+#include "server/api/subject.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "server/api/platforms.h"
+#include "server/formats/config_json.h"
+#include "server/formats/space_json.h"
+#include "tiling/op/tiling.h"
+
+enum { MAX_ENTRIES = 256, MAX_CONFIG_BYTES = 16 << 10, MAX_ENV_BYTES = 2048 };
+
+tw_status tw_subject_prepare(tw_call *call, tw_subject *subject, tw_error *err)
+{
+    subject->unpredictable = NULL;
+    tw_status status = tw_api_tiling_context(call, &subject->workload, &subject->platform, &subject->context, err);
+    if (status != TW_UNSUPPORTED)
+        return status;
+    subject->unpredictable = tw_arena_strdup(&call->arena, err->message);
+    return subject->unpredictable ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_subject_by_names(tw_call *call, const char *workload_id, const char *platform, tw_subject *out_subject,
+                              tw_error *err)
+{
+    TW_TRY(tw_api_workload_by_id(call, workload_id, &out_subject->workload, err));
+    TW_TRY(tw_api_platform(call, platform, &out_subject->platform, err));
+    return tw_subject_prepare(call, out_subject, err);
+}
+
+tw_status tw_subject_read(tw_call *call, const cJSON *object, tw_subject *out_subject, tw_error *err)
+{
+    const cJSON *workload;
+    const char *platform;
+    TW_TRY(tw_json_field(object, "workload", &workload, err));
+    TW_TRY(tw_json_field_string(object, "platform", TW_REQUIRED, SIZE_MAX, &platform, err));
+    TW_TRY(tw_at_key(tw_api_workload(call, workload, &out_subject->workload, err), "workload", err));
+    TW_TRY(tw_at_key(tw_api_platform(call, platform, &out_subject->platform, err), "platform", err));
+    return tw_subject_prepare(call, out_subject, err);
+}
+
+static tw_status check_flat(tw_arena *arena, const cJSON *json, tw_error *err)
+{
+    size_t count;
+    TW_TRY(tw_json_dictionary(arena, json, MAX_ENTRIES, &count, err));
+    const cJSON *value;
+    cJSON_ArrayForEach(value, json) {
+        if (!cJSON_IsString(value) && !cJSON_IsBool(value) && !(cJSON_IsNumber(value) && isfinite(value->valuedouble)))
+            return tw_at_key(tw_fail(err, TW_INVALID, "expected a number, a string or a boolean"), value->string, err);
+    }
+    return TW_OK;
+}
+
+static tw_status finish_text(tw_arena *arena, tw_bytes *text, size_t max_bytes, const char **out_text, tw_error *err)
+{
+    size_t size = text->size;
+    if (!(*out_text = tw_bytes_finish(text, arena)))
+        return tw_fail_memory(err);
+    return size <= max_bytes ? TW_OK : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
+}
+
+tw_status tw_subject_config(tw_call *call, const tw_known_workload *workload, const cJSON *json, const char **out_text,
+                            tw_error *err)
+{
+    tw_bytes text = {0};
+    if (cJSON_IsNull(json)) {
+        tw_bytes_puts(&text, TW_VENDOR_CONFIG);
+    } else if (workload->planned) {
+        tw_config config;
+        TW_TRY(tw_config_read(json, &config, err));
+        tw_put_config(&text, NULL, &config);
+    } else {
+        tw_point point;
+        tw_status status =
+            workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&call->arena, json, err);
+        if (status != TW_OK && status != TW_INFEASIBLE)
+            return status;
+        tw_put_tree(&text, NULL, json);
+    }
+    return finish_text(&call->arena, &text, MAX_CONFIG_BYTES, out_text, err);
+}
+
+static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *text, tw_assessment *assessment,
+                        tw_error *err)
+{
+    const cJSON *json;
+    TW_TRY(tw_json_parse(arena, text, strlen(text), &json, err));
+    if (subject->workload.space) {
+        tw_point point;
+        if (tw_point_read(subject->workload.space, json, &point, err) != TW_OK)
+            tw_verdict_violate(&assessment->verdict, "space.member", "%s", err->message);
+        return TW_OK;
+    }
+    tw_config config;
+    TW_TRY(tw_config_read(json, &config, err));
+    tw_status status = subject->unpredictable ? TW_UNSUPPORTED
+                                              : tw_tiling_evaluate(&subject->context, arena, &config,
+                                                                   &assessment->option, &assessment->verdict, err);
+    assessment->is_tile = true;
+    assessment->is_predicted = status == TW_OK;
+    assessment->option.config = config;
+    if ((status == TW_INFEASIBLE || status == TW_INVALID) && assessment->verdict.violations.count == 0)
+        tw_verdict_violate(&assessment->verdict, "config.applies", "%s", err->message);
+    return status == TW_INTERNAL ? status : TW_OK;
+}
+
+tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, tw_assessment *out_assessment,
+                            tw_error *err)
+{
+    out_assessment->is_tile = out_assessment->is_predicted = false;
+    out_assessment->verdict.violations.count = out_assessment->verdict.warnings.count = 0;
+    if (strcmp(config_text, TW_VENDOR_CONFIG) == 0 || (!subject->workload.planned && !subject->workload.space))
+        return TW_OK;
+    tw_arena scratch = {0};
+    tw_status status = assess(subject, &scratch, config_text, out_assessment, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, tw_error *err)
+{
+    *out_env = TW_NO_ENV;
+    if (!json || cJSON_IsNull(json) ||
+        (cJSON_IsString(json) ? !*json->valuestring : cJSON_IsObject(json) && !json->child))
+        return TW_OK;
+    if (!cJSON_IsString(json) && !cJSON_IsObject(json))
+        return tw_fail(err, TW_INVALID,
+                       "expected a string such as \"CANN 8.3\", or an object such as {\"cann\": \"8.3\"}");
+    if (cJSON_IsObject(json))
+        TW_TRY(check_flat(arena, json, err));
+    tw_bytes text = {0};
+    tw_put_tree(&text, NULL, json);
+    return finish_text(arena, &text, MAX_ENV_BYTES, out_env, err);
+}
+
+tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, tw_error *err)
+{
+    *out_env = NULL;
+    if (!text)
+        return TW_OK;
+    const cJSON bare = {.type = cJSON_String, .valuestring = (char *)text}, *json = &bare;
+    if (*text == '{' || *text == '"' || strcmp(text, TW_NO_ENV) == 0)
+        TW_TRY(tw_json_parse(arena, text, strlen(text), &json, err));
+    return tw_env_read(arena, json, out_env, err);
+}
+
+tw_status tw_put_measured(tw_call *call, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err)
+{
+    const tw_summary *summary = &measured->summary;
+    if (summary->sample_count == 0) {
+        tw_put_null(out, key);
+        return TW_OK;
+    }
+    TW_TRY(tw_options_interval(call->db, measured, err));
+    tw_put_object(out, key);
+    tw_put_double(out, "median_us", summary->median_us);
+    tw_put_int(out, "count", summary->sample_count);
+    tw_put_int(out, "results", summary->result_count - summary->failure_count);
+    tw_put_double(out, "low_us", measured->low_us > 0 ? measured->low_us : NAN);
+    tw_put_double(out, "high_us", measured->high_us > 0 ? measured->high_us : NAN);
+    tw_end_object(out);
+    return TW_OK;
+}
