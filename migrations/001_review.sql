@@ -4,6 +4,7 @@ CREATE TABLE proposals (
     platform   TEXT NOT NULL,
     config     TEXT NOT NULL, -- Canonical JSON.
     state      TEXT NOT NULL CHECK (state IN ('open', 'approved', 'rejected', 'withdrawn', 'superseded')),
+    series     INTEGER REFERENCES series, -- The environment that was current when it was decided.
     author     TEXT,          -- NULL where access control was off.
     created_ms INTEGER NOT NULL,
     reason     TEXT NOT NULL

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "tiling/core/arithmetic.h"
+
 #define SELECT_SERIES "SELECT number, workload, platform, env, result_count, last_result FROM series s "
 /* Of the workload ?2 on the platform ?3. */
 #define EVER_WRONG(config)                                                                                          \
@@ -90,13 +92,43 @@ tw_status tw_options_find(tw_db *db, const tw_series *series, const char *config
     return tw_rows_end(&rows, err);
 }
 
+/* The count of samples under the true median is binomial; this is its 2.5% point. Negative for too few samples. */
+static int64_t interval_rank(int64_t count)
+{
+    return (int64_t)floor((double)(count + 1) / 2 - 0.98 * sqrt((double)count)) - 1;
+}
+
+/* Sets the samples at `rank` from either end. */
+static tw_status set_range(tw_db *db, tw_measured *option, int64_t rank, tw_error *err)
+{
+    TW_TRY(tw_summary_sample_at(db, &option->summary, rank, &option->low_us, err));
+    return tw_summary_sample_at(db, &option->summary, option->summary.sample_count - 1 - rank, &option->high_us, err);
+}
+
 tw_status tw_options_interval(tw_db *db, tw_measured *option, tw_error *err)
 {
-    /* The count of samples under the true median is binomial; this is its 2.5% point, rounded outwards. */
     int64_t count = option->summary.sample_count;
-    int64_t rank = (int64_t)floor((double)(count + 1) / 2 - 0.98 * sqrt((double)count)) - 1;
-    if (rank < 0)
+    return interval_rank(count) < 0 ? TW_OK : set_range(db, option, interval_rank(count), err);
+}
+
+static bool is_clearly_faster(const tw_measured *a, const tw_measured *b)
+{
+    return a->high_us < b->low_us && a->summary.median_us < 0.99 * b->summary.median_us;
+}
+
+tw_status tw_options_compare(tw_db *db, const tw_measured *a, const tw_measured *b, tw_comparison *out_comparison,
+                             tw_error *err)
+{
+    int64_t fewest = tw_min(a->summary.sample_count, b->summary.sample_count);
+    *out_comparison = fewest == 0 ? TW_NOT_MEASURED : TW_TIE;
+    if (fewest < TW_MIN_COMPARED_SAMPLES)
         return TW_OK;
-    TW_TRY(tw_summary_sample_at(db, &option->summary, rank, &option->low_us, err));
-    return tw_summary_sample_at(db, &option->summary, count - 1 - rank, &option->high_us, err);
+    tw_measured sides[] = {*a, *b};
+    for (size_t i = 0; i < TW_COUNT(sides); i++)
+        TW_TRY(set_range(db, &sides[i], tw_max(interval_rank(sides[i].summary.sample_count), 0), err));
+    if (is_clearly_faster(&sides[0], &sides[1]))
+        *out_comparison = TW_FASTER;
+    else if (is_clearly_faster(&sides[1], &sides[0]))
+        *out_comparison = TW_SLOWER;
+    return TW_OK;
 }

@@ -29,6 +29,11 @@ typedef struct {
 
 typedef TW_LIST(tw_measured) tw_measured_list;
 
+typedef enum { TW_NOT_MEASURED, TW_FASTER, TW_SLOWER, TW_TIE } tw_comparison;
+
+/* With fewer samples on either side, no difference is called real. */
+#define TW_MIN_COMPARED_SAMPLES 3
+
 /* The series that have results, the one with the newest result first. `platform` may be NULL for all. */
 tw_status tw_series_of_workload(tw_db *db, tw_arena *arena, int64_t workload, const char *platform, size_t limit,
                                 tw_series_list *out_series, tw_error *err);
@@ -46,5 +51,11 @@ tw_status tw_options_find(tw_db *db, const tw_series *series, const char *config
                           tw_error *err);
 /* The 95% interval of the median, free of any assumed distribution. It stays 0 below six samples. */
 tw_status tw_options_interval(tw_db *db, tw_measured *option, tw_error *err);
+/*
+ * How `a` stands against `b`. One is faster only if their intervals (below six samples, their whole ranges) do not
+ * meet and their medians differ by more than 1%; anything less is a tie.
+ */
+tw_status tw_options_compare(tw_db *db, const tw_measured *a, const tw_measured *b, tw_comparison *out_comparison,
+                             tw_error *err);
 
 #endif
