@@ -1,6 +1,5 @@
 /* DynamicStitch, byte for byte as CANN tiles it. Its inputs are N indices tensors, then N data tensors. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "tiling/core/arithmetic.h"
 #include "tiling/cost/stitch.h"
@@ -47,64 +46,21 @@ static bool is_supported(tw_dtype dtype)
     return dtype >= TW_BOOL && dtype <= TW_COMPLEX64;
 }
 
-/* Whether `shape` is `lead_rank` extents of any size and then the extents of one row of the output. */
-static bool ends_in_slice(const tw_shape *shape, size_t lead_rank, const tw_shape *output)
-{
-    size_t slice_rank = output->rank - 1;
-    return shape->rank == lead_rank + slice_rank &&
-           memcmp(shape->dims + lead_rank, output->dims + 1, slice_rank * sizeof *shape->dims) == 0;
-}
-
-static tw_status check_pair(size_t i, const tw_tensor *indices, const tw_tensor *x, const tw_tensor *y, tw_error *err)
-{
-    size_t rank = indices->shape.rank;
-    if (indices->dtype != TW_INT32)
-        return tw_fail(err, TW_INVALID, "indices[%zu] must be int32, not %s", i, tw_dtype_name(indices->dtype));
-    if (!is_supported(x->dtype))
-        return tw_fail(err, TW_UNSUPPORTED, "DynamicStitch has no kernel for %s", tw_dtype_name(x->dtype));
-    if (x->dtype != y->dtype)
-        return tw_fail(err, TW_INVALID, "x[%zu] is %s, but the output is %s", i, tw_dtype_name(x->dtype),
-                       tw_dtype_name(y->dtype));
-    if (x->shape.rank < rank || memcmp(x->shape.dims, indices->shape.dims, rank * sizeof *x->shape.dims) != 0)
-        return tw_fail(err, TW_INVALID, "the shape of x[%zu], %s, must start with that of its indices, %s", i,
-                       tw_shape_text(&x->shape).text, tw_shape_text(&indices->shape).text);
-    if (!ends_in_slice(&x->shape, rank, &y->shape))
-        return tw_fail(err, TW_INVALID, "the slices of x[%zu], %s, differ from the rows of the output, %s", i,
-                       tw_shape_text(&x->shape).text, tw_shape_text(&y->shape).text);
-    return TW_OK;
-}
-
-static tw_status check_lists(const tw_node *node, tw_error *err)
-{
-    int64_t pairs = (int64_t)node->input_count / 2;
-    if (pairs > TW_STITCH_MAX_TENSORS)
-        return tw_fail(err, TW_UNSUPPORTED,
-                       "DynamicStitch takes at most %d pairs of tensors on the AI cores, not %" PRId64,
-                       TW_STITCH_MAX_TENSORS, pairs);
-    if (pairs == 0 || node->input_count % 2 != 0)
-        return tw_fail(err, TW_INVALID, "DynamicStitch takes N indices tensors and then N data tensors, not %zu inputs",
-                       node->input_count);
-    if (tw_node_int(node, "N", pairs) != pairs)
-        return tw_fail(err, TW_INVALID, "N is %" PRId64 ", but there are %" PRId64 " pairs of tensors",
-                       tw_node_int(node, "N", pairs), pairs);
-    return TW_OK;
-}
-
+/* Shape inference has checked that the tensors agree with each other. These are the kernel's own limits. */
 static tw_status read_stitch(const tw_workload *workload, tw_stitch *out_stitch, tw_error *err)
 {
-    const tw_bound_graph *graph = &workload->graph;
     const tw_node *node = tw_workload_lead(workload);
-    TW_TRY(check_lists(node, err));
-    const tw_tensor *y = tw_node_output(graph, node, 0);
-    if (y->shape.rank == 0)
-        return tw_fail(err, TW_INVALID, "the output of DynamicStitch needs an axis of rows, and is a scalar");
-
+    const tw_tensor *y = tw_node_output(&workload->graph, node, 0);
     size_t pairs = node->input_count / 2;
+    if (pairs > TW_STITCH_MAX_TENSORS)
+        return tw_fail(err, TW_UNSUPPORTED, "DynamicStitch takes at most %d pairs of tensors on the AI cores, not %zu",
+                       TW_STITCH_MAX_TENSORS, pairs);
+    if (!is_supported(y->dtype))
+        return tw_fail(err, TW_UNSUPPORTED, "DynamicStitch has no kernel for %s", tw_dtype_name(y->dtype));
     int64_t total = 0;
     for (size_t i = 0; i < pairs; i++) {
-        const tw_tensor *indices = tw_node_input(graph, node, i);
-        TW_TRY(check_pair(i, indices, tw_node_input(graph, node, pairs + i), y, err));
-        total += out_stitch->index_counts[i] = tw_shape_elements(&indices->shape);
+        out_stitch->index_counts[i] = tw_shape_elements(&tw_node_input(&workload->graph, node, i)->shape);
+        total += out_stitch->index_counts[i];
     }
     if (total > INT32_MAX || y->shape.dims[0] > INT32_MAX)
         return tw_fail(err, TW_UNSUPPORTED,
