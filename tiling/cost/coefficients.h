@@ -19,8 +19,8 @@ typedef struct {
     double hbm_stall;        /* The share of HBM's time that holds up a copy engine, on top of the engine's own. */
     double hbm_efficiency;   /* The shares of peak bandwidth that all cores together reach. */
     double l2_efficiency;
-    double warm_l2_share; /* A kernel whose tensors are smaller than this share of L2 tends to find its inputs there. */
-    double write_l2_share; /* And one smaller than this share ends before its outputs must go on to HBM. */
+    double warm_l2_share;  /* Inputs smaller than this share of L2 tend to be there still from their last use. */
+    double write_l2_share; /* Outputs stay in L2 while all of a kernel's tensors fit in this share of it. */
     double spread;         /* Four measurements in five lie within this factor of a fitted prediction. */
 } tw_unit_coefficients;
 
@@ -30,6 +30,7 @@ typedef struct tw_coefficients {
     double cube_efficiency;   /* The share of its peak that a cube which never waits sustains. */
     double mmad_cycles;       /* To issue one multiply out of L0. */
     double block_cycles;      /* To start one output block. */
+    double l0c_stall;         /* The share of a block's store that the cube waits for when L0C holds only one block. */
     double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */
     double vector_efficiency; /* The share of the instruction table's rate that whole kernels reach. */
     double tile_cycles;       /* Scalar work and queue hand-overs for one vector tile. */

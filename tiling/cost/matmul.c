@@ -5,6 +5,12 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/cost/vector.h"
 
+/*
+ * A short last load along K leaves too little work to hide the next full one behind. This share of the bytes that it
+ * lacks is lost. A judgement: the vendor's recorded shapes have no such tails.
+ */
+static const double tail_bubble = 0.5;
+
 /* The tasks that the cores share out. A task is one output block, or with split-K one piece of K for it. */
 typedef struct {
     double pieces;
@@ -72,8 +78,11 @@ static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_de
         /* Counted for one core: the others' reads of the same lines are few beside the streamed operand's. */
         loads.moved_bytes = task_bytes;
     } else {
-        double copies = tasks->waves * steps_to_cover(tasks->depth, depth->most);
-        loads.core_cycles = copies * copy_cycles + loads.l0_bytes * cycles_per_byte;
+        double copies = steps_to_cover(tasks->depth, depth->most);
+        bool has_tail = copies > 1 && depth->least == depth->most;
+        double gap_bytes = has_tail ? bytes_per_depth * (copies * (double)depth->most - tasks->depth) : 0;
+        loads.core_cycles = tasks->waves * (copies * copy_cycles + tail_bubble * gap_bytes * cycles_per_byte) +
+                            loads.l0_bytes * cycles_per_byte;
     }
     return loads;
 }
@@ -88,11 +97,26 @@ static double output_bytes(const tw_matmul *matmul)
     return output_elements(matmul) * (double)tw_dtype_bytes(matmul->out_dtype);
 }
 
-static double input_bytes(const tw_matmul *matmul)
+static double operand_bytes(const tw_matmul *matmul, int64_t batch, int64_t side)
 {
-    double sides = (double)matmul->a_batch * (double)matmul->m + (double)matmul->b_batch * (double)matmul->n;
-    double bias = matmul->has_bias ? (double)matmul->n * (double)tw_dtype_bytes(matmul->out_dtype) : 0;
-    return sides * (double)matmul->k * (double)tw_dtype_bytes(matmul->dtype) + bias;
+    return (double)batch * (double)side * (double)matmul->k * (double)tw_dtype_bytes(matmul->dtype);
+}
+
+/* A is taken to be an activation, which the kernel before has just written, and B a weight. */
+static tw_traffic traffic_of(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces)
+{
+    const tw_matmul *matmul = blocks->matmul;
+    double a_bytes = operand_bytes(matmul, matmul->a_batch, matmul->m);
+    double bias_bytes = matmul->has_bias ? (double)matmul->n * (double)tw_dtype_bytes(matmul->out_dtype) : 0;
+    double written_bytes = output_bytes(matmul), partial_bytes = written_bytes * (pieces - 1);
+
+    return (tw_traffic){
+        .read_bytes = a_bytes + operand_bytes(matmul, matmul->b_batch, matmul->n) + bias_bytes,
+        .fresh_bytes = a_bytes,
+        .written_bytes = written_bytes,
+        .moved_bytes = loaded_bytes + written_bytes + partial_bytes,
+        .missed_bytes = blocks->missed_bytes + 2 * partial_bytes * tw_memory_miss_share(blocks->target, partial_bytes),
+    };
 }
 
 /* A rate that the chip's description leaves out is taken to be no limit. */
@@ -105,11 +129,10 @@ static double cycles_at(double bytes, double bytes_per_cycle)
 static void set_idle_cycles(tw_stage *stage, double first_load, double last_multiply, double last_store)
 {
     double load = stage->is_serial[TW_PIPE_MTE2] ? 0 : first_load;
-    double store = stage->is_serial[TW_PIPE_FIXPIPE] ? 0 : last_store;
 
-    stage->idle_cycles[TW_PIPE_MTE2] = last_multiply + store;
-    stage->idle_cycles[TW_PIPE_MTE1] = load + store;
-    stage->idle_cycles[TW_PIPE_CUBE] = load + store;
+    stage->idle_cycles[TW_PIPE_MTE2] = last_multiply + last_store;
+    stage->idle_cycles[TW_PIPE_MTE1] = load + last_store;
+    stage->idle_cycles[TW_PIPE_CUBE] = load + last_store;
     stage->idle_cycles[TW_PIPE_FIXPIPE] = load + last_multiply;
 }
 
@@ -125,24 +148,19 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     double stores = busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
     double copy_cycles = all->units[TW_UNIT_CUBE].copy_cycles;
     int64_t last_depth = tw_min(tw_min(depths->l1[0].least, depths->l1[1].least), blocks->padded_k);
-    double written_bytes = output_bytes(blocks->matmul), partial_bytes = written_bytes * (tasks->pieces - 1);
 
     stage->pipe_cycles[TW_PIPE_CUBE] = macs * cycles_per_mac + tasks->waves * issue_cycles;
     stage->pipe_cycles[TW_PIPE_MTE1] = cycles_at(a.l0_bytes, target->l1_to_l0a_bytes_per_cycle) +
                                        cycles_at(b.l0_bytes, target->l1_to_l0b_bytes_per_cycle);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
     stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + tasks->waves * copy_cycles;
+    if (!blocks->is_l0c_doubled)
+        stage->pipe_cycles[TW_PIPE_CUBE] += all->l0c_stall * stage->pipe_cycles[TW_PIPE_FIXPIPE];
     stage->is_serial[TW_PIPE_MTE1] = !depths->is_l0_doubled;
     stage->is_serial[TW_PIPE_MTE2] = !depths->is_l1_doubled;
-    stage->is_serial[TW_PIPE_FIXPIPE] = !blocks->is_l0c_doubled;
     set_idle_cycles(stage, a.first_cycles + b.first_cycles, blocks->area * (double)last_depth * cycles_per_mac,
                     blocks->store_cycles + copy_cycles);
-    stage->traffic = (tw_traffic){
-        .read_bytes = input_bytes(blocks->matmul),
-        .written_bytes = written_bytes,
-        .moved_bytes = a.moved_bytes + b.moved_bytes + written_bytes + partial_bytes,
-        .missed_bytes = blocks->missed_bytes + 2 * partial_bytes * tw_memory_miss_share(target, partial_bytes),
-    };
+    stage->traffic = traffic_of(blocks, a.moved_bytes + b.moved_bytes, tasks->pieces);
 }
 
 /* The vector cores add up float32 pieces. Integer ones add themselves atomically, to an output zeroed beforehand. */

@@ -6,6 +6,8 @@
 #include "tiling/core/arithmetic.h"
 
 static const int64_t block_bytes = 32;
+/* Writing part of a cache line means reading it, merging, and taking turns with the core that writes the rest. */
+static const double partial_write_factor = 4;
 
 /* What each row pays when the tensor's rows do not start on 32-byte blocks. */
 static double unaligned_cycles(const tw_target *target, int64_t pitch_bytes)
@@ -67,7 +69,8 @@ static double store_cycles(const tw_matmul *matmul, const tw_target *target, dou
     double cycles_per_byte = 1 / cube->store_bytes_per_cycle;
 
     if (matmul->out_format == TW_FORMAT_ND)
-        cycles_per_byte += tw_matmul_row_cycles_per_byte(target, row_bytes, row_bytes, tw_max(matmul->n, 1) * bytes);
+        cycles_per_byte += partial_write_factor *
+                           tw_matmul_row_cycles_per_byte(target, row_bytes, row_bytes, tw_max(matmul->n, 1) * bytes);
     return rows * (double)row_bytes * cycles_per_byte;
 }
 

@@ -27,14 +27,11 @@ double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy
     return copy->count * cycles;
 }
 
-/* None of a working set spills while it fits in `share` of L2, and all of it at twice that size. */
+/* None of a working set spills while it fits in `share` of L2. Past that, hits fall with the square of its size. */
 static double spilled_share(const tw_target *target, double share, double bytes)
 {
     double capacity = share * (double)target->buffer_bytes[TW_L2];
-
-    if (bytes >= 2 * capacity)
-        return 1;
-    return bytes <= capacity ? 0 : bytes / capacity - 1;
+    return bytes <= capacity ? 0 : 1 - capacity * capacity / (bytes * bytes);
 }
 
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes)
@@ -44,17 +41,18 @@ double tw_memory_miss_share(const tw_target *target, double reuse_bytes)
 
 tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw_traffic *traffic)
 {
-    const tw_coefficients *all = tw_coefficients_of(target);
-    const tw_unit_coefficients *core = &all->units[unit];
+    const tw_unit_coefficients *core = &tw_coefficients_of(target)->units[unit];
     double distinct = traffic->read_bytes + traffic->written_bytes;
     double moved = tw_larger(traffic->moved_bytes, distinct);
-    double cold_bytes = traffic->read_bytes * spilled_share(target, core->warm_l2_share, distinct);
-    double evicted_bytes = traffic->written_bytes * spilled_share(target, core->write_l2_share, distinct);
+    double old_bytes = traffic->read_bytes - traffic->fresh_bytes;
+    double evicted = spilled_share(target, core->write_l2_share, distinct);
+    double cold_bytes =
+        old_bytes * spilled_share(target, core->warm_l2_share, old_bytes) + traffic->fresh_bytes * evicted;
     double hbm_us_per_byte = 1 / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
 
     return (tw_memory_time){
         .hbm_read_us = (cold_bytes + traffic->missed_bytes) * hbm_us_per_byte,
-        .hbm_write_us = evicted_bytes * hbm_us_per_byte,
+        .hbm_write_us = traffic->written_bytes * evicted * hbm_us_per_byte,
         .l2_us = target->l2_gb_per_s > 0 ? moved / (target->l2_gb_per_s * 1e3 * core->l2_efficiency) : 0,
     };
 }

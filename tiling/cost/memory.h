@@ -17,6 +17,7 @@ typedef struct {
 /* What all cores together move in one stage of a kernel. */
 typedef struct {
     double read_bytes;    /* Distinct bytes read. */
+    double fresh_bytes;   /* Those of them that the kernel before has probably just written. */
     double written_bytes; /* Distinct bytes written. */
     double moved_bytes;   /* Loads and stores with every repeat counted. Less than the two above counts as their sum. */
     double missed_bytes;  /* The repeats that L2 no longer holds: see `tw_memory_miss_share`. */
@@ -42,7 +43,7 @@ static inline double tw_smaller(double a, double b)
 double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy);
 /* The share of repeated reads that go back to HBM when `reuse_bytes` of distinct data pass between them. */
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes);
-/* Never falls as a field of the traffic grows. */
+/* Never falls as more is read, written, moved or missed. */
 tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw_traffic *traffic);
 
 #endif

@@ -65,12 +65,20 @@ static double core_us(const tw_target *target, const tw_stage *stage, const tw_m
     return (serial + (1 - exposed) * longest + exposed * sum) / target->clock_mhz;
 }
 
+static double fourth_power(double x)
+{
+    return x * x * x * x;
+}
+
 double tw_stage_us(const tw_target *target, const tw_stage *stage)
 {
-    /* Queues form before bandwidth runs out, so the two limits meet in a curve, their 4-norm, not in a corner. */
     tw_memory_time memory = tw_memory_time_of(target, stage->unit, &stage->traffic);
-    double core = core_us(target, stage, &memory), shared = shared_us(&memory);
-    return sqrt(sqrt(core * core * core * core + shared * shared * shared * shared));
+    double core = core_us(target, stage, &memory);
+    double longer = tw_larger(core, memory.l2_us), shorter = tw_smaller(core, memory.l2_us);
+
+    /* Queues form before bandwidth runs out, so limits meet in a curve: a tight one for L2, a wide one for HBM. */
+    double on_chip = longer > 0 ? longer * (1 + fourth_power(fourth_power(shorter / longer)) / 16) : 0;
+    return sqrt(sqrt(fourth_power(on_chip) + fourth_power(memory.hbm_read_us + memory.hbm_write_us)));
 }
 
 static tw_bound bound_of(const tw_prediction *prediction, double busy_us)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tiling/cost/calibration.h"
 #include "tiling/op/registry.h"
 
 static bool serves(const tw_tiler *tiler, const char *op_name)
@@ -50,7 +51,9 @@ tw_status tw_tiling_select(const tw_tiling_context *context, const tw_tiler **ou
 /* Every option that leaves this file passes through here. */
 static void calibrate(const tw_tiling_context *context, tw_option *options, size_t count)
 {
-    (void)context, (void)options, (void)count;
+    tw_correction correction = tw_calibration_correction(context->calibration, context->workload, context->target);
+    for (size_t i = 0; i < count; i++)
+        tw_correction_apply(&correction, &options[i].prediction);
 }
 
 tw_status tw_tiling_search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,

@@ -14,8 +14,9 @@
 /* Over forty times what the largest real buffers need. */
 #define MAX_SHAPES 131072
 #define MAX_COSTINGS 2000000
-/* Sides go up in single steps as far as this, which no real buffer passes, and from there by an eighth at a time. */
-#define MAX_DENSE_SIDE 2048
+/* Sides go up in single steps as far as this, four times what real buffers hold, and from there by an eighth at a time.
+ */
+#define MAX_DENSE_SIDE 8192
 
 typedef struct {
     double floor_us;

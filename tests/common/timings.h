@@ -1,0 +1,43 @@
+/*
+ * Kernel times that others measured on Ascend chips (the folder `ascend-timings`, which the project does not hold),
+ * read as workloads that the tilers can predict. For the accuracy tests and the program that fits the coefficients.
+ */
+#ifndef TW_TESTS_TIMINGS_H
+#define TW_TESTS_TIMINGS_H
+
+#include "tiling/op/tiler.h"
+
+typedef struct {
+    const char *source, *soc, *op, *dtype;
+    const char *problem; /* Equal for rows that time the same shapes. */
+    const char *sweep;   /* In tiled.csv: equal for rows that differ only in their tile. Else NULL. */
+    tw_target target;
+    tw_workload workload; /* The vector kernel, if there is one. */
+    tw_matmul matmul;
+    bool is_matmul;
+    bool is_quantised_first; /* The time covers two kernels: `workload`, then `matmul`. */
+    const tw_config *config; /* NULL if the vendor's library chose, which we compare with our best option. */
+    double time_us;
+} timing;
+
+typedef struct {
+    TW_LIST(timing) rows;
+    size_t skipped; /* Rows that no workload of ours describes. */
+} timings;
+
+/* Reads matmul.csv, vector.csv or tiled.csv. */
+tw_status timings_read(tw_arena *arena, const char *folder, const char *file, timings *out_timings, tw_error *err);
+
+/* The prediction for `config`, or with NULL the best option. NULL coefficients are the built-in ones. */
+tw_status timing_predict(const timing *row, const struct tw_coefficients *coefficients, const tw_config *config,
+                         tw_option *out_option, tw_error *err);
+/* Whether it belongs to the bfloat16 grid that the cube's coefficients are fitted on. */
+bool timing_is_in_grid(const timing *row);
+/* One of `folds`, the same for all rows of a problem. */
+size_t timing_fold(const timing *row, size_t folds);
+
+/* For the sweep that starts at row `first`: the measured time of the tile that we predict fastest, over the best. */
+tw_status timings_sweep_regret(const timings *tiled, size_t first, const struct tw_coefficients *coefficients,
+                               size_t *out_count, double *out_regret, tw_error *err);
+
+#endif
