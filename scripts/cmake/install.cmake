@@ -10,3 +10,9 @@ if(TILEWRIGHT_SANITIZE)
 endif()
 configure_file(${CMAKE_CURRENT_LIST_DIR}/tilewright.pc.in tilewright.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tilewright.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# A test builds the example against an installed copy. This target gives the linter its flags.
+if(TILEWRIGHT_TESTS)
+  add_executable(custom-tiler EXCLUDE_FROM_ALL examples/custom-tiler/main.c)
+  target_link_libraries(custom-tiler PRIVATE planner)
+endif()

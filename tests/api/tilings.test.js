@@ -99,8 +99,8 @@ describe('tilings', () => {
   test('the cache tells apart types, attributes, configs and platforms', async () => {
     const square = (dtype) => [tensor([256, 256], dtype), tensor([256, 256], dtype)];
     const first = { op: 'Gemm', inputs: square(), platform };
-    const cube = (split_k) => ({ cube: { m: [64, 64], k: [64, 64], n: [64, 64], split_k } });
-    const changes = [{}, { inputs: square('float32') }, { attrs: { transB: 1 } }, { platform: 'Ascend910B2' }, { config: cube(false) }, { config: cube(true) }];
+    const cube = (m_l1) => ({ cube: { m: [64, m_l1], k: [64, 64], n: [64, 64] } });
+    const changes = [{}, { inputs: square('float32') }, { attrs: { transB: 1 } }, { platform: 'Ascend910B2' }, { config: cube(64) }, { config: cube(128) }];
     for (const change of changes) {
       const missed = await tile({ ...first, ...change });
       assert.equal(missed.cache, 'missed');
