@@ -1,6 +1,190 @@
+#include "server/api/graphs.h"
+
+#include <string.h>
+
 #include "server/api/routes.h"
+#include "server/formats/digest.h"
+#include "server/formats/graph_file.h"
+#include "server/formats/graph_json.h"
+#include "server/formats/onnx.h"
+
+enum { ONNX_FIRST_BYTE = 0x08 }; /* The tag of its IR version. */
+
+static const char *symbols_text(tw_arena *arena, const tw_names *symbols)
+{
+    tw_bytes text = {0};
+    tw_put_array(&text, NULL);
+    for (size_t i = 0; i < symbols->count; i++)
+        tw_put_string(&text, NULL, symbols->items[i]);
+    tw_end_array(&text);
+    return tw_bytes_finish(&text, arena);
+}
+
+tw_status tw_api_graph_describe(tw_arena *arena, const tw_graph *graph, tw_graph_ref *out_ref, tw_error *err)
+{
+    tw_names symbols;
+    TW_TRY(tw_graph_symbols(arena, graph, &symbols, err));
+    tw_bytes text = {0};
+    tw_put_graph(&text, NULL, graph);
+    tw_graph_row row = {.name = graph->name && *graph->name ? graph->name : "unnamed",
+                        .node_count = (int64_t)graph->nodes.count,
+                        .dims = symbols_text(arena, &symbols),
+                        .body = tw_bytes_finish(&text, arena)};
+    if (!row.dims || !row.body || !(row.digest = tw_arena_strdup(arena, tw_digest_of(row.body, strlen(row.body)).text)))
+        return tw_fail_memory(err);
+    *out_ref = (tw_graph_ref){graph, row};
+    return TW_OK;
+}
+
+static tw_status read_body(tw_arena *arena, const char *body, const tw_graph **out_graph, tw_error *err)
+{
+    const cJSON *json;
+    TW_TRY(tw_json_parse(arena, body, strlen(body), &json, err));
+    return tw_graph_read(arena, json, out_graph, err);
+}
+
+static tw_status load(tw_call *call, const char *id_text, tw_graph_ref *out_ref, tw_error *err)
+{
+    int64_t id;
+    TW_TRY(tw_parse_id(id_text, "graph", &id, err));
+    TW_TRY(tw_graphs_get(call->db, &call->arena, id, &out_ref->row, err));
+    return read_body(&call->arena, out_ref->row.body, &out_ref->graph, err);
+}
+
+tw_status tw_api_graph_resolve(tw_call *call, const cJSON *json, tw_graph_ref *out_ref, tw_error *err)
+{
+    if (cJSON_IsString(json))
+        return load(call, json->valuestring, out_ref, err);
+    const tw_graph *graph;
+    TW_TRY(tw_graph_read(&call->arena, json, &graph, err));
+    return tw_api_graph_describe(&call->arena, graph, out_ref, err);
+}
+
+static void put_summary(tw_bytes *out, const tw_graph_row *row)
+{
+    tw_put_id(out, "id", row->id);
+    tw_put_string(out, "name", row->name);
+    tw_put_int(out, "node_count", row->node_count);
+    tw_put_raw(out, "dims", row->dims);
+    tw_put_time(out, "created_at", row->created_ms);
+}
+
+static tw_status store_graph(tw_call *call, void *context, tw_error *err)
+{
+    tw_graph_row *row = context;
+    bool is_new;
+    TW_TRY(tw_graphs_add(call->db, row, &is_new, err));
+    call->status = is_new ? 201 : 200;
+    tw_put_object(&call->out, NULL);
+    put_summary(&call->out, row);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status read_upload(tw_call *call, const tw_graph **out_graph, tw_error *err)
+{
+    if (call->filtered)
+        return tw_onnx_finish(call->filtered, &call->arena, out_graph, err);
+    if (call->body_size > 0 && call->body[0] == ONNX_FIRST_BYTE)
+        return tw_fail(err, TW_MALFORMED,
+                       "this looks like an ONNX file: send it with \"Content-Type: application/octet-stream\"");
+    const cJSON *json;
+    TW_TRY(tw_call_json(call, &json, err));
+    return tw_graph_read(&call->arena, json, out_graph, err);
+}
+
+/* An ONNX model is not bound by JSON's limits, and what is stored must read back. */
+static tw_status check_readable(const tw_graph_row *row, tw_error *err)
+{
+    tw_arena scratch = {0};
+    const tw_graph *graph;
+    tw_status status = read_body(&scratch, row->body, &graph, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+static tw_status create_graph(tw_call *call, tw_error *err)
+{
+    const tw_graph *graph;
+    const char *name = tw_call_query(call, "name");
+    if (name && strlen(name) > TW_MAX_NAME_BYTES)
+        return tw_fail(err, TW_INVALID, "a name may have at most %d bytes", TW_MAX_NAME_BYTES);
+    TW_TRY(read_upload(call, &graph, err));
+    TW_TRY(tw_graph_check(graph, err));
+    tw_graph_ref *ref = TW_NEW(&call->arena, tw_graph_ref, 1);
+    if (!ref || (name && !(graph = tw_graph_renamed(&call->arena, graph, name))))
+        return tw_fail_memory(err);
+    TW_TRY(tw_api_graph_describe(&call->arena, graph, ref, err));
+    if (call->filtered)
+        TW_TRY(check_readable(&ref->row, err));
+    tw_call_defer_write(call, store_graph, &ref->row);
+    return TW_OK;
+}
+
+static tw_status list_graphs(tw_call *call, tw_error *err)
+{
+    tw_page page;
+    tw_graph_rows rows = {0};
+    TW_TRY(tw_call_page(call, &page, err));
+    TW_TRY(tw_graphs_list(call->db, &call->arena, tw_call_query(call, "q"), &page, &rows, err));
+    tw_put_list(&call->out, "graphs");
+    for (size_t i = 0; i < rows.count; i++) {
+        tw_put_object(&call->out, NULL);
+        put_summary(&call->out, &rows.items[i]);
+        tw_end_object(&call->out);
+    }
+    tw_end_list(&call->out, &page);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status get_graph(tw_call *call, tw_error *err)
+{
+    tw_graph_ref ref;
+    TW_TRY(load(call, call->params[0], &ref, err));
+    tw_bytes *out = &call->out;
+    tw_put_object(out, NULL);
+    put_summary(out, &ref.row);
+    tw_put_array(out, "inputs");
+    for (size_t i = 0; i < ref.graph->inputs.count; i++)
+        tw_put_declared(out, &ref.graph->inputs.items[i]);
+    tw_end_array(out);
+    tw_put_raw(out, "graph", ref.row.body);
+    tw_end_object(out);
+    return TW_OK;
+}
+
+static tw_status delete_graph(tw_call *call, tw_error *err)
+{
+    int64_t id;
+    TW_TRY(tw_parse_id(call->params[0], "graph", &id, err));
+    call->status = 204;
+    return tw_graphs_delete(call->db, id, err);
+}
+
+static void *open_sieve(void)
+{
+    return tw_onnx_open();
+}
+
+static tw_status feed_sieve(void *sieve, const void *data, size_t size, tw_error *err)
+{
+    return tw_onnx_feed(sieve, data, size, err);
+}
+
+static void close_sieve(void *sieve)
+{
+    tw_onnx_close(sieve);
+}
+
+static const tw_body_filter onnx_filter = {"application/octet-stream", TW_ONNX_MAX_FILE_BYTES, open_sieve, feed_sieve,
+                                           close_sieve};
 
 static const tw_route routes[] = {
+    {TW_GET, "/graphs", TW_VIEWER, TW_READER, 0, list_graphs, "q limit cursor"},
+    {TW_POST, "/graphs", TW_TUNER, TW_WORKER, TW_MAX_GRAPH_JSON_BYTES, create_graph, "name", &onnx_filter},
+    {TW_GET, "/graphs/{id}", TW_VIEWER, TW_WORKER, 0, get_graph},
+    {TW_DELETE, "/graphs/{id}", TW_TUNER, TW_WRITER, 0, delete_graph},
     {0},
 };
 

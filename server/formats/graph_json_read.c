@@ -4,8 +4,6 @@
 #include "server/formats/config_json.h"
 #include "server/formats/graph_json.h"
 
-enum { MAX_OPSET = 1000 };
-
 /* JSON has no words for the numbers that are not finite, so they are strings. */
 static bool read_number(const cJSON *json, double *out_number)
 {
@@ -262,7 +260,7 @@ tw_status tw_graph_read(tw_arena *arena, const cJSON *json, const tw_graph **out
     TW_TRY(tw_json_object(json, TW_KEYS("name", "opset", "inputs", "constants", "hints", "nodes", "outputs", "scopes"),
                           err));
     TW_TRY(tw_json_field_string(json, "name", TW_OPTIONAL, TW_MAX_NAME_BYTES, &graph->name, err));
-    TW_TRY(tw_json_field_int(json, "opset", TW_OPTIONAL, 1, MAX_OPSET, &graph->opset, err));
+    TW_TRY(tw_json_field_int(json, "opset", TW_OPTIONAL, 1, TW_MAX_OPSET, &graph->opset, err));
     TW_TRY(tw_tensors_read(arena, json, "inputs", TW_TENSOR_INPUT, &graph->inputs, err));
     TW_TRY(tw_tensors_read(arena, json, "constants", TW_TENSOR_CONSTANT, &graph->constants, err));
     TW_TRY(tw_tensors_read(arena, json, "hints", TW_TENSOR_INPUT, &graph->hints, err));

@@ -7,6 +7,7 @@
 #define TW_MAX_NODES 250000
 #define TW_MAX_TENSORS 500000 /* Of each list of a graph, and of a node's inputs or outputs. */
 #define TW_MAX_ATTRS 64
+#define TW_MAX_OPSET 1000
 #define TW_MAX_NAME_BYTES 1024
 #define TW_MAX_SYMBOL_BYTES 128
 

@@ -1,0 +1,17 @@
+/* A graph from a file, which its contents show to be JSON or ONNX. */
+#ifndef TW_FORMATS_GRAPH_FILE_H
+#define TW_FORMATS_GRAPH_FILE_H
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/graph/graph.h"
+
+#define TW_MAX_GRAPH_JSON_BYTES TW_MIB(64)
+
+/* Seeks over an ONNX model's weights where the file allows. A graph with no name takes the file's. */
+tw_status tw_graph_file_read(tw_arena *arena, const char *path, const tw_graph **out_graph, tw_error *err);
+/* Whether a file that starts so is JSON. No ONNX model starts with a brace or a bracket. */
+bool tw_looks_like_json(const char *start, size_t size);
+/* The same graph under another name. NULL when memory runs out. */
+const tw_graph *tw_graph_renamed(tw_arena *arena, const tw_graph *graph, const char *name);
+
+#endif

@@ -1,0 +1,229 @@
+#include "tests/unit/support/evaluate.h"
+
+#include <math.h>
+
+#include "tests/unit/support/test.h"
+
+typedef struct {
+    const tw_node *node;
+    const tw_value *values;
+    const tw_shape *shape; /* The output's. */
+} evaluation;
+
+static const tw_value *operand(const evaluation *e, size_t index)
+{
+    bool is_given = index < e->node->input_count && e->node->inputs[index] != TW_NONE;
+    return is_given ? &e->values[e->node->inputs[index]] : NULL;
+}
+
+static const int64_t *ints(const evaluation *e, const char *name)
+{
+    return tw_node_attr(e->node, name)->ints;
+}
+
+static double broadcast(const evaluation *e, size_t index, const tw_position *position, double fallback)
+{
+    const tw_value *value = operand(e, index);
+    return value ? tw_value_real(value, tw_broadcast_offset(&value->tensor.shape, position, e->shape->rank)) : fallback;
+}
+
+/* Entry `k` of row `line` of A, or of column `line` of B, less any zero point. */
+static double factor(const evaluation *e, size_t index, tw_position position, size_t batch_rank, int64_t line,
+                     int64_t k)
+{
+    const tw_value *value = operand(e, index),
+                   *zero = e->node->op == TW_OP_MATMUL_INTEGER ? operand(e, 2 + index) : NULL;
+    bool k_is_last = (index == 0) != tw_node_int(e->node, index == 0 ? "transA" : "transB", 0);
+    position.at[batch_rank] = k_is_last ? line : k;
+    position.at[batch_rank + 1] = k_is_last ? k : line;
+    int64_t offset =
+        value->tensor.shape.rank == 1 ? k : tw_broadcast_offset(&value->tensor.shape, &position, batch_rank + 2);
+    return tw_value_real(value, offset) -
+           (zero ? tw_value_real(zero, line % tw_shape_elements(&zero->tensor.shape)) : 0);
+}
+
+static double product(const evaluation *e, int64_t offset)
+{
+    const tw_shape *a = &operand(e, 0)->tensor.shape, *b = &operand(e, 1)->tensor.shape;
+    tw_position position = tw_position_of(e->shape, offset);
+    size_t batch_rank = e->shape->rank - (a->rank > 1) - (b->rank > 1);
+    int64_t row = a->rank > 1 ? position.at[batch_rank] : 0, column = b->rank > 1 ? position.at[e->shape->rank - 1] : 0;
+    double sum = 0;
+    for (int64_t k = 0; k < a->dims[a->rank - 1 - tw_node_int(e->node, "transA", 0)]; k++)
+        sum += factor(e, 0, position, batch_rank, row, k) * factor(e, 1, position, batch_rank, column, k);
+    if (e->node->op == TW_OP_MATMUL_INTEGER)
+        return sum;
+    return tw_node_float(e->node, "alpha", 1) * sum + tw_node_float(e->node, "beta", 1) * broadcast(e, 2, &position, 0);
+}
+
+typedef enum { IN_INPUT, IN_PADDING, PAST_PADDING } tap_place;
+
+/* Moves an output position's spatial axes to where one tap of the window reads. */
+static tap_place move_to_tap(const evaluation *e, tw_position *position, const tw_position *tap)
+{
+    const tw_shape *input = &operand(e, 0)->tensor.shape;
+    tap_place place = IN_INPUT;
+    for (size_t i = 0, count = input->rank - 2; i < count; i++) {
+        int64_t *at = &position->at[2 + i], extent = input->dims[2 + i];
+        *at = *at * ints(e, "strides")[i] + tap->at[2 + i] * ints(e, "dilations")[i] - ints(e, "pads")[i];
+        place = tw_max(place, *at >= extent + ints(e, "pads")[count + i] ? PAST_PADDING : *at < 0 || *at >= extent);
+    }
+    return place;
+}
+
+static double convolution(const evaluation *e, int64_t offset)
+{
+    const tw_value *image = operand(e, 0), *weight = operand(e, 1);
+    const tw_shape *filters = &weight->tensor.shape;
+    tw_position output = tw_position_of(e->shape, offset);
+    int64_t filter = output.at[1], taps = tw_shape_product(filters, 1, filters->rank);
+    double sum = operand(e, 2) ? tw_value_real(operand(e, 2), filter) : 0;
+    for (int64_t i = filter * taps; i < (filter + 1) * taps; i++) {
+        tw_position tap = tw_position_of(filters, i), at = output;
+        at.at[1] = filter / (filters->dims[0] / ints(e, "group")[0]) * filters->dims[1] + tap.at[1];
+        if (move_to_tap(e, &at, &tap) == IN_INPUT)
+            sum += tw_value_real(image, tw_offset_of(&image->tensor.shape, &at)) * tw_value_real(weight, i);
+    }
+    return sum;
+}
+
+static double pool(const evaluation *e, int64_t offset)
+{
+    tw_shape window = {e->shape->rank, {1, 1}};
+    memcpy(window.dims + 2, ints(e, "kernel_shape"), (window.rank - 2) * sizeof(int64_t));
+    double sum = 0, most = -INFINITY, count = 0;
+    for (int64_t i = 0; i < tw_shape_elements(&window); i++) {
+        tw_position tap = tw_position_of(&window, i), at = tw_position_of(e->shape, offset);
+        tap_place place = move_to_tap(e, &at, &tap);
+        count += place == IN_INPUT || (place == IN_PADDING && tw_node_int(e->node, "count_include_pad", 0));
+        if (place == IN_INPUT) {
+            double x = tw_value_real(operand(e, 0), tw_offset_of(&operand(e, 0)->tensor.shape, &at));
+            sum += x;
+            most = fmax(most, x);
+        }
+    }
+    return e->node->op == TW_OP_MAX_POOL ? most : sum / count;
+}
+
+static double softmax(const evaluation *e, int64_t offset)
+{
+    size_t axis = ints(e, "axis")[0];
+    int64_t extent = e->shape->dims[axis], stride = tw_shape_product(e->shape, axis + 1, e->shape->rank);
+    int64_t first = offset - offset / stride % extent * stride;
+    double most = -INFINITY, sum = 0;
+    for (int64_t i = 0; i < extent; i++)
+        most = fmax(most, tw_value_real(operand(e, 0), first + i * stride));
+    for (int64_t i = 0; i < extent; i++)
+        sum += exp(tw_value_real(operand(e, 0), first + i * stride) - most);
+    double logarithm = tw_value_real(operand(e, 0), offset) - most - log(sum);
+    return e->node->op == TW_OP_SOFTMAX ? exp(logarithm) : logarithm;
+}
+
+/* One element, normalised among the run of `length` that holds it. */
+static double standardize(const evaluation *e, int64_t offset, int64_t length)
+{
+    int64_t first = offset / length * length;
+    double mean = 0, variance = 0;
+    for (int64_t i = 0; e->node->op != TW_OP_RMS_NORMALIZATION && i < length; i++)
+        mean += tw_value_real(operand(e, 0), first + i) / length;
+    for (int64_t i = 0; i < length; i++)
+        variance += pow(tw_value_real(operand(e, 0), first + i) - mean, 2) / length;
+    return (tw_value_real(operand(e, 0), offset) - mean) / sqrt(variance + tw_node_float(e->node, "epsilon", 0));
+}
+
+static double layer_norm(const evaluation *e, int64_t offset)
+{
+    tw_position position = tw_position_of(e->shape, offset);
+    double x = standardize(e, offset, tw_shape_product(e->shape, ints(e, "axis")[0], e->shape->rank));
+    return x * broadcast(e, 1, &position, 1) + broadcast(e, 2, &position, 0);
+}
+
+static double channel_norm(const evaluation *e, int64_t offset)
+{
+    int64_t channel = tw_position_of(e->shape, offset).at[1];
+    double x = e->node->op == TW_OP_GROUP_NORMALIZATION
+                   ? standardize(e, offset, tw_shape_product(e->shape, 1, e->shape->rank) / ints(e, "num_groups")[0])
+                   : (tw_value_real(operand(e, 0), offset) - tw_value_real(operand(e, 3), channel)) /
+                         sqrt(tw_value_real(operand(e, 4), channel) + tw_node_float(e->node, "epsilon", 0));
+    return x * tw_value_real(operand(e, 1), channel) + tw_value_real(operand(e, 2), channel);
+}
+
+/* The last index that names a row wins; a row that none names is 0. */
+static double stitch(const evaluation *e, int64_t offset)
+{
+    size_t pairs = e->node->input_count / 2;
+    int64_t run = tw_shape_product(e->shape, 1, e->shape->rank);
+    double result = 0;
+    for (size_t pair = 0; pair < pairs; pair++) {
+        for (int64_t i = 0; i < tw_shape_elements(&operand(e, pair)->tensor.shape); i++) {
+            if (operand(e, pair)->elements[i].integer == offset / run)
+                result = tw_value_real(operand(e, pairs + pair), i * run + offset % run);
+        }
+    }
+    return result;
+}
+
+static double (*const element_functions[TW_OP_COUNT])(const evaluation *, int64_t) = {
+    [TW_OP_MATMUL] = product,
+    [TW_OP_GEMM] = product,
+    [TW_OP_MATMUL_INTEGER] = product,
+    [TW_OP_CONV] = convolution,
+    [TW_OP_MAX_POOL] = pool,
+    [TW_OP_AVERAGE_POOL] = pool,
+    [TW_OP_SOFTMAX] = softmax,
+    [TW_OP_LOG_SOFTMAX] = softmax,
+    [TW_OP_LAYER_NORMALIZATION] = layer_norm,
+    [TW_OP_RMS_NORMALIZATION] = layer_norm,
+    [TW_OP_GROUP_NORMALIZATION] = channel_norm,
+    [TW_OP_BATCH_NORMALIZATION] = channel_norm,
+    [TW_OP_DYNAMIC_STITCH] = stitch,
+};
+
+static tw_scalar unrounded(double number, tw_dtype dtype)
+{
+    return tw_scalar_of_real(number, tw_dtype_is_float(dtype) ? TW_FLOAT64 : dtype);
+}
+
+void test_evaluate_node(const tw_node *node, tw_value *values)
+{
+    tw_error err;
+    if (tw_can_fold(node->op)) {
+        assert_ok(tw_fold(test_arena, values, node, TW_KEEP_DOUBLES, &err));
+        return;
+    }
+    ck_assert_msg(element_functions[node->op], "%s cannot be evaluated", node->op_name);
+    tw_value *output = &values[node->outputs[0]];
+    evaluation e = {node, values, &output->tensor.shape};
+    int64_t count = tw_shape_elements(e.shape);
+    tw_scalar *elements = TW_NEW(test_arena, tw_scalar, count);
+    for (int64_t i = 0; i < count; i++)
+        elements[i] = unrounded(element_functions[node->op](&e, i), output->tensor.dtype);
+    output->elements = elements;
+}
+
+void test_evaluate(const tw_bound_graph *graph, tw_value *values)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        test_evaluate_node(&graph->nodes[i], values);
+}
+
+tw_value *test_values(const tw_bound_graph *graph)
+{
+    return tw_arena_copy(test_arena, graph->values, graph->value_count, sizeof *graph->values);
+}
+
+tw_value *test_random_values(const tw_bound_graph *graph, tw_random *random)
+{
+    tw_value *values = test_values(graph);
+    for (tw_value *value = values; value < values + graph->value_count; value++) {
+        if (value->producer != TW_NONE || value->elements)
+            continue;
+        tw_dtype dtype = value->tensor.dtype;
+        int64_t count = tw_shape_elements(&value->tensor.shape);
+        tw_scalar *elements = TW_NEW(test_arena, tw_scalar, count);
+        for (int64_t i = 0; i < count; i++)
+            elements[i] = unrounded(2 * tw_random_unit(random) - tw_dtype_is_float(dtype), dtype);
+        value->elements = elements;
+    }
+    return values;
+}
