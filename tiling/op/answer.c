@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tiling/cost/calibration.h"
 #include "tiling/op/registry.h"
 #include "tiling/op/tiling.h"
 
@@ -47,7 +48,8 @@ static void append_config(tw_bytes *key, const tw_config *config)
 /* Everything that affects the answer. CANN's key is only the shapes, as it keeps a cache for each node. */
 static void make_key(const tw_tiling_context *context, const tw_question *question, tw_bytes *key)
 {
-    const uint64_t numbers[] = {question->alternatives, question->config != NULL};
+    const uint64_t numbers[] = {question->alternatives, question->config != NULL,
+                                tw_calibration_version(context->calibration)};
     tw_bytes_append(key, numbers, sizeof numbers);
     tw_bytes_append(key, context->target, sizeof *context->target);
     append_counted(key, context->workload->key, context->workload->key_size);
