@@ -123,7 +123,7 @@ static tw_status read_table(tw_arena *arena, const cJSON *json, tw_space *out_sp
     const cJSON *columns_json, *rows;
     TW_TRY(tw_json_field(json, "columns", &columns_json, err));
     TW_TRY(tw_json_field(json, "rows", &rows, err));
-    const char *columns[TW_MAX_PARAMETERS];
+    const char *columns[TW_MAX_PARAMETERS] = {0};
     size_t width, row_count;
     TW_TRY(tw_at_key(read_columns(columns_json, columns, &width, err), "columns", err));
     TW_TRY(tw_at_key(check_rows(rows, width, &row_count, err), "rows", err));
@@ -280,7 +280,7 @@ static tw_status fail_unlisted(const tw_parameter *parameter, const tw_setting *
 
 tw_status tw_point_read(const tw_space *space, const cJSON *json, tw_point *out_point, tw_error *err)
 {
-    tw_setting values[TW_MAX_PARAMETERS];
+    tw_setting values[TW_MAX_PARAMETERS] = {0};
     TW_TRY(read_config(space, json, values, err));
     *out_point = (tw_point){0};
     for (size_t i = 0; i < space->parameter_count; i++) {

@@ -120,7 +120,9 @@ static void prepare(tw_arena *arena, benchmark *all, size_t count, const setting
 
 static tw_observation measure(const benchmark *b, tw_point point)
 {
-    double time = b->times[tw_point_set_find(&b->space.table, point.levels)];
+    size_t row = tw_point_set_find(&b->space.table, point.levels);
+    require(b->times && row != TW_NONE, "the search left the space");
+    double time = b->times[row];
     return (tw_observation){point, time, .failed = time == 0};
 }
 
@@ -204,8 +206,9 @@ static void report(benchmark *all, size_t count, const settings *s)
         for (size_t i = 0; i < s->seeds; i++)
             runs += log(b->trials[i]) / (double)(count * s->seeds);
     }
-    printf("geometric mean of medians %.1f, capped at %d %.1f, of all runs %.2f (%zu seeds, cap %zu, history %s)\n",
-           exp(medians), LOW_CAP, exp(capped), exp(runs), s->seeds, s->cap, history_names[s->history]);
+    printf("geometric mean of medians %.1f, capped at %d %.1f, of all runs %.2f (%zu seeds, cap %zu, batch %zu, "
+           "history %s)\n",
+           exp(medians), LOW_CAP, exp(capped), exp(runs), s->seeds, s->cap, s->batch, history_names[s->history]);
 }
 
 static size_t read_count(const char *text, size_t min, size_t max)

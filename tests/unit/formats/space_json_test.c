@@ -65,6 +65,20 @@ START_TEST(refuses_a_bad_space_and_says_where)
     ck_assert_str_eq(err.path, bad_spaces[_i].path);
 }
 
+START_TEST(refuses_constraints_too_long_to_check_quickly)
+{
+    char sum[8000] = "a";
+    for (size_t i = 1; i + 2 < sizeof sum; i += 2)
+        memcpy(sum + i, "+a", 3);
+    tw_error err;
+    tw_space space;
+    const tw_parameter parameter = {"a", &(tw_setting){TW_SETTING_NUMBER, 1}, 1};
+    const char *const constraints[] = {sum, sum, sum, sum, sum};
+    assert_ok(tw_space_from_parameters(test_arena, &parameter, 1, constraints, 4, &space, &err));
+    assert_fails(tw_space_from_parameters(test_arena, &parameter, 1, constraints, 5, &space, &err), TW_INVALID,
+                 "terms in all");
+}
+
 static const char constrained[] = "{'parameters': {'m': [32, 64], 'n': [64, 128], 'Pad': [false, true]},"
                                   " 'constraints': ['m * n <= 4096']}";
 
@@ -116,6 +130,7 @@ TW_SUITE(space_json)
     tcase_add_loop_test(tests, writes_one_text_whatever_the_order, 0, TW_COUNT(forms));
     tcase_add_loop_test(tests, refuses_a_bad_space_and_says_where, 0, TW_COUNT(bad_spaces));
     tcase_add_loop_test(tests, tells_a_malformed_config_from_one_outside_the_space, 0, TW_COUNT(bad_configs));
+    tcase_add_test(tests, refuses_constraints_too_long_to_check_quickly);
     tcase_add_test(tests, a_table_holds_only_its_rows);
     tcase_add_test(tests, writes_a_point_as_its_canonical_config);
 }

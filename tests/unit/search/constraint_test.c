@@ -130,7 +130,7 @@ static const char *random_expression(tw_random *random, int depth)
     if (depth == 0)
         return atoms[tw_random_int(random, 0, TW_COUNT(atoms) - 1)];
     const char *a = random_expression(random, depth - 1);
-    const char *b = random_expression(random, tw_random_int(random, 0, depth - 1));
+    const char *b = random_expression(random, (int)tw_random_int(random, 0, depth - 1));
     switch (tw_random_int(random, 0, 15)) {
     case 0:
         return tw_arena_printf(test_arena, "(not %s)", a);

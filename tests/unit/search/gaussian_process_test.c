@@ -21,7 +21,7 @@ static tw_gp_data sample_a_wave(void)
     tw_random random = {7};
     for (size_t i = 0; i < ALL; i++) {
         for (size_t c = 0; c < WIDTH; c++)
-            tw_matrix_row(data.inputs, i)[c] = tw_random_unit(&random) - 0.5;
+            tw_matrix_row(data.inputs, i)[c] = (float)tw_random_unit(&random) - 0.5F;
         outputs[i] = 1.4F * sinf(9 * tw_matrix_row(data.inputs, i)[0]);
     }
     return data;
@@ -89,7 +89,7 @@ START_TEST(merit_orders_times_and_puts_failures_last)
         squares += items[i].merit * items[i].merit;
     }
     ck_assert_float_eq_tol(sum, 0, 1e-4F);
-    ck_assert_float_eq_tol(squares, TW_COUNT(items), 1e-4F);
+    ck_assert_float_eq_tol(squares, 5, 1e-4F);
 }
 
 TW_SUITE(gaussian_process)

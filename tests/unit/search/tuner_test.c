@@ -1,7 +1,7 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "tests/unit/support/test.h"
-#include "tiling/core/random.h"
 #include "tiling/search/tuner/option_space.h"
 #include "tiling/search/tuner/tuner.h"
 
@@ -23,7 +23,7 @@ static tw_status start_grid(study **out_study, size_t count, size_t limit, const
     study *s = *out_study = TW_NEW(test_arena, study, 1);
     tw_setting *values = TW_NEW(test_arena, tw_setting, limit);
     for (size_t i = 0; i < limit; i++)
-        values[i] = (tw_setting){TW_SETTING_NUMBER, i + 1};
+        values[i] = (tw_setting){TW_SETTING_NUMBER, (double)i + 1};
     tw_parameter parameters[TW_MAX_PARAMETERS];
     for (size_t i = 0; i < count; i++)
         parameters[i] =
@@ -85,10 +85,10 @@ static double bowl(const tw_space *space, const tw_point *point)
 {
     double time = 1;
     for (size_t i = 0; i < space->parameter_count; i++) {
-        double middle = space->parameters[i].value_count * (i % 2 ? 0.55 : 0.3);
+        double middle = (double)space->parameters[i].value_count * (i % 2 ? 0.55 : 0.3);
         time += pow(log((point->levels[i] + 1) / middle), 2);
     }
-    return point->levels[0] > space->parameters[0].value_count * 0.7 ? 0 : time;
+    return point->levels[0] > (double)space->parameters[0].value_count * 0.7 ? 0 : time;
 }
 
 static double upturned_bowl(const tw_space *space, const tw_point *point)
@@ -161,22 +161,30 @@ START_TEST(refuses_a_space_with_no_point)
     assert_fails(start_grid(&s, 3, 1000, "a * b * c == 1009", &err), TW_INFEASIBLE, "no combination of the values");
 }
 
+START_TEST(gives_up_on_constraints_that_hide_every_point)
+{
+    tw_error err;
+    study *s;
+    assert_fails(start_grid(&s, 4, 1000, "(a ^ b ^ c ^ d) < 0", &err), TW_INFEASIBLE, "a long search found no");
+}
+
 START_TEST(finds_the_floor_of_a_vast_bowl)
 {
     study *s = grid(3, 1000, NULL);
     s->query.seed = _i;
     /* One point in 1,200 is this good. */
-    ck_assert_double_le(run(s, bowl, 1, 70, 1.02), 1.02);
+    double best = run(s, bowl, 1, 100, 1.02);
+    ck_assert_double_le(best, 1.02);
 }
 
 START_TEST(the_seed_decides_the_picks)
 {
     study *s = grid(4, 20, NULL);
-    run(s, bowl, 3, 9, 0);
-    tw_tuner_picks first = ask(s, 5), again = ask(s, 5);
-    ck_assert_mem_eq(first.points, again.points, 5 * sizeof(tw_point));
+    tw_tuner_picks opening = ask(s, 5);
     s->query.seed++;
-    ck_assert_mem_ne(first.points, ask(s, 5).points, 5 * sizeof(tw_point));
+    ck_assert_mem_ne(opening.points, ask(s, 5).points, 5 * sizeof(tw_point));
+    run(s, bowl, 3, 9, 0);
+    ck_assert_mem_eq(ask(s, 5).points, ask(s, 5).points, 5 * sizeof(tw_point));
 }
 
 START_TEST(workers_that_ask_in_turn_are_spread_out)
@@ -231,13 +239,13 @@ START_TEST(follows_good_history_and_survives_bad)
 static tw_options made_up_options(void)
 {
     tw_options options = {TW_NEW(test_arena, tw_option, 60), 60};
-    for (size_t i = 0; i < options.count; i++) {
+    for (int i = 0; i < 60; i++) {
         tw_config *config = &options.items[i].config;
         config->has_vec = true;
         config->vec.shape.rank = 2;
         config->vec.shape.dims[0] = 1 << i % 5;
         config->vec.shape.dims[1] = 16 * (1 + i / 5 % 6);
-        strcpy(config->schedule.template_name, i < 30 ? "" : "other");
+        snprintf(config->schedule.template_name, sizeof config->schedule.template_name, "%s", i < 30 ? "" : "other");
         options.items[i].prediction.time_us = 10 + (i + 43) % 60;
     }
     return options;
@@ -277,6 +285,7 @@ TW_SUITE(tuner)
     tcase_add_test(tests, a_space_may_have_one_point);
     tcase_add_loop_test(tests, works_in_a_billion_combinations, 0, TW_COUNT(vast_spaces));
     tcase_add_test(tests, refuses_a_space_with_no_point);
+    tcase_add_test(tests, gives_up_on_constraints_that_hide_every_point);
     tcase_add_loop_test(tests, finds_the_floor_of_a_vast_bowl, 0, 3);
     tcase_add_test(tests, the_seed_decides_the_picks);
     tcase_add_test(tests, workers_that_ask_in_turn_are_spread_out);

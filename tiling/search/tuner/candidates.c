@@ -17,6 +17,7 @@ void tw_candidates_offer(tw_candidates *candidates, const tw_level *levels)
 
 static size_t random_below(tw_candidates *candidates, size_t limit)
 {
+    assert(limit > 0);
     return tw_random_next(candidates->random) % limit;
 }
 

@@ -151,8 +151,10 @@ static range compare(tw_join join, range a, range b)
 {
     if (is_empty(a) || is_empty(b))
         return nothing;
-    if (a.text && b.text)
-        return compare(join, (range){strcmp(a.text, b.text), strcmp(a.text, b.text)}, (range){0, 0});
+    if (a.text && b.text) {
+        int order = strcmp(a.text, b.text);
+        return compare(join, (range){order, order}, (range){0, 0});
+    }
     if ((a.text && is_single(b)) || (b.text && is_single(a)))
         return truth(join == TW_JOIN_NOT_EQUAL, join == TW_JOIN_EQUAL);
     switch (join) {

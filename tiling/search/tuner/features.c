@@ -11,6 +11,7 @@
 #define SAMPLE_SIZE 8192      /* Points from which a feature's mean and span are taken. */
 #define MAX_CATEGORIES 16     /* More values than this share columns. */
 #define MAX_PAIRED_SIZES 12   /* Pairs grow as the square. */
+#define TYPICAL_DOUBLINGS 4   /* From a size's least value to its greatest. */
 #define TYPICAL_DIMENSIONS 10 /* With more parameters, each is believed to matter less. */
 
 /* Relevance, slope and slope variance of each kind of feature. */
@@ -99,38 +100,38 @@ static float add_feature(builder *b, feature f, tw_belief belief, float share)
     return f.mean;
 }
 
+typedef struct {
+    double number;
+    size_t level;
+    size_t category; /* The one that the feature asks about, if any. */
+} reading;
+
 /* What a feature makes of one of a parameter's values. */
-typedef float trait(const tw_parameter *parameter, size_t level, size_t category);
+typedef float trait(reading value);
 
-static float position_of(const tw_parameter *parameter, size_t level, size_t category)
+static float position_of(reading value)
 {
-    (void)parameter, (void)category;
-    return (float)level;
+    return (float)value.level;
 }
 
-static float logarithm_of(const tw_parameter *parameter, size_t level, size_t category)
+static float logarithm_of(reading value)
 {
-    (void)category;
-    return (float)log2(parameter->values[level].number);
+    return (float)log2(value.number);
 }
 
-static float is_in_category(const tw_parameter *parameter, size_t level, size_t category)
+static float is_in_category(reading value)
 {
-    (void)parameter;
-    return level % MAX_CATEGORIES == category;
+    return (float)(value.level % MAX_CATEGORIES == value.category);
 }
 
-static float is_power_of_two(const tw_parameter *parameter, size_t level, size_t category)
+static float is_power_of_two(reading value)
 {
-    (void)category;
-    return __builtin_popcountll((uint64_t)parameter->values[level].number) <= 1;
+    return (float)(__builtin_popcountll((uint64_t)value.number) <= 1);
 }
 
-static float alignment_of(const tw_parameter *parameter, size_t level, size_t category)
+static float alignment_of(reading value)
 {
-    (void)category;
-    uint64_t value = (uint64_t)parameter->values[level].number;
-    return value ? (float)__builtin_ctzll(value) : 0;
+    return value.number > 0 ? (float)__builtin_ctzll((uint64_t)value.number) : 0;
 }
 
 static const float *add_trait(builder *b, const tw_space *space, size_t index, trait *of, size_t category,
@@ -142,7 +143,7 @@ static const float *add_trait(builder *b, const tw_space *space, size_t index, t
     if (!by_level)
         return NULL;
     for (size_t level = 0; level < parameter->value_count; level++)
-        by_level[level] = of(parameter, level, category);
+        by_level[level] = of((reading){parameter->values[level].number, level, category});
     add_feature(b, (feature){by_level, index}, belief, 1);
     return by_level;
 }
@@ -161,9 +162,19 @@ static bool has_only_counts(const tw_parameter *parameter)
 static bool has_only_powers_of_two(const tw_parameter *parameter)
 {
     for (size_t level = 0; level < parameter->value_count; level++)
-        if (is_power_of_two(parameter, level, 0) == 0)
+        if (is_power_of_two((reading){parameter->values[level].number}) == 0)
             return false;
     return true;
+}
+
+/* Time responds to a doubling, however wide the range, so a size that spans many doublings matters more. */
+static tw_belief size_belief(const tw_parameter *size)
+{
+    float doublings = (float)log2(size->values[size->value_count - 1].number / size->values[0].number);
+    float span = fmaxf(1, doublings / TYPICAL_DOUBLINGS);
+    tw_belief belief = SCALE;
+    belief.relevance *= span * span;
+    return belief;
 }
 
 static void add_parameter(builder *b, const tw_space *space, size_t index)
@@ -176,7 +187,8 @@ static void add_parameter(builder *b, const tw_space *space, size_t index)
     bool are_labels = last->kind == TW_SETTING_TEXT || (are_counts && !are_sizes && last->number < 8);
 
     if (are_sizes)
-        b->features->log_sizes[index] = add_trait(b, space, index, logarithm_of, 0, count == 2 ? SWITCH : SCALE);
+        b->features->log_sizes[index] =
+            add_trait(b, space, index, logarithm_of, 0, count == 2 ? SWITCH : size_belief(parameter));
     else if (count == 2 || last->kind != TW_SETTING_TEXT)
         add_trait(b, space, index, position_of, 0, count == 2 || are_labels ? SWITCH : SCALE);
     if (count == 2)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define TYPICAL_AMPLITUDE 0.5F
-#define TYPICAL_NOISE 0.015F
+#define TYPICAL_NOISE 0.007F
 #define LEAST_NOISE 1e-3F /* Keeps the covariance well conditioned in single precision. */
 #define OFFSET_VARIANCE 1.0F
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SPEED_SHARE 0.4F
+#define SPEED_SHARE 0.6F
 
 static int compare_ranked(const void *left, const void *right)
 {

@@ -8,6 +8,9 @@
 #define MAX_LEARNING_ROWS 80
 #define MAX_HISTORY_ROWS 100
 
+/* The features' own slopes are for a good start. They fade, to half after this many observations. */
+#define HALVING_TRIALS 30.0F
+
 /* Divided among all the advisers. A cost model has seen every point, so it is trusted more than a history. */
 #define HISTORY ((tw_belief){0.1F, 0.5F, 0.25F})
 #define PRIOR ((tw_belief){0.2F, 0.8F, 0.15F})
@@ -104,6 +107,8 @@ static const tw_belief *list_beliefs(const tw_model *model, tw_arena *arena)
     if (!beliefs)
         return NULL;
     memcpy(beliefs, features->beliefs.items, features->beliefs.count * sizeof *beliefs);
+    for (size_t c = 0; c < features->beliefs.count; c++)
+        beliefs[c].slope *= HALVING_TRIALS / (HALVING_TRIALS + (float)model->own.count);
     float advisers = (float)(model->width - features->beliefs.count);
     for (size_t c = features->beliefs.count; c < model->width; c++) {
         tw_belief belief = c - features->beliefs.count < model->history_count ? HISTORY : PRIOR;
