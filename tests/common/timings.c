@@ -10,6 +10,7 @@
 #include "tests/common/timings_row.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/random.h"
+#include "tiling/cost/calibration.h"
 #include "tiling/op/matmul_options.h"
 #include "tiling/op/tiling.h"
 
@@ -277,6 +278,27 @@ size_t timing_fold(const timing *row, size_t folds)
     for (const char *c = row->problem; *c; c++)
         random.state = tw_random_next(&random) + (unsigned char)*c;
     return tw_random_next(&random) % folds;
+}
+
+tw_status timings_calibrate_grid(tw_arena *arena, const timings *matmuls, const double *ratios,
+                                 tw_accuracy *out_accuracy, tw_error *err)
+{
+    tw_observation *observations = TW_NEW(arena, tw_observation, matmuls->rows.count);
+    double *held_out = TW_NEW(arena, double, matmuls->rows.count);
+    const tw_calibration *calibration;
+    size_t count = 0;
+
+    for (size_t i = 0; i < matmuls->rows.count; i++) {
+        const timing *row = &matmuls->rows.items[i];
+        if (timing_is_in_grid(row))
+            observations[count++] = (tw_observation){tw_profile_of_matmul(&row->matmul, 1), (int64_t)i,
+                                                     ratios[i] * row->time_us, row->time_us};
+    }
+    TW_TRY(tw_calibration_fit(arena, observations, count, &calibration, err));
+    for (size_t i = 0; i < count; i++)
+        held_out[i] = observations[i].held_out_us / observations[i].measured_us;
+    *out_accuracy = tw_accuracy_of(held_out, count);
+    return TW_OK;
 }
 
 tw_status timings_sweep_regret(const timings *tiled, size_t first, const struct tw_coefficients *coefficients,

@@ -5,6 +5,7 @@
 #ifndef TW_TESTS_TIMINGS_H
 #define TW_TESTS_TIMINGS_H
 
+#include "tiling/cost/accuracy.h"
 #include "tiling/op/tiler.h"
 
 typedef struct {
@@ -36,6 +37,12 @@ bool timing_is_in_grid(const timing *row);
 /* One of `folds`, the same for all rows of a problem. */
 size_t timing_fold(const timing *row, size_t folds);
 
+/*
+ * Calibrates on the grid, and gives the error of each row as predicted by a calibration that did not see it.
+ * `ratios` holds the built-in prediction over the measurement, for every row of `matmuls`.
+ */
+tw_status timings_calibrate_grid(tw_arena *arena, const timings *matmuls, const double *ratios,
+                                 tw_accuracy *out_accuracy, tw_error *err);
 /* For the sweep that starts at row `first`: the measured time of the tile that we predict fastest, over the best. */
 tw_status timings_sweep_regret(const timings *tiled, size_t first, const struct tw_coefficients *coefficients,
                                size_t *out_count, double *out_regret, tw_error *err);

@@ -28,6 +28,7 @@ typedef struct {
 } tw_profile;
 
 tw_profile tw_profile_of(const tw_workload *workload);
+tw_profile tw_profile_of_matmul(const tw_matmul *matmul, size_t node_count);
 /* About the number of doublings and other differences between two workloads of one kind. */
 float tw_profile_distance(const float *a_features, const float *b_features);
 

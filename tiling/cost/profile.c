@@ -20,7 +20,7 @@ static float doublings(double size)
     return size > 1 ? (float)log2(size) : 0;
 }
 
-static tw_profile matmul_profile(const tw_matmul *matmul, size_t node_count)
+tw_profile tw_profile_of_matmul(const tw_matmul *matmul, size_t node_count)
 {
     double m = (double)matmul->m, k = (double)matmul->k, n = (double)matmul->n;
     int layout = matmul->transpose_a + 2 * matmul->transpose_b + 4 * (matmul->b_format == TW_FORMAT_NZ);
@@ -47,7 +47,7 @@ tw_profile tw_profile_of(const tw_workload *workload)
     tw_matmul matmul;
 
     if (tw_workload_matmul(workload, &matmul))
-        return matmul_profile(&matmul, graph->node_count);
+        return tw_profile_of_matmul(&matmul, graph->node_count);
     for (size_t i = 0; i < graph->value_count; i++)
         read_bytes += graph->values[i].producer == TW_NONE ? (double)tw_tensor_bytes(&graph->values[i].tensor) : 0;
     for (size_t i = 0; i < graph->output_count; i++)

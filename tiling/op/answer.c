@@ -117,7 +117,7 @@ tw_status tw_tiling_answer(const tw_tiling_context *context, const tw_question *
 {
     out_verdict->violations.count = out_verdict->warnings.count = 0;
     tw_bytes key = {0};
-    if (question->cache && context->target && !context->calibration)
+    if (question->cache && context->target)
         make_key(context, question, &key);
     bool is_cached = key.size > 0 && key.size <= TW_MAX_CACHE_KEY && !key.failed;
 

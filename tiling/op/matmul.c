@@ -5,35 +5,17 @@
 #include "tiling/op/layout.h"
 #include "tiling/op/matmul_options.h"
 
-/* Whether an Add takes `value` and one number for each column. */
-static bool adds_bias(const tw_bound_graph *graph, const tw_node *add, size_t value, int64_t columns)
-{
-    const tw_value *other = &graph->values[add->inputs[add->inputs[0] == value]];
-    const tw_shape *shape = &other->tensor.shape;
-
-    for (size_t i = 0; i + 1 < shape->rank; i++) {
-        if (shape->dims[i] != 1)
-            return false;
-    }
-    return other->producer == TW_NONE && shape->rank > 0 && shape->dims[shape->rank - 1] == columns;
-}
-
-/* False if the workload has a node that the cube cannot do. */
+/* False if the workload has a node that the cube cannot do. A bias is already the lead's third input. */
 static bool read_matmul(const tw_workload *workload, tw_matmul *matmul)
 {
     const tw_bound_graph *graph = &workload->graph;
 
-    if (!tw_workload_matmul(workload, matmul) || workload->lead != 0 || graph->output_count != 1)
+    if (!tw_workload_matmul(workload, matmul) || graph->output_count != 1)
         return false;
-    for (size_t i = 1; i < graph->node_count; i++) {
-        const tw_node *node = &graph->nodes[i];
-        bool follows_product = i == 1 && graph->nodes[0].op != TW_OP_GEMM;
-        if (node->op == TW_OP_RELU && i + 1 == graph->node_count)
+    for (size_t i = 0; i < graph->node_count; i++) {
+        if (i > workload->lead && graph->nodes[i].op == TW_OP_RELU)
             matmul->has_relu = true;
-        else if (node->op == TW_OP_ADD && follows_product &&
-                 adds_bias(graph, node, graph->nodes[0].outputs[0], matmul->n))
-            matmul->has_bias = true;
-        else
+        else if (i != workload->lead && graph->nodes[i].op != TW_OP_RESHAPE)
             return false;
     }
     return true;

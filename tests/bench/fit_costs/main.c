@@ -214,6 +214,10 @@ static tw_status run(study *s, const char *folder, const char *output, tw_error 
         TW_TRY(fit_unit(s, unit, V2, err));
         print_unit(s, unit);
     }
+    tw_accuracy calibrated;
+    TW_TRY(timings_calibrate_grid(&s->arena, &s->files[TW_UNIT_CUBE], s->ratios[TW_UNIT_CUBE], &calibrated, err));
+    printf("\nThe grid after calibration on it, on held-out shapes: median error %.1f%%, 90th percentile %.1f%%\n",
+           100 * calibrated.median_error, 100 * calibrated.p90_error);
     TW_TRY(print_sweeps(s, err));
     return output ? write_coefficients(s, output, err) : TW_OK;
 }
