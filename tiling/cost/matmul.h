@@ -62,7 +62,7 @@ double tw_matmul_row_cycles_per_byte(const tw_target *target, int64_t least_byte
 /* Blocks of `m` by `n` on `cores` cores. Until an order is set, every repeated read counts as a hit in L2. */
 tw_matmul_blocks tw_matmul_blocks_of(const tw_matmul *matmul, const tw_target *target, int64_t m, int64_t n,
                                      int64_t cores);
-/* An `order` of 0 picks the default: the one that reads least from HBM, and of those the one with the squarest waves.
+/* An `order` of 0 picks the default: square waves, unless another order reads less from HBM; then the best.
  */
 void tw_matmul_blocks_set_order(tw_matmul_blocks *blocks, int64_t order);
 

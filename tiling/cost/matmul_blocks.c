@@ -144,13 +144,23 @@ static void improve_order(tw_matmul_blocks *blocks, int64_t least, int64_t most)
         return;
     }
     int64_t middle = least + (most - least) / 2;
-    if (a_missed_bytes(blocks, middle + 1) == a_missed_bytes(blocks, least) &&
-        b_missed_bytes(blocks, middle) > b_missed_bytes(blocks, most)) {
-        improve_order(blocks, middle + 1, most); /* The upper half starts no worse for A, and is better for B. */
-        improve_order(blocks, least, middle);
-    } else {
-        improve_order(blocks, least, middle);
-        improve_order(blocks, middle + 1, most);
+    improve_order(blocks, least, middle);
+    improve_order(blocks, middle + 1, most);
+}
+
+/* The tallest band that L2 keeps beats every lower one, and the best is seldom far above it. */
+static void find_best_order(tw_matmul_blocks *blocks)
+{
+    const tw_matmul_operand *a = &blocks->operands[TW_OPERAND_A];
+    double kept_rows = tw_memory_reuse_bytes(blocks->target) / strip_bytes(blocks, a->side);
+    int64_t tallest = (int64_t)tw_larger(tw_smaller(kept_rows, (double)a->blocks), 1);
+    int64_t evened = tw_ceil_div(a->blocks, tw_ceil_div(a->blocks, tallest));
+
+    improve_order(blocks, evened, evened);
+    for (int64_t least = tallest + 1, span = 2; least <= a->blocks; least += span, span *= 2) {
+        if (a_missed_bytes(blocks, least) >= blocks->missed_bytes)
+            return;
+        improve_order(blocks, least, tw_min(least + span - 1, a->blocks));
     }
 }
 
@@ -163,6 +173,6 @@ void tw_matmul_blocks_set_order(tw_matmul_blocks *blocks, int64_t order)
     if (blocks->count == 0)
         return;
     blocks->missed_bytes = a_missed_bytes(blocks, blocks->order) + b_missed_bytes(blocks, blocks->order);
-    if (order == 0)
-        improve_order(blocks, 1, a->blocks);
+    if (order == 0 && blocks->missed_bytes > 0)
+        find_best_order(blocks);
 }

@@ -34,6 +34,11 @@ static double spilled_share(const tw_target *target, double share, double bytes)
     return bytes <= capacity ? 0 : 1 - capacity * capacity / (bytes * bytes);
 }
 
+double tw_memory_reuse_bytes(const tw_target *target)
+{
+    return reuse_l2_share * (double)target->buffer_bytes[TW_L2];
+}
+
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes)
 {
     return spilled_share(target, reuse_l2_share, reuse_bytes);

@@ -41,6 +41,8 @@ static inline double tw_smaller(double a, double b)
 
 /* Cycles of one core's copy engine for all `count` calls, with the memory system to itself. */
 double tw_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy);
+/* The most distinct data that can pass between two reads of the same bytes without making the second one miss L2. */
+double tw_memory_reuse_bytes(const tw_target *target);
 /* The share of repeated reads that go back to HBM when `reuse_bytes` of distinct data pass between them. */
 double tw_memory_miss_share(const tw_target *target, double reuse_bytes);
 /* Never falls as more is read, written, moved or missed. */

@@ -95,7 +95,9 @@ static tw_bound bound_of(const tw_prediction *prediction, double busy_us)
     }
     if (prediction->launch_us >= busy_us)
         return TW_BOUND_LAUNCH;
-    return compute_us >= memory_us ? TW_BOUND_COMPUTE : TW_BOUND_MEMORY;
+    /* The best cube tiles keep their loads as busy as the cube, and are still held by it: faster loads gain little. */
+    bool is_near_peak = prediction->pipe_us[TW_PIPE_CUBE] >= 0.75 * busy_us;
+    return is_near_peak || compute_us >= memory_us ? TW_BOUND_COMPUTE : TW_BOUND_MEMORY;
 }
 
 /* Adds a stage's pipes. A copy engine that waits for L2 or HBM counts as busy, as it does in a profile. */
