@@ -48,7 +48,7 @@ static const tw_parameter constant[] = {NUMBERS("value", TRANSIENT),
 static const tw_parameter conv[] = {WINDOW, INT("group", .fallback = 1), END};
 static const tw_parameter cum_sum[] = {AXIS(REQUIRED, .input = 1), FLAG("exclusive", 0), FLAG("reverse", 0), END};
 static const tw_parameter dropout[] = {IGNORED("ratio"), IGNORED("seed"), END};
-static const tw_parameter elu[] = {FLOAT("alpha", 1), END};
+static const tw_parameter unit_alpha[] = {FLOAT("alpha", 1), END};
 static const tw_parameter expand[] = {INTS("shape", REQUIRED, .input = 1), END};
 static const tw_parameter flatten[] = {INT("axis", .fallback = 1), END};
 static const tw_parameter gather[] = {AXIS(.fallback = 0), END};
@@ -84,6 +84,28 @@ static const tw_parameter transpose[] = {INTS("perm", OPTIONAL), END};
 static const tw_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
 static const tw_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
 
+static const tw_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
+static const tw_parameter cast_like[] = {IGNORED("saturate"), IGNORED("round_mode"), END};
+static const tw_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
+static const tw_parameter instance_norm[] = {FLOAT("epsilon", 1e-5), END};
+static const tw_parameter resize[] = {
+    NUMBERS("roi", .input = 1),
+    NUMBERS("scales", .input = 2),
+    INTS("sizes", OPTIONAL, .input = 3),
+    INTS("axes", OPTIONAL),
+    WORD("mode", CHOICES("nearest", "linear", "cubic")),
+    WORD("nearest_mode", CHOICES("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")),
+    WORD("coordinate_transformation_mode",
+         CHOICES("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+                 "tf_half_pixel_for_nn", "tf_crop_and_resize")),
+    WORD("keep_aspect_ratio_policy", CHOICES("stretch", "not_larger", "not_smaller")),
+    IGNORED("antialias"),
+    IGNORED("cubic_coeff_a"),
+    IGNORED("exclude_outside"),
+    IGNORED("extrapolation_value"),
+    END,
+};
+
 /* Name, class, least and most inputs, inference, parameters, outputs beyond one. */
 static const tw_op_info ops[] = {
     [TW_OP_UNKNOWN] = {"Unknown"},
@@ -110,7 +132,7 @@ static const tw_op_info ops[] = {
     [TW_OP_DIV] = {"Div", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
     [TW_OP_DROPOUT] = {"Dropout", TW_CLASS_VIEW, 1, 3, tw_infer_identity, dropout, 1},
     [TW_OP_DYNAMIC_STITCH] = {"DynamicStitch", TW_CLASS_STITCH, 2, MANY, tw_infer_stitch, stitch},
-    [TW_OP_ELU] = {"Elu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, elu},
+    [TW_OP_ELU] = {"Elu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, unit_alpha},
     [TW_OP_EQUAL] = {"Equal", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
     [TW_OP_ERF] = {"Erf", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_EXP] = {"Exp", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
@@ -181,8 +203,28 @@ static const tw_op_info ops[] = {
     [TW_OP_UNSQUEEZE] = {"Unsqueeze", TW_CLASS_VIEW, 1, 2, tw_infer_unsqueeze, unsqueeze},
     [TW_OP_WHERE] = {"Where", TW_CLASS_ELEMENTWISE, 3, 3, tw_infer_where},
     [TW_OP_XOR] = {"Xor", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
+
+    /* Rewritten into those above, so they have no `tw_op`. */
+    {"CastLike", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_cast_like, cast_like},
+    {"DepthToSpace", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_depth_to_space, blocks},
+    {"GatherND", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_gather_nd, gather_nd},
+    {"GlobalMaxPool", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_global_max_pool},
+    {"InstanceNormalization", TW_CLASS_UNKNOWN, 3, 3, tw_rewrite_instance_norm, instance_norm},
+    {"Mean", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_mean},
+    {"ReduceL1", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
+    {"ReduceL2", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
+    {"ReduceLogSum", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
+    {"ReduceLogSumExp", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
+    {"ReduceSumSquare", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
+    {"Resize", TW_CLASS_UNKNOWN, 1, 4, tw_rewrite_resize, resize},
+    {"Size", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_size},
+    {"Softsign", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_softsign},
+    {"SpaceToDepth", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_space_to_depth, blocks},
+    {"Sum", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_sum},
+    {"Swish", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_swish, unit_alpha},
+    {"Upsample", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_resize, resize},
 };
-static_assert(TW_COUNT(ops) >= TW_OP_COUNT, "every operator needs a row");
+static_assert(TW_OP_XOR + 1 == TW_OP_COUNT, "the rows without an index must follow the last operator");
 
 const tw_op_info *tw_op_info_of(tw_op op)
 {

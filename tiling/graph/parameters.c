@@ -175,6 +175,9 @@ static tw_status take_input(tw_inference *in, const tw_parameter *parameter, tw_
     if (!value->elements)
         return tw_fail(err, TW_UNSUPPORTED, "its \"%s\" comes from \"%s\", whose values are not known before it runs",
                        parameter->name, value->name);
+    /* Many nodes may share one constant, so each copies no more than it could use. */
+    if (count > 2 * TW_MAX_RANK + in->output_count)
+        return tw_fail(err, TW_INVALID, "\"%s\" cannot have %zu entries", parameter->name, count);
     if (tw_dtype_is_float(value->tensor.dtype))
         return take(in, parameter, (tw_attr){NULL, TW_ATTR_FLOATS, count, .floats = &value->elements->real}, err);
     return take(in, parameter, TW_INTS_ATTR(NULL, &value->elements->integer, count), err);

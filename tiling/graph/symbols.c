@@ -15,6 +15,16 @@ typedef struct {
 
 static int64_t read_sum(expression *e);
 
+static bool look_up(const tw_symbols *symbols, const char *name, size_t length, int64_t *out_extent)
+{
+    size_t index = tw_map_get(&symbols->by_name, name, length);
+    if (index == TW_NONE)
+        return false;
+    symbols->is_used[index] = true;
+    *out_extent = symbols->bindings->dims[index].extent;
+    return true;
+}
+
 static bool accept(expression *e, const char *token)
 {
     e->next += strspn(e->next, " ");
@@ -33,9 +43,10 @@ static int64_t read_factor(expression *e)
     const char *start = e->next;
     while (isalnum((unsigned char)*e->next) || *e->next == '_')
         e->next++;
-    size_t length = (size_t)(e->next - start), index = tw_map_get(&e->symbols->by_name, start, length);
-    if (index != TW_NONE)
-        return e->symbols->bindings->dims[index].extent;
+    size_t length = (size_t)(e->next - start);
+    int64_t extent;
+    if (look_up(e->symbols, start, length, &extent))
+        return extent;
     e->failed |= length == 0 || strspn(start, "0123456789") != length;
     return strtoll(start, NULL, 10);
 }
@@ -63,11 +74,8 @@ static int64_t read_sum(expression *e)
 
 static bool evaluate(const tw_symbols *symbols, const char *symbol, int64_t *out_extent)
 {
-    size_t index = tw_map_get(&symbols->by_name, symbol, strlen(symbol));
-    if (index != TW_NONE) {
-        *out_extent = symbols->bindings->dims[index].extent;
+    if (look_up(symbols, symbol, strlen(symbol), out_extent))
         return true;
-    }
     expression e = {symbols, symbol};
     *out_extent = read_sum(&e);
     return !e.failed && *e.next == '\0';
@@ -99,34 +107,35 @@ static tw_status refuse_unbound(const tw_symbols *symbols, const tw_graph *graph
     return TW_OK;
 }
 
-static bool is_mentioned(const tw_declared *tensors, size_t count, const char *symbol)
+/* Looking a symbol up marks its binding as used. */
+static void look_up_all(const tw_symbols *symbols, const tw_declared *tensors, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        for (size_t axis = 0; tensors[i].symbols && axis < tensors[i].tensor.shape.rank; axis++) {
-            const char *text = tensors[i].symbols[axis];
-            if (text && (strpbrk(text, "+-*/") ? strstr(text, symbol) != NULL : strcmp(text, symbol) == 0))
-                return true;
-        }
+        tw_shape shape;
+        if (tensors[i].symbols)
+            tw_symbols_apply(symbols, &tensors[i], &shape);
     }
-    return false;
 }
 
-static tw_status refuse_unused(const tw_graph *graph, const char *symbol, tw_error *err)
+static tw_status refuse_unused(const tw_symbols *symbols, const tw_graph *graph, tw_error *err)
 {
-    if (is_mentioned(graph->inputs.items, graph->inputs.count, symbol) ||
-        is_mentioned(graph->hints.items, graph->hints.count, symbol))
-        return TW_OK;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        if (is_mentioned(graph->nodes.items[i].outputs, graph->nodes.items[i].output_count, symbol))
-            return TW_OK;
+    look_up_all(symbols, graph->hints.items, graph->hints.count);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        look_up_all(symbols, graph->nodes.items[i].outputs, graph->nodes.items[i].output_count);
+    for (size_t i = 0; i < symbols->bindings->dim_count; i++) {
+        if (!symbols->is_used[i])
+            return tw_fail(err, TW_INVALID, "the graph has no symbolic dimension \"%.128s\" to bind",
+                           symbols->bindings->dims[i].symbol);
     }
-    return tw_fail(err, TW_INVALID, "the graph has no symbolic dimension \"%.128s\" to bind", symbol);
+    return TW_OK;
 }
 
 tw_status tw_symbols_init(tw_symbols *symbols, tw_arena *arena, const tw_graph *graph, const tw_bindings *bindings,
                           tw_error *err)
 {
-    *symbols = (tw_symbols){bindings};
+    *symbols = (tw_symbols){bindings, TW_NEW(arena, bool, bindings->dim_count)};
+    if (!symbols->is_used)
+        return tw_fail_memory(err);
     for (size_t i = 0; i < bindings->dim_count; i++) {
         const tw_dim_binding *dim = &bindings->dims[i];
         size_t *slot = tw_map_slot(&symbols->by_name, arena, dim->symbol, strlen(dim->symbol));
@@ -140,7 +149,5 @@ tw_status tw_symbols_init(tw_symbols *symbols, tw_arena *arena, const tw_graph *
         *slot = i;
     }
     TW_TRY(refuse_unbound(symbols, graph, err));
-    for (size_t i = 0; i < bindings->dim_count; i++)
-        TW_TRY(refuse_unused(graph, bindings->dims[i].symbol, err));
-    return TW_OK;
+    return refuse_unused(symbols, graph, err);
 }

@@ -6,6 +6,7 @@
 
 typedef struct {
     const tw_bindings *bindings;
+    bool *is_used; /* By binding. */
     tw_map by_name;
 } tw_symbols;
 

@@ -5,6 +5,7 @@
 
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/random.h"
+#include "tiling/graph/inference.h"
 #include "tiling/graph/matmul_form.h"
 
 /* A node of the part, whose inputs and outputs still number the source graph's values. */
@@ -338,7 +339,7 @@ static size_t find_lead(const tw_bound_graph *graph)
 /* An operator outside the table is a workload once its shapes are known, since a program may add a tiler for it. */
 static tw_status check_plannable(const tw_bound_graph *graph, const tw_node *node, tw_error *err)
 {
-    bool is_known = node->op == TW_OP_UNKNOWN;
+    bool is_known = node->unplannable && !tw_op_info_find(node->op_name);
     for (size_t i = 0; node->unplannable && i < node->input_count + node->output_count; i++) {
         size_t value = i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
         is_known &= value == TW_NONE || graph->values[value].tensor.dtype != TW_DTYPE_UNSET;

@@ -1,0 +1,77 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { sharedServer } from './support/server.js';
+
+const octets = { 'content-type': 'application/octet-stream' };
+
+function product(name, rows = 16) {
+  return {
+    name,
+    inputs: [
+      { name: 'x', shape: ['batch', 16], dtype: 'float16' },
+      { name: 'w', shape: [rows, 4], dtype: 'float16' },
+    ],
+    nodes: [{ name: 'up', op: 'MatMul', inputs: ['x', 'w'], outputs: ['y'] }],
+    outputs: ['y'],
+  };
+}
+
+const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
+
+/** A protobuf field: a number, or the bytes of its parts. */
+function field(number, ...parts) {
+  if (typeof parts[0] === 'number') return Buffer.from([...varint(number * 8), ...varint(parts[0])]);
+  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
+  return Buffer.concat([Buffer.from([...varint(number * 8 + 2), ...varint(body.length)]), body]);
+}
+
+/** x[batch, size] times a float32 weight that a Constant node holds. */
+function onnxModel(size) {
+  const weight = field(5, field(1, size), field(1, size), field(2, 1), field(9, Buffer.alloc(4 * size * size, 1)));
+  const shape = field(2, field(1, field(2, 'batch')), field(1, field(1, size)));
+  const graph = field(
+    7,
+    field(1, field(2, 'w'), field(4, 'Constant'), field(5, field(1, 'value'), weight)),
+    field(1, field(1, 'x'), field(1, 'w'), field(2, 'y'), field(4, 'MatMul')),
+    field(11, field(1, 'x'), field(2, field(1, field(1, 1), shape))),
+    field(12, field(1, 'y')),
+  );
+  return Buffer.concat([field(1, 8), graph, field(8, field(2, 17))]);
+}
+
+describe('graphs', () => {
+  const server = sharedServer();
+
+  test('are stored once, found by name, read back and deleted', async () => {
+    const { id, dims } = await server.expect(201, 'POST', '/graphs', product('My MLP'));
+    assert.deepEqual(dims, ['batch']);
+    await server.expect(201, 'POST', '/graphs', product('other'));
+    const { graph } = await server.expect(200, 'GET', `/graphs/${id}`);
+    assert.deepEqual(graph, product('My MLP'));
+    assert.equal((await server.expect(200, 'POST', '/graphs', graph)).id, id);
+    const found = await server.expect(200, 'GET', '/graphs?q=mlp');
+    assert.deepEqual([found.total, found.graphs[0].id], [1, id]);
+    await server.expect(204, 'DELETE', `/graphs/${id}`);
+    await server.expect(404, 'GET', `/graphs/${id}`);
+  });
+
+  test('with a fault that no binding mends are refused, naming the node', async () => {
+    const problem = await server.expect(422, 'POST', '/graphs', product('bad', 17));
+    assert.match(problem.detail, /"up".*16 and 17/);
+    assert.equal(problem.pointer, '/nodes/0');
+    assert.equal((await server.expect(200, 'GET', '/graphs?q=bad')).total, 0);
+  });
+
+  test('come from ONNX larger than any JSON body, without the weights', async () => {
+    const { id, name } = await server.expect(201, 'POST', '/graphs?name=big', onnxModel(4500), octets);
+    assert.equal(name, 'big');
+    const { graph } = await server.expect(200, 'GET', `/graphs/${id}`);
+    assert.deepEqual(graph.nodes[0].attrs, { dtype: 'float32', shape: [4500, 4500] });
+  });
+
+  test('are not made from an empty, cut or foreign file', async () => {
+    for (const file of [Buffer.alloc(0), onnxModel(64).subarray(0, 999), Buffer.from('<html></html>')]) {
+      assert.match((await server.expect(400, 'POST', '/graphs', file, octets)).detail, /ONNX/);
+    }
+  });
+});

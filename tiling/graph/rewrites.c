@@ -1,0 +1,226 @@
+/* Operators that are exactly a few others, and so need no kernels of their own. */
+#include <math.h>
+#include <string.h>
+
+#include "tiling/graph/inference.h"
+
+static size_t unary(tw_inference *in, tw_op op, size_t x)
+{
+    return tw_emit(in->binder, op, TW_VALUES(x), TW_NO_ATTRS);
+}
+
+static size_t binary(tw_inference *in, tw_op op, size_t a, size_t b)
+{
+    return tw_emit(in->binder, op, TW_VALUES(a, b), TW_NO_ATTRS);
+}
+
+static size_t number(tw_inference *in, double value)
+{
+    return tw_emit_number(in->binder, value, tw_operand(in, 0)->dtype);
+}
+
+static size_t integers(tw_inference *in, const int64_t *values, size_t count)
+{
+    return tw_emit(in->binder, TW_OP_CONSTANT, &(size_t){0}, 0, TW_ATTRS(TW_INTS_ATTR("value_ints", values, count)));
+}
+
+static size_t reshape(tw_inference *in, size_t x, const tw_shape *shape)
+{
+    return tw_emit(in->binder, TW_OP_RESHAPE, TW_VALUES(x),
+                   TW_ATTRS(TW_INTS_ATTR("shape", shape->dims, shape->rank), TW_INT_ATTR("allowzero", 1)));
+}
+
+static size_t sum_inputs(tw_inference *in)
+{
+    size_t sum = in->inputs[0];
+    for (size_t i = 1; i < in->input_count; i++)
+        sum = binary(in, TW_OP_ADD, sum, in->inputs[i]);
+    return sum;
+}
+
+tw_status tw_rewrite_sum(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    return tw_rewritten(in, sum_inputs(in));
+}
+
+tw_status tw_rewrite_mean(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    size_t sum = sum_inputs(in);
+    return tw_rewritten(in, binary(in, TW_OP_DIV, sum, number(in, (double)in->input_count)));
+}
+
+tw_status tw_rewrite_reduce(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    static const struct {
+        const char *name;
+        tw_op before, after; /* The sum. */
+    } forms[] = {{"ReduceL1", TW_OP_ABS, TW_OP_IDENTITY},
+                 {"ReduceL2", TW_OP_MUL, TW_OP_SQRT},
+                 {"ReduceSumSquare", TW_OP_MUL, TW_OP_IDENTITY},
+                 {"ReduceLogSum", TW_OP_IDENTITY, TW_OP_LOG},
+                 {"ReduceLogSumExp", TW_OP_EXP, TW_OP_LOG}};
+    size_t form = 0, x = in->inputs[0];
+    while (strcmp(forms[form].name, in->info->name) != 0)
+        form++;
+    const tw_attr *axes = tw_parameter_get(in, "axes");
+    const tw_attr attrs[] = {*tw_parameter_get(in, "keepdims"), *tw_parameter_get(in, "noop_with_empty_axes"),
+                             axes ? *axes : (tw_attr){0}};
+    x = forms[form].before == TW_OP_MUL ? binary(in, TW_OP_MUL, x, x) : unary(in, forms[form].before, x);
+    return tw_rewritten(
+        in, unary(in, forms[form].after, tw_emit(in->binder, TW_OP_REDUCE_SUM, TW_VALUES(x), attrs, axes ? 3 : 2)));
+}
+
+tw_status tw_rewrite_global_max_pool(tw_inference *in, tw_error *err)
+{
+    static const int64_t spatial[TW_MAX_RANK] = {2, 3, 4, 5, 6, 7};
+    TW_TRY(tw_need_rank(in, 0, 3, TW_MAX_RANK, err));
+    return tw_rewritten(in, tw_emit(in->binder, TW_OP_REDUCE_MAX, in->inputs, 1,
+                                    TW_ATTRS(TW_INTS_ATTR("axes", spatial, tw_operand(in, 0)->shape.rank - 2))));
+}
+
+tw_status tw_rewrite_instance_norm(tw_inference *in, tw_error *err)
+{
+    TW_TRY(tw_need_rank(in, 0, 3, TW_MAX_RANK, err));
+    return tw_rewritten(in, tw_emit(in->binder, TW_OP_GROUP_NORMALIZATION, in->inputs, in->input_count,
+                                    TW_ATTRS(TW_INT_ATTR("num_groups", tw_operand(in, 0)->shape.dims[1]),
+                                             *tw_parameter_get(in, "epsilon"))));
+}
+
+tw_status tw_rewrite_cast_like(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    return tw_rewritten(in, tw_emit_cast(in->binder, in->inputs[0], tw_operand(in, 1)->dtype));
+}
+
+tw_status tw_rewrite_size(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    return tw_rewritten(in, tw_emit_number(in->binder, (double)tw_shape_elements(&tw_operand(in, 0)->shape), TW_INT64));
+}
+
+tw_status tw_rewrite_swish(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    double alpha = tw_parameter_get(in, "alpha")->floats[0];
+    size_t x = in->inputs[0], scaled = alpha == 1 ? x : binary(in, TW_OP_MUL, x, number(in, alpha));
+    return tw_rewritten(in, binary(in, TW_OP_MUL, x, unary(in, TW_OP_SIGMOID, scaled)));
+}
+
+tw_status tw_rewrite_softsign(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    size_t x = in->inputs[0], size = unary(in, TW_OP_ABS, x);
+    return tw_rewritten(in, binary(in, TW_OP_DIV, x, binary(in, TW_OP_ADD, size, number(in, 1))));
+}
+
+static tw_status shuffle(tw_inference *in, const tw_shape *blocks, const int64_t *perm, const tw_shape *result)
+{
+    size_t split = reshape(in, in->inputs[0], blocks);
+    size_t moved =
+        tw_emit(in->binder, TW_OP_TRANSPOSE, TW_VALUES(split), TW_ATTRS(TW_INTS_ATTR("perm", perm, blocks->rank)));
+    return tw_rewritten(in, reshape(in, moved, result));
+}
+
+static tw_status check_blocks(const tw_inference *in, tw_error *err)
+{
+    enum { MAX_BLOCK = 1024 };
+    int64_t block = tw_parameter_int(in, "blocksize");
+    if (block < 1 || block > MAX_BLOCK)
+        return tw_fail(err, TW_INVALID, "\"blocksize\" must be from 1 to %d", MAX_BLOCK);
+    return tw_need_rank(in, 0, 4, 4, err);
+}
+
+tw_status tw_rewrite_depth_to_space(tw_inference *in, tw_error *err)
+{
+    TW_TRY(check_blocks(in, err));
+    const int64_t *d = tw_operand(in, 0)->shape.dims;
+    int64_t b = tw_parameter_int(in, "blocksize"), c = d[1] / (b * b);
+    tw_shape result = {4, {d[0], c, d[2] * b, d[3] * b}};
+    if (tw_parameter_is(in, "mode", "CRD"))
+        return shuffle(in, &(tw_shape){6, {d[0], c, b, b, d[2], d[3]}}, (const int64_t[]){0, 1, 4, 2, 5, 3}, &result);
+    return shuffle(in, &(tw_shape){6, {d[0], b, b, c, d[2], d[3]}}, (const int64_t[]){0, 3, 4, 1, 5, 2}, &result);
+}
+
+tw_status tw_rewrite_space_to_depth(tw_inference *in, tw_error *err)
+{
+    TW_TRY(check_blocks(in, err));
+    const int64_t *d = tw_operand(in, 0)->shape.dims;
+    int64_t b = tw_parameter_int(in, "blocksize");
+    return shuffle(in, &(tw_shape){6, {d[0], d[1], d[2] / b, b, d[3] / b, b}}, (const int64_t[]){0, 3, 5, 1, 2, 4},
+                   &(tw_shape){4, {d[0], d[1] * b * b, d[2] / b, d[3] / b}});
+}
+
+/* A Gather of rows, once each tuple of indices is one row number. */
+tw_status tw_rewrite_gather_nd(tw_inference *in, tw_error *err)
+{
+    TW_TRY(tw_need_rank(in, 1, 1, TW_MAX_RANK, err));
+    const tw_shape *data = &tw_operand(in, 0)->shape, *indices = &tw_operand(in, 1)->shape;
+    size_t depth = (size_t)indices->dims[indices->rank - 1];
+    if (tw_parameter_int(in, "batch_dims") != 0)
+        return tw_fail(err, TW_UNSUPPORTED, "GatherND is planned only without batch_dims");
+    if (depth < 1 || depth > data->rank)
+        return tw_fail(err, TW_INVALID, "each index has %zu entries, and the data has rank %zu", depth, data->rank);
+    tw_shape rows = {data->rank - depth + 1, {tw_shape_product(data, 0, depth)}};
+    memcpy(rows.dims + 1, data->dims + depth, (data->rank - depth) * sizeof *rows.dims);
+    int64_t strides[TW_MAX_RANK];
+    for (size_t axis = 0; axis < depth; axis++)
+        strides[axis] = tw_shape_product(data, axis + 1, depth);
+    size_t wrapped = binary(in, TW_OP_MOD, in->inputs[1], integers(in, data->dims, depth));
+    size_t offsets = binary(in, TW_OP_MUL, wrapped, integers(in, strides, depth));
+    size_t row = tw_emit(in->binder, TW_OP_REDUCE_SUM, TW_VALUES(offsets),
+                         TW_ATTRS(TW_INT_ATTR("axes", -1), TW_INT_ATTR("keepdims", 0)));
+    return tw_rewritten(in, binary(in, TW_OP_GATHER, reshape(in, in->inputs[0], &rows), row));
+}
+
+static tw_status set_resized_shape(tw_inference *in, bool *out_is_whole, tw_error *err)
+{
+    tw_shape *to = &in->outputs[0].shape, axes;
+    /* Until opset 11, the scales came where the region of interest now does. */
+    const tw_attr *scales = tw_parameter_get(
+        in, in->binder->opset && in->binder->opset < 11 && tw_parameter_get(in, "roi") ? "roi" : "scales");
+    const tw_attr *sizes = tw_parameter_get(in, "sizes"), *given = sizes && sizes->count > 0 ? sizes : scales;
+    TW_TRY(tw_normal_axes(tw_parameter_get(in, "axes"), to->rank, &axes, err));
+    if (!given || given->count != axes.rank)
+        return tw_fail(err, TW_INVALID, "it needs scales or sizes for %zu axes", axes.rank);
+    *out_is_whole = true;
+    for (size_t i = 0; i < axes.rank; i++) {
+        int64_t *extent = &to->dims[axes.dims[i]];
+        double value = given->ints ? (double)given->ints[i] : given->floats[i];
+        double scale = given == sizes ? value / (double)tw_max(*extent, 1) : value;
+        *out_is_whole &= *extent > 0 && scale >= 1 && scale == floor(scale);
+        *extent = tw_scalar_of_real(given == sizes ? value : (double)*extent * value, TW_INT64).integer;
+    }
+    return tw_shape_check(to, err);
+}
+
+/* Nearest-neighbour enlargement by whole factors repeats each element. Of other resizes we know only the shape. */
+tw_status tw_rewrite_resize(tw_inference *in, tw_error *err)
+{
+    bool is_whole;
+    if (!tw_parameter_is(in, "keep_aspect_ratio_policy", "stretch"))
+        return tw_fail(err, TW_UNSUPPORTED, "a resize that keeps the aspect ratio is not planned");
+    TW_TRY(set_resized_shape(in, &is_whole, err));
+    bool repeats = tw_parameter_is(in, "nearest_mode", "floor")
+                       ? tw_parameter_is(in, "coordinate_transformation_mode", "asymmetric")
+                       : !tw_parameter_is(in, "nearest_mode", "ceil") &&
+                             tw_parameter_is(in, "coordinate_transformation_mode", "half_pixel");
+    const tw_shape *from = &tw_operand(in, 0)->shape, *to = &in->outputs[0].shape;
+    if (!is_whole || !repeats || !tw_parameter_is(in, "mode", "nearest") || 2 * from->rank > TW_MAX_RANK) {
+        in->unplannable = "only nearest-neighbour enlargement by whole factors is planned";
+        return TW_OK;
+    }
+    tw_shape spaced = {0}, repeated = {0};
+    for (size_t axis = 0; axis < from->rank; axis++) {
+        spaced.dims[spaced.rank++] = repeated.dims[repeated.rank++] = from->dims[axis];
+        if (to->dims[axis] != from->dims[axis]) {
+            spaced.dims[spaced.rank++] = 1;
+            repeated.dims[repeated.rank++] = to->dims[axis] / from->dims[axis];
+        }
+    }
+    size_t x = reshape(in, in->inputs[0], &spaced);
+    x = tw_emit(in->binder, TW_OP_EXPAND, TW_VALUES(x), TW_ATTRS(TW_INTS_ATTR("shape", repeated.dims, repeated.rank)));
+    return tw_rewritten(in, reshape(in, x, to));
+}
