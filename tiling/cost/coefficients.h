@@ -29,6 +29,7 @@ typedef struct tw_coefficients {
     double barrier_us;        /* For all cores to meet between two stages of a kernel. */
     double cube_efficiency;   /* The share of its peak that a cube which never waits sustains. */
     double mmad_cycles;       /* To issue one multiply out of L0. */
+    double step_cycles;       /* Scalar work and pipe hand-overs for each multiply. */
     double block_cycles;      /* To start one output block. */
     double l0c_stall;         /* The share of a block's store that the cube waits for when L0C holds only one block. */
     double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */

@@ -43,7 +43,10 @@ static task_set tasks_of(const tw_matmul_blocks *blocks, const tw_matmul_depths 
  */
 static double busiest(const task_set *tasks, double one, double total)
 {
-    return tw_smaller(tasks->waves * one, one + (total - one) * tasks->core_share);
+    double most = tw_smaller(tasks->waves * one, one + (total - one) * tasks->core_share);
+
+    /* That is below the mean only for a range of pieces, where the fewest tasks meet the smallest one. */
+    return tw_larger(most, total * tasks->core_share);
 }
 
 typedef struct {
@@ -132,6 +135,7 @@ static void set_idle_cycles(tw_stage *stage, double first_load, double last_mult
 
     stage->idle_cycles[TW_PIPE_MTE2] = last_multiply + last_store;
     stage->idle_cycles[TW_PIPE_MTE1] = load + last_store;
+    stage->idle_cycles[TW_PIPE_SCALAR] = load + last_store;
     stage->idle_cycles[TW_PIPE_CUBE] = load + last_store;
     stage->idle_cycles[TW_PIPE_FIXPIPE] = load + last_multiply;
 }
@@ -144,12 +148,14 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     operand_loads a = loads_of(blocks, depths, tasks, TW_OPERAND_A), b = loads_of(blocks, depths, tasks, TW_OPERAND_B);
     double cycles_per_mac = 1 / (tw_cube_macs_per_cycle(target, blocks->matmul->dtype) * all->cube_efficiency);
     double macs = busiest(tasks, blocks->area * tasks->padded_depth, blocks->total_area * (double)blocks->padded_k);
-    double issue_cycles = all->block_cycles + all->mmad_cycles * steps_to_cover(tasks->depth, depths->l0);
+    double multiplies = tasks->waves * steps_to_cover(tasks->depth, depths->l0);
     double stores = busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
     double copy_cycles = all->units[TW_UNIT_CUBE].copy_cycles;
     int64_t last_depth = tw_min(tw_min(depths->l1[0].least, depths->l1[1].least), blocks->padded_k);
 
-    stage->pipe_cycles[TW_PIPE_CUBE] = macs * cycles_per_mac + tasks->waves * issue_cycles;
+    stage->pipe_cycles[TW_PIPE_CUBE] =
+        macs * cycles_per_mac + tasks->waves * all->block_cycles + multiplies * all->mmad_cycles;
+    stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
     stage->pipe_cycles[TW_PIPE_MTE1] = cycles_at(a.l0_bytes, target->l1_to_l0a_bytes_per_cycle) +
                                        cycles_at(b.l0_bytes, target->l1_to_l0b_bytes_per_cycle);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;

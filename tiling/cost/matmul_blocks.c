@@ -148,7 +148,7 @@ static void improve_order(tw_matmul_blocks *blocks, int64_t least, int64_t most)
     improve_order(blocks, middle + 1, most);
 }
 
-/* The tallest band that L2 keeps beats every lower one, and the best is seldom far above it. */
+/* The tallest band that L2 keeps beats every lower one. The best is seldom far above it, unless it is all of A. */
 static void find_best_order(tw_matmul_blocks *blocks)
 {
     const tw_matmul_operand *a = &blocks->operands[TW_OPERAND_A];
@@ -157,6 +157,7 @@ static void find_best_order(tw_matmul_blocks *blocks)
     int64_t evened = tw_ceil_div(a->blocks, tw_ceil_div(a->blocks, tallest));
 
     improve_order(blocks, evened, evened);
+    improve_order(blocks, a->blocks, a->blocks);
     for (int64_t least = tallest + 1, span = 2; least <= a->blocks; least += span, span *= 2) {
         if (a_missed_bytes(blocks, least) >= blocks->missed_bytes)
             return;

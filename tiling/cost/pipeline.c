@@ -5,6 +5,11 @@
 
 /* The range of a prediction that no measurement backs: a judgement, not a statistic. */
 static const double unvalidated_spread = 2;
+/*
+ * A warm L2 can beat HBM's peak, but a kernel cannot count on one, so that peak is a floor. Configs that rest on it
+ * keep this share of their own time, and with it their order.
+ */
+static const double floor_slope = 0.02;
 
 double tw_cube_macs_per_cycle(const tw_target *target, tw_dtype dtype)
 {
@@ -130,8 +135,10 @@ void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_
     }
     prediction->launch_us =
         tw_launch_us(target, stages[0].unit, prediction->block_dim) + all->barrier_us * (double)(stage_count - 1);
-    prediction->roofline_us = fmax(peak_compute_us, prediction->memory_bytes / (target->hbm_gb_per_s * 1e3));
-    prediction->time_us = fmax(prediction->launch_us + busy_us, prediction->roofline_us);
+    double peak_memory_us = prediction->memory_bytes / (target->hbm_gb_per_s * 1e3);
+    double time_us = prediction->launch_us + busy_us;
+    prediction->roofline_us = fmax(peak_compute_us, peak_memory_us);
+    prediction->time_us = fmax(fmax(time_us, peak_compute_us), peak_memory_us + floor_slope * time_us);
     prediction->bound = bound_of(prediction, busy_us);
 
     double spread = prediction->basis == TW_BASIS_UNVALIDATED ? unvalidated_spread : all->units[stages[0].unit].spread;

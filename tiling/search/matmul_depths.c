@@ -165,9 +165,14 @@ static bool may_win(const regime *r, tw_operand operand, tw_depth_range shallow)
            tw_matmul_time_us(r->blocks, &depths) < r->search->best_us;
 }
 
+static bool either_may_win(const regime *r, tw_depth_range shallow)
+{
+    return may_win(r, TW_OPERAND_B, shallow) || (!r->split_k && may_win(r, TW_OPERAND_A, shallow));
+}
+
 static void try_shallow_range(const regime *r, tw_depth_range shallow)
 {
-    if (!may_win(r, TW_OPERAND_B, shallow) && (r->split_k || !may_win(r, TW_OPERAND_A, shallow)))
+    if (!either_may_win(r, shallow))
         return;
     if (shallow.least == shallow.most) {
         try_shallow(r, shallow.least);
@@ -182,7 +187,8 @@ static void try_shallow_range(const regime *r, tw_depth_range shallow)
 static tw_depth_range shallow_range(const regime *r)
 {
     const tw_matmul_operand *operands = r->blocks->operands;
-    int64_t fits = r->blocks->target->buffer_bytes[TW_L1] /
+    bool may_stay = !r->split_k && (operands[TW_OPERAND_A].is_shared || operands[TW_OPERAND_B].is_shared);
+    int64_t fits = (r->blocks->target->buffer_bytes[TW_L1] >> (r->is_l1_doubled && !may_stay)) /
                    (operands[TW_OPERAND_A].bytes_per_depth + operands[TW_OPERAND_B].bytes_per_depth);
     int64_t most = fits >= r->blocks->padded_k ? r->whole_k : tw_round_down(fits, r->step);
 
@@ -214,7 +220,7 @@ bool tw_matmul_depths_search(const tw_matmul_blocks *blocks, bool split_k, tw_de
         regime r = regime_of(blocks, split_k, doubled[i][0], doubled[i][1]);
         tw_depth_range shallow = shallow_range(&r);
         r.search = search;
-        if (shallow.least > shallow.most)
+        if (shallow.least > shallow.most || !either_may_win(&r, shallow))
             continue;
         /* Powers of two go first: they often win, which prunes the rest, and they keep their place in a tie. */
         for (int64_t depth = INT64_C(1) << ilogb((double)shallow.most); depth >= 8 * r.step; depth /= 2)

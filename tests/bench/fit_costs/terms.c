@@ -19,9 +19,10 @@ static const fit_term cube_terms[] = {
     {TERM(units[TW_UNIT_CUBE].write_l2_share), {0.4, 0.4}, 0.05, 1},
     {TERM(cube_efficiency), {0.97, 0.97}, 0.85, 1},
     {TERM(mmad_cycles), {15, 15}, 5, 60},
+    {TERM(step_cycles), {120, 120}, 60, 300},
     {TERM(block_cycles), {100, 100}, 20, 1000},
     {TERM(l0c_stall), {0.3, 0.3}, 0.05, 1},
-    {TERM(float32_slowdown), {4, 16}, 0, 0},
+    {TERM(float32_slowdown), {4, 2}, 0, 0},
 };
 
 static const fit_term vector_terms[] = {
