@@ -8,8 +8,6 @@
 #include "server/formats/graph_json.h"
 #include "server/formats/onnx.h"
 
-enum { ONNX_FIRST_BYTE = 0x08 }; /* The tag of its IR version. */
-
 static const char *symbols_text(tw_arena *arena, const tw_names *symbols)
 {
     tw_bytes text = {0};
@@ -85,7 +83,7 @@ static tw_status read_upload(tw_call *call, const tw_graph **out_graph, tw_error
 {
     if (call->filtered)
         return tw_onnx_finish(call->filtered, &call->arena, out_graph, err);
-    if (call->body_size > 0 && call->body[0] == ONNX_FIRST_BYTE)
+    if (call->body_size > 0 && call->body[0] == TW_ONNX_FIRST_BYTE)
         return tw_fail(err, TW_MALFORMED,
                        "this looks like an ONNX file: send it with \"Content-Type: application/octet-stream\"");
     const cJSON *json;

@@ -20,8 +20,12 @@ static tw_status read_chunk(source *in, tw_error *err)
     return ferror(in->file) ? tw_fail(err, TW_INVALID, "cannot read the file: %s", strerror(errno)) : TW_OK;
 }
 
-bool tw_looks_like_json(const char *start, size_t size)
+/* By its contents; but a ".json" file that is neither gets JSON's account of what is wrong. */
+static bool is_json(const char *path, const char *start, size_t size)
 {
+    const char *extension = strrchr(path, '.');
+    if (extension && strcasecmp(extension, ".json") == 0)
+        return size > 0 && start[0] != TW_ONNX_FIRST_BYTE;
     size_t i = size >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     while (i < size && start[i] && strchr(" \t\r\n", start[i]))
         i++;
@@ -92,7 +96,7 @@ tw_status tw_graph_file_read(tw_arena *arena, const char *path, const tw_graph *
         return tw_fail(err, TW_NOT_FOUND, "cannot open %.400s: %s", path, strerror(errno));
     tw_status status = read_chunk(&in, err);
     if (status == TW_OK)
-        status = (tw_looks_like_json(in.chunk, in.size) ? read_json : read_onnx)(arena, &in, out_graph, err);
+        status = (is_json(path, in.chunk, in.size) ? read_json : read_onnx)(arena, &in, out_graph, err);
     (void)fclose(in.file);
     if (status != TW_OK || (*out_graph)->name)
         return status;

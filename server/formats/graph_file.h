@@ -9,8 +9,6 @@
 
 /* Seeks over an ONNX model's weights where the file allows. A graph with no name takes the file's. */
 tw_status tw_graph_file_read(tw_arena *arena, const char *path, const tw_graph **out_graph, tw_error *err);
-/* Whether a file that starts so is JSON. No ONNX model starts with a brace or a bracket. */
-bool tw_looks_like_json(const char *start, size_t size);
 /* The same graph under another name. NULL when memory runs out. */
 const tw_graph *tw_graph_renamed(tw_arena *arena, const tw_graph *graph, const char *name);
 

@@ -229,7 +229,7 @@ static void reduce(const folding *f)
                  : op == TW_OP_REDUCE_MIN  ? TW_OP_MIN
                  : op == TW_OP_REDUCE_PROD ? TW_OP_MUL
                                            : TW_OP_ADD;
-    double empty = step == TW_OP_MAX ? -INFINITY : step == TW_OP_MIN ? INFINITY : step == TW_OP_MUL;
+    double empty = step == TW_OP_MAX ? -INFINITY : step == TW_OP_MIN ? INFINITY : step == TW_OP_MUL ? 1.0 : 0.0;
     const tw_shape *from = &f->input->tensor.shape;
     const tw_attr *axes = tw_node_attr(f->node, "axes");
     tw_shape kept = axes ? *from : *f->shape;

@@ -289,7 +289,7 @@ tw_status tw_infer_pad(tw_inference *in, tw_error *err)
     int64_t pads[2 * TW_MAX_RANK] = {0};
     in->is_view = true;
     for (size_t i = 0; i < given->count; i++) {
-        size_t axis = (size_t)axes.dims[i % axes.rank];
+        size_t axis = (size_t)axes.dims[i < axes.rank ? i : i - axes.rank];
         int64_t pad = given->ints[i];
         if (pad < -TW_MAX_EXTENT || pad > TW_MAX_EXTENT)
             return tw_fail(err, TW_INVALID, "a pad of %lld is out of range", (long long)pad);

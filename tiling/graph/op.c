@@ -84,6 +84,16 @@ static const tw_parameter transpose[] = {INTS("perm", OPTIONAL), END};
 static const tw_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
 static const tw_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
 
+static const tw_parameter attention[] = {FLAG("is_causal", 0),
+                                         INT("q_num_heads", OPTIONAL),
+                                         INT("kv_num_heads", OPTIONAL),
+                                         FLOAT("scale", 0, .presence = OPTIONAL),
+                                         FLOAT("softcap", 0),
+                                         IGNORED("softmax_precision"),
+                                         IGNORED("qk_matmul_output_mode"),
+                                         END};
+static const tw_parameter rotary[] = {FLAG("interleaved", 0), INT("num_heads", OPTIONAL),
+                                      INT("rotary_embedding_dim", .fallback = 0), END};
 static const tw_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
 static const tw_parameter cast_like[] = {IGNORED("saturate"), IGNORED("round_mode"), END};
 static const tw_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
@@ -205,6 +215,7 @@ static const tw_op_info ops[] = {
     [TW_OP_XOR] = {"Xor", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
 
     /* Rewritten into those above, so they have no `tw_op`. */
+    {"Attention", TW_CLASS_UNKNOWN, 3, 7, tw_rewrite_attention, attention, 3},
     {"CastLike", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_cast_like, cast_like},
     {"DepthToSpace", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_depth_to_space, blocks},
     {"GatherND", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_gather_nd, gather_nd},
@@ -217,6 +228,7 @@ static const tw_op_info ops[] = {
     {"ReduceLogSumExp", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
     {"ReduceSumSquare", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
     {"Resize", TW_CLASS_UNKNOWN, 1, 4, tw_rewrite_resize, resize},
+    {"RotaryEmbedding", TW_CLASS_UNKNOWN, 3, 4, tw_rewrite_rotary, rotary},
     {"Size", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_size},
     {"Softsign", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_softsign},
     {"SpaceToDepth", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_space_to_depth, blocks},

@@ -2,33 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "tiling/graph/inference.h"
-
-static size_t unary(tw_inference *in, tw_op op, size_t x)
-{
-    return tw_emit(in->binder, op, TW_VALUES(x), TW_NO_ATTRS);
-}
-
-static size_t binary(tw_inference *in, tw_op op, size_t a, size_t b)
-{
-    return tw_emit(in->binder, op, TW_VALUES(a, b), TW_NO_ATTRS);
-}
-
-static size_t number(tw_inference *in, double value)
-{
-    return tw_emit_number(in->binder, value, tw_operand(in, 0)->dtype);
-}
-
-static size_t integers(tw_inference *in, const int64_t *values, size_t count)
-{
-    return tw_emit(in->binder, TW_OP_CONSTANT, &(size_t){0}, 0, TW_ATTRS(TW_INTS_ATTR("value_ints", values, count)));
-}
-
-static size_t reshape(tw_inference *in, size_t x, const tw_shape *shape)
-{
-    return tw_emit(in->binder, TW_OP_RESHAPE, TW_VALUES(x),
-                   TW_ATTRS(TW_INTS_ATTR("shape", shape->dims, shape->rank), TW_INT_ATTR("allowzero", 1)));
-}
+#include "tiling/graph/rewrites.h"
 
 static size_t sum_inputs(tw_inference *in)
 {
@@ -119,8 +93,7 @@ tw_status tw_rewrite_softsign(tw_inference *in, tw_error *err)
 static tw_status shuffle(tw_inference *in, const tw_shape *blocks, const int64_t *perm, const tw_shape *result)
 {
     size_t split = reshape(in, in->inputs[0], blocks);
-    size_t moved =
-        tw_emit(in->binder, TW_OP_TRANSPOSE, TW_VALUES(split), TW_ATTRS(TW_INTS_ATTR("perm", perm, blocks->rank)));
+    size_t moved = transpose(in, split, perm, blocks->rank);
     return tw_rewritten(in, reshape(in, moved, result));
 }
 

@@ -27,7 +27,7 @@ static tw_status sift(const char *data, size_t size, size_t chunk, const tw_grap
     tw_onnx_sieve *sieve = tw_onnx_open();
     tw_status status = TW_OK;
     for (size_t i = 0; status == TW_OK && i < size; i += chunk)
-        status = tw_onnx_feed(sieve, data + i, tw_min(chunk, size - i), err);
+        status = tw_onnx_feed(sieve, data + i, chunk < size - i ? chunk : size - i, err);
     if (status == TW_OK)
         status = tw_onnx_finish(sieve, test_arena, out_graph, err);
     tw_onnx_close(sieve);
@@ -100,7 +100,7 @@ START_TEST(a_damaged_model_is_refused_or_read_whatever_the_chunks)
     tw_random random = {1};
     for (int round = 0; round < 150; round++) {
         char *copy = tw_arena_copy(test_arena, model, size, 1);
-        copy[tw_random_int(&random, 0, size - 1)] = (char)tw_random_next(&random);
+        copy[tw_random_int(&random, 0, (int64_t)size - 1)] = (char)tw_random_next(&random);
         tw_status status = sift(copy, size, size, &graph, &err);
         ck_assert_int_eq(sift(copy, size, tw_random_int(&random, 1, 99), &graph, &err), status);
         ck_assert_int_ne(status == TW_OK ? tw_graph_check(graph, &err) : status, TW_INTERNAL);
@@ -120,7 +120,7 @@ START_TEST(other_files_are_refused)
     char nested[3 * MESSAGES];
     for (int i = 0; i < MESSAGES; i++) {
         int rest = 3 * (MESSAGES - 1 - i);
-        nested[3 * i] = i == 0 ? '\x3a' : "\x32\x0a\x2a"[i % 3];
+        nested[3 * i] = (char)(i == 0 ? '\x3a' : "\x32\x0a\x2a"[i % 3]);
         nested[3 * i + 1] = (char)(rest | 0x80);
         nested[3 * i + 2] = (char)(rest >> 7);
     }

@@ -125,9 +125,9 @@ static double standardize(const evaluation *e, int64_t offset, int64_t length)
     int64_t first = offset / length * length;
     double mean = 0, variance = 0;
     for (int64_t i = 0; e->node->op != TW_OP_RMS_NORMALIZATION && i < length; i++)
-        mean += tw_value_real(operand(e, 0), first + i) / length;
+        mean += tw_value_real(operand(e, 0), first + i) / (double)length;
     for (int64_t i = 0; i < length; i++)
-        variance += pow(tw_value_real(operand(e, 0), first + i) - mean, 2) / length;
+        variance += pow(tw_value_real(operand(e, 0), first + i) - mean, 2) / (double)length;
     return (tw_value_real(operand(e, 0), offset) - mean) / sqrt(variance + tw_node_float(e->node, "epsilon", 0));
 }
 
