@@ -1,0 +1,115 @@
+#include "server/api/studies/create.h"
+
+#include <math.h>
+
+#include "server/api/studies/report.h"
+#include "server/api/studies/space.h"
+#include "server/formats/digest.h"
+
+enum { MAX_NAME_BYTES = 256 };
+
+#define DEFAULT_LEASE_S 600.0
+#define MIN_LEASE_S 0.01
+#define MAX_LEASE_S (7 * 24 * 3600.0)
+
+typedef struct {
+    tw_study study;
+    const char *env;
+    tw_study_parts parts;
+    TW_LIST(tw_known_workload) workloads; /* One for each part. */
+} draft;
+
+static tw_status read_settings(tw_call *call, const cJSON *body, draft *d, tw_error *err)
+{
+    tw_study *study = &d->study;
+    double lease_s = DEFAULT_LEASE_S;
+    int remeasure = TW_REMEASURE_AUTO;
+    *study = (tw_study){.author = call->user, .uses_history = true};
+    TW_TRY(tw_json_field_int(body, "budget", TW_REQUIRED, 1, TW_MAX_BUDGET, &study->budget, err));
+    TW_TRY(tw_json_field_int(body, "seed", TW_OPTIONAL, -TW_JSON_MAX_INT, TW_JSON_MAX_INT, &study->seed, err));
+    TW_TRY(tw_json_field_double(body, "lease_s", TW_OPTIONAL, &lease_s, err));
+    if (lease_s < MIN_LEASE_S || lease_s > MAX_LEASE_S)
+        return tw_at_key(tw_fail(err, TW_INVALID, "expected seconds from %g to %g", MIN_LEASE_S, MAX_LEASE_S),
+                         "lease_s", err);
+    study->lease_ms = llround(lease_s * 1000);
+    TW_TRY(tw_json_field_word(body, "remeasure", TW_OPTIONAL, tw_remeasure_names, &remeasure, err));
+    study->remeasure = (tw_remeasure)remeasure;
+    TW_TRY(tw_json_field_bool(body, "history", TW_OPTIONAL, &study->uses_history, err));
+    TW_TRY(tw_json_field_string(body, "name", TW_OPTIONAL, MAX_NAME_BYTES, &study->name, err));
+    study->name = study->name && *study->name ? study->name : NULL;
+    return tw_at_key(tw_env_read(&call->arena, tw_json_get(body, "env"), &d->env, err), "env", err);
+}
+
+static tw_status add_part(tw_call *call, draft *d, const tw_known_workload *workload, tw_study_part part, tw_error *err)
+{
+    if (!TW_PUSH(&call->arena, &d->parts) || !TW_PUSH(&call->arena, &d->workloads))
+        return tw_fail_memory(err);
+    part.series = (tw_series){.platform = d->study.platform, .env = d->env};
+    d->parts.items[d->parts.count - 1] = part;
+    d->workloads.items[d->parts.count - 1] = *workload;
+    return TW_OK;
+}
+
+static tw_status read_workload(tw_call *call, const cJSON *body, draft *d, tw_error *err)
+{
+    tw_subject subject;
+    const tw_study_space *space;
+    TW_TRY(tw_subject_read(call, body, &subject, err));
+    /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
+    TW_TRY(tw_at_key(tw_study_space_of_subject(call, &subject, &space, err), "workload", err));
+    if (!(d->study.platform = tw_arena_strdup(&call->arena, subject.platform.name)))
+        return tw_fail_memory(err);
+    return add_part(call, d, &subject.workload, (tw_study_part){.launches = 1}, err);
+}
+
+static tw_status set_fingerprint(tw_call *call, draft *d, tw_error *err)
+{
+    tw_study *study = &d->study;
+    tw_bytes text = {0};
+    tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads.items[0].row.id);
+    tw_put_string(&text, NULL, study->platform);
+    tw_put_raw(&text, NULL, d->env);
+    tw_put_string(&text, NULL, study->name);
+    tw_put_ints(&text, NULL,
+                (const int64_t[]){study->budget, study->seed, study->lease_ms, study->remeasure, study->uses_history},
+                5);
+    tw_digest digest = tw_digest_of(text.data, text.size);
+    study->fingerprint = text.failed ? NULL : tw_arena_strdup(&call->arena, digest.text);
+    tw_bytes_deinit(&text);
+    return study->fingerprint ? TW_OK : tw_fail_memory(err);
+}
+
+/* Workers that start with the same settings share one study. Once it has ended, only a name brings them back to it. */
+static tw_status find_or_add(tw_call *call, void *context, tw_error *err)
+{
+    draft *d = context;
+    const tw_study_filter same = {!d->study.name, TW_STUDY_RUNNING, .fingerprint = d->study.fingerprint};
+    tw_study_list found = {0};
+    TW_TRY(tw_studies_list(call->db, &call->arena, &same, &(tw_page){.limit = 1}, &found, err));
+    if (found.count > 0) {
+        d->study = found.items[0];
+        return TW_OK;
+    }
+    for (size_t i = 0; i < d->parts.count; i++) {
+        TW_TRY(tw_api_workload_store(call, &d->workloads.items[i], err));
+        d->parts.items[i].series.workload = d->workloads.items[i].row.number;
+    }
+    call->status = 201;
+    TW_TRY(tw_studies_add(call->db, &d->study, d->parts.items, d->parts.count, err));
+    return tw_studies_get(call->db, &call->arena, d->study.number, &d->study, err);
+}
+
+tw_status tw_api_create_study(tw_call *call, tw_error *err)
+{
+    const cJSON *body;
+    draft d = {0};
+    TW_TRY(tw_call_object(
+        call,
+        TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name", "remeasure", "history"),
+        &body, err));
+    TW_TRY(read_settings(call, body, &d, err));
+    TW_TRY(read_workload(call, body, &d, err));
+    TW_TRY(set_fingerprint(call, &d, err));
+    TW_TRY(tw_call_write(call, find_or_add, &d, err));
+    return tw_put_study(call, &d.study, err);
+}

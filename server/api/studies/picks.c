@@ -1,0 +1,179 @@
+#include "server/api/studies/picks.h"
+
+#include <math.h>
+
+#include "server/api/studies/history.h"
+#include "server/api/studies/leaders.h"
+
+/* The end of the budget goes first to measuring tied leaders again: a fifth of it, and at most ten a workload. */
+enum { CLOSING_DIVISOR = 5, MAX_CLOSING_TRIALS = 10 };
+
+/* Even a kernel at its roofline may gain this much, since the roofline is only a prediction. */
+#define MIN_HEADROOM 0.02
+
+/* One workload's place in an ask. */
+typedef struct {
+    const tw_study_part *part;
+    int64_t quota; /* New configs to choose in this pass. */
+    int64_t taken; /* Picks that it has been given, `quota` included. */
+    bool is_out_of_configs;
+    bool knows_repeats;
+    const char *repeats[TW_MAX_REPEATS];
+    size_t repeat_count, repeats_taken;
+} claimant;
+
+typedef struct {
+    tw_call *call;
+    const tw_study *study;
+    claimant *claimants;
+    size_t claimant_count;
+    tw_picks *out;
+} choice;
+
+double tw_part_headroom_us(const tw_study_part *part)
+{
+    double time_us = part->best_us > 0 ? part->best_us : part->predicted_us;
+    return (double)part->launches * fmax(time_us - part->floor_us, MIN_HEADROOM * time_us);
+}
+
+/* Sainte-Laguë's rule, which keeps each workload's trials in proportion to its headroom at every step. */
+static claimant *strongest(const choice *c, bool for_repeat)
+{
+    claimant *best = NULL;
+    double highest = -1;
+    for (claimant *each = c->claimants; each < c->claimants + c->claimant_count; each++) {
+        bool is_out =
+            for_repeat ? each->knows_repeats && each->repeats_taken == each->repeat_count : each->is_out_of_configs;
+        double claim = tw_part_headroom_us(each->part) / (double)(2 * (each->part->trials.spent + each->taken) + 1);
+        if (!is_out && claim > highest) {
+            highest = claim;
+            best = each;
+        }
+    }
+    return best;
+}
+
+static tw_status add_pick(choice *c, const claimant *owner, const char *config, bool is_repeat, tw_error *err)
+{
+    tw_pick *pick = config ? TW_PUSH(&c->call->arena, &c->out->picks) : NULL;
+    if (!pick)
+        return tw_fail_memory(err);
+    *pick = (tw_pick){owner->part->number, config, is_repeat};
+    return TW_OK;
+}
+
+static tw_status learn_repeats(choice *c, claimant *owner, tw_error *err)
+{
+    if (owner->knows_repeats)
+        return TW_OK;
+    owner->knows_repeats = true;
+    return tw_leaders_repeats(c->call, owner->part, c->study->remeasure, owner->repeats, &owner->repeat_count, err);
+}
+
+/* Adds repeats until there are `total` picks, or none is due. */
+static tw_status pick_repeats(choice *c, int64_t total, tw_error *err)
+{
+    for (claimant *owner; (int64_t)c->out->picks.count < total && (owner = strongest(c, true));) {
+        TW_TRY(learn_repeats(c, owner, err));
+        if (owner->repeats_taken < owner->repeat_count) {
+            TW_TRY(add_pick(c, owner, owner->repeats[owner->repeats_taken++], true, err));
+            owner->taken++;
+        }
+    }
+    return TW_OK;
+}
+
+/* What the part knows: the store's evidence, and what earlier passes of this ask picked. */
+static tw_status gather(const choice *c, const tw_study_part *part, tw_placement *known, tw_error *err)
+{
+    TW_TRY(tw_evidence_of_part(c->call->db, part, tw_placement_visit, known, err));
+    for (size_t i = 0; i < c->out->picks.count; i++) {
+        const tw_pick *pick = &c->out->picks.items[i];
+        if (pick->part == part->number && !tw_placement_visit(known, &(tw_evidence_row){pick->config, true}))
+            return tw_fail_memory(err);
+    }
+    return TW_OK;
+}
+
+static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_error *err)
+{
+    static const tw_histories none;
+    const tw_histories *histories = &none;
+    tw_placement known = {.arena = scratch};
+    TW_TRY(tw_study_space_of_part(c->call, owner->part, &known.space, err));
+    if (c->study->uses_history)
+        TW_TRY(tw_study_histories(c->call, owner->part, known.space, &histories, err));
+    TW_TRY(gather(c, owner->part, &known, err));
+
+    const tw_tuner_query query = {
+        .seed = (uint64_t)c->study->seed,
+        .count = (size_t)owner->quota,
+        .observations = known.observations.items,
+        .observation_count = known.observations.count,
+        .pending = known.pending.items,
+        .pending_count = known.pending.count,
+        .histories = histories->items,
+        .history_count = histories->count,
+    };
+    tw_tuner_picks found;
+    TW_TRY(tw_tuner_propose(known.space->tuner, scratch, &query, &found, err));
+    for (size_t i = 0; i < found.count; i++)
+        TW_TRY(add_pick(c, owner, tw_study_space_config(known.space, &c->call->arena, &found.points[i]), false, err));
+    owner->is_out_of_configs = found.count < query.count;
+    owner->taken -= owner->quota - (int64_t)found.count;
+    owner->quota = 0;
+    return TW_OK;
+}
+
+/* Adds new configs until there are `total` picks. What a used-up space leaves over goes to the others. */
+static tw_status pick_new(choice *c, int64_t total, tw_error *err)
+{
+    while ((int64_t)c->out->picks.count < total && strongest(c, false)) {
+        for (int64_t count = (int64_t)c->out->picks.count; count < total; count++) {
+            claimant *owner = strongest(c, false);
+            owner->quota++;
+            owner->taken++;
+        }
+        for (claimant *each = c->claimants; each < c->claimants + c->claimant_count; each++) {
+            tw_arena scratch = {0};
+            tw_status status = each->quota ? fill_quota(c, each, &scratch, err) : TW_OK;
+            tw_arena_deinit(&scratch);
+            TW_TRY(status);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status list_used_up(choice *c, tw_error *err)
+{
+    for (claimant *each = c->claimants; each < c->claimants + c->claimant_count; each++) {
+        if (!each->is_out_of_configs || each->taken > 0)
+            continue;
+        TW_TRY(learn_repeats(c, each, err));
+        if (each->repeat_count > 0)
+            continue;
+        int64_t *number = TW_PUSH(&c->call->arena, &c->out->used_up);
+        if (!number)
+            return tw_fail_memory(err);
+        *number = each->part->number;
+    }
+    return TW_OK;
+}
+
+tw_status tw_picks_choose(tw_call *call, const tw_study *study, const tw_study_parts *parts, int64_t count,
+                          tw_picks *out_picks, tw_error *err)
+{
+    *out_picks = (tw_picks){0};
+    choice c = {call, study, TW_NEW(&call->arena, claimant, parts->count), parts->count, out_picks};
+    if (!c.claimants)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < parts->count; i++)
+        c.claimants[i] = (claimant){&parts->items[i], .is_out_of_configs = parts->items[i].is_used_up};
+
+    int64_t closing = tw_min(study->budget / CLOSING_DIVISOR, MAX_CLOSING_TRIALS * study->part_count);
+    int64_t before_closing = tw_max(study->budget - closing - study->trials.spent, 0);
+    TW_TRY(pick_repeats(&c, count - before_closing, err));
+    TW_TRY(pick_new(&c, count, err));
+    TW_TRY(pick_repeats(&c, count, err));
+    return list_used_up(&c, err);
+}

@@ -1,0 +1,162 @@
+#include "server/api/studies/space.h"
+
+#include <string.h>
+
+#include "server/api/studies/shared.h"
+#include "server/formats/config_json.h"
+#include "server/formats/space_json.h"
+#include "tiling/op/tiling.h"
+#include "tiling/search/tuner/option_space.h"
+
+/* More than any budget on hardware reaches, and few enough to survey in a moment. */
+enum { MAX_PLANNED_CONFIGS = 4096 };
+
+/* Where a space comes from: the subject if it is at hand, or else the part. */
+typedef struct {
+    const tw_subject *subject;
+    const tw_study_part *part;
+} origin;
+
+/* Copies the strings that a table borrows, so that the far larger thing that it was built from can go. */
+static bool own_strings(tw_arena *arena, tw_space *space)
+{
+    tw_parameter *parameters = tw_arena_copy(arena, space->parameters, space->parameter_count, sizeof *parameters);
+    space->parameters = parameters;
+    for (size_t i = 0; parameters && i < space->parameter_count; i++) {
+        tw_parameter *parameter = &parameters[i];
+        tw_setting *values = tw_arena_copy(arena, parameter->values, parameter->value_count, sizeof *values);
+        parameter->values = values;
+        if (!values || !(parameter->name = tw_arena_strdup(arena, parameter->name)))
+            return false;
+        for (size_t level = 0; level < parameter->value_count; level++) {
+            if (values[level].kind == TW_SETTING_TEXT &&
+                !(values[level].text = tw_arena_strdup(arena, values[level].text)))
+                return false;
+        }
+    }
+    return parameters != NULL;
+}
+
+static tw_status build_custom(const tw_known_workload *workload, tw_arena *arena, tw_arena *scratch,
+                              tw_study_space *built, tw_error *err)
+{
+    if (!workload->space)
+        return tw_fail(err, TW_INVALID, "a custom workload needs a \"space\" to be tuned");
+    const cJSON *json;
+    TW_TRY(tw_json_parse(tw_space_is_table(workload->space) ? scratch : arena, workload->definition,
+                         strlen(workload->definition), &json, err));
+    return tw_space_read(arena, tw_json_get(json, "space"), &built->space, err);
+}
+
+static tw_status build_planned(const tw_subject *subject, tw_arena *arena, tw_arena *scratch, tw_study_space *built,
+                               tw_error *err)
+{
+    if (subject->unpredictable)
+        return tw_fail(err, TW_UNSUPPORTED, "its configs cannot be listed: %s", subject->unpredictable);
+    tw_options options;
+    TW_TRY(tw_tiling_survey(&subject->context, scratch, MAX_PLANNED_CONFIGS, &options, err));
+    TW_TRY(tw_option_space_build(arena, &options, &built->space, err));
+    if (!(built->configs = TW_NEW(arena, const char *, options.count)))
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < options.count; i++) {
+        tw_bytes text = {0};
+        tw_put_config(&text, NULL, &options.items[i].config);
+        if (!(built->configs[i] = tw_bytes_finish(&text, arena)))
+            return tw_fail_memory(err);
+    }
+    return TW_OK;
+}
+
+static tw_status build(tw_call *call, void *context, tw_arena *arena, const void **out_value, tw_error *err)
+{
+    const origin *from = context;
+    tw_subject loaded;
+    if (!from->subject)
+        TW_TRY(tw_subject_by_names(call, from->part->workload_id, from->part->series.platform, &loaded, err));
+    const tw_subject *subject = from->subject ? from->subject : &loaded;
+    tw_study_space *built = TW_NEW(arena, tw_study_space, 1);
+    if (!built)
+        return tw_fail_memory(err);
+    built->serial = tw_study_shared_of(call)->space_builds++;
+    *out_value = built;
+
+    tw_arena scratch = {0};
+    tw_status status = subject->workload.planned ? build_planned(subject, arena, &scratch, built, err)
+                                                 : build_custom(&subject->workload, arena, &scratch, built, err);
+    if (status == TW_OK && !own_strings(arena, &built->space))
+        status = tw_fail_memory(err);
+    tw_arena_deinit(&scratch);
+    return status == TW_OK ? tw_tuner_prepare(arena, &built->space, &built->tuner, err) : status;
+}
+
+/* `platform` is NULL for a custom workload, whose space is the same everywhere. */
+static tw_status get(tw_call *call, const char *workload_id, const char *platform, origin from,
+                     const tw_study_space **out_space, tw_error *err)
+{
+    const char *key = tw_arena_printf(&call->arena, "%s %s", workload_id, platform ? platform : "");
+    if (!key)
+        return tw_fail_memory(err);
+    const void *space;
+    TW_TRY(tw_memo_get(tw_study_shared_of(call)->spaces, call, key, build, &from, &space, err));
+    *out_space = space;
+    return TW_OK;
+}
+
+tw_status tw_study_space_of_subject(tw_call *call, const tw_subject *subject, const tw_study_space **out_space,
+                                    tw_error *err)
+{
+    const tw_workload_row *row = &subject->workload.row;
+    return get(call, row->id, row->is_custom ? NULL : subject->platform.name, (origin){subject}, out_space, err);
+}
+
+tw_status tw_study_space_of_part(tw_call *call, const tw_study_part *part, const tw_study_space **out_space,
+                                 tw_error *err)
+{
+    return get(call, part->workload_id, part->is_custom ? NULL : part->series.platform, (origin){.part = part},
+               out_space, err);
+}
+
+const char *tw_study_space_config(const tw_study_space *space, tw_arena *arena, const tw_point *point)
+{
+    if (space->configs)
+        return space->configs[tw_point_set_find(&space->space.table, point->levels)];
+    tw_bytes text = {0};
+    tw_put_point(&text, NULL, &space->space, point);
+    return tw_bytes_finish(&text, arena);
+}
+
+/* Fails for a config that has no place in the space, such as the vendor's kernel. */
+static tw_status place(const tw_placement *placement, tw_arena *scratch, const char *text, tw_point *out_point,
+                       tw_error *err)
+{
+    const tw_space *space = &placement->space->space;
+    const cJSON *json;
+    TW_TRY(tw_json_parse(scratch, text, strlen(text), &json, err));
+    if (!placement->space->configs)
+        return tw_point_read(space, json, out_point, err);
+    tw_config config;
+    TW_TRY(tw_config_read(json, &config, err));
+    return tw_option_space_place(space, &config, out_point) || placement->is_loose ? TW_OK : TW_INFEASIBLE;
+}
+
+bool tw_placement_visit(void *context, const tw_evidence_row *row)
+{
+    tw_placement *placement = context;
+    tw_arena scratch = {0};
+    tw_error err;
+    tw_point point;
+    tw_status status = place(placement, &scratch, row->config, &point, &err);
+    tw_arena_deinit(&scratch);
+    if (status != TW_OK)
+        return status != TW_INTERNAL;
+    if (row->is_pending) {
+        tw_point *pending = TW_PUSH(placement->arena, &placement->pending);
+        if (pending)
+            *pending = point;
+        return pending != NULL;
+    }
+    tw_observation *observation = TW_PUSH(placement->arena, &placement->observations);
+    if (observation)
+        *observation = (tw_observation){point, row->time_us, row->time_us == 0};
+    return observation != NULL;
+}

@@ -1,0 +1,71 @@
+#include "server/store/study_evidence.h"
+
+#include "tiling/core/clock.h"
+
+/* The columns that `visit_rows` reads, for `options o`. */
+#define SELECT_OPTIONS "SELECT (SELECT text FROM configs WHERE number = o.config), false, rank_us FROM options o"
+
+static tw_status visit_rows(tw_rows rows, tw_evidence_visitor *visit, void *context, tw_error *err)
+{
+    while (tw_rows_next(&rows)) {
+        double time_us = tw_row_real(&rows, 2);
+        const tw_evidence_row row = {tw_row_text(&rows, 0), tw_row_int(&rows, 1),
+                                     time_us < TW_UNRANKED_US ? time_us : 0};
+        if (!row.config || !visit(context, &row))
+            tw_rows_need(&rows, NULL);
+    }
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, tw_evidence_visitor *visit, void *context,
+                              tw_error *err)
+{
+    /* One statement, so one snapshot. A trial lacks an option if it is untold, retracted, or told in another series. */
+    tw_rows rows =
+        tw_db_query(db,
+                    SELECT_OPTIONS
+                    " WHERE series = ?1"
+                    " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
+                    "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
+                    "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
+                    "  AND t.state != 4"
+                    " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
+                    "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
+                    "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3",
+                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms())));
+    return visit_rows(rows, visit, context, err);
+}
+
+tw_status tw_evidence_of_series(tw_db *db, int64_t series, int64_t best_count, int64_t other_count,
+                                tw_evidence_visitor *visit, void *context, tw_error *err)
+{
+    tw_rows rows =
+        tw_db_query(db,
+                    "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us FROM"
+                    " (SELECT config, rank_us, row_number() OVER (ORDER BY rank_us) AS place FROM options"
+                    "  WHERE series = ?1)"
+                    " WHERE place <= ?2 OR place % (SELECT count(*) / ?3 + 1 FROM options WHERE series = ?1) = 0",
+                    TW_ARGS(tw_sql_int(series), tw_sql_int(best_count), tw_sql_int(other_count)));
+    return visit_rows(rows, visit, context, err);
+}
+
+tw_status tw_evidence_related(tw_db *db, tw_arena *arena, const tw_study_part *part, int64_t limit,
+                              tw_related_list *out_related, tw_error *err)
+{
+    tw_rows rows =
+        tw_db_query(db,
+                    "SELECT s.number, w.id, w.number = ?2 AS is_own, s.platform = ?3 AS is_here"
+                    " FROM workloads own CROSS JOIN workloads w CROSS JOIN series s ON s.workload = w.number"
+                    " WHERE own.number = ?2 AND w.is_custom = own.is_custom AND iif(own.is_custom, w.title = own.title,"
+                    "  substr(w.title, 1, instr(w.title, ' ')) = substr(own.title, 1, instr(own.title, ' ')))"
+                    " AND s.number != ?1 AND EXISTS (SELECT 1 FROM options WHERE series = s.number AND rank_us < ?5"
+                    "  AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "'))"
+                    " ORDER BY is_own DESC, is_here DESC, s.last_result DESC LIMIT ?4",
+                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->series.workload),
+                            tw_sql_text(part->series.platform), tw_sql_int(limit), tw_sql_real(TW_UNRANKED_US)));
+    for (tw_related_series *item; tw_rows_next(&rows) && (item = tw_rows_need(&rows, TW_PUSH(arena, out_related)));) {
+        *item = (tw_related_series){tw_row_int(&rows, 0), tw_row_strdup(&rows, 1, arena), tw_row_int(&rows, 2),
+                                    tw_row_int(&rows, 3)};
+    }
+    return tw_rows_end(&rows, err);
+}

@@ -1,0 +1,59 @@
+#include "server/store/study_progress.h"
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/core/clock.h"
+
+/* A time of 0 is no time. */
+static double faster(double a_us, double b_us)
+{
+    return a_us == 0 || (b_us > 0 && b_us < a_us) ? b_us : a_us;
+}
+
+tw_status tw_progress_curve(tw_db *db, tw_arena *arena, const tw_study_part *part, int64_t max_points,
+                            tw_curve *out_curve, tw_error *err)
+{
+    int64_t run_length = tw_max(1, tw_ceil_div(part->trials.succeeded + part->trials.failed, max_points));
+    tw_rows rows = tw_db_query(db,
+                               "SELECT r.created_ms, iif(o.wrong_count, NULL, r.time_us) FROM trials t"
+                               " CROSS JOIN results r ON r.number = t.result"
+                               " CROSS JOIN options o ON o.series = r.series AND o.config = r.config"
+                               " WHERE t.part = ? AND +r.retraction IS NULL ORDER BY r.number",
+                               TW_ARGS(tw_sql_int(part->number)));
+    double best_us = 0;
+    for (int64_t told = 0; tw_rows_next(&rows); told++) {
+        if (told % run_length == 0 && !tw_rows_need(&rows, TW_PUSH(arena, out_curve)))
+            break;
+        tw_curve_point *point = &out_curve->items[out_curve->count - 1];
+        double time_us = tw_row_real(&rows, 1);
+        best_us = faster(best_us, time_us);
+        *point = (tw_curve_point){told + 1, tw_row_int(&rows, 0), faster(point->time_us, time_us), best_us};
+    }
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_progress_workers(tw_db *db, tw_arena *arena, int64_t study, int64_t limit, tw_worker_list *out_workers,
+                              tw_error *err)
+{
+    tw_rows rows = tw_db_query(db,
+                               "SELECT worker, sum(state = 0 AND expires_ms > ?2), sum(state = 1), sum(state = 2),"
+                               " max(coalesce(r.created_ms, leased_ms)) AS last_ms"
+                               " FROM trials t LEFT JOIN results r ON r.number = t.result"
+                               " WHERE study = ?1 AND attempt > 0 GROUP BY worker ORDER BY last_ms DESC LIMIT ?3",
+                               TW_ARGS(tw_sql_int(study), tw_sql_int(tw_unix_ms()), tw_sql_int(limit)));
+    for (tw_worker *worker; tw_rows_next(&rows) && (worker = tw_rows_need(&rows, TW_PUSH(arena, out_workers)));) {
+        *worker = (tw_worker){tw_row_strdup(&rows, 0, arena), tw_row_int(&rows, 1), tw_row_int(&rows, 2),
+                              tw_row_int(&rows, 3), tw_row_int(&rows, 4)};
+    }
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_progress_failures(tw_db *db, int64_t study, int64_t out_counts[TW_RESULT_TIMEOUT + 1], tw_error *err)
+{
+    tw_rows rows = tw_db_query(db,
+                               "SELECT status, count(*) FROM trials t CROSS JOIN results r ON r.number = t.result"
+                               " WHERE study = ? AND state = 2 GROUP BY status",
+                               TW_ARGS(tw_sql_int(study)));
+    while (tw_rows_next(&rows))
+        out_counts[tw_row_int(&rows, 0)] = tw_row_int(&rows, 1);
+    return tw_rows_end(&rows, err);
+}
