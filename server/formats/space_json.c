@@ -34,7 +34,7 @@ static tw_status read_settings(const cJSON *array, tw_setting *out_values, tw_er
 
 static tw_status check_name(const char *name, tw_error *err)
 {
-    if (!*name || strlen(name) > MAX_NAME_BYTES)
+    if (!name || !*name || strlen(name) > MAX_NAME_BYTES)
         return tw_fail(err, TW_INVALID, "a parameter's name has 1 to %d bytes", MAX_NAME_BYTES);
     return TW_OK;
 }

@@ -16,6 +16,9 @@
 #define CLIMBS 2              /* Rounds in which the best candidates' neighbours are added, */
 #define CLIMBERS 2            /* and for how many of them. */
 
+#define LONG_STUDY 64   /* Observations, after which every other trial is a step */
+#define SWEPT_LEADERS 8 /* from one of this many leaders. */
+
 /* How many pending points, and how many picks of its own, an ask steers away from. */
 #define MAX_AVOIDED 48
 
@@ -111,6 +114,21 @@ static tw_status pick_openings(ask *a, tw_error *err)
     if (a->model.history_count > 0)
         TW_TRY(pick(a, a->model.histories[0].points[0], err));
     return a->taken.rows.count == 0 ? pick_promising(a, err) : TW_OK;
+}
+
+/*
+ * A smooth model stays sure that a narrow peak beside a leader is not there. So a long study also sweeps its leaders'
+ * neighbours, with the model only setting the order. Returns whether this ask is one such step.
+ */
+static bool seed_sweep(ask *a, tw_candidates *candidates)
+{
+    if (a->model.own.count <= LONG_STUDY || picks_wanted(a) > 1 || a->first_pick % 2 != 0)
+        return false;
+    tw_candidates_add_steps(candidates, a->model.own.points[tw_random_next(&a->random) % SWEPT_LEADERS]);
+    if (candidates->points.rows.count == 0)
+        return false;
+    candidates->capacity = candidates->points.rows.count;
+    return true;
 }
 
 static tw_status seed_candidates(ask *a, tw_candidates *candidates, tw_error *err)
@@ -216,10 +234,11 @@ static tw_status pick_by_model(ask *a, tw_error *err)
     if (picks_wanted(a) == 0 || model->own.count + pending_count == 0)
         return TW_OK;
     contest c = {
-        .candidates = {&a->tuner->pool, a->arena, &a->random, &a->taken, MAX_CANDIDATES},
+        .candidates = {&a->tuner->pool, a->arena, &a->random, &a->taken, MAX_CANDIDATES, {a->taken.width}},
         .to_beat = model->own.count > 0 ? model->own.merits[0] : 0,
     };
-    TW_TRY(seed_candidates(a, &c.candidates, err));
+    if (!seed_sweep(a, &c.candidates))
+        TW_TRY(seed_candidates(a, &c.candidates, err));
     if (c.candidates.points.rows.count == 0)
         return TW_OK;
     const tw_level *const *pending = a->taken.rows.items + a->taken.rows.count - pending_count;
