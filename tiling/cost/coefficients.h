@@ -31,6 +31,7 @@ typedef struct tw_coefficients {
     double mmad_cycles;       /* To issue one multiply out of L0. */
     double step_cycles;       /* Scalar work and pipe hand-overs for each multiply. */
     double block_cycles;      /* To start one output block. */
+    double cube_stall; /* The share of HBM's reading time for which the cube starves: cold reads come in bursts. */
     double l0c_stall;         /* The share of a block's store that the cube waits for when L0C holds only one block. */
     double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */
     double vector_efficiency; /* The share of the instruction table's rate that whole kernels reach. */

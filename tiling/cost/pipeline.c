@@ -57,6 +57,8 @@ static double core_us(const tw_target *target, const tw_stage *stage, const tw_m
     double cycles[TW_PIPE_COUNT], serial = 0, sum = 0, longest = 0;
 
     busy_cycles(target, stage, memory, cycles);
+    if (stage->unit == TW_UNIT_CUBE)
+        cycles[TW_PIPE_CUBE] += tw_coefficients_of(target)->cube_stall * target->clock_mhz * memory->hbm_read_us;
     for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
         if (stage->is_serial[pipe]) {
             serial += cycles[pipe];

@@ -9,7 +9,7 @@
 #define ROUNDS 30
 
 /* Rows count for ever less as their error in log time passes this (Cauchy's loss), so odd ones do not lead. */
-static const double typical_error = 0.04;
+static const double typical_error = 0.05;
 /* The pull of a coefficient's starting value, against that of one row which depends on it alone. */
 static const double prior_weight = 0.004;
 static const double slope_step = 0.03;

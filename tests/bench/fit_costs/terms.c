@@ -21,6 +21,7 @@ static const fit_term cube_terms[] = {
     {TERM(mmad_cycles), {15, 15}, 5, 60},
     {TERM(step_cycles), {120, 120}, 60, 300},
     {TERM(block_cycles), {100, 100}, 20, 1000},
+    {TERM(cube_stall), {0.5, 0.5}, 0.05, 1},
     {TERM(l0c_stall), {0.3, 0.3}, 0.05, 1},
     {TERM(float32_slowdown), {4, 2}, 0, 0},
 };
