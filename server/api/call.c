@@ -105,6 +105,13 @@ tw_status tw_call_header(tw_call *call, const char *name, const char *value, tw_
     return TW_OK;
 }
 
+tw_status tw_call_attachment(tw_call *call, const char *media_type, const char *file_name, tw_error *err)
+{
+    call->reply_type = media_type;
+    return tw_call_header(call, "Content-Disposition",
+                          tw_arena_printf(&call->arena, "attachment; filename=\"%s\"", file_name), err);
+}
+
 tw_bytes *tw_call_problem(tw_call *call)
 {
     if (call->problem.size == 0)

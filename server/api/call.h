@@ -94,6 +94,8 @@ void tw_end_list(tw_bytes *out, const tw_page *page);
 
 /* Adds a header to the reply. Both strings must last as long as the call; a NULL value is out of memory. */
 tw_status tw_call_header(tw_call *call, const char *name, const char *value, tw_error *err);
+/* Makes the reply a file to save. `file_name` is our own text, never a user's. */
+tw_status tw_call_attachment(tw_call *call, const char *media_type, const char *file_name, tw_error *err);
 /* The open object of the problem document, for a handler that is about to fail to add fields to. */
 tw_bytes *tw_call_problem(tw_call *call);
 /* Replaces the reply with the problem document of `call->err`. */

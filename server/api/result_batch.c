@@ -3,18 +3,69 @@
 #include <string.h>
 
 #include "server/api/metrics.h"
+#include "server/api/platforms.h"
 #include "server/api/trials.h"
 #include "server/formats/result_json.h"
+
+struct tw_batch_config {
+    const char *text;
+    bool breaks_rules;
+};
 
 /* The slot of the text in `key`, which is freed. NULL when memory runs out. */
 static size_t *slot_of(tw_call *call, tw_map *map, tw_bytes *key)
 {
-    const char *kept = key->failed ? NULL : key->data;
-    if (kept && tw_map_get(map, kept, key->size) == TW_NONE)
-        kept = tw_arena_copy(&call->arena, kept, key->size, 1);
-    size_t *slot = kept ? tw_map_slot(map, &call->arena, kept, key->size) : NULL;
+    size_t *slot = key->failed ? NULL : tw_map_intern(map, &call->arena, key->data, key->size, NULL);
     tw_bytes_deinit(key);
     return slot;
+}
+
+tw_status tw_result_batch_define(tw_call *call, tw_result_batch *batch, const char *text,
+                                 const tw_known_workload **out_workload, tw_error *err)
+{
+    size_t index = tw_map_get(&batch->workload_index, text, strlen(text));
+    if (index == TW_NONE) {
+        const cJSON *json;
+        tw_known_workload workload;
+        TW_TRY(tw_json_parse(&call->arena, text, strlen(text), &json, err));
+        TW_TRY(tw_api_workload(call, json, &workload, err));
+        const char *quoted_id = tw_arena_printf(&call->arena, "\"%s\"", workload.row.id);
+        if (!quoted_id || !TW_PUSH(&call->arena, &batch->workloads))
+            return tw_fail_memory(err);
+        index = batch->workloads.count - 1;
+        batch->workloads.items[index] = workload;
+        for (const char *const *key = TW_KEYS(text, quoted_id); *key; key++) {
+            size_t *slot = tw_map_intern(&batch->workload_index, &call->arena, *key, strlen(*key), NULL);
+            if (!slot)
+                return tw_fail_memory(err);
+            *slot = index;
+        }
+    }
+    *out_workload = &batch->workloads.items[index];
+    return TW_OK;
+}
+
+static tw_status add_subject(tw_call *call, tw_result_batch *batch, const cJSON *json, tw_error *err)
+{
+    const cJSON *given;
+    const char *platform;
+    TW_TRY(tw_json_field(json, "workload", &given, err));
+    TW_TRY(tw_json_field_string(json, "platform", TW_REQUIRED, SIZE_MAX, &platform, err));
+    tw_bytes text = {0};
+    tw_put_tree(&text, NULL, given);
+    const tw_known_workload *workload;
+    tw_status status =
+        text.failed ? tw_fail_memory(err) : tw_result_batch_define(call, batch, text.data, &workload, err);
+    tw_bytes_deinit(&text);
+    TW_TRY(tw_at_key(status, "workload", err));
+
+    tw_subject found = {.workload = *workload};
+    TW_TRY(tw_at_key(tw_api_platform(call, platform, &found.platform, err), "platform", err));
+    tw_subject *subject = tw_arena_copy(&call->arena, &found, 1, sizeof found);
+    if (!subject || !TW_PUSH(&call->arena, &batch->subjects))
+        return tw_fail_memory(err);
+    batch->subjects.items[batch->subjects.count - 1] = subject;
+    return tw_subject_prepare(call, subject, err);
 }
 
 static tw_status find_subject(tw_call *call, tw_result_batch *batch, const cJSON *json, size_t *out_index,
@@ -27,35 +78,36 @@ static tw_status find_subject(tw_call *call, tw_result_batch *batch, const cJSON
     if (!slot)
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
-        tw_subject *subject = TW_NEW(&call->arena, tw_subject, 1);
-        if (!subject)
-            return tw_fail_memory(err);
-        TW_TRY(tw_subject_read(call, json, subject, err));
-        tw_subject **kept = TW_PUSH(&call->arena, &batch->subjects);
-        if (!kept)
-            return tw_fail_memory(err);
-        *kept = subject;
+        TW_TRY(add_subject(call, batch, json, err));
         *slot = batch->subjects.count - 1;
     }
     *out_index = *slot;
     return TW_OK;
 }
 
-static tw_status count_if_flagged(tw_call *call, tw_result_batch *batch, size_t subject, const char *config,
-                                  tw_error *err)
+static tw_status read_config(tw_call *call, tw_result_batch *batch, size_t subject, const cJSON *json,
+                             tw_result *result, tw_error *err)
 {
+    if (!json)
+        return tw_fail(err, TW_INVALID, "\"config\" is required; null means the vendor's own kernel");
     tw_bytes key = {0};
-    tw_bytes_append(&key, &subject, sizeof subject);
-    tw_bytes_puts(&key, config);
-    size_t *breaks_rules = slot_of(call, &batch->config_index, &key);
-    if (!breaks_rules)
+    tw_put_int(&key, NULL, (int64_t)subject);
+    tw_put_tree(&key, NULL, json);
+    size_t *slot = slot_of(call, &batch->config_index, &key);
+    if (!slot)
         return tw_fail_memory(err);
-    if (*breaks_rules == TW_NONE) {
+    if (*slot == TW_NONE) {
+        const char *text;
         tw_assessment assessment;
-        TW_TRY(tw_subject_assess(batch->subjects.items[subject], config, &assessment, err));
-        *breaks_rules = assessment.verdict.violations.count > 0;
+        TW_TRY(tw_subject_config(call, &batch->subjects.items[subject]->workload, json, &text, err));
+        TW_TRY(tw_subject_assess(batch->subjects.items[subject], text, &assessment, err));
+        if (!TW_PUSH(&call->arena, &batch->configs))
+            return tw_fail_memory(err);
+        *slot = batch->configs.count - 1;
+        batch->configs.items[*slot] = (struct tw_batch_config){text, assessment.verdict.violations.count > 0};
     }
-    batch->flagged += (int64_t)*breaks_rules;
+    result->config = batch->configs.items[*slot].text;
+    batch->flagged += batch->configs.items[*slot].breaks_rules;
     return TW_OK;
 }
 
@@ -63,15 +115,10 @@ static tw_status read_direct(tw_call *call, tw_result_batch *batch, const cJSON 
                              size_t *out_subject, tw_error *err)
 {
     TW_TRY(find_subject(call, batch, json, out_subject, err));
-    const tw_subject *subject = batch->subjects.items[*out_subject];
-    result->platform = subject->platform.name;
+    result->platform = batch->subjects.items[*out_subject]->platform.name;
     TW_TRY(tw_at_key(tw_env_read(&call->arena, tw_json_get(json, "env"), &result->env, err), "env", err));
     const cJSON *config = cJSON_GetObjectItemCaseSensitive(json, "config");
-    if (!config)
-        return tw_at_key(tw_fail(err, TW_INVALID, "\"config\" is required; null means the vendor's own kernel"),
-                         "config", err);
-    TW_TRY(tw_at_key(tw_subject_config(call, &subject->workload, config, &result->config, err), "config", err));
-    return count_if_flagged(call, batch, *out_subject, result->config, err);
+    return tw_at_key(read_config(call, batch, *out_subject, config, result, err), "config", err);
 }
 
 static tw_status read_told(tw_call *call, const cJSON *json, tw_result *result, tw_error *err)

@@ -10,13 +10,19 @@ typedef struct {
     TW_LIST(tw_result) results;
     TW_LIST(size_t) subject_of_result; /* TW_NONE for one that tells a trial. */
     TW_LIST(tw_subject *) subjects;
-    tw_map subject_index; /* From a workload and a platform as they were given. */
-    tw_map config_index;  /* From a subject and a config, to whether it breaks rules. */
-    int64_t flagged;      /* Results whose config breaks a rule. */
+    TW_LIST(tw_known_workload) workloads;
+    tw_map workload_index; /* From an id, or from a definition as it was given. */
+    tw_map subject_index;  /* From a workload and a platform as they were given. */
+    tw_map config_index;   /* From a subject's index and a config as it was given. */
+    TW_LIST(struct tw_batch_config) configs;
+    int64_t flagged; /* Results whose config breaks a rule. */
     int64_t stored;
 } tw_result_batch;
 
-/* Reads one result as POST /results takes it, and appends it. One that is refused is left out. */
+/* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
+tw_status tw_result_batch_define(tw_call *call, tw_result_batch *batch, const char *text,
+                                 const tw_known_workload **out_workload, tw_error *err);
+/* Appends one result as POST /results takes it, borrowing nothing from `json`. One that is refused is left out. */
 tw_status tw_result_batch_read(tw_call *call, tw_result_batch *batch, const cJSON *json, tw_error *err);
 /* On the writer: stores the results, and any workload that they are the first to name. */
 tw_status tw_result_batch_store(tw_call *call, tw_result_batch *batch, tw_error *err);

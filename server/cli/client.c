@@ -174,6 +174,18 @@ const char *tw_client_escape(tw_arena *arena, const char *text)
     return copy;
 }
 
+const char *tw_client_query(tw_arena *arena, const tw_args *args, const char *const *names)
+{
+    tw_bytes query = {0};
+    for (; *names; names++) {
+        const char *value = tw_args_get(args, *names), *escaped = value ? tw_client_escape(arena, value) : NULL;
+        if (escaped)
+            tw_bytes_printf(&query, "%s%s=%s", query.size ? "&" : "", *names, escaped);
+        query.failed |= value && !escaped;
+    }
+    return tw_bytes_finish(&query, arena);
+}
+
 static tw_status connect_remotely(tw_client *client, const tw_args *args, tw_error *err)
 {
     CURL *curl = client->curl = curl_easy_init();

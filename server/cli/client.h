@@ -38,4 +38,7 @@ tw_status tw_client_send(tw_client *client, tw_arena *arena, const tw_request *r
 /* Text as one segment of a path or one value of a query. NULL when memory runs out. */
 const char *tw_client_escape(tw_arena *arena, const char *text);
 
+/* A query of those of the named flags that have a value. NULL when memory runs out. */
+const char *tw_client_query(tw_arena *arena, const tw_args *args, const char *const *names);
+
 #endif

@@ -4,12 +4,6 @@
 #include "server/formats/json_write.h"
 #include "tiling/core/arithmetic.h"
 
-static const char *text_of(const cJSON *object, const char *key)
-{
-    const char *text = cJSON_GetStringValue(tw_json_get(object, key));
-    return text ? text : "-";
-}
-
 static tw_status create_token(tw_client *client, tw_args *args, tw_error *err)
 {
     tw_bytes body = {0};
@@ -20,8 +14,9 @@ static tw_status create_token(tw_client *client, tw_args *args, tw_error *err)
     const tw_request request = {"POST", "/tokens", tw_bytes_finish(&body, &args->arena)};
     const cJSON *reply;
     TW_TRY(tw_client_send(client, &args->arena, &request, &reply, err));
-    fprintf(stderr, "The %s token of \"%s\", shown only now:\n", text_of(reply, "role"), text_of(reply, "name"));
-    puts(text_of(reply, "token"));
+    fprintf(stderr, "The %s token of \"%s\", shown only now:\n", tw_json_text_or(reply, "role", "-"),
+            tw_json_text_or(reply, "name", "-"));
+    puts(tw_json_text_or(reply, "token", "-"));
     return TW_OK;
 }
 
@@ -34,8 +29,9 @@ static tw_status list_tokens(tw_client *client, tw_args *args, tw_error *err)
         TW_TRY(tw_client_send(client, &args->arena, &request, &reply, err));
         const cJSON *tokens = tw_json_get(reply, "tokens");
         cJSON_ArrayForEach(token, tokens)
-            printf("%-24s %-9s %-11.10s %.10s\n", text_of(token, "name"), text_of(token, "role"),
-                   text_of(token, "created_at"), text_of(token, "revoked_at"));
+            printf("%-24s %-9s %-11.10s %.10s\n", tw_json_text_or(token, "name", "-"),
+                   tw_json_text_or(token, "role", "-"), tw_json_text_or(token, "created_at", "-"),
+                   tw_json_text_or(token, "revoked_at", "-"));
         cursor = cJSON_GetStringValue(tw_json_get(reply, "next"));
     }
     return TW_OK;

@@ -156,6 +156,17 @@ const cJSON *tw_json_get(const cJSON *object, const char *key)
     return cJSON_IsNull(member) ? NULL : member;
 }
 
+const char *tw_json_text_or(const cJSON *object, const char *key, const char *fallback)
+{
+    const char *text = cJSON_GetStringValue(tw_json_get(object, key));
+    return text ? text : fallback;
+}
+
+double tw_json_number(const cJSON *object, const char *key)
+{
+    return cJSON_GetNumberValue(tw_json_get(object, key));
+}
+
 static tw_status absent(const char *key, tw_presence presence, tw_error *err)
 {
     return presence == TW_OPTIONAL ? TW_OK : tw_at_key(tw_fail(err, TW_INVALID, "\"%s\" is required", key), key, err);

@@ -40,6 +40,11 @@ tw_status tw_json_word(const cJSON *json, const char *const *words, int *out_ind
 /* A member, by exact key. NULL if it is absent or null. */
 const cJSON *tw_json_get(const cJSON *object, const char *key);
 
+/* A member that is a string; `fallback` if it is anything else. For JSON that needs no checking, such as our own. */
+const char *tw_json_text_or(const cJSON *object, const char *key, const char *fallback);
+/* A member that is a number; NaN if it is anything else. */
+double tw_json_number(const cJSON *object, const char *key);
+
 /* An optional field that is absent or null leaves its output as it was. A required string must not be empty. */
 tw_status tw_json_field(const cJSON *object, const char *key, const cJSON **out_json, tw_error *err); /* Required. */
 tw_status tw_json_field_int(const cJSON *object, const char *key, tw_presence presence, int64_t min, int64_t max,

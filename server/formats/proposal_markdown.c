@@ -4,16 +4,6 @@
 
 #include "tiling/core/arithmetic.h"
 
-static const char *text_at(const cJSON *object, const char *key)
-{
-    return cJSON_GetStringValue(tw_json_get(object, key));
-}
-
-static double number_at(const cJSON *object, const char *key)
-{
-    return cJSON_GetNumberValue(tw_json_get(object, key));
-}
-
 /* On one line, and never at its start, so only inline markup needs escaping. */
 static void put_text(tw_bytes *out, const char *text)
 {
@@ -36,7 +26,7 @@ static void put_json_as_text(tw_bytes *out, const cJSON *json)
 /* JSON is one line that starts with a brace, so it cannot close the fence. */
 static void put_config(tw_bytes *out, const cJSON *side)
 {
-    const char *python = text_at(side, "python");
+    const char *python = tw_json_text_or(side, "python", NULL);
     if (python && *python) {
         tw_bytes_printf(out, "```python\n%s\n```\n\n", python);
         return;
@@ -51,9 +41,9 @@ static void put_verdict(tw_bytes *out, const cJSON *side)
     if (!tw_json_get(side, "speedup"))
         tw_bytes_puts(out, tw_json_get(side, "verdict") ? "not measured" : "");
     else if (cJSON_IsTrue(tw_json_get(side, "enough_samples")))
-        tw_bytes_printf(out, "%s (%.2f×)", text_at(side, "verdict"), number_at(side, "speedup"));
+        tw_bytes_printf(out, "%s (%.2f×)", tw_json_text_or(side, "verdict", NULL), tw_json_number(side, "speedup"));
     else
-        tw_bytes_printf(out, "too few samples to tell (%.2f×)", number_at(side, "speedup"));
+        tw_bytes_printf(out, "too few samples to tell (%.2f×)", tw_json_number(side, "speedup"));
 }
 
 static void put_row(tw_bytes *out, const char *label, const cJSON *side)
@@ -61,13 +51,13 @@ static void put_row(tw_bytes *out, const char *label, const cJSON *side)
     const cJSON *measured = tw_json_get(side, "measured");
     tw_bytes_printf(out, "| %s | ", label);
     if (measured)
-        tw_bytes_printf(out, "%.6g", number_at(measured, "median_us"));
+        tw_bytes_printf(out, "%.6g", tw_json_number(measured, "median_us"));
     tw_bytes_puts(out, " | ");
     if (tw_json_get(measured, "low_us"))
-        tw_bytes_printf(out, "%.6g to %.6g", number_at(measured, "low_us"), number_at(measured, "high_us"));
-    tw_bytes_printf(out, " | %.0f | ", measured ? number_at(measured, "count") : 0);
+        tw_bytes_printf(out, "%.6g to %.6g", tw_json_number(measured, "low_us"), tw_json_number(measured, "high_us"));
+    tw_bytes_printf(out, " | %.0f | ", measured ? tw_json_number(measured, "count") : 0);
     if (tw_json_get(side, "predicted_us"))
-        tw_bytes_printf(out, "%.4g", number_at(side, "predicted_us"));
+        tw_bytes_printf(out, "%.4g", tw_json_number(side, "predicted_us"));
     tw_bytes_puts(out, " | ");
     put_verdict(out, side);
     tw_bytes_puts(out, " |\n");
@@ -94,10 +84,10 @@ static void put_evidence(tw_bytes *out, const cJSON *evidence)
 
 static void put_entry(tw_bytes *out, const char *act, const cJSON *entry, const char *text)
 {
-    tw_bytes_printf(out, "- **%s**, %.10s", act, text_at(entry, "created_at"));
-    if (text_at(entry, "author"))
+    tw_bytes_printf(out, "- **%s**, %.10s", act, tw_json_text_or(entry, "created_at", NULL));
+    if (tw_json_text_or(entry, "author", NULL))
         tw_bytes_puts(out, ", by ");
-    put_text(out, text_at(entry, "author"));
+    put_text(out, tw_json_text_or(entry, "author", NULL));
     if (text)
         tw_bytes_puts(out, ": ");
     put_text(out, text);
@@ -108,15 +98,15 @@ void tw_proposal_markdown(tw_bytes *out, const cJSON *proposal)
 {
     const cJSON *evidence = tw_json_get(proposal, "evidence"), *reviews = tw_json_get(proposal, "reviews"), *review;
     tw_bytes_puts(out, "### Tile for ");
-    put_text(out, text_at(proposal, "workload_title"));
+    put_text(out, tw_json_text_or(proposal, "workload_title", NULL));
     tw_bytes_puts(out, " on ");
-    put_text(out, text_at(proposal, "platform"));
-    tw_bytes_printf(out, "\n\nTilewright proposal %s, %s. Workload `%s`.\n\n", text_at(proposal, "id"),
-                    text_at(proposal, "state"), text_at(proposal, "workload"));
+    put_text(out, tw_json_text_or(proposal, "platform", NULL));
+    tw_bytes_printf(out, "\n\nTilewright proposal %s, %s. Workload `%s`.\n\n", tw_json_text_or(proposal, "id", NULL),
+                    tw_json_text_or(proposal, "state", NULL), tw_json_text_or(proposal, "workload", NULL));
     put_config(out, tw_json_get(evidence, "proposed"));
     put_evidence(out, evidence);
     tw_bytes_puts(out, "\n");
-    put_entry(out, "propose", proposal, text_at(proposal, "reason"));
+    put_entry(out, "propose", proposal, tw_json_text_or(proposal, "reason", NULL));
     cJSON_ArrayForEach(review, reviews)
-        put_entry(out, text_at(review, "verdict"), review, text_at(review, "text"));
+        put_entry(out, tw_json_text_or(review, "verdict", NULL), review, tw_json_text_or(review, "text", NULL));
 }

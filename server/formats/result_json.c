@@ -48,6 +48,8 @@ static tw_status read_metrics(tw_arena *arena, const cJSON *json, tw_result *res
 {
     size_t count;
     TW_TRY(tw_json_dictionary(arena, json, MAX_METRICS, &count, err));
+    if (count == 0)
+        return TW_OK;
     tw_bytes text = {0};
     tw_put_tree(&text, NULL, json);
     size_t size = text.size;
@@ -55,6 +57,15 @@ static tw_status read_metrics(tw_arena *arena, const cJSON *json, tw_result *res
         return tw_fail_memory(err);
     return size <= MAX_METRICS_BYTES ? TW_OK
                                      : tw_fail(err, TW_INVALID, "longer than the limit of %d bytes", MAX_METRICS_BYTES);
+}
+
+/* An empty text counts as absent: a key from an unset shell variable must not make every result a repeat. */
+static tw_status read_text(tw_arena *arena, const cJSON *json, const char *key, size_t max_bytes, const char **out_text,
+                           tw_error *err)
+{
+    const char *text = "";
+    TW_TRY(tw_json_field_string(json, key, TW_OPTIONAL, max_bytes, &text, err));
+    return !*text || (*out_text = tw_arena_strdup(arena, text)) ? TW_OK : tw_fail_memory(err);
 }
 
 tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *result, tw_error *err)
@@ -71,38 +82,49 @@ tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *
     if (samples)
         TW_TRY(tw_at_key(read_samples(arena, samples, result, err), "samples_us", err));
 
-    TW_TRY(tw_json_field_string(json, "key", TW_OPTIONAL, MAX_KEY_BYTES, &result->key, err));
-    if (result->key && !*result->key) /* As from an unset shell variable: it must not make every result a repeat. */
-        result->key = NULL;
-    TW_TRY(tw_json_field_string(json, "source", TW_OPTIONAL, MAX_SOURCE_BYTES, &result->source, err));
+    TW_TRY(read_text(arena, json, "key", MAX_KEY_BYTES, &result->key, err));
+    TW_TRY(read_text(arena, json, "source", MAX_SOURCE_BYTES, &result->source, err));
     const cJSON *metrics = tw_json_get(json, "metrics");
     return metrics ? tw_at_key(read_metrics(arena, metrics, result, err), "metrics", err) : TW_OK;
 }
 
-void tw_put_result_fields(tw_bytes *out, const tw_result_row *row)
+void tw_put_samples(tw_bytes *out, const char *key, const tw_result *result, double unit_us)
+{
+    tw_put_array(out, key);
+    for (size_t i = 0; i < result->sample_count; i++)
+        tw_put_double(out, NULL, result->samples_us[i] / unit_us);
+    tw_end_array(out);
+}
+
+void tw_put_portable_result_fields(tw_bytes *out, const tw_result_row *row)
 {
     const tw_result *result = &row->result;
-    tw_put_id(out, "id", result->number);
     tw_put_string(out, "workload", row->workload_id);
     tw_put_string(out, "platform", result->platform);
     tw_put_raw(out, "env", result->env);
     tw_put_raw(out, "config", result->config);
     tw_put_string(out, "status", tw_result_status_names[result->status]);
-    if (result->status == TW_RESULT_OK)
+    if (result->status == TW_RESULT_OK) {
         tw_put_double(out, "time_us", result->time_us);
-    else
+        tw_put_samples(out, "samples_us", result, 1);
+    } else {
         tw_put_null(out, "time_us");
-    tw_put_array(out, "samples_us");
-    for (size_t i = 0; i < result->sample_count; i++)
-        tw_put_double(out, NULL, result->samples_us[i]);
-    tw_end_array(out);
+        tw_put_null(out, "samples_us");
+    }
     tw_put_raw(out, "metrics", result->metrics);
     tw_put_string(out, "key", result->key);
     tw_put_string(out, "source", result->source);
-    tw_put_string(out, "author", result->author);
-    tw_put_id(out, "trial", result->trial);
-    tw_put_id(out, "import", result->import);
     tw_put_time(out, "created_at", result->created_ms);
+}
+
+void tw_put_result_fields(tw_bytes *out, const tw_result_row *row)
+{
+    tw_put_id(out, "id", row->result.number);
+    tw_put_portable_result_fields(out, row);
+    tw_put_string(out, "workload_title", row->workload_title);
+    tw_put_string(out, "author", row->result.author);
+    tw_put_id(out, "trial", row->result.trial);
+    tw_put_id(out, "import", row->result.import);
     if (row->retraction_reason) {
         tw_put_object(out, "retraction");
         tw_put_string(out, "reason", row->retraction_reason);

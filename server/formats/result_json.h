@@ -8,8 +8,12 @@
 
 /* TW_INVALID unless it is finite, positive and at most TW_MAX_TIME_US. */
 tw_status tw_time_check(double time_us, tw_error *err);
-/* Reads "status", "time_us", "samples_us", "key", "source" and "metrics". */
+/* Reads "status", "time_us", "samples_us", "key", "source" and "metrics", borrowing nothing from `json`. */
 tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *result, tw_error *err);
+/* An array of its samples, in units of `unit_us`. */
+void tw_put_samples(tw_bytes *out, const char *key, const tw_result *result, double unit_us);
+/* Writes into the open object the fields that mean the same in any database. */
+void tw_put_portable_result_fields(tw_bytes *out, const tw_result_row *row);
 /* Writes every stored field into the open object. */
 void tw_put_result_fields(tw_bytes *out, const tw_result_row *row);
 

@@ -36,7 +36,7 @@ typedef struct {
     const char *metrics; /* A JSON object. */
     int64_t trial;       /* A second result for it is a duplicate. */
     int64_t import;
-    int64_t created_ms; /* 0 for now. */
+    int64_t created_ms; /* 0 for now. With one of its own, it is a duplicate of a stored result that has the same. */
 
     /* Set by the store. */
     int64_t number; /* 0 for a duplicate. */
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     tw_result result;
-    const char *workload_id;
+    const char *workload_id, *workload_title;
     const char *retraction_reason; /* NULL while it stands. */
     const char *retracted_by;
     int64_t retracted_ms;
@@ -83,6 +83,10 @@ tw_status tw_results_count(tw_db *db, const tw_result_filter *filter, int64_t *o
 /* Appends one page, newest first. It leaves `page->total` to `tw_results_count`. */
 tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *filter, tw_page *page,
                           tw_result_rows *out_rows, tw_error *err);
+/* Appends up to `limit` results numbered in (`after`, `last`], oldest first. */
+tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filter *filter, int64_t after, int64_t last,
+                                int64_t limit, tw_result_rows *out_rows, tw_error *err);
+tw_status tw_results_last_number(tw_db *db, int64_t *out_number, tw_error *err);
 /* Spreads a series' results over buckets of `bucket_size` each. The vendor's kernel is counted but not timed. */
 tw_status tw_results_history(tw_db *db, int64_t series, int64_t bucket_size, tw_history_bucket *out_buckets,
                              size_t bucket_count, tw_error *err);

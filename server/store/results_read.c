@@ -72,15 +72,15 @@ static void read_samples(tw_rows *rows, int column, tw_arena *arena, tw_result *
 
 static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_row *out_row, tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
-                    "r.trial, r.import,"
-                    " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms FROM results r"
-                    " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
-                    " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
-                    " WHERE r.number = ?",
-                    TW_ARGS(tw_sql_int(number)));
+    tw_rows rows = tw_db_query(
+        db,
+        "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
+        "r.trial, r.import,"
+        " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms, w.title FROM results r"
+        " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
+        " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
+        " WHERE r.number = ?",
+        TW_ARGS(tw_sql_int(number)));
     if (tw_rows_next(&rows)) {
         *out_row = (tw_result_row){.result = {.workload = tw_row_int(&rows, 0),
                                               .platform = tw_row_strdup(&rows, 1, arena),
@@ -99,7 +99,8 @@ static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_
                                    .workload_id = tw_row_strdup(&rows, 14, arena),
                                    .retraction_reason = tw_row_strdup(&rows, 15, arena),
                                    .retracted_by = tw_row_strdup(&rows, 16, arena),
-                                   .retracted_ms = tw_row_int(&rows, 17)};
+                                   .retracted_ms = tw_row_int(&rows, 17),
+                                   .workload_title = tw_row_strdup(&rows, 18, arena)};
         read_samples(&rows, 13, arena, &out_row->result);
     }
     return tw_rows_end(&rows, err);
@@ -116,6 +117,26 @@ tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *fi
          tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         TW_TRY(read_row(db, arena, tw_row_int(&rows, 0), row, err));
     return tw_rows_end(&rows, err);
+}
+
+tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filter *filter, int64_t after, int64_t last,
+                                int64_t limit, tw_result_rows *out_rows, tw_error *err)
+{
+    /* Reading on from the last page costs less than starting on every series of a platform again. */
+    tw_result_filter path = *filter;
+    path.platform = path.env = NULL;
+    statement sql =
+        select_matching("r.number", &path, "AND r.number > ?8 AND r.number <= ?9 ORDER BY r.number LIMIT ?10");
+    tw_rows rows =
+        tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(after), tw_sql_int(last), tw_sql_int(limit)));
+    for (tw_result_row *row; tw_rows_next(&rows) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
+        TW_TRY(read_row(db, arena, tw_row_int(&rows, 0), row, err));
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_results_last_number(tw_db *db, int64_t *out_number, tw_error *err)
+{
+    return tw_db_int(db, "SELECT max(number) FROM results", NULL, out_number, err);
 }
 
 tw_status tw_results_history(tw_db *db, int64_t series, int64_t bucket_size, tw_history_bucket *out_buckets,

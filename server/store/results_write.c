@@ -15,6 +15,7 @@ typedef struct {
     tw_arena arena;
     tw_map configs; /* Text to number. */
     tw_map series_index, summary_index;
+    tw_map twins; /* See `has_twin`. */
     TW_LIST(struct series_change) series;
     TW_LIST(tw_summary) summaries;
 } batch;
@@ -32,11 +33,15 @@ static int compare_times(const void *a, const void *b)
 static tw_status set_median(batch *work, tw_result *result, tw_error *err)
 {
     size_t count = result->sample_count;
+    if (count <= 1) {
+        result->time_us = count ? result->samples_us[0] : 0;
+        return TW_OK;
+    }
     double *sorted = tw_arena_copy(&work->arena, result->samples_us, count, sizeof *sorted);
     if (!sorted)
         return tw_fail_memory(err);
     qsort(sorted, count, sizeof *sorted, compare_times);
-    result->time_us = count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : 0;
+    result->time_us = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     return TW_OK;
 }
 
@@ -74,13 +79,9 @@ static tw_status series_of(batch *work, const tw_result *result, int64_t *out_nu
         err);
 }
 
-/* The slot of a key made of numbers, which the map needs a lasting copy of. NULL when memory runs out. */
 static size_t *slot_of(batch *work, tw_map *map, const int64_t *numbers, size_t count)
 {
-    size_t size = count * sizeof *numbers;
-    const void *key =
-        tw_map_get(map, numbers, size) == TW_NONE ? tw_arena_copy(&work->arena, numbers, size, 1) : numbers;
-    return key ? tw_map_slot(map, &work->arena, key, size) : NULL;
+    return tw_map_intern(map, &work->arena, numbers, count * sizeof *numbers, NULL);
 }
 
 static tw_status count_in_series(batch *work, int64_t series, int change, tw_error *err)
@@ -139,7 +140,6 @@ static tw_status save(batch *work, tw_error *err)
 
 static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *result, tw_error *err)
 {
-    TW_TRY(set_median(work, result, err));
     size_t count = result->sample_count;
     TW_TRY(tw_db_run(work->db,
                      "INSERT INTO results (series, config, status, time_us, created_ms, trial, import, key, author,"
@@ -151,6 +151,49 @@ static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *
                              tw_sql_blob(count > 1 ? result->samples_us : NULL, count * sizeof(double))),
                      err));
     result->number = tw_db_changes(work->db) ? tw_db_last_id(work->db) : 0;
+    return TW_OK;
+}
+
+static size_t *twin_count(batch *work, int64_t series, int64_t config, int64_t created_ms, int64_t status,
+                          double time_us)
+{
+    int64_t numbers[] = {series, config, created_ms, status, 0};
+    memcpy(&numbers[4], &time_us, sizeof time_us);
+    size_t *count = slot_of(work, &work->twins, numbers, 5);
+    if (count && *count == TW_NONE)
+        *count = 0;
+    return count;
+}
+
+/* Counts the results that the series had before this batch, once. */
+static tw_status load_twins(batch *work, int64_t series, tw_error *err)
+{
+    size_t *is_loaded = slot_of(work, &work->twins, &series, 1);
+    if (!is_loaded || *is_loaded != TW_NONE)
+        return is_loaded ? TW_OK : tw_fail_memory(err);
+    *is_loaded = true;
+    tw_rows rows = tw_db_query(
+        work->db, "SELECT config, created_ms, status, time_us FROM results WHERE series = ? AND retraction IS NULL",
+        TW_ARGS(tw_sql_int(series)));
+    while (tw_rows_next(&rows)) {
+        size_t *count = tw_rows_need(&rows, twin_count(work, series, tw_row_int(&rows, 0), tw_row_int(&rows, 1),
+                                                       tw_row_int(&rows, 2), tw_row_real(&rows, 3)));
+        if (count)
+            ++*count;
+    }
+    return tw_rows_end(&rows, err);
+}
+
+/* An exported result may have no key, but it has its moment. Each stored result answers for one such twin. */
+static tw_status has_twin(batch *work, int64_t series, int64_t config, const tw_result *result, bool *out_has,
+                          tw_error *err)
+{
+    TW_TRY(load_twins(work, series, err));
+    size_t *count = twin_count(work, series, config, result->created_ms, result->status, result->time_us);
+    if (!count)
+        return tw_fail_memory(err);
+    *out_has = *count > 0;
+    *count -= *out_has;
     return TW_OK;
 }
 
@@ -167,8 +210,13 @@ static tw_status add_all(batch *work, tw_result *results, size_t count, int64_t 
         if (i == 0 || !share_series(result, result - 1))
             TW_TRY(series_of(work, result, &series, err));
         TW_TRY(config_of(work, result->config, &config, err));
+        TW_TRY(set_median(work, result, err));
+        bool is_twin = false;
+        if (result->created_ms && !result->key)
+            TW_TRY(has_twin(work, series, config, result, &is_twin, err));
         result->created_ms = result->created_ms ? result->created_ms : now_ms;
-        TW_TRY(insert(work, series, config, result, err));
+        if (!is_twin)
+            TW_TRY(insert(work, series, config, result, err));
         if (result->number) {
             TW_TRY(count_result(work, series, config, result, 1, err));
             ++*out_stored;

@@ -50,15 +50,31 @@ size_t tw_map_get(const tw_map *map, const void *key, size_t key_size)
     return slot->key ? slot->value : TW_NONE;
 }
 
-size_t *tw_map_slot(tw_map *map, tw_arena *arena, const void *key, size_t key_size)
+static struct tw_map_slot *claim(tw_map *map, tw_arena *arena, const void *key, size_t key_size, bool copies_key)
 {
     if (4 * map->count >= 3 * map->capacity && !grow(map, arena))
         return NULL;
     uint64_t hash = tw_hash(key, key_size);
     struct tw_map_slot *slot = probe(map, key, key_size, hash);
     if (!slot->key) {
+        if (copies_key && !(key = tw_arena_strndup(arena, key, key_size)))
+            return NULL;
         *slot = (struct tw_map_slot){key, key_size, hash, TW_NONE};
         map->count++;
     }
-    return &slot->value;
+    return slot;
+}
+
+size_t *tw_map_slot(tw_map *map, tw_arena *arena, const void *key, size_t key_size)
+{
+    struct tw_map_slot *slot = claim(map, arena, key, key_size, false);
+    return slot ? &slot->value : NULL;
+}
+
+size_t *tw_map_intern(tw_map *map, tw_arena *arena, const void *key, size_t key_size, const char **out_key)
+{
+    struct tw_map_slot *slot = claim(map, arena, key, key_size, true);
+    if (slot && out_key)
+        *out_key = slot->key;
+    return slot ? &slot->value : NULL;
 }

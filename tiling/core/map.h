@@ -23,4 +23,8 @@ size_t tw_map_get(const tw_map *map, const void *key, size_t key_size);
 /* The address of the key's value, good until the next call; a new key has TW_NONE. NULL when memory runs out. */
 size_t *tw_map_slot(tw_map *map, tw_arena *arena, const void *key, size_t key_size);
 
+/* The same, but a new key is copied into the arena. `out_key`, which may be NULL, gets the copy, with a NUL after it.
+ */
+size_t *tw_map_intern(tw_map *map, tw_arena *arena, const void *key, size_t key_size, const char **out_key);
+
 #endif

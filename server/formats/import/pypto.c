@@ -1,0 +1,121 @@
+/* config_perf.csv, from either of PyPTO's tuners. Only the user's template says what a row's numbers mean. */
+#include <ctype.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "server/formats/config_json.h"
+#include "server/formats/import/readers.h"
+#include "tiling/core/arithmetic.h"
+
+enum { MAX_NUMBERS = 32 };
+
+static const char *const reserved[] = {"combination", "time(us)", "is_real", "accepted", NULL};
+
+static const struct {
+    const char *name;
+    size_t offset;
+} cube_fields[] = {
+    {"mL0", offsetof(tw_cube_tile, m_l0)},    {"mL1", offsetof(tw_cube_tile, m_l1)},
+    {"kL0", offsetof(tw_cube_tile, k_l0)},    {"kL1", offsetof(tw_cube_tile, k_a_l1)},
+    {"kAL1", offsetof(tw_cube_tile, k_a_l1)}, {"kBL1", offsetof(tw_cube_tile, k_b_l1)},
+    {"nL0", offsetof(tw_cube_tile, n_l0)},    {"nL1", offsetof(tw_cube_tile, n_l1)},
+};
+
+/* Every number in the parameters' cells, from left to right. */
+static size_t gather_numbers(const tw_table *table, int64_t out_numbers[MAX_NUMBERS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < table->header.count; i++) {
+        if (tw_table_is_among(table->header.items[i], reserved))
+            continue;
+        for (char *at = (char *)table->cells.items[i]; count < MAX_NUMBERS && (at = strpbrk(at, "-0123456789"));) {
+            if (isdigit((unsigned char)at[*at == '-']))
+                out_numbers[count++] = strtoll(at, &at, 10);
+            else
+                at++;
+        }
+    }
+    return count;
+}
+
+static tw_status refuse_order(tw_import *import, const char *cause, tw_error *err)
+{
+    import->needs = "order";
+    import->is_refused = true;
+    return tw_fail(err, TW_INVALID, "the order \"%.100s\" %s", import->order, cause);
+}
+
+static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t count, tw_cube_tile *cube,
+                              tw_error *err)
+{
+    size_t used = 0;
+    for (const char *word = import->order; *(word += strspn(word, ", ")); word += strcspn(word, ", "), used++) {
+        size_t length = strcspn(word, ", "), field = 0;
+        while (field < TW_COUNT(cube_fields) &&
+               (strlen(cube_fields[field].name) != length || strncasecmp(word, cube_fields[field].name, length) != 0))
+            field++;
+        if (field < TW_COUNT(cube_fields) && used < count)
+            memcpy((char *)cube + cube_fields[field].offset, &numbers[used], sizeof numbers[used]);
+        else if (field == TW_COUNT(cube_fields) && !(length == 1 && *word == '_'))
+            return refuse_order(
+                import, "may name only mL0, mL1, kL0, kL1, kAL1, kBL1, nL0, nL1, and _ for a number to pass over", err);
+    }
+    if (!strcasestr(import->order, "mL0") || !strcasestr(import->order, "kL0") || !strcasestr(import->order, "nL0"))
+        return refuse_order(import, "must name mL0, kL0 and nL0", err);
+    if (used != count)
+        return tw_fail(err, TW_INVALID, "the row has %zu numbers and the order names %zu", count, used);
+    /* A template that uses one number for both levels names only the L0 one. */
+    cube->m_l1 = cube->m_l1 ? cube->m_l1 : cube->m_l0;
+    cube->k_a_l1 = cube->k_a_l1 ? cube->k_a_l1 : cube->k_l0;
+    cube->n_l1 = cube->n_l1 ? cube->n_l1 : cube->n_l0;
+    return TW_OK;
+}
+
+static tw_status put_tile(tw_table *table, tw_error *err)
+{
+    tw_import *import = table->import;
+    if (!import->order)
+        return tw_import_need(import, "order", err);
+    int64_t numbers[MAX_NUMBERS];
+    size_t count = gather_numbers(table, numbers);
+    tw_config config = {.has_vec = strcasecmp(import->order, "vec") == 0};
+    config.has_cube = !config.has_vec;
+    if (config.has_cube) {
+        TW_TRY(arrange_cube(import, numbers, count, &config.cube, err));
+    } else if (count > 0 && count <= TW_MAX_RANK) {
+        config.vec.shape.rank = count;
+        memcpy(config.vec.shape.dims, numbers, count * sizeof numbers[0]);
+    } else {
+        return tw_fail(err, TW_INVALID, "a vector tile has 1 to %d numbers, not %zu", TW_MAX_RANK, count);
+    }
+    tw_put_config(&import->row, "config", &config);
+    return TW_OK;
+}
+
+static tw_status read_row(tw_table *table, tw_error *err)
+{
+    tw_import *import = table->import;
+    if (!import->platform || !import->workload)
+        return tw_import_need(import, import->platform ? "workload" : "platform", err);
+    tw_row_begin(import, import->workload);
+    if (import->planned)
+        TW_TRY(put_tile(table, err));
+    else
+        tw_table_put_parameters(table, reserved);
+
+    const char *is_real = tw_table_cell(table, "is_real"), *time = tw_table_cell(table, "time(us)");
+    if (tw_table_has(table, "is_real") && !(is_real && tw_table_is_among(is_real, TW_KEYS("true", "1"))))
+        return tw_fail(err, TW_INVALID, "is_real is not True, so the time is a model's estimate");
+    if (time && strcasecmp(time, "Error") == 0) {
+        tw_put_string(&import->row, "status", "runtime_error");
+    } else {
+        double time_us;
+        TW_TRY(tw_table_number(table, "time(us)", &time_us, err));
+        TW_TRY(tw_row_put_time(import, time_us, err));
+    }
+    return tw_row_finish(import, NULL, err);
+}
+
+const tw_table_format tw_pypto_format = {"pypto", TW_KEYS("combination"), TW_KEYS("time(us)"), read_row};
