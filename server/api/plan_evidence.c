@@ -1,0 +1,101 @@
+#include "server/api/plan_evidence.h"
+
+#include <string.h>
+
+#include "server/formats/config_json.h"
+#include "server/store/choices.h"
+#include "server/store/options.h"
+#include "server/store/plans.h"
+
+/* The first measured option nearly always serves. */
+#define OPTIONS_PER_QUERY 8
+
+typedef struct {
+    tw_db *db;
+    tw_arena *arena;
+    tw_series series;
+} series_reader;
+
+static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
+{
+    series_reader *reader = state;
+    tw_bytes text = {0};
+    tw_put_config(&text, NULL, config);
+    const char *canonical = tw_bytes_finish(&text, reader->arena);
+    if (!canonical)
+        return tw_fail_memory(err);
+    tw_measured option;
+    TW_TRY(tw_options_find(reader->db, &reader->series, canonical, &option, err));
+    *out_runs = (tw_runs){
+        .was_tried = option.config != NULL,
+        .gave_wrong_result = option.ever_wrong,
+        .median_us = option.summary.median_us,
+        .count = option.summary.result_count,
+    };
+    return TW_OK;
+}
+
+static tw_status read_config(tw_arena *arena, const char *text, const tw_config **out_config, tw_error *err)
+{
+    const cJSON *json;
+    tw_config *config = TW_NEW(arena, tw_config, 1);
+    if (!config)
+        return tw_fail_memory(err);
+    *out_config = config;
+    TW_TRY(tw_json_parse(arena, text, strlen(text), &json, err));
+    return tw_config_read(json, config, err);
+}
+
+static tw_status find_fastest(const series_reader *reader, const tw_config **out_config, tw_error *err)
+{
+    for (int64_t offset = 0;; offset += OPTIONS_PER_QUERY) {
+        tw_measured_list options = {0};
+        TW_TRY(tw_options_list(reader->db, reader->arena, &reader->series, true, offset, OPTIONS_PER_QUERY, &options,
+                               err));
+        for (size_t i = 0; i < options.count; i++)
+            if (!options.items[i].ever_wrong && strcmp(options.items[i].config, TW_VENDOR_CONFIG) != 0)
+                return read_config(reader->arena, options.items[i].config, out_config, err);
+        if (options.count < OPTIONS_PER_QUERY)
+            return TW_OK;
+    }
+}
+
+static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena, int64_t workload,
+                               tw_evidence *evidence, tw_error *err)
+{
+    tw_db *db = stored->call->db;
+    tw_choice choice;
+    TW_TRY(tw_choices_find(db, arena, workload, stored->platform, &choice, err));
+    if (choice.proposal)
+        TW_TRY(read_config(arena, choice.config, &evidence->approved, err));
+
+    series_reader *reader = TW_NEW(arena, series_reader, 1);
+    if (!reader)
+        return tw_fail_memory(err);
+    *reader = (series_reader){.db = db, .arena = arena};
+    TW_TRY(tw_series_find(db, arena, workload, stored->platform, NULL, &reader->series, err));
+    if (!reader->series.number)
+        return TW_OK;
+    tw_measured vendor;
+    TW_TRY(tw_options_find(db, &reader->series, TW_VENDOR_CONFIG, &vendor, err));
+    evidence->vendor_us = vendor.summary.median_us;
+    evidence->find_runs = find_runs;
+    evidence->state = reader;
+    return find_fastest(reader, &evidence->fastest, err);
+}
+
+tw_status tw_stored_evidence_find(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
+                                  tw_error *err)
+{
+    tw_stored_evidence *stored = user;
+    tw_call *call = stored->call;
+    tw_consulted_workload *consulted = TW_PUSH(&call->arena, &stored->consulted);
+    if (!consulted)
+        return tw_fail_memory(err);
+    TW_TRY(tw_api_workload_of_kernel(call, workload, &consulted->workload, err));
+    consulted->workload.planned = NULL; /* The planner only lends it. */
+    int64_t number = consulted->workload.row.number;
+    TW_TRY(tw_plans_read_stamp(call->db, &call->arena, number, stored->platform, &consulted->stamp, err));
+    *out_evidence = (tw_evidence){0};
+    return number ? read_evidence(stored, arena, number, out_evidence, err) : TW_OK;
+}

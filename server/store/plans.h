@@ -1,0 +1,36 @@
+/* Stored plans. */
+#ifndef TW_STORE_PLANS_H
+#define TW_STORE_PLANS_H
+
+#include "server/formats/plan_json.h"
+#include "server/store/db.h"
+
+/* Each may be left 0 or NULL. */
+typedef struct {
+    int64_t graph;
+    const char *platform;
+    const char *workload; /* An id. */
+} tw_plan_filter;
+
+typedef TW_LIST(tw_plan_record) tw_plan_records;
+
+/* Stores it unless its id is there, and sets its number and time either way. Its workloads must be stored. */
+tw_status tw_plans_add(tw_db *db, tw_plan_record *plan, bool *out_is_new, tw_error *err);
+/* Without details, groups or kernels, which the next three add. */
+tw_status tw_plans_get(tw_db *db, tw_arena *arena, const char *id, tw_plan_record *out_plan, tw_error *err);
+tw_status tw_plans_load_details(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
+tw_status tw_plans_load_groups(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
+tw_status tw_plans_load_kernels(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
+/* Each as `tw_plans_get` gives it. */
+tw_status tw_plans_list(tw_db *db, tw_arena *arena, const tw_plan_filter *filter, tw_page *page,
+                        tw_plan_records *out_plans, tw_error *err);
+tw_status tw_plans_delete(tw_db *db, const char *id, tw_error *err);
+
+/* A stamp changes whenever the workload's results or its choice on the platform do. */
+tw_status tw_plans_read_stamp(tw_db *db, tw_arena *arena, int64_t workload, const char *platform,
+                              const char **out_stamp, tw_error *err);
+tw_status tw_plans_save_stamp(tw_db *db, int64_t plan, int64_t workload, const char *stamp, tw_error *err);
+/* The plan's workloads whose stamps have changed since they were saved. */
+tw_status tw_plans_count_changed(tw_db *db, const tw_plan_record *plan, int64_t *out_count, tw_error *err);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * Decides which nodes share a kernel. A merge must keep the generation's rules and lower the predicted time.
+ *
+ * Only the graph and the chip's figures bear on it, never calibration or results: so a model's workloads, and the
+ * measurements filed under them, stay the same as evidence arrives.
+ */
+#ifndef TW_SCHEDULE_PLAN_FUSION_H
+#define TW_SCHEDULE_PLAN_FUSION_H
+
+#include "tiling/schedule/plan/costing.h"
+#include "tiling/schedule/plan/fusion_rules.h"
+#include "tiling/schedule/plan/partition.h"
+#include "tiling/schedule/plan/pins.h"
+
+typedef struct {
+    const tw_part_cost *cost; /* NULL if it makes no kernel: a view, an unplanned node, or one with nothing to write. */
+    tw_pin pin;
+    tw_kernel_traits traits;
+    unsigned wide_tries;
+} tw_cluster;
+
+/* Two nodes that touch one tensor, and what came of the last try to merge their clusters. */
+typedef struct {
+    tw_link link;
+    bool is_horizontal; /* Both read it; `link.producer` is just the earlier one. */
+    int priority;
+    int64_t shared_bytes;
+    size_t tried_at_size; /* Nodes in the two clusters, which only ever grow. */
+    tw_fusion_rule refusal;
+} tw_neighbours;
+
+/* The caller fills in the first four, with one cluster a node. */
+typedef struct {
+    tw_arena *arena;
+    tw_partition *partition;
+    tw_costing *costing;
+    tw_cluster *clusters; /* By the partition's index. */
+    TW_LIST(tw_neighbours) neighbours;
+} tw_fusion;
+
+tw_status tw_fusion_run(tw_fusion *fusion, tw_error *err);
+
+#endif
