@@ -1,10 +1,128 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform/catalogue.h"
+#include "server/api/graphs.h"
 #include "server/cli/command.h"
+#include "server/cli/plan_table.h"
+#include "server/formats/graph_file.h"
+#include "tiling/tile/text.h"
+
+static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
+{
+    const char *equals = strrchr(text, '=');
+    char *end = NULL;
+    long long extent = equals ? strtoll(equals + 1, &end, 10) : -1;
+    if (!equals || equals == text || end == equals + 1 || *end || extent < 0 || extent > TW_MAX_EXTENT)
+        return tw_fail(err, TW_INVALID, "--dim takes a name and a whole number up to 2^40, such as batch=8, not \"%s\"",
+                       text);
+    *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extent};
+    return out_dim->symbol ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
+{
+    tw_dim_binding *dims = TW_NEW(&args->arena, tw_dim_binding, args->flags.count);
+    if (!dims)
+        return tw_fail_memory(err);
+    size_t count = 0;
+    for (const char *text; (text = tw_args_nth(args, "dim", count)); count++) {
+        TW_TRY(read_dim(&args->arena, text, &dims[count], err));
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(dims[i].symbol, dims[count].symbol) == 0)
+                return tw_fail(err, TW_INVALID, "--dim gives \"%s\" twice", dims[i].symbol);
+    }
+    *out_bindings = (tw_bindings){.dims = dims, .dim_count = count};
+    const char *dtype = tw_args_get(args, "dtype");
+    return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
+}
+
+static void explain_refusal(const tw_pin_refusal *refusal)
+{
+    tw_bytes text = {0};
+    const tw_findings *violations = &refusal->verdict.violations;
+    for (size_t i = 0; i < violations->count; i++)
+        tw_bytes_printf(&text, "%s: %s\n", violations->items[i].rule, violations->items[i].detail);
+    if (refusal->has_nearest) {
+        tw_bytes_puts(&text, "nearest valid tile: ");
+        tw_config_print_python(&refusal->nearest, &text);
+        tw_bytes_puts(&text, "\n");
+    }
+    if (text.data)
+        fputs(text.data, stderr);
+    tw_bytes_deinit(&text);
+}
+
+static tw_status print_plan(tw_args *args, const tw_plan_origin *origin, const tw_plan *plan, tw_error *err)
+{
+    tw_plan_record record;
+    TW_TRY(tw_plan_record_make(&args->arena, origin, plan, &record, err));
+    tw_bytes out = {0};
+    if (tw_args_switch(args, "json")) {
+        tw_put_object(&out, NULL);
+        tw_put_plan_fields(&out, &record, TW_VIEW_FULL);
+        tw_end_object(&out);
+        tw_bytes_puts(&out, "\n");
+    } else {
+        tw_plan_table(&out, &args->arena, origin, plan, &record);
+        if (tw_args_switch(args, "explain"))
+            tw_plan_explanation(&out, plan);
+    }
+    tw_status status = out.failed ? tw_fail_memory(err) : TW_OK;
+    if (status == TW_OK && (fwrite(out.data, 1, out.size, stdout) != out.size || fflush(stdout) != 0))
+        status = tw_fail(err, TW_INTERNAL, "cannot write the plan: %s", strerror(errno));
+    tw_bytes_deinit(&out);
+    return status;
+}
 
 static tw_status run(tw_args *args, tw_error *err)
 {
-    return tw_fail(err, TW_UNSUPPORTED, "%s is not written yet", args->command->name);
+    const char *platform_name;
+    tw_platform platform;
+    tw_bindings bindings;
+    TW_TRY(tw_args_required(args, "platform", &platform_name, err));
+    TW_TRY(tw_catalogue_find(platform_name, &platform, err));
+    TW_TRY(tw_platform_check_plannable(&platform, err));
+    TW_TRY(read_bindings(args, &bindings, err));
+
+    const tw_graph *graph;
+    tw_graph_ref ref;
+    tw_bound_graph bound;
+    TW_TRY(tw_graph_file_read(&args->arena, args->operands[0], &graph, err));
+    TW_TRY(tw_graph_bind(&args->arena, graph, &bindings, &bound, err));
+    TW_TRY(tw_api_graph_describe(&args->arena, graph, &ref, err));
+
+    const tw_plan_request request = {.graph = &bound, .target = &platform.target};
+    tw_plan plan;
+    tw_pin_refusal refusal;
+    tw_status status = tw_plan_graph(&args->arena, &request, &plan, &refusal, err);
+    if (refusal.node)
+        explain_refusal(&refusal);
+    TW_TRY(status);
+    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, bindings}, &plan, err);
 }
 
-static const tw_flag flags[] = {{0}};
+static const tw_flag flags[] = {
+    {"platform", "NAME", "a built-in chip, such as Ascend910B1 or Ascend950PR_9579", "TILEWRIGHT_PLATFORM"},
+    {"dim", "NAME=N", "binds a symbolic dimension; repeat it for each"},
+    {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},
+    {"explain", NULL, "also lists the launches, and why neighbours were not fused"},
+    {"json", NULL, "prints the plan object of POST /api/v1/plans in place of the table"},
+    {0},
+};
 
-const tw_command tw_plan_command = {"plan", "", "", "", flags, 0, 0, run};
+const tw_command tw_plan_command = {
+    .name = "plan",
+    .summary = "fuse, tile and schedule a JSON or ONNX graph, with no server",
+    .usage = "FILE --platform NAME [--dim NAME=N]... [--dtype TYPE] [--explain] [--json]",
+    .description = "Reads no database, so every time is a prediction. To plan with measurements and approved choices,\n"
+                   "post the graph to a server. An ONNX model's weights are not read, and may be absent.\n"
+                   "\n"
+                   "  tilewright plan bert-base.onnx --platform Ascend950PR_9579 --dim batch=8 --dim seq=512 \\\n"
+                   "      --dtype float16",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

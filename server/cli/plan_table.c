@@ -1,0 +1,199 @@
+#include "server/cli/plan_table.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uniwidth.h>
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/tile/text.h"
+
+/* A longer title pushes its own tile to the right, and not everyone's. */
+#define MAX_TITLE_COLUMNS 56
+
+typedef struct {
+    char text[32];
+} quantity;
+
+static quantity duration(double time_us)
+{
+    quantity q;
+    if (time_us < 1e3)
+        snprintf(q.text, sizeof q.text, "%.1f us", time_us);
+    else if (time_us < 1e6)
+        snprintf(q.text, sizeof q.text, "%.2f ms", time_us / 1e3);
+    else
+        snprintf(q.text, sizeof q.text, "%.2f s", time_us / 1e6);
+    return q;
+}
+
+static quantity byte_size(int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 1024 && unit + 1 < TW_COUNT(units); unit++)
+        value /= 1024;
+    quantity q;
+    snprintf(q.text, sizeof q.text, "%.*f %s", unit > 0, value, units[unit]);
+    return q;
+}
+
+/* Names come from files, and must not drive the terminal. */
+static void put_name(tw_bytes *out, const char *before, const char *name)
+{
+    tw_bytes_puts(out, before);
+    for (; *name; name++)
+        tw_bytes_append(out, (unsigned char)*name < ' ' || *name == 0x7f ? "?" : name, 1);
+}
+
+static int columns_of(const char *text)
+{
+    return u8_strwidth((const uint8_t *)text, "UTF-8");
+}
+
+static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_bound_graph *graph)
+{
+    put_name(out, "", origin->graph_name);
+    tw_bytes_printf(out, " on %s (%s)", origin->platform->name, origin->platform->target.generation->name);
+    for (size_t i = 0; i < origin->bindings.dim_count; i++) {
+        put_name(out, ", ", origin->bindings.dims[i].symbol);
+        tw_bytes_printf(out, "=%" PRId64, origin->bindings.dims[i].extent);
+    }
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const tw_value *output = &graph->values[graph->outputs[i]];
+        put_name(out, "\noutput ", output->name);
+        if (output->tensor.dtype != TW_DTYPE_UNSET)
+            tw_bytes_printf(out, " %s %s", tw_shape_text(&output->tensor.shape).text,
+                            tw_dtype_name(output->tensor.dtype));
+    }
+    tw_bytes_puts(out, "\n\n");
+}
+
+/* The Python calls, on one line. */
+static void put_tile(tw_bytes *out, const tw_config *config)
+{
+    tw_bytes python = {0};
+    tw_config_print_python(config, &python);
+    for (size_t i = 0; i < python.size; i++) {
+        if (python.data[i] == '\n')
+            tw_bytes_puts(out, "; ");
+        else
+            tw_bytes_append(out, &python.data[i], 1);
+    }
+    out->failed |= python.failed;
+    tw_bytes_deinit(&python);
+}
+
+typedef struct {
+    const tw_kernel_group *group;
+    const char *title;
+    double total_us;
+} row;
+
+static int compare_rows(const void *left, const void *right)
+{
+    const row *a = left, *b = right;
+    if (a->total_us != b->total_us)
+        return a->total_us > b->total_us ? -1 : 1;
+    return (a->group > b->group) - (a->group < b->group);
+}
+
+static void put_row(tw_bytes *out, const row *r, double plan_us, int title_columns)
+{
+    const tw_prediction *prediction = &r->group->option.prediction;
+    tw_bytes_printf(out, "%5.1f%% %6zu %10s  %-7s %5" PRId64 "  %s%*s  ", 100 * r->total_us / plan_us, r->group->count,
+                    duration(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
+                    r->title, (int)tw_max(0, title_columns - columns_of(r->title)), "");
+    put_tile(out, &r->group->option.config);
+    tw_bytes_printf(out, "%s%s\n", r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "",
+                    r->group->cut_short ? "  # search cut short" : "");
+}
+
+static void put_rows(tw_bytes *out, tw_arena *arena, const tw_plan *plan, const tw_plan_record *record)
+{
+    row *rows = TW_NEW(arena, row, plan->groups.count);
+    if (!rows) {
+        out->failed = true;
+        return;
+    }
+    int title_columns = (int)strlen("KERNEL");
+    for (size_t g = 0; g < plan->groups.count; g++) {
+        const tw_kernel_group *group = &plan->groups.items[g];
+        rows[g] = (row){group, record->groups.items[g].title, (double)group->count * group->time_us};
+        title_columns = (int)tw_min(MAX_TITLE_COLUMNS, tw_max(title_columns, columns_of(rows[g].title)));
+    }
+    qsort(rows, plan->groups.count, sizeof *rows, compare_rows);
+    tw_bytes_printf(out, " SHARE  COUNT       EACH  BOUND   CORES  %-*s  TILE\n", title_columns, "KERNEL");
+    for (size_t g = 0; g < plan->groups.count; g++)
+        put_row(out, &rows[g], plan->totals.time_us, title_columns);
+}
+
+static void put_unplanned(tw_bytes *out, const tw_plan *plan)
+{
+    if (plan->unplanned.count)
+        tw_bytes_printf(out, "\nUnplanned, and left out of the totals (%zu):\n", plan->unplanned.count);
+    for (size_t i = 0; i < plan->unplanned.count; i++) {
+        const tw_node *node = &plan->graph->nodes[plan->unplanned.items[i].node];
+        put_name(out, "  ", node->name);
+        put_name(out, " (", node->op_name);
+        put_name(out, "): ", plan->unplanned.items[i].why);
+        tw_bytes_puts(out, "\n");
+    }
+}
+
+static void put_baseline(tw_bytes *out, const char *label, double baseline_us, double plan_us, const char *saver)
+{
+    if (baseline_us > 0)
+        tw_bytes_printf(out, "%-16s%s predicted; %s saves %.1f%%\n", label, duration(baseline_us).text, saver,
+                        100 * (baseline_us - plan_us) / baseline_us);
+}
+
+static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *target)
+{
+    const tw_plan_totals *totals = &plan->totals;
+    tw_bytes_printf(out, "\nPredicted time  %s\n", duration(totals->predicted_us).text);
+    tw_bytes_printf(out, "Kernels         %zu (%zu distinct)\n", plan->kernels.count, plan->groups.count);
+    tw_bytes_printf(out, "Multiply-adds   %.0f\n", totals->macs);
+    tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights", byte_size(plan->memory.peak_bytes).text,
+                    byte_size(plan->memory.resident_bytes).text);
+    if (target->memory_bytes && plan->memory.peak_bytes > target->memory_bytes)
+        tw_bytes_printf(out, ": more than the device's %s", byte_size(target->memory_bytes).text);
+    tw_bytes_puts(out, "\n");
+    put_baseline(out, "Unfused", totals->unfused_us, totals->searched_us, "fusion");
+    if (totals->greedy_count)
+        put_baseline(out, "Greedy tiles", totals->greedy_us, totals->searched_us, "the search");
+}
+
+void tw_plan_table(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
+                   const tw_plan_record *record)
+{
+    put_heading(out, origin, plan->graph);
+    put_rows(out, arena, plan, record);
+    put_unplanned(out, plan);
+    put_totals(out, plan, &origin->platform->target);
+}
+
+void tw_plan_explanation(tw_bytes *out, const tw_plan *plan)
+{
+    const tw_node *nodes = plan->graph->nodes;
+    tw_bytes_puts(out, "\nLAUNCH      START      MEMORY  NODES\n");
+    for (size_t k = 0; k < plan->kernels.count; k++) {
+        const tw_planned_kernel *kernel = &plan->kernels.items[k];
+        tw_bytes_printf(out, "%6zu %10s %11s", k, duration(kernel->start_us).text,
+                        byte_size(kernel->memory_bytes).text);
+        for (size_t m = 0; m < kernel->node_count; m++)
+            put_name(out, m ? ", " : "  ", nodes[kernel->nodes[m]].name);
+        tw_bytes_puts(out, "\n");
+    }
+    if (plan->not_fused.count)
+        tw_bytes_puts(out, "\nNot fused:\n");
+    for (size_t i = 0; i < plan->not_fused.count; i++) {
+        const tw_not_fused *pair = &plan->not_fused.items[i];
+        put_name(out, "  ", nodes[pair->producer].name);
+        put_name(out, " -> ", nodes[pair->consumer].name);
+        put_name(out, ": ", pair->why);
+        tw_bytes_printf(out, " [%s]\n", pair->rule);
+    }
+}
