@@ -1,11 +1,16 @@
 #include <string.h>
 
+#include "server/api/plans.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
 #include "server/api/subject.h"
+#include "server/formats/config_json.h"
 #include "server/formats/result_export.h"
+#include "server/formats/tile_export.h"
+#include "server/store/choices.h"
+#include "tiling/op/tiling.h"
 
-enum { RESULTS_A_PART = 500 };
+enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 1000 };
 
 typedef struct {
     const tw_export_format *format;
@@ -76,7 +81,96 @@ static tw_status export_results(tw_call *call, tw_error *err)
     return put_part(call, stream, err);
 }
 
+static tw_status read_config(tw_call *call, const char *text, tw_config *out_config, tw_error *err)
+{
+    const cJSON *json;
+    TW_TRY(tw_json_parse(&call->arena, text, strlen(text), &json, err));
+    return tw_config_read(json, out_config, err);
+}
+
+/* The plan of the query, its summary, and room for a tile for each of its groups. */
+static tw_status open_plan(tw_call *call, tw_plan_record *out_plan, const cJSON **out_summary,
+                           tw_exported_tile **out_tiles, tw_error *err)
+{
+    const char *id;
+    TW_TRY(tw_call_query_required(call, "plan", &id, err));
+    TW_TRY(tw_api_plan(call, id, out_plan, err));
+    tw_bytes summary = {0};
+    tw_put_object(&summary, NULL);
+    tw_put_plan_fields(&summary, out_plan, TW_VIEW_SUMMARY);
+    tw_end_object(&summary);
+    const char *text = tw_bytes_finish(&summary, &call->arena);
+    *out_tiles = TW_NEW(&call->arena, tw_exported_tile, out_plan->groups.count);
+    return text && *out_tiles ? tw_json_parse(&call->arena, text, strlen(text), out_summary, err) : tw_fail_memory(err);
+}
+
+static tw_status export_python(tw_call *call, tw_error *err)
+{
+    tw_plan_record plan;
+    const cJSON *summary;
+    tw_exported_tile *tiles;
+    TW_TRY(open_plan(call, &plan, &summary, &tiles, err));
+    for (size_t i = 0; i < plan.groups.count; i++) {
+        const tw_group_record *group = &plan.groups.items[i];
+        tiles[i] =
+            (tw_exported_tile){group->workload, group->title, .source = group->source, .kernel_count = group->count};
+        TW_TRY(read_config(call, group->config, &tiles[i].config, err));
+    }
+    tw_export_python(&call->out, summary, tiles, plan.groups.count);
+    return tw_call_attachment(call, "text/x-python; charset=utf-8", "tiles.py", err);
+}
+
+/* The plan only says which workloads the graph has. The choices are those that stand now. */
+static tw_status export_lock(tw_call *call, tw_error *err)
+{
+    tw_plan_record plan;
+    const cJSON *summary;
+    tw_exported_tile *choices;
+    size_t count = 0;
+    TW_TRY(open_plan(call, &plan, &summary, &choices, err));
+    for (size_t i = 0; i < plan.groups.count; i++) {
+        const tw_group_record *group = &plan.groups.items[i];
+        tw_workload_row workload;
+        tw_choice choice;
+        TW_TRY(tw_workloads_find(call->db, &call->arena, group->workload, &workload, err));
+        TW_TRY(tw_choices_find(call->db, &call->arena, workload.number, plan.platform, &choice, err));
+        if (!choice.proposal)
+            continue;
+        choices[count] = (tw_exported_tile){group->workload, group->title};
+        TW_TRY(read_config(call, choice.config, &choices[count++].config, err));
+    }
+    tw_export_lock(&call->out, summary, choices, count);
+    return tw_call_attachment(call, "application/json", "tilewright.lock", err);
+}
+
+static tw_status export_tuner_config(tw_call *call, tw_error *err)
+{
+    const char *workload, *platform, *script = tw_call_query(call, "script");
+    int64_t count = DEFAULT_TUNER_OPTIONS, line = 1;
+    tw_subject subject;
+    TW_TRY(tw_call_query_required(call, "workload", &workload, err));
+    TW_TRY(tw_call_query_required(call, "platform", &platform, err));
+    TW_TRY(tw_call_query_int(call, "count", 1, MAX_TUNER_OPTIONS, &count, err));
+    TW_TRY(tw_call_query_int(call, "line", 0, INT32_MAX, &line, err));
+    TW_TRY(tw_subject_by_names(call, workload, platform, &subject, err));
+    if (subject.unpredictable)
+        return tw_fail(err, TW_UNSUPPORTED, "%s", subject.unpredictable);
+    tw_options options;
+    TW_TRY(tw_tiling_search(&subject.context, &call->arena, (size_t)count, &options, err));
+    tw_config *configs = TW_NEW(&call->arena, tw_config, options.count);
+    if (!configs)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < options.count; i++)
+        configs[i] = options.items[i].config;
+    TW_TRY(tw_export_tuner_config(&call->out, script ? script : "my_kernel.py", line, configs, options.count, err));
+    return tw_call_attachment(call, "application/json", "config.json", err);
+}
+
 static const tw_route routes[] = {
+    {TW_GET, "/exports/python", TW_VIEWER, TW_READER, 0, export_python, "plan"},
+    {TW_GET, "/exports/lock", TW_VIEWER, TW_READER, 0, export_lock, "plan"},
+    {TW_GET, "/exports/tuner-config", TW_VIEWER, TW_WORKER, 0, export_tuner_config,
+     "workload platform count script line"},
     {TW_GET, "/exports/results", TW_VIEWER, TW_WORKER, 0, export_results,
      "format workload platform env config status import"},
     {0},

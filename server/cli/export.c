@@ -1,10 +1,120 @@
-#include "server/cli/command.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "server/cli/client.h"
+#include "server/cli/lock.h"
+#include "tiling/core/arithmetic.h"
+
+static const struct {
+    const char *name;
+    const char *path;
+    const char *const *flags; /* Passed on as the query. */
+} kinds[] = {
+    {"csv", "results?format=csv&", TW_KEYS("workload", "platform", "env")},
+    {"jsonl", "results?format=jsonl&", TW_KEYS("workload", "platform", "env")},
+    {"t4", "results?format=t4&", TW_KEYS("workload", "platform", "env")},
+    {"tuner-config", "tuner-config?", TW_KEYS("workload", "platform", "count", "script", "line")},
+    {"python", "python?plan=", NULL},
+    {"lock", "lock?plan=", NULL},
+};
+
+static tw_status find_path(tw_client *client, tw_args *args, size_t kind, const char **out_path, tw_error *err)
+{
+    const char *query;
+    if (!kinds[kind].flags)
+        TW_TRY(tw_cli_find_plan(client, args, NULL, &query, err));
+    else if (args->operand_count > 1)
+        return tw_fail(err, TW_INVALID, "unexpected argument \"%s\"", args->operands[1]);
+    else
+        query = tw_client_query(&args->arena, args, kinds[kind].flags);
+    *out_path = query ? tw_arena_printf(&args->arena, "/exports/%s%s", kinds[kind].path, query) : NULL;
+    return TW_OK;
+}
+
+static tw_status fail_file(const char *path, tw_error *err)
+{
+    return tw_fail(err, TW_INVALID, "%s: %s", path, strerror(errno));
+}
+
+/* The file is replaced only by a whole export. */
+static tw_status save(tw_client *client, tw_args *args, tw_request *request, const char *path, tw_error *err)
+{
+    struct stat existing;
+    bool is_special = lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
+    const char *draft = is_special ? path : tw_arena_printf(&args->arena, "%s.%d.part", path, (int)getpid());
+    if (!draft || !(request->sink = fopen(draft, is_special ? "we" : "wxe")))
+        return fail_file(path, err);
+    const cJSON *unused;
+    tw_status status = tw_client_send(client, &args->arena, request, &unused, err);
+    if (fclose(request->sink) != 0 && status == TW_OK)
+        status = fail_file(path, err);
+    if (status == TW_OK && !is_special && rename(draft, path) != 0)
+        status = fail_file(path, err);
+    if (status != TW_OK && !is_special)
+        unlink(draft);
+    return status;
+}
+
+static tw_status export_kind(tw_client *client, tw_args *args, size_t kind, tw_error *err)
+{
+    if (tw_args_get(args, "check"))
+        return tw_cli_check_lock(client, args, tw_args_get(args, "check"), err);
+    tw_request request = {.method = "GET", .sink = stdout};
+    TW_TRY(find_path(client, args, kind, &request.path, err));
+    const cJSON *unused;
+    const char *output = tw_args_get(args, "output");
+    return output ? save(client, args, &request, output, err)
+                  : tw_client_send(client, &args->arena, &request, &unused, err);
+}
 
 static tw_status run(tw_args *args, tw_error *err)
 {
-    return tw_fail(err, TW_UNSUPPORTED, "%s is not written yet", args->command->name);
+    size_t kind = 0;
+    while (kind < TW_COUNT(kinds) && strcmp(kinds[kind].name, args->operands[0]) != 0)
+        kind++;
+    if (kind == TW_COUNT(kinds))
+        return tw_fail(err, TW_INVALID, "cannot export \"%s\"; choose csv, jsonl, t4, tuner-config, python or lock",
+                       args->operands[0]);
+    if (tw_args_get(args, "check") && strcmp(kinds[kind].name, "lock") != 0)
+        return tw_fail(err, TW_INVALID, "--check goes with `export lock`");
+    tw_client *client;
+    TW_TRY(tw_client_open(args, TW_STORE_EXISTING, &client, err));
+    tw_status status = export_kind(client, args, kind, err);
+    tw_client_close(client);
+    return status;
 }
 
-static const tw_flag flags[] = {{0}};
+static const tw_flag flags[] = {
+    {"output", "FILE", "write there instead of to standard output"},
+    {"platform", "NAME", "the chip"},
+    {"workload", "ID", "only this workload"},
+    {"env", "TEXT", "only this environment"},
+    {"plan", "ID", "a stored plan, in place of GRAPH"},
+    {"dim", "NAME=N", "bind one of GRAPH's symbolic dimensions; may be repeated"},
+    {"dtype", "TYPE", "run GRAPH's floating-point tensors in this type"},
+    {"check", "FILE", "write nothing, and fail if this lock file is out of date"},
+    {"count", "N", "options for the tuner to try"},
+    {"script", "FILE", "the script that the tuner runs and edits"},
+    {"line", "N", "the line after which it inserts the tile"},
+    TW_CLIENT_FLAGS,
+    {0},
+};
 
-const tw_command tw_export_command = {"export", "", "", "", flags, 0, 0, run};
+const tw_command tw_export_command = {
+    .name = "export",
+    .summary = "write results, tiles or a lock file",
+    .usage = "csv|jsonl|t4|tuner-config|python|lock [GRAPH] [FLAGS]",
+    .description = "  csv, jsonl    results, oldest first; both import back\n"
+                   "  t4            the results of one --workload on one --platform\n"
+                   "  tuner-config  the top options of a --workload on a --platform, for PyPTO's tuner\n"
+                   "  python        a plan's tiles as PyPTO calls\n"
+                   "  lock          a graph's approved choices, to commit and to --check in CI\n\n"
+                   "GRAPH is a JSON or ONNX file, or a stored graph's id; it is planned for --platform.",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run,
+};

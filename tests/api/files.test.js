@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { PLATFORM, cube, matmul, subjectOf, tensor } from './support/fixtures.js';
+import { PLATFORM, cube, matmul, matmulGraph, subjectOf, tensor } from './support/fixtures.js';
 import { data, root, scratch, serverFor, sharedServer, tilewright } from './support/server.js';
 
 const samplePath = (name) => join(root, 'tests/cases/imports', name);
@@ -176,4 +177,67 @@ test('the commands import and export with no server', async () => {
   assert.equal((await tilewright(['export', 'csv'], { cwd })).stdout.trimEnd().split('\r\n').length, 3);
   assert.match((await tilewright(['import', '--retract', '1', '--reason', 'a test'], { cwd })).stdout, /^2 results/);
   assert.equal((await tilewright(['export', 'jsonl'], { cwd })).stdout, '');
+});
+
+describe('tiles as files', () => {
+  const server = sharedServer();
+  const cwd = scratch();
+  const command = (...args) => tilewright(['export', ...args, '--server', server.url], { cwd });
+  const graph = { ...matmulGraph(512, 512, 512), name: 'line\nbreak' };
+  writeFileSync(join(cwd, 'graph.json'), JSON.stringify(graph));
+
+  test('a lock file changes with the choices and the graph, and with nothing else', async () => {
+    const subject = await subjectOf(server, matmul(512, 512, 512));
+    const approve = async (config) => {
+      const { id } = await server.post('/proposals', { ...subject.names, config, reason: 'a test' });
+      await server.post(`/proposals/${id}/reviews`, { verdict: 'approve' });
+    };
+    await approve(cube(64, 64));
+    await command('lock', 'graph.json', '--platform', PLATFORM, '--output', 'tiles.lock');
+    const lock = readFileSync(join(cwd, 'tiles.lock'), 'utf8');
+    assert.deepEqual(
+      JSON.parse(lock).choices.map((choice) => choice.config),
+      [cube(64, 64)],
+    );
+
+    await subject.measure(cube(128, 128), [1]);
+    assert.equal((await command('lock', 'graph.json', '--platform', PLATFORM)).stdout, lock);
+    assert.equal((await command('lock', '--check', 'tiles.lock')).code, 0);
+    writeFileSync(join(cwd, 'other.json'), JSON.stringify(matmulGraph(512, 512, 256)));
+    assert.equal((await command('lock', 'other.json', '--check', 'tiles.lock')).code, 1);
+    await approve(cube(128, 128));
+    const stale = await command('lock', '--check', 'tiles.lock');
+    assert.equal(stale.code, 1);
+    assert.match(stale.stdout, /^- .*\[64,64\].*\n\+ .*\[128,128\]/);
+  });
+
+  test("a plan's tiles are Python that runs", async () => {
+    await command('python', 'graph.json', '--platform', PLATFORM, '--output', 'tiles.py');
+    writeFileSync(join(cwd, 'pypto.py'), 'def set_cube_tile_shapes(*sizes): print(sizes[0])');
+    assert.equal(
+      execFileSync('python3', ['-c', 'import tiles; tiles.set_tiles_0()'], { cwd, encoding: 'utf8' }),
+      '[128, 128]\n',
+    );
+  });
+
+  test("the top options go to PyPTO's tuner, and its results come back to them", async () => {
+    const subject = await subjectOf(server, matmul(96, 1536, 3072));
+    const [first] = (await subject.options()).options;
+    const { stdout } = await command(
+      'tuner-config',
+      '--workload',
+      subject.id,
+      '--platform',
+      PLATFORM,
+      '--script',
+      'k.py',
+      '--line',
+      '40',
+    );
+    const [entry] = JSON.parse(stdout).files[0]['k.py'];
+    assert.equal(entry.line, 40);
+    const query = `platform=${PLATFORM}&workload=${subject.id}&order=mL0,mL1,kL0,kAL1,kBL1,nL0,nL1,splitK`;
+    await server.post(`/imports?${query}`, `combination,t,time(us)\ncombination_0,"[${entry.t[0]}]",47.3\n`);
+    assert.deepEqual((await subject.results()).results[0].config.cube, first.config.cube);
+  });
 });

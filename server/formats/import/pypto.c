@@ -56,11 +56,14 @@ static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t 
         while (field < TW_COUNT(cube_fields) &&
                (strlen(cube_fields[field].name) != length || strncasecmp(word, cube_fields[field].name, length) != 0))
             field++;
-        if (field < TW_COUNT(cube_fields) && used < count)
+        if (length == strlen("splitK") && strncasecmp(word, "splitK", length) == 0)
+            cube->split_k = used < count && numbers[used] != 0;
+        else if (field < TW_COUNT(cube_fields) && used < count)
             memcpy((char *)cube + cube_fields[field].offset, &numbers[used], sizeof numbers[used]);
         else if (field == TW_COUNT(cube_fields) && !(length == 1 && *word == '_'))
             return refuse_order(
-                import, "may name only mL0, mL1, kL0, kL1, kAL1, kBL1, nL0, nL1, and _ for a number to pass over", err);
+                import,
+                "may name only mL0, mL1, kL0, kL1, kAL1, kBL1, nL0, nL1, splitK, and _ for a number to pass over", err);
     }
     if (!strcasestr(import->order, "mL0") || !strcasestr(import->order, "kL0") || !strcasestr(import->order, "nL0"))
         return refuse_order(import, "must name mL0, kL0 and nL0", err);

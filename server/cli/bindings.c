@@ -1,0 +1,33 @@
+#include "server/cli/bindings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
+{
+    const char *equals = strrchr(text, '=');
+    char *end = NULL;
+    long long extent = equals ? strtoll(equals + 1, &end, 10) : -1;
+    if (!equals || equals == text || end == equals + 1 || *end || extent < 0 || extent > TW_MAX_EXTENT)
+        return tw_fail(err, TW_INVALID, "--dim takes a name and a whole number up to 2^40, such as batch=8, not \"%s\"",
+                       text);
+    *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extent};
+    return out_dim->symbol ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_args_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
+{
+    tw_dim_binding *dims = TW_NEW(&args->arena, tw_dim_binding, args->flags.count);
+    if (!dims)
+        return tw_fail_memory(err);
+    size_t count = 0;
+    for (const char *text; (text = tw_args_nth(args, "dim", count)); count++) {
+        TW_TRY(read_dim(&args->arena, text, &dims[count], err));
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(dims[i].symbol, dims[count].symbol) == 0)
+                return tw_fail(err, TW_INVALID, "--dim gives \"%s\" twice", dims[i].symbol);
+    }
+    *out_bindings = (tw_bindings){.dims = dims, .dim_count = count};
+    const char *dtype = tw_args_get(args, "dtype");
+    return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
+}

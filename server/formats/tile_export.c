@@ -1,0 +1,142 @@
+#include "server/formats/tile_export.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/formats/config_json.h"
+#include "tiling/core/arithmetic.h"
+#include "tiling/tile/text.h"
+
+/* A line break would end the comment, and let a name become code. */
+static void put_comment_text(tw_bytes *out, const char *text)
+{
+    for (; *text; text++)
+        tw_bytes_append(out, (unsigned char)*text < ' ' ? " " : text, 1);
+}
+
+static void put_function(tw_bytes *out, size_t index, const tw_exported_tile *tile)
+{
+    tw_bytes_printf(out, "\n\ndef set_tiles_%zu() -> None:\n    # ", index);
+    put_comment_text(out, tile->title);
+    tw_bytes_printf(out, ": %" PRId64 " kernel%s, %s. Workload %s.\n", tile->kernel_count,
+                    tile->kernel_count == 1 ? "" : "s", tile->source, tile->workload);
+    tw_bytes calls = {0};
+    tw_config_print_python(&tile->config, &calls);
+    bool has_call = false;
+    for (const char *line = calls.data; line && *line;) {
+        size_t length = strcspn(line, "\n");
+        tw_bytes_printf(out, "    %.*s\n", (int)length, line);
+        has_call |= *line != '#';
+        line += length + (line[length] == '\n');
+    }
+    if (!has_call)
+        tw_bytes_puts(out, "    pass  # PyPTO's Python has no setter for this kernel.\n");
+    out->failed |= calls.failed;
+    tw_bytes_deinit(&calls);
+}
+
+void tw_export_python(tw_bytes *out, const cJSON *plan, const tw_exported_tile *tiles, size_t count)
+{
+    /* Not on the first two lines, where Python would look in a name for the file's encoding. */
+    tw_bytes_puts(out,
+                  "\"\"\"Tiles from Tilewright. Call a function just before the operators that it names.\"\"\"\n\n# ");
+    put_comment_text(out, tw_json_text_or(plan, "graph_name", "A graph"));
+    tw_bytes_puts(out, " on ");
+    put_comment_text(out, tw_json_text_or(plan, "platform", "?"));
+    tw_bytes_printf(out, ", plan %s.\nimport pypto\n", tw_json_text_or(plan, "id", "?"));
+    for (size_t i = 0; i < count; i++)
+        put_function(out, i, &tiles[i]);
+}
+
+static int compare_workloads(const void *a, const void *b)
+{
+    return strcmp(((const tw_exported_tile *)a)->workload, ((const tw_exported_tile *)b)->workload);
+}
+
+void tw_export_lock(tw_bytes *out, const cJSON *plan, tw_exported_tile *choices, size_t count)
+{
+    if (count > 0)
+        qsort(choices, count, sizeof *choices, compare_workloads);
+    tw_bytes_puts(out, "{\n");
+    tw_put_int(out, "tilewright_lock", TW_LOCK_VERSION);
+    for (const char *const *key = TW_KEYS("graph", "graph_name", "platform", "dims", "dtype"); *key; key++) {
+        tw_bytes_puts(out, ",\n");
+        tw_put_tree(out, *key, tw_json_get(plan, *key));
+    }
+    tw_bytes_puts(out, ",\n\"choices\":[");
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_workloads(&choices[i - 1], &choices[i]) == 0)
+            continue;
+        tw_bytes_puts(out, i > 0 ? ",\n" : "\n");
+        tw_put_object(out, NULL);
+        tw_put_string(out, "workload", choices[i].workload);
+        tw_put_string(out, "title", choices[i].title);
+        tw_put_config(out, "config", &choices[i].config);
+        tw_end_object(out);
+    }
+    tw_bytes_puts(out, "\n]}\n");
+}
+
+static void put_vec_template(tw_bytes *out, size_t rank)
+{
+    tw_bytes_puts(out, ",\"string\":\"pypto.set_vec_tile_shapes(");
+    for (size_t axis = 0; axis < rank; axis++)
+        tw_bytes_printf(out, "%s{t[%zu]}", axis ? ", " : "", axis);
+    tw_bytes_puts(out, ")\"");
+}
+
+static bool have_same_tile(const tw_config *a, const tw_config *b)
+{
+    tw_config left = {.has_cube = a->has_cube, .cube = a->cube, .has_vec = !a->has_cube, .vec = a->vec};
+    tw_config right = {.has_cube = b->has_cube, .cube = b->cube, .has_vec = !b->has_cube, .vec = b->vec};
+    return tw_config_compare(&left, &right) == 0;
+}
+
+/* The tuner sets only the tile, so configs that differ in their schedule alone are one value. */
+static void put_values(tw_bytes *out, const tw_config *configs, size_t count)
+{
+    tw_put_array(out, "t");
+    for (size_t i = 0; i < count; i++) {
+        size_t earlier = 0;
+        while (earlier < i && !have_same_tile(&configs[earlier], &configs[i]))
+            earlier++;
+        if (earlier < i)
+            continue;
+        const tw_cube_tile *cube = &configs[i].cube;
+        const int64_t numbers[] = {cube->m_l0,   cube->m_l1, cube->k_l0, cube->k_a_l1,
+                                   cube->k_b_l1, cube->n_l0, cube->n_l1, cube->split_k};
+        if (configs[0].has_cube)
+            tw_put_ints(out, NULL, numbers, TW_COUNT(numbers));
+        else
+            tw_put_ints(out, NULL, configs[i].vec.shape.dims, configs[0].vec.shape.rank);
+    }
+    tw_end_array(out);
+}
+
+tw_status tw_export_tuner_config(tw_bytes *out, const char *script, int64_t line, const tw_config *configs,
+                                 size_t count, tw_error *err)
+{
+    if (count == 0 || !(configs[0].has_cube || configs[0].has_vec))
+        return tw_fail(err, TW_UNSUPPORTED, "only cube and vector tiles can be written for PyPTO's tuner");
+    tw_put_object(out, NULL);
+    tw_put_string(out, "test_name", script);
+    tw_put_string(out, "build_folder", "build");
+    tw_put_string(out, "results_folder", "tuner_results");
+    tw_put_int(out, "repeats", 3);
+    tw_put_int(out, "save_best_k", 3);
+    tw_put_array(out, "files");
+    tw_put_object(out, NULL);
+    tw_put_array(out, script);
+    tw_put_object(out, NULL);
+    tw_put_int(out, "line", line);
+    if (configs[0].has_cube)
+        tw_put_string(
+            out, "string",
+            "pypto.set_cube_tile_shapes([{t[0]}, {t[1]}], [{t[2]}, {t[3]}, {t[4]}], [{t[5]}, {t[6]}], bool({t[7]}))");
+    else
+        put_vec_template(out, configs[0].vec.shape.rank);
+    put_values(out, configs, count);
+    tw_bytes_puts(out, "}]}]}\n");
+    return TW_OK;
+}
