@@ -17,7 +17,7 @@ enum {
     MAX_COUNT = 10000,
     MAX_TEXT_BYTES = 256,
     MAX_ROUNDS = 100,
-    AHEAD_DIVISOR = 3, /* In a rush, one choice serves a third as many further asks as there are open trials. */
+    AHEAD_DIVISOR = 32,
     MAX_AHEAD = 16,
 };
 
@@ -110,6 +110,16 @@ static tw_status count_missing(tw_call *call, ask *a, int64_t *out_missing, tw_e
     return TW_OK;
 }
 
+/*
+ * When others wait for the turn, one fit of the model serves them too, and those queued behind them. Picks made ahead
+ * miss the newest results, so they are kept to a small share of what the study already knows.
+ */
+static int64_t count_ahead(const tw_study *study, const tw_ask_turn *turn)
+{
+    int others = turn->askers - 1;
+    return others > 0 ? tw_min(others + study->trials.spent / AHEAD_DIVISOR, MAX_AHEAD) : 0;
+}
+
 /* With the turn held. If it chooses, it also writes, so that the next holder sees its picks. */
 static tw_status choose_in_turn(tw_call *call, ask *a, const tw_ask_turn *turn, bool *out_has_written, tw_error *err)
 {
@@ -118,8 +128,7 @@ static tw_status choose_in_turn(tw_call *call, ask *a, const tw_ask_turn *turn, 
     TW_TRY(count_missing(call, a, &count, err));
     if (count <= 0)
         return TW_OK;
-    if (turn->askers > 1)
-        count = tw_min(count + tw_min(a->study.trials.open / AHEAD_DIVISOR, MAX_AHEAD), room_of(&a->study));
+    count = tw_min(count + count_ahead(&a->study, turn), room_of(&a->study));
     TW_TRY(tw_studies_parts(call->db, &call->arena, a->number, -1, &parts, err));
     TW_TRY(tw_picks_choose(call, &a->study, &parts, count, &a->chosen, err));
     a->is_last |= (int64_t)a->chosen.picks.count < count;
