@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { PLATFORM, matmul, seededRandom, subjectOf } from './support/fixtures.js';
+import { PLATFORM, cube, matmul, matmulGraph, seededRandom, subjectOf, tensor } from './support/fixtures.js';
 import { sharedServer } from './support/server.js';
 import { bowl, grid, keyOf, range, studyOf } from './support/studies.js';
 
@@ -171,6 +171,53 @@ describe('studies', () => {
       await study.finish(({ config, repeat }) => ({ time_us: config.x === 2 && !repeat ? 5 : 10 * config.x }));
       const { winner } = await study.report();
       assert.deepEqual([winner.config, winner.measured.median_us], [{ x: 1 }, 10]);
+    });
+  });
+
+  describe('a whole plan', () => {
+    /** Independent products, each of the side given. */
+    const planOf = (sides, scopes) => {
+      const graph = {
+        name: 'products',
+        inputs: sides.map((side, index) => ({ name: `x${index}`, ...tensor([side, side]) })),
+        nodes: sides.map((side, index) => ({
+          name: `n${index}`,
+          op: 'MatMul',
+          inputs: [`x${index}`, `x${index}`],
+          outputs: [`y${index}`],
+          scope: `side${side}`,
+        })),
+        outputs: sides.map((_, index) => `y${index}`),
+        scopes,
+      };
+      return server.post('/plans', { graph, platform: PLATFORM });
+    };
+
+    test('shares one budget by the time that could be saved, and leaves pinned kernels out', async () => {
+      const plan = await planOf([256, 256, 256, 272, 288], { side288: cube(128, 128) });
+      const [thrice, once] = [256, 272].map((side) => plan.kernels.find((kernel) => kernel.title.includes(side)).workload);
+      const study = await studyOf(server, { plan: plan.id, budget: 40 });
+      // Far above both rooflines, so the headroom is all but the whole time.
+      const trials = await study.finish(() => ({ time_us: 10_000 }));
+      const countOf = (workload) => trials.filter((trial) => trial.workload === workload).length;
+      assert.deepEqual([countOf(thrice), countOf(once)], [30, 10]);
+      const report = await server.get(`${study.path}?workload=${once}`);
+      assert.deepEqual([report.state, report.workload_count, report.curve.length], ['done', 2, 10]);
+      assert.equal((await server.get(`/studies?plan=${plan.id}`)).total, 1);
+    });
+
+    test('gives what a used-up space leaves over to the others', async () => {
+      const plan = await planOf([16, 16, 16, 16, 16, 16, 16, 16, 320]);
+      const trials = await (await studyOf(server, { plan: plan.id, budget: 300 })).take(300);
+      assert.equal(new Set(trials.map((trial) => trial.workload + keyOf(trial))).size, 300);
+    });
+
+    test('is refused with another platform, or with nothing to tune', async () => {
+      const { id } = await server.post('/plans', { graph: matmulGraph(32, 32, 32), platform: PLATFORM });
+      const refusal = async (body) => (await server.expect(422, 'POST', '/studies', { budget: 1, ...body })).detail;
+      assert.match(await refusal({ plan: id, platform: 'Ascend910B4' }), /is for Ascend910B1/);
+      assert.match(await refusal({ plan: 'abc' }), /no plan/);
+      assert.match(await refusal({ plan: (await planOf([256], { side256: cube(128, 128) })).id }), /pin them all/);
     });
   });
 

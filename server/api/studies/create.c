@@ -1,7 +1,12 @@
 #include "server/api/studies/create.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "server/api/plans.h"
+#include "server/api/platforms.h"
+#include "server/api/studies/picks.h"
 #include "server/api/studies/report.h"
 #include "server/api/studies/space.h"
 #include "server/formats/digest.h"
@@ -15,8 +20,9 @@ enum { MAX_NAME_BYTES = 256 };
 typedef struct {
     tw_study study;
     const char *env;
-    tw_study_parts parts;
-    TW_LIST(tw_known_workload) workloads; /* One for each part. */
+    tw_study_part *parts;
+    tw_known_workload *workloads; /* One for each part. */
+    size_t part_count;
 } draft;
 
 static tw_status read_settings(tw_call *call, const cJSON *body, draft *d, tw_error *err)
@@ -40,14 +46,11 @@ static tw_status read_settings(tw_call *call, const cJSON *body, draft *d, tw_er
     return tw_at_key(tw_env_read(&call->arena, tw_json_get(body, "env"), &d->env, err), "env", err);
 }
 
-static tw_status add_part(tw_call *call, draft *d, const tw_known_workload *workload, tw_study_part part, tw_error *err)
+static tw_status make_room(tw_call *call, draft *d, size_t part_count, tw_error *err)
 {
-    if (!TW_PUSH(&call->arena, &d->parts) || !TW_PUSH(&call->arena, &d->workloads))
-        return tw_fail_memory(err);
-    part.series = (tw_series){.platform = d->study.platform, .env = d->env};
-    d->parts.items[d->parts.count - 1] = part;
-    d->workloads.items[d->parts.count - 1] = *workload;
-    return TW_OK;
+    d->parts = TW_NEW(&call->arena, tw_study_part, part_count);
+    d->workloads = TW_NEW(&call->arena, tw_known_workload, part_count);
+    return d->parts && d->workloads ? TW_OK : tw_fail_memory(err);
 }
 
 static tw_status read_workload(tw_call *call, const cJSON *body, draft *d, tw_error *err)
@@ -57,16 +60,67 @@ static tw_status read_workload(tw_call *call, const cJSON *body, draft *d, tw_er
     TW_TRY(tw_subject_read(call, body, &subject, err));
     /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
     TW_TRY(tw_at_key(tw_study_space_of_subject(call, &subject, &space, err), "workload", err));
-    if (!(d->study.platform = tw_arena_strdup(&call->arena, subject.platform.name)))
-        return tw_fail_memory(err);
-    return add_part(call, d, &subject.workload, (tw_study_part){.launches = 1}, err);
+    TW_TRY(make_room(call, d, 1, err));
+    d->parts[0].launches = 1;
+    d->workloads[d->part_count++] = subject.workload;
+    d->study.platform = tw_arena_strdup(&call->arena, subject.platform.name);
+    return d->study.platform ? TW_OK : tw_fail_memory(err);
+}
+
+static int compare_by_headroom(const void *a, const void *b)
+{
+    const tw_study_part *left = a, *right = b;
+    double left_us = tw_part_headroom_us(left), right_us = tw_part_headroom_us(right);
+    return left_us != right_us ? (left_us < right_us) - (left_us > right_us)
+                               : strcmp(left->workload_id, right->workload_id);
+}
+
+/* A kernel that a scope pins would not use what tuning found. */
+static tw_status take_kernels(tw_call *call, const tw_plan_record *plan, draft *d, tw_error *err)
+{
+    TW_TRY(make_room(call, d, plan->groups.count, err));
+    for (size_t i = 0; i < plan->groups.count; i++) {
+        const tw_group_record *group = &plan->groups.items[i];
+        if (strcmp(group->source, tw_source_names[TW_SOURCE_SCOPE]) == 0)
+            continue;
+        d->parts[d->part_count++] = (tw_study_part){
+            .workload_id = group->workload,
+            .launches = group->count,
+            .predicted_us = group->predicted_us,
+            .floor_us = tw_group_time_us(group) - group->headroom_us,
+            .best_us = group->measured_us,
+        };
+    }
+    if (d->part_count == 0)
+        return tw_fail(err, TW_INVALID, "the plan has no kernel to tune: none is planned, or scopes pin them all");
+    qsort(d->parts, d->part_count, sizeof *d->parts, compare_by_headroom);
+    for (size_t i = 0; i < d->part_count; i++)
+        TW_TRY(tw_api_workload_by_id(call, d->parts[i].workload_id, &d->workloads[i], err));
+    return TW_OK;
+}
+
+static tw_status read_plan(tw_call *call, const cJSON *body, draft *d, tw_error *err)
+{
+    tw_plan_record plan;
+    if (tw_json_get(body, "workload"))
+        return tw_at_key(tw_fail(err, TW_INVALID, "give a \"workload\" or a \"plan\", not both"), "plan", err);
+    TW_TRY(tw_json_field_string(body, "plan", TW_REQUIRED, SIZE_MAX, &d->study.plan, err));
+    TW_TRY(tw_at_key(tw_api_plan(call, d->study.plan, &plan, err), "plan", err));
+    d->study.platform = plan.platform;
+    if (tw_json_get(body, "platform")) {
+        tw_platform given;
+        TW_TRY(tw_api_platform_field(call, body, "platform", &given, err));
+        if (strcmp(given.name, plan.platform) != 0)
+            return tw_at_key(tw_fail(err, TW_INVALID, "the plan is for %s", plan.platform), "platform", err);
+    }
+    return tw_at_key(take_kernels(call, &plan, d, err), "plan", err);
 }
 
 static tw_status set_fingerprint(tw_call *call, draft *d, tw_error *err)
 {
     tw_study *study = &d->study;
     tw_bytes text = {0};
-    tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads.items[0].row.id);
+    tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads[0].row.id);
     tw_put_string(&text, NULL, study->platform);
     tw_put_raw(&text, NULL, d->env);
     tw_put_string(&text, NULL, study->name);
@@ -90,12 +144,12 @@ static tw_status find_or_add(tw_call *call, void *context, tw_error *err)
         d->study = found.items[0];
         return TW_OK;
     }
-    for (size_t i = 0; i < d->parts.count; i++) {
-        TW_TRY(tw_api_workload_store(call, &d->workloads.items[i], err));
-        d->parts.items[i].series.workload = d->workloads.items[i].row.number;
+    for (size_t i = 0; i < d->part_count; i++) {
+        TW_TRY(tw_api_workload_store(call, &d->workloads[i], err));
+        d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env};
     }
     call->status = 201;
-    TW_TRY(tw_studies_add(call->db, &d->study, d->parts.items, d->parts.count, err));
+    TW_TRY(tw_studies_add(call->db, &d->study, d->parts, d->part_count, err));
     return tw_studies_get(call->db, &call->arena, d->study.number, &d->study, err);
 }
 
@@ -108,7 +162,7 @@ tw_status tw_api_create_study(tw_call *call, tw_error *err)
         TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name", "remeasure", "history"),
         &body, err));
     TW_TRY(read_settings(call, body, &d, err));
-    TW_TRY(read_workload(call, body, &d, err));
+    TW_TRY(tw_json_get(body, "plan") ? read_plan(call, body, &d, err) : read_workload(call, body, &d, err));
     TW_TRY(set_fingerprint(call, &d, err));
     TW_TRY(tw_call_write(call, find_or_add, &d, err));
     return tw_put_study(call, &d.study, err);

@@ -14,6 +14,7 @@ enum { CLOSING_DIVISOR = 5, MAX_CLOSING_TRIALS = 10 };
 /* One workload's place in an ask. */
 typedef struct {
     const tw_study_part *part;
+    double headroom_us;
     int64_t quota; /* New configs to choose in this pass. */
     int64_t taken; /* Picks that it has been given, `quota` included. */
     bool is_out_of_configs;
@@ -36,6 +37,29 @@ double tw_part_headroom_us(const tw_study_part *part)
     return (double)part->launches * fmax(time_us - part->floor_us, MIN_HEADROOM * time_us);
 }
 
+/* How far the model has been out on the workloads that are measured: 1 if none is. */
+static double measured_over_predicted(const tw_study_parts *parts)
+{
+    double measured_us = 0, predicted_us = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        measured_us += parts->items[i].best_us;
+        predicted_us += parts->items[i].best_us > 0 ? parts->items[i].predicted_us : 0;
+    }
+    return predicted_us > 0 ? measured_us / predicted_us : 1;
+}
+
+/* Unless predictions are scaled to the measurements, a hopeful model starves the workloads not yet measured. */
+static void weigh_claims(const tw_study_parts *parts, claimant *out_claimants)
+{
+    double scale = measured_over_predicted(parts);
+    for (size_t i = 0; i < parts->count; i++) {
+        tw_study_part scaled = parts->items[i];
+        scaled.predicted_us *= scale;
+        out_claimants[i] =
+            (claimant){&parts->items[i], tw_part_headroom_us(&scaled), .is_out_of_configs = scaled.is_used_up};
+    }
+}
+
 /* Sainte-Laguë's rule, which keeps each workload's trials in proportion to its headroom at every step. */
 static claimant *strongest(const choice *c, bool for_repeat)
 {
@@ -44,7 +68,7 @@ static claimant *strongest(const choice *c, bool for_repeat)
     for (claimant *each = c->claimants; each < c->claimants + c->claimant_count; each++) {
         bool is_out =
             for_repeat ? each->knows_repeats && each->repeats_taken == each->repeat_count : each->is_out_of_configs;
-        double claim = tw_part_headroom_us(each->part) / (double)(2 * (each->part->trials.spent + each->taken) + 1);
+        double claim = each->headroom_us / (double)(2 * (each->part->trials.spent + each->taken) + 1);
         if (!is_out && claim > highest) {
             highest = claim;
             best = each;
@@ -167,8 +191,7 @@ tw_status tw_picks_choose(tw_call *call, const tw_study *study, const tw_study_p
     choice c = {call, study, TW_NEW(&call->arena, claimant, parts->count), parts->count, out_picks};
     if (!c.claimants)
         return tw_fail_memory(err);
-    for (size_t i = 0; i < parts->count; i++)
-        c.claimants[i] = (claimant){&parts->items[i], .is_out_of_configs = parts->items[i].is_used_up};
+    weigh_claims(parts, c.claimants);
 
     int64_t closing = tw_min(study->budget / CLOSING_DIVISOR, MAX_CLOSING_TRIALS * study->part_count);
     int64_t before_closing = tw_max(study->budget - closing - study->trials.spent, 0);
