@@ -30,7 +30,7 @@ static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_ru
         .was_tried = option.config != NULL,
         .gave_wrong_result = option.ever_wrong,
         .median_us = option.summary.median_us,
-        .count = option.summary.result_count,
+        .count = option.summary.sample_count,
     };
     return TW_OK;
 }

@@ -1,42 +1,13 @@
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "platform/catalogue.h"
 #include "server/api/graphs.h"
+#include "server/cli/bindings.h"
 #include "server/cli/command.h"
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
 #include "tiling/tile/text.h"
-
-static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
-{
-    const char *equals = strrchr(text, '=');
-    char *end = NULL;
-    long long extent = equals ? strtoll(equals + 1, &end, 10) : -1;
-    if (!equals || equals == text || end == equals + 1 || *end || extent < 0 || extent > TW_MAX_EXTENT)
-        return tw_fail(err, TW_INVALID, "--dim takes a name and a whole number up to 2^40, such as batch=8, not \"%s\"",
-                       text);
-    *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extent};
-    return out_dim->symbol ? TW_OK : tw_fail_memory(err);
-}
-
-static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
-{
-    tw_dim_binding *dims = TW_NEW(&args->arena, tw_dim_binding, args->flags.count);
-    if (!dims)
-        return tw_fail_memory(err);
-    size_t count = 0;
-    for (const char *text; (text = tw_args_nth(args, "dim", count)); count++) {
-        TW_TRY(read_dim(&args->arena, text, &dims[count], err));
-        for (size_t i = 0; i < count; i++)
-            if (strcmp(dims[i].symbol, dims[count].symbol) == 0)
-                return tw_fail(err, TW_INVALID, "--dim gives \"%s\" twice", dims[i].symbol);
-    }
-    *out_bindings = (tw_bindings){.dims = dims, .dim_count = count};
-    const char *dtype = tw_args_get(args, "dtype");
-    return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
-}
 
 static void explain_refusal(const tw_pin_refusal *refusal)
 {
@@ -84,7 +55,7 @@ static tw_status run(tw_args *args, tw_error *err)
     TW_TRY(tw_args_required(args, "platform", &platform_name, err));
     TW_TRY(tw_catalogue_find(platform_name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
-    TW_TRY(read_bindings(args, &bindings, err));
+    TW_TRY(tw_args_bindings(args, &bindings, err));
 
     const tw_graph *graph;
     tw_graph_ref ref;

@@ -14,9 +14,8 @@ tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, con
     tw_options best;
     TW_TRY(tw_tiling_search(context, arena, 1, &best, err));
     *out_config = best.items[0].config;
-    out_config->has_matrix_size = pin->has_matrix_size;
-    memcpy(out_config->matrix_size, pin->matrix_size, sizeof pin->matrix_size);
-    out_config->schedule = pin->schedule;
+    tw_config_take(out_config, pin, TW_PART_MATRIX_SIZE);
+    tw_config_take(out_config, pin, TW_PART_SCHEDULE);
     return TW_OK;
 }
 

@@ -150,8 +150,6 @@ static const tw_fusion_rule *bar_of(const tw_dataflow *flow, const tw_limits *li
     case TW_HOLDS_SLICE:
         return limits->slice_fuse_with_end_dim_1 || !ends_in_unit_axis(output_shape(flow->graph, node)) ? NULL
                                                                                                         : &slice_tail;
-    case TW_HOLDS_SPLIT:
-        return enough_outputs_can_fuse(flow, limits, node) ? NULL : &split_share;
     case TW_HOLDS_GATHER:
         return limits->enable_non_tail_gather || axis_of(node) + 1 == input_shape(flow->graph, node)->rank
                    ? NULL
@@ -194,6 +192,8 @@ tw_kernel_traits tw_traits_of_node(const tw_dataflow *flow, const tw_limits *lim
     }
     if (traits.holds & (TW_HOLDS_CONCAT | TW_HOLDS_SPLIT))
         traits.cut = only;
+    if (traits.holds == TW_HOLDS_SPLIT)
+        traits.takes_consumers = enough_outputs_can_fuse(flow, limits, only);
     if (traits.holds == TW_HOLDS_CONCAT)
         traits.concat_inputs = only->input_count;
     return traits;
@@ -210,6 +210,7 @@ tw_kernel_traits tw_traits_merge(const tw_kernel_traits *first, const tw_kernel_
         .reduce = first->reduce ? first->reduce : second->reduce,
         .cut = second->cut ? second->cut : first->cut,
         .barred = first->barred ? first->barred : second->barred,
+        .takes_consumers = first->takes_consumers || second->takes_consumers,
         .is_norm_like = first->is_norm_like || second->is_norm_like,
         .has_broadcast = first->has_broadcast || second->has_broadcast,
         .has_batch_broadcast = first->has_batch_broadcast || second->has_batch_broadcast,
@@ -347,7 +348,7 @@ static const tw_fusion_rule *check_concat(const pair *p)
 static const tw_fusion_rule *check_split(const pair *p)
 {
     if (!(p->consumer->holds & TW_HOLDS_SPLIT))
-        return NULL;
+        return p->producer->takes_consumers ? NULL : &split_share;
     if (!(p->producer->holds & TW_HOLDS_SPLIT))
         return &split_producer;
     return p->limits->enable_split_flatten && is_nested(p, TW_OP_SPLIT) ? NULL : &split_nested;

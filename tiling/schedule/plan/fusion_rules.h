@@ -35,6 +35,7 @@ typedef struct {
     const tw_node *reduce;        /* Any of its reductions, */
     const tw_node *cut;           /* and any of its concats or splits. */
     const tw_fusion_rule *barred; /* A rule that keeps it from every merge, or NULL. */
+    bool takes_consumers;         /* Enough outputs of its split can fuse for any to. */
     bool is_norm_like;            /* Its reductions are short and many. */
     bool has_broadcast;
     bool has_batch_broadcast; /* A whole matrix is repeated along a batch axis. */

@@ -37,10 +37,7 @@ static bool writes_nothing(const tw_bound_graph *graph, const tw_node *node)
     return true;
 }
 
-/*
- * A pinned node has been refused. If the pin is at fault this fails and says how; if the node has no valid config at
- * all, it is merely unplanned.
- */
+/* A pinned node was refused. If its pin breaks a rule this fails and says which; otherwise it is merely unplanned. */
 static tw_status blame_pin(planner *p, size_t n, const tw_subgraph *part, tw_pin_refusal *refusal, tw_error *err)
 {
     const tw_pin *pin = &p->fusion.clusters[n].pin;

@@ -20,7 +20,7 @@ typedef struct {
     bool was_tried;
     bool gave_wrong_result;
     double median_us; /* 0 if no run gave a time. */
-    int64_t count;    /* Of the results behind the median. */
+    int64_t count;    /* Of the samples behind the median. */
 } tw_runs;
 
 /* What is known of one workload on the plan's platform. Zeroed, nothing is. */

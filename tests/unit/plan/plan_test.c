@@ -1,0 +1,142 @@
+#include "tests/unit/plan/plans.h"
+
+#define WRONG (-1)
+#define FAILED (-2)
+
+/* Configs go by their numbers; 0 is none. The stand-in predicts 10 µs for config 1, 20 for config 2, and so on. */
+typedef struct {
+    int64_t pinned, approved;
+    double measured_us[STAND_IN_CONFIGS + 2];
+    tw_source source;
+    int64_t picked;
+    double time_us;
+} pick_case;
+
+static const pick_case pick_cases[] = {
+    {0, 0, {0}, TW_SOURCE_PREDICTED, 1, 10},
+    {0, 0, {[3] = 11}, TW_SOURCE_PREDICTED, 1, 10},
+    {0, 0, {[3] = 9}, TW_SOURCE_MEASURED, 3, 9},
+    {0, 0, {[1] = 50}, TW_SOURCE_MEASURED, 1, 50},
+    {0, 0, {[1] = 50, [3] = 40}, TW_SOURCE_MEASURED, 3, 40},
+    {0, 0, {[1] = WRONG}, TW_SOURCE_PREDICTED, 2, 20},
+    {0, 0, {[1] = WRONG, [2] = FAILED}, TW_SOURCE_PREDICTED, 3, 30},
+    {0, 0, {[1] = WRONG, [4] = 15}, TW_SOURCE_MEASURED, 4, 15},
+    {0, 0, {[STAND_IN_CONFIGS + 1] = 5}, TW_SOURCE_MEASURED, STAND_IN_CONFIGS + 1, 5},
+    {0, 4, {[3] = 1}, TW_SOURCE_APPROVED, 4, 40},
+    {0, 4, {[4] = WRONG}, TW_SOURCE_PREDICTED, 1, 10},
+    {2, 4, {[2] = 70, [3] = 1}, TW_SOURCE_SCOPE, 2, 70},
+};
+
+static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
+{
+    (void)err;
+    double time_us = ((const pick_case *)state)->measured_us[config->vec.shape.dims[0]];
+    *out_runs = (tw_runs){time_us != 0, time_us == WRONG, time_us > 0 ? time_us : 0, time_us > 0};
+    return TW_OK;
+}
+
+static const tw_config *numbered_config(tw_arena *arena, int64_t number)
+{
+    tw_config config = stand_in_config(number);
+    return number ? tw_arena_copy(arena, &config, 1, sizeof config) : NULL;
+}
+
+static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
+                               tw_error *err)
+{
+    (void)workload, (void)err;
+    const pick_case *c = user;
+    int64_t fastest = 0;
+    for (int64_t i = 1; i < (int64_t)TW_COUNT(c->measured_us); i++)
+        if (c->measured_us[i] > 0 && (!fastest || c->measured_us[i] < c->measured_us[fastest]))
+            fastest = i;
+    *out_evidence =
+        (tw_evidence){numbered_config(arena, c->approved), numbered_config(arena, fastest), 0, find_runs, user};
+    return TW_OK;
+}
+
+static tw_plan plan_with_evidence(pick_case c)
+{
+    const tw_bound_graph *graph =
+        test_bound_graph(GRAPH_WITH(INPUT(x, "[8]"), NODE_WITH(r, Relu, "'x'", ",'scope':'%s'"), "'r'",
+                                    ",'scopes':{'p':{'vec':{'shape':[%d]}}}"),
+                         c.pinned ? "p" : "free", (int)tw_max(c.pinned, 1));
+    return plan_request(&(tw_plan_request){graph, test_target(V1), &stand_in_registry, NULL, find_evidence, &c});
+}
+
+START_TEST(hardware_outranks_the_model)
+{
+    const pick_case *c = &pick_cases[_i];
+    tw_plan plan = plan_with_evidence(*c);
+    const tw_kernel_group *group = &plan.groups.items[0];
+    ck_assert_int_eq(group->source, c->source);
+    ck_assert_int_eq(group->option.config.vec.shape.dims[0], c->picked);
+    ck_assert_double_eq(plan.totals.time_us, c->time_us);
+    bool breaks_a_rule = c->picked > STAND_IN_CONFIGS;
+    ck_assert_int_eq(group->verdict != NULL, breaks_a_rule);
+    ck_assert_int_eq(group->tiler == NULL, breaks_a_rule);
+}
+END_TEST
+
+START_TEST(a_kernel_whose_every_config_failed_is_unplanned)
+{
+    tw_plan plan = plan_with_evidence((pick_case){.measured_us = {0, WRONG, FAILED, WRONG, WRONG}});
+    ck_assert_uint_eq(plan.kernels.count, 0);
+    ck_assert_ptr_nonnull(strstr(plan.unplanned.items[0].why, "every valid config has failed"));
+}
+END_TEST
+
+START_TEST(planning_goes_on_past_a_node_that_no_tiler_serves)
+{
+    tw_plan plan = stand_in_plan(
+        GRAPH(INPUT(x, "[8,16]"), NODE(a, Relu, "'x'") "," NODE(s, Sign, "'a'") "," NODE(b, Add, "'s','a'"), "'b'"),
+        test_target(V2));
+    ck_assert_str_eq(kernels_text(&plan), "a b");
+    ck_assert_uint_eq(plan.unplanned.count, 1);
+    ck_assert_str_eq(plan.unplanned.items[0].why, "the stand-in declines");
+    ck_assert_double_eq(plan.totals.predicted_us, 20);
+    ck_assert_double_eq(plan.totals.greedy_us, 40);
+}
+END_TEST
+
+START_TEST(views_and_empty_results_cost_no_kernel)
+{
+    tw_plan plan = stand_in_plan(GRAPH(INPUT(x, "[8,16]") "," INPUT(e, "[0,4]"),
+                                       ATTRS(v, Flatten, "'x'", "'axis':0") "," NODE(r, Relu, "'e'"), "'v','r'"),
+                                 test_target(V1));
+    ck_assert_uint_eq(plan.kernels.count + plan.unplanned.count, 0);
+    ck_assert_uint_eq(plan.free_nodes.count, 2);
+}
+END_TEST
+
+START_TEST(memory_follows_lifetimes)
+{
+    /* Every tensor has 128 bytes. `a` is held through a view until the third kernel; `d` never leaves the fourth. */
+    tw_plan plan = stand_in_plan(
+        GRAPH(INPUT(x, "[8,8]"),
+              NODE(a, MatMul, "'x','x'") "," NODE(v, Identity, "'a'") "," NODE(b, MatMul, "'a','x'") "," NODE(
+                  c, MatMul, "'b','v'") "," NODE(d, Cos, "'c'") "," NODE(e, Relu, "'d'"),
+              "'e'"),
+        test_target(V1));
+    ck_assert_str_eq(kernels_text(&plan), "a b c d+e");
+    const int64_t expected[] = {256, 384, 512, 384 + STAND_IN_WORKSPACE};
+    for (size_t k = 0; k < TW_COUNT(expected); k++) {
+        ck_assert_int_eq(plan.kernels.items[k].memory_bytes, expected[k]);
+        ck_assert_double_eq(plan.kernels.items[k].start_us, 10.0 * (double)k);
+    }
+    ck_assert_int_eq(plan.memory.peak_bytes, 512);
+    ck_assert_uint_eq(plan.memory.peak_kernel, 2);
+    ck_assert_int_eq(plan.memory.resident_bytes, 128);
+    ck_assert_int_eq(plan.memory.workspace_bytes, STAND_IN_WORKSPACE);
+    ck_assert_uint_eq(plan.kernels.items[2].dependency_count, 2);
+}
+END_TEST
+
+TW_SUITE(plan)
+{
+    tcase_add_loop_test(tests, hardware_outranks_the_model, 0, TW_COUNT(pick_cases));
+    tcase_add_test(tests, a_kernel_whose_every_config_failed_is_unplanned);
+    tcase_add_test(tests, planning_goes_on_past_a_node_that_no_tiler_serves);
+    tcase_add_test(tests, views_and_empty_results_cost_no_kernel);
+    tcase_add_test(tests, memory_follows_lifetimes);
+}
