@@ -41,6 +41,7 @@ void tw_put_trial(tw_bytes *out, const tw_trial *trial)
         tw_put_id(out, "id", trial->result);
         tw_put_string(out, "status", tw_result_status_names[trial->status]);
         tw_put_double(out, "time_us", trial->status == TW_RESULT_OK ? trial->time_us : NAN);
+        tw_put_raw(out, "metrics", trial->metrics);
         tw_put_time(out, "created_at", trial->told_ms);
         tw_end_object(out);
     } else {

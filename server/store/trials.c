@@ -11,7 +11,7 @@ const char *const tw_trial_state_names[] = {"leased", "succeeded", "failed", "ab
 #define STATE "iif(t.state = 0 AND t.expires_ms <= ?2, 5, t.state)"
 #define TRIALS(attempt, from)                                                                                         \
     "SELECT t.number, t.study, " STATE ", s.number, s.workload, s.platform, s.env, w.id, c.text, is_repeat, " attempt \
-    ", worker, leased_ms, expires_ms, result, r.created_ms, r.status, r.time_us FROM " from                           \
+    ", worker, leased_ms, expires_ms, result, r.created_ms, r.status, r.time_us, r.metrics FROM " from                \
     " CROSS JOIN study_parts p ON p.number = t.part CROSS JOIN series s ON s.number = p.series"                       \
     " CROSS JOIN workloads w ON w.number = s.workload CROSS JOIN configs c ON c.number = t.config"                    \
     " LEFT JOIN results r ON r.number = t.result "
@@ -40,6 +40,7 @@ static tw_trial read_trial(tw_rows *rows, tw_arena *arena)
         .told_ms = tw_row_int(rows, 15),
         .status = (tw_result_status)tw_row_int(rows, 16),
         .time_us = tw_row_real(rows, 17),
+        .metrics = tw_row_strdup(rows, 18, arena),
     };
 }
 
@@ -79,7 +80,8 @@ tw_status tw_trials_lease(tw_db *db, tw_arena *arena, const tw_study *study, con
         trial->number = tw_row_int(&rows, 0);
     TW_TRY(tw_rows_end(&rows, err));
 
-    for (tw_trial *trial = out_trials->items + first; first < out_trials->count; first++, trial++) {
+    for (size_t i = first; i < out_trials->count; i++) {
+        tw_trial *trial = &out_trials->items[i];
         const tw_sql *args = TW_ARGS(tw_sql_int(trial->number), tw_sql_text(request->key), tw_sql_text(request->worker),
                                      tw_sql_int(now_ms), tw_sql_int(study->lease_ms));
         TW_TRY(tw_db_run(db,

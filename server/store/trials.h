@@ -39,6 +39,7 @@ typedef struct {
     int64_t result, told_ms;
     tw_result_status status;
     double time_us;
+    const char *metrics;
 } tw_trial;
 
 typedef TW_LIST(tw_trial) tw_trial_list;

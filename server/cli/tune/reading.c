@@ -81,9 +81,11 @@ static bool matches(const tw_reading *reading, int rule, const char *line, regma
 /* 0 unless the group is wholly a number: "1,234" must not be read as 1. */
 static double number_at(const char *line, regmatch_t group)
 {
+    if (group.rm_so < 0)
+        return 0;
     char *end;
-    double number = group.rm_so < 0 ? 0 : strtod(line + group.rm_so, &end);
-    bool is_whole = number != 0 && end >= line + group.rm_eo && !(end[0] == ',' && end[1] >= '0' && end[1] <= '9');
+    double number = strtod(line + group.rm_so, &end);
+    bool is_whole = end >= line + group.rm_eo && !(end[0] == ',' && end[1] >= '0' && end[1] <= '9');
     return is_whole ? number : 0;
 }
 
