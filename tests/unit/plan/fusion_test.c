@@ -358,6 +358,20 @@ START_TEST(nested_concats_flatten_up_to_the_limit)
 }
 END_TEST
 
+START_TEST(readers_of_one_input_merge_as_far_as_the_output_queues)
+{
+    /* clang-format off */
+    const char *graph = GRAPH(INPUT(x, "[8]"),
+                              NODE(a, Abs, "'x'") "," NODE(b, Exp, "'x'") "," NODE(c, Neg, "'x'") ","
+                              NODE(d, Relu, "'x'") "," NODE(e, Sin, "'x'") "," NODE(f, Tanh, "'x'"),
+                              "'a','b','c','d','e','f'");
+    /* clang-format on */
+    assert_fusion(graph, test_target(V1), "a+b+c+d e f", NULL);
+    /* The six together do not pay, because of the Tanh, and nor do the last three. */
+    assert_fusion(graph, test_target(V2), "a+b+c d e f", NULL);
+}
+END_TEST
+
 START_TEST(equal_kernels_are_searched_once)
 {
     tw_plan plan = stand_in_plan(chain("Relu", 640, false, ""), test_target(V2));
@@ -438,6 +452,7 @@ TW_SUITE(fusion)
     tcase_add_loop_test(tests, keeps_the_rules_and_says_which, 0, TW_COUNT(rule_cases));
     tcase_add_test(tests, loads_and_inputs_bound_a_kernel);
     tcase_add_test(tests, nested_concats_flatten_up_to_the_limit);
+    tcase_add_test(tests, readers_of_one_input_merge_as_far_as_the_output_queues);
     tcase_add_test(tests, equal_kernels_are_searched_once);
     tcase_add_loop_test(tests, every_node_runs_once_and_after_its_inputs, 0, 40);
 }

@@ -255,13 +255,12 @@ static tw_status lower(tw_fusion *fusion, tw_error *err)
     return TW_OK;
 }
 
-static const tw_fusion_rule *check_rules(const tw_fusion *fusion, const tw_link *link, bool is_horizontal)
+static const tw_fusion_rule *check_rules(const tw_fusion *fusion, const tw_link *link)
 {
-    const tw_cluster *first = cluster_of(fusion, link->producer), *second = cluster_of(fusion, link->consumer);
-    const tw_fusion_rule *broken = is_horizontal ? tw_fusion_check_horizontal(&first->traits, &second->traits)
-                                                 : tw_fusion_check_vertical(flow_of(fusion), limits_of(fusion), link,
-                                                                            &first->traits, &second->traits);
-    return broken || pins_agree(first, second) ? broken : &pinned_apart;
+    const tw_cluster *producer = cluster_of(fusion, link->producer), *consumer = cluster_of(fusion, link->consumer);
+    const tw_fusion_rule *broken =
+        tw_fusion_check_vertical(flow_of(fusion), limits_of(fusion), link, &producer->traits, &consumer->traits);
+    return broken || pins_agree(producer, consumer) ? broken : &pinned_apart;
 }
 
 /* Step 3. A concat takes all the elementwise runs that only it reads at once: one by one would be quadratic. */
@@ -276,16 +275,16 @@ static tw_status absorb_into_concat(tw_fusion *fusion, size_t concat, tw_error *
         const tw_link link = {tw_dataflow_writer(flow, node->inputs[i]), concat, i};
         if (link.producer != TW_NONE && is_lone_elementwise(fusion, link.producer) &&
             flow->values[flow->graph->nodes[link.producer].outputs[0]].reader_count == 1 &&
-            tw_dataflow_feeds_only(flow, link.producer, concat) && !check_rules(fusion, &link, false))
+            tw_dataflow_feeds_only(flow, link.producer, concat) && !check_rules(fusion, &link))
             members[count++] = tw_partition_cluster(fusion->partition, link.producer);
     }
     members[count++] = concat;
     return try_merge_into_last(fusion, members, count, err);
 }
 
-/* Step 4. Pairs of clusters that touch one tensor, most promising first, until nothing changes. */
+/* Step 4. Pairs of a producer and a consumer, most promising first, until nothing changes. */
 
-enum { SPLIT_WITH_SPLIT, SPLIT_WITH_OTHER, CONCAT_OR_GATHER, ORDINARY, WITH_CUBE, HORIZONTAL };
+enum { SPLIT_WITH_SPLIT, SPLIT_WITH_OTHER, CONCAT_OR_GATHER, ORDINARY, WITH_CUBE };
 
 static int priority_of(const tw_fusion *fusion, const tw_link *link)
 {
@@ -314,7 +313,7 @@ static int compare_neighbours(const void *left, const void *right)
     return 0;
 }
 
-static tw_status add_neighbours(tw_fusion *fusion, tw_link link, bool is_horizontal, size_t value, tw_error *err)
+static tw_status add_neighbours(tw_fusion *fusion, tw_link link, size_t value, tw_error *err)
 {
     const tw_cluster *first = cluster_of(fusion, link.producer), *second = cluster_of(fusion, link.consumer);
     if (first == second || !first->cost || !second->cost)
@@ -324,28 +323,9 @@ static tw_status add_neighbours(tw_fusion *fusion, tw_link link, bool is_horizon
         return tw_fail_memory(err);
     *added = (tw_neighbours){
         .link = link,
-        .is_horizontal = is_horizontal,
-        .priority = is_horizontal ? HORIZONTAL : priority_of(fusion, &link),
+        .priority = priority_of(fusion, &link),
         .shared_bytes = tw_tensor_bytes(&flow_of(fusion)->graph->values[value].tensor),
     };
-    return TW_OK;
-}
-
-/* Pairs each elementwise reader of the whole tensor with the one before, so a fan-out gives a chain and no clique. */
-static tw_status add_readers_of(tw_fusion *fusion, size_t value, tw_error *err)
-{
-    const tw_bound_graph *graph = flow_of(fusion)->graph;
-    const tw_value_uses *uses = &flow_of(fusion)->values[value];
-    size_t previous = TW_NONE;
-    for (size_t r = 0; r < uses->reader_count && uses->reader_count > 1; r++) {
-        const tw_node *reader = &graph->nodes[uses->readers[r]];
-        if (tw_op_class_of(reader->op) != TW_CLASS_ELEMENTWISE || !tw_dataflow_is_load(flow_of(fusion), value) ||
-            !tw_shape_equal(&tw_node_output(graph, reader, 0)->shape, &graph->values[value].tensor.shape))
-            continue;
-        if (previous != TW_NONE)
-            TW_TRY(add_neighbours(fusion, (tw_link){previous, uses->readers[r], value}, true, value, err));
-        previous = uses->readers[r];
-    }
     return TW_OK;
 }
 
@@ -357,11 +337,9 @@ static tw_status find_neighbours(tw_fusion *fusion, tw_error *err)
         for (size_t i = 0; i < node->input_count; i++) {
             const tw_link link = {tw_dataflow_writer(flow_of(fusion), node->inputs[i]), n, i};
             if (link.producer != TW_NONE && (i == 0 || node->inputs[i] != node->inputs[i - 1]))
-                TW_TRY(add_neighbours(fusion, link, false, node->inputs[i], err));
+                TW_TRY(add_neighbours(fusion, link, node->inputs[i], err));
         }
     }
-    for (size_t v = 0; v < graph->value_count; v++)
-        TW_TRY(add_readers_of(fusion, v, err));
     if (fusion->neighbours.count)
         qsort(fusion->neighbours.items, fusion->neighbours.count, sizeof(tw_neighbours), compare_neighbours);
     return TW_OK;
@@ -382,14 +360,14 @@ static tw_status try_neighbours(tw_fusion *fusion, tw_neighbours *pair, bool *ch
         return TW_OK;
     pair->tried_at_size = size;
 
-    const tw_fusion_rule *broken = check_rules(fusion, &pair->link, pair->is_horizontal);
+    const tw_fusion_rule *broken = check_rules(fusion, &pair->link);
     if (!broken && (is_out_of_tries(fusion, both[0]) || is_out_of_tries(fusion, both[1])))
         broken = &too_wide;
     if (broken) {
         pair->refusal = *broken;
         return TW_OK;
     }
-    merge m = {.clusters = both, .count = 2, .position = TW_NONE, .is_horizontal = pair->is_horizontal};
+    merge m = {.clusters = both, .count = 2, .position = TW_NONE};
     TW_TRY(try_merge(fusion, &m, err));
     pair->refusal = m.refusal;
     *changed |= !m.refusal.id;
@@ -408,6 +386,79 @@ static tw_status merge_pairs(tw_fusion *fusion, tw_error *err)
     return TW_OK;
 }
 
+/* Step 5. Clusters that only share an input merge a batch at a time, each needing an output queue of its own. */
+
+typedef struct {
+    size_t clusters[TW_MAX_FUSED_NODES];
+    size_t count;
+    tw_kernel_traits traits;
+    size_t ready;    /* The first position at which all their inputs are there. */
+    size_t earliest; /* Of their positions. Never before `ready`, so they can all move there. */
+} siblings;
+
+/* Halves a batch that is refused. */
+static tw_status merge_siblings(tw_fusion *fusion, const size_t *clusters, size_t count, tw_error *err)
+{
+    if (count < 2)
+        return TW_OK;
+    merge m = {.clusters = clusters, .count = count, .position = TW_NONE, .is_horizontal = true};
+    for (size_t i = 0; i < count; i++)
+        if (fusion->partition->nodes[clusters[i]].position < m.position)
+            m.position = fusion->partition->nodes[clusters[i]].position;
+    TW_TRY(try_merge(fusion, &m, err));
+    if (!m.refusal.id)
+        return TW_OK;
+    TW_TRY(merge_siblings(fusion, clusters, count / 2, err));
+    return merge_siblings(fusion, clusters + count / 2, count - count / 2, err);
+}
+
+/* False if the batch has no place for the cluster. */
+static bool join_siblings(const tw_fusion *fusion, siblings *batch, size_t index)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->clusters[i] == index)
+            return true;
+    const tw_cluster *cluster = &fusion->clusters[index];
+    size_t ready = tw_partition_ready_position(fusion->partition, index);
+    size_t earliest = fusion->partition->nodes[index].position;
+    if (batch->count) {
+        ready = ready > batch->ready ? ready : batch->ready;
+        earliest = earliest < batch->earliest ? earliest : batch->earliest;
+        if (ready > earliest || batch->count == (size_t)limits_of(fusion)->max_que_num ||
+            !pins_agree(&fusion->clusters[batch->clusters[0]], cluster) ||
+            !tw_fusion_allows_side_by_side(&batch->traits, &cluster->traits))
+            return false;
+    }
+    batch->clusters[batch->count++] = index;
+    batch->traits = tw_traits_merge(&batch->traits, &cluster->traits);
+    batch->ready = ready;
+    batch->earliest = earliest;
+    return true;
+}
+
+static tw_status merge_readers_of(tw_fusion *fusion, size_t value, tw_error *err)
+{
+    const tw_bound_graph *graph = flow_of(fusion)->graph;
+    const tw_value_uses *uses = &flow_of(fusion)->values[value];
+    if (uses->reader_count < 2 || !tw_dataflow_is_load(flow_of(fusion), value))
+        return TW_OK;
+    siblings batch = {0};
+    for (size_t r = 0; r < uses->reader_count; r++) {
+        const tw_node *reader = &graph->nodes[uses->readers[r]];
+        const tw_cluster *cluster = cluster_of(fusion, uses->readers[r]);
+        if (!cluster->cost || !tw_fusion_allows_side_by_side(&(tw_kernel_traits){0}, &cluster->traits) ||
+            !tw_shape_equal(&tw_node_output(graph, reader, 0)->shape, &graph->values[value].tensor.shape))
+            continue;
+        size_t index = tw_partition_cluster(fusion->partition, uses->readers[r]);
+        if (join_siblings(fusion, &batch, index))
+            continue;
+        TW_TRY(merge_siblings(fusion, batch.clusters, batch.count, err));
+        batch = (siblings){0};
+        join_siblings(fusion, &batch, index);
+    }
+    return merge_siblings(fusion, batch.clusters, batch.count, err);
+}
+
 static tw_status visit_class(tw_fusion *fusion, tw_op_class op_class,
                              tw_status (*visit)(tw_fusion *fusion, size_t node, tw_error *err), tw_error *err)
 {
@@ -423,5 +474,8 @@ tw_status tw_fusion_run(tw_fusion *fusion, tw_error *err)
     TW_TRY(visit_class(fusion, TW_CLASS_MATMUL, absorb_into_matmul, err));
     TW_TRY(lower(fusion, err));
     TW_TRY(visit_class(fusion, TW_CLASS_CONCAT, absorb_into_concat, err));
-    return merge_pairs(fusion, err);
+    TW_TRY(merge_pairs(fusion, err));
+    for (size_t v = 0; v < flow_of(fusion)->graph->value_count; v++)
+        TW_TRY(merge_readers_of(fusion, v, err));
+    return TW_OK;
 }

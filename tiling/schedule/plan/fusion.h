@@ -19,10 +19,9 @@ typedef struct {
     unsigned wide_tries;
 } tw_cluster;
 
-/* Two nodes that touch one tensor, and what came of the last try to merge their clusters. */
+/* A producer and a consumer, and what came of the last try to merge their clusters. */
 typedef struct {
     tw_link link;
-    bool is_horizontal; /* Both read it; `link.producer` is just the earlier one. */
     int priority;
     int64_t shared_bytes;
     size_t tried_at_size; /* Nodes in the two clusters, which only ever grow. */

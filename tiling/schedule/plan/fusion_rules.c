@@ -16,7 +16,6 @@
 
 RULE(alone, "operator", "this operator always runs as a kernel of its own");
 RULE(node_limit, "node-limit", "a kernel holds at most 64 operators");
-RULE(horizontal, "horizontal", "only elementwise kernels and short reductions merge side by side");
 RULE(cube_producer, "cube-producer", "a matmul or convolution reads its operands from device memory");
 RULE(cube_generation, "cube-epilogue",
      "on this generation no work follows a matmul or convolution in its kernel (enable_matmul_lowering_to_matmul)");
@@ -275,7 +274,7 @@ static const tw_fusion_rule *check_gather(const pair *p)
     }
     bool gather_leads = p->producer->holds & TW_HOLDS_GATHER;
     const tw_kernel_traits *partner = gather_leads ? p->consumer : p->producer;
-    if (gather_leads && !tw_link_is_plain(p->graph, p->link))
+    if (tw_node_holds(p->writer, p->limits) == TW_HOLDS_GATHER && !tw_link_is_plain(p->graph, p->link))
         return &gather_view;
     if ((partner->holds & TW_HOLDS_REDUCE) && !p->limits->enable_reduce_gather_fusion)
         return &gather_reduce;
@@ -417,11 +416,9 @@ const tw_fusion_rule *tw_fusion_check_vertical(const tw_dataflow *flow, const tw
     return broken ? broken : check_size(producer, consumer);
 }
 
-const tw_fusion_rule *tw_fusion_check_horizontal(const tw_kernel_traits *a, const tw_kernel_traits *b)
+bool tw_fusion_allows_side_by_side(const tw_kernel_traits *a, const tw_kernel_traits *b)
 {
     const tw_kernel_traits both = tw_traits_merge(a, b);
     bool is_short_reduce = both.is_norm_like && !(a->reduce && b->reduce);
-    if (!holds_only(&both, TW_HOLDS_ELEMENTWISE | (is_short_reduce ? TW_HOLDS_REDUCE : 0)))
-        return &horizontal;
-    return check_size(a, b);
+    return holds_only(&both, TW_HOLDS_ELEMENTWISE | (is_short_reduce ? TW_HOLDS_REDUCE : 0)) && !check_size(a, b);
 }

@@ -54,9 +54,10 @@ tw_kernel_traits tw_traits_merge(const tw_kernel_traits *first, const tw_kernel_
 /* Whether the consumer takes the result as it is: not reshaped, and not broadcast. */
 bool tw_link_is_plain(const tw_bound_graph *graph, const tw_link *link);
 
-/* These give the rule that forbids the merge, or NULL. */
+/* The rule that forbids the merge, or NULL. */
 const tw_fusion_rule *tw_fusion_check_vertical(const tw_dataflow *flow, const tw_limits *limits, const tw_link *link,
                                                const tw_kernel_traits *producer, const tw_kernel_traits *consumer);
-const tw_fusion_rule *tw_fusion_check_horizontal(const tw_kernel_traits *a, const tw_kernel_traits *b);
+/* Whether kernels that only share an input may merge. */
+bool tw_fusion_allows_side_by_side(const tw_kernel_traits *a, const tw_kernel_traits *b);
 
 #endif

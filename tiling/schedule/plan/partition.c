@@ -103,6 +103,21 @@ void tw_partition_part(tw_partition *partition, const size_t *clusters, size_t c
     }
 }
 
+size_t tw_partition_ready_position(const tw_partition *partition, size_t cluster)
+{
+    size_t ready = 0;
+    for (size_t n = cluster; n != TW_NONE; n = partition->nodes[n].next_member) {
+        const tw_node *node = &partition->flow->graph->nodes[n];
+        for (size_t i = 0; i < node->input_count; i++) {
+            size_t writer = tw_dataflow_writer(partition->flow, node->inputs[i]);
+            size_t source = writer == TW_NONE ? cluster : partition->nodes[writer].cluster;
+            if (source != cluster && partition->nodes[source].position >= ready)
+                ready = partition->nodes[source].position + 1;
+        }
+    }
+    return ready;
+}
+
 typedef struct {
     size_t position; /* First, so that `compare_indexes` sorts by it. */
     size_t cluster;

@@ -43,6 +43,8 @@ typedef enum {
 /* Starts with one cluster a node. */
 tw_status tw_partition_init(tw_partition *partition, tw_arena *arena, const tw_dataflow *flow, tw_error *err);
 void tw_partition_part(tw_partition *partition, const size_t *clusters, size_t count, tw_joined *out_part);
+/* The first position that comes after every other cluster that this one reads from. */
+size_t tw_partition_ready_position(const tw_partition *partition, size_t cluster);
 /* Reorders clusters, keeping the invariant, so that `a` and `b` can merge at the position that it gives. */
 tw_order_result tw_partition_bring_together(tw_partition *partition, size_t a, size_t b, size_t *out_position);
 /* Gives the merged cluster, which is one of `clusters`. The caller vouches that `position` keeps the invariant. */

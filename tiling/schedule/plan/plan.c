@@ -226,7 +226,7 @@ static tw_status list_not_fused(planner *p, tw_error *err)
     for (size_t i = 0; i < p->fusion.neighbours.count; i++) {
         const tw_neighbours *pair = &p->fusion.neighbours.items[i];
         size_t from = p->turns[pair->link.producer].kernel, to = p->turns[pair->link.consumer].kernel;
-        if (pair->is_horizontal || from == to || from == TW_NONE || to == TW_NONE)
+        if (from == to || from == TW_NONE || to == TW_NONE)
             continue;
         tw_not_fused *entry = TW_PUSH(p->arena, &p->plan->not_fused);
         if (!entry)
