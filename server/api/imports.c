@@ -181,6 +181,7 @@ static tw_status create_import(tw_call *call, tw_error *err)
                             .define = define,
                             .take = take};
     TW_TRY(read_query(&work, err));
+    TW_TRY(tw_result_batch_reserve(call, &work.batch, tw_import_expected_rows(&work.file), err));
     tw_status status = tw_import_read(&work.file, err);
     if (status != TW_OK) {
         tw_put_string(tw_call_problem(call), "format", work.file.format);

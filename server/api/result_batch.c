@@ -20,6 +20,17 @@ static size_t *slot_of(tw_call *call, tw_map *map, tw_bytes *key)
     return slot;
 }
 
+tw_status tw_result_batch_reserve(tw_call *call, tw_result_batch *batch, size_t count, tw_error *err)
+{
+    assert(batch->results.count == 0);
+    batch->results.items = TW_NEW(&call->arena, tw_result, count);
+    batch->subject_of_result.items = TW_NEW(&call->arena, size_t, count);
+    if (!batch->results.items || !batch->subject_of_result.items)
+        return tw_fail_memory(err);
+    batch->results.capacity = batch->subject_of_result.capacity = count;
+    return TW_OK;
+}
+
 tw_status tw_result_batch_define(tw_call *call, tw_result_batch *batch, const char *text,
                                  const tw_known_workload **out_workload, tw_error *err)
 {

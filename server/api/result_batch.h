@@ -19,6 +19,8 @@ typedef struct {
     int64_t stored;
 } tw_result_batch;
 
+/* Makes room in an empty batch, so that a long one does not leave its outgrown arrays in the arena. */
+tw_status tw_result_batch_reserve(tw_call *call, tw_result_batch *batch, size_t count, tw_error *err);
 /* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
 tw_status tw_result_batch_define(tw_call *call, tw_result_batch *batch, const char *text,
                                  const tw_known_workload **out_workload, tw_error *err);

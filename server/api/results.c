@@ -14,6 +14,7 @@ static tw_status read_batch(tw_call *call, const cJSON *array, tw_result_batch *
 {
     size_t count;
     TW_TRY(tw_json_array(array, MAX_BATCH, &count, err));
+    TW_TRY(tw_result_batch_reserve(call, batch, count, err));
     const cJSON *item;
     cJSON_ArrayForEach(item, array)
         TW_TRY(tw_at_index(tw_result_batch_read(call, batch, item, err), batch->results.count, err));

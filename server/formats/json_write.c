@@ -105,12 +105,27 @@ void tw_put_ints(tw_bytes *out, const char *key, const int64_t *values, size_t c
     tw_end_array(out);
 }
 
+/* Most measured times have three decimals or fewer, and need no search for their shortest form. */
+static bool put_short_decimal(tw_bytes *out, const char *key, double value)
+{
+    double thousandths = round(value * 1000);
+    if (!(value > 0 && value < 1e12) || thousandths / 1000 != value)
+        return false;
+    tw_put_int(out, key, (int64_t)thousandths / 1000);
+    put_char(out, '.');
+    for (int64_t rest = (int64_t)thousandths % 1000; rest > 0; rest = rest % 100 * 10)
+        put_char(out, (char)('0' + rest / 100));
+    return true;
+}
+
 void tw_put_double(tw_bytes *out, const char *key, double value)
 {
     if (value == floor(value) && fabs(value) < 0x1p63) {
         tw_put_int(out, key, (int64_t)value);
         return;
     }
+    if (put_short_decimal(out, key, value))
+        return;
     char text[32] = "null";
     for (int digits = 15; digits <= 17 && isfinite(value); digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);

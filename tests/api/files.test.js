@@ -76,6 +76,11 @@ describe('import', () => {
     assert.equal((await refusal(file, `platform=${PLATFORM}&${shape}`)).needs, 'order');
     const reply = await load(file, `${shape}&order=mL0,mL1,kL0,kL1,nL0,nL1`);
     assert.match(reply.skipped[0].why, /estimate/);
+    const retyped = await load(
+      `${file.replace('is_real', 'Is Real')}Total,87.4,,,\r\n`,
+      `${shape}&order=mL0,mL1,kL0,kL1,nL0,nL1`,
+    );
+    assert.deepEqual(counts(retyped), ['pypto', 4, 0, 2, 2]);
     const [timed, failed] = await resultsOf(reply);
     assert.deepEqual([timed.config, timed.time_us, failed.status], [cube(128, 256), 47.3, 'runtime_error']);
   });

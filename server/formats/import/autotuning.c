@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "server/formats/import/readers.h"
+#include "tiling/core/arithmetic.h"
 
 /* Old releases of Kernel Tuner wrote this time for any failure. */
 #define FAILURE_MARK 1e20
@@ -57,7 +58,7 @@ static tw_status put_failure(tw_import *import, const char *mark, tw_error *err)
         {"timeout", "timeout"},
         {"correctness", "wrong_result"},
     };
-    for (size_t i = 0; i < sizeof statuses / sizeof statuses[0]; i++) {
+    for (size_t i = 0; i < TW_COUNT(statuses); i++) {
         if (strcasecmp(mark, statuses[i][0]) == 0) {
             tw_put_string(&import->row, "status", statuses[i][1]);
             return TW_OK;

@@ -6,6 +6,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/formats/import/readers.h"
+#include "tiling/core/arithmetic.h"
 
 typedef struct {
     int64_t m, n, k;
@@ -64,12 +65,17 @@ static bool put_operand(tw_bytes *out, const char *cell, double rows, double col
     return is_nz || *out_is_transposed || strcasecmp(layout, "row") == 0;
 }
 
-static tw_status define_matmul(tw_table *table, const char **out_id, tw_error *err)
+static tw_status read_size(const tw_table *table, const char *column, double *out_size, tw_error *err)
 {
-    double m, n, k;
-    TW_TRY(tw_table_number(table, "m", &m, err));
-    TW_TRY(tw_table_number(table, "n", &n, err));
-    TW_TRY(tw_table_number(table, "k", &k, err));
+    TW_TRY(tw_table_number(table, column, out_size, err));
+    if (*out_size < 1 || *out_size != floor(*out_size))
+        return tw_fail(err, TW_INVALID, "\"%.40s\" under \"%s\" is not a size", tw_table_cell(table, column), column);
+    return TW_OK;
+}
+
+static tw_status define_matmul(tw_table *table, double m, double n, double k, const char **out_id, tw_error *err)
+{
+
     tw_bytes out = {0};
     bool flips[3] = {false};
     tw_put_object(&out, NULL);
@@ -113,8 +119,11 @@ static tw_status read_mstuner_row(tw_table *table, tw_error *err)
     tw_import *import = table->import;
     if (!import->platform)
         return tw_import_need(import, "platform", err);
-    double duration_us;
+    double duration_us, m, n, k;
     TW_TRY(tw_table_number(table, "task_duration(us)", &duration_us, err));
+    TW_TRY(read_size(table, "m", &m, err));
+    TW_TRY(read_size(table, "n", &n, err));
+    TW_TRY(read_size(table, "k", &k, err));
     const char *description = tw_table_cell(table, "description"), *workload;
     char *kernel = tw_arena_strdup(&import->row_arena, description ? description : "");
     if (!kernel)
@@ -125,7 +134,7 @@ static tw_status read_mstuner_row(tw_table *table, tw_error *err)
         return tw_fail(err, TW_INVALID, "the description does not end in <L1 tile>_<L0 tile>_<swizzle>");
 
     bool is_matmul = !strcasestr(kernel, "group") && !strcasestr(kernel, "quant") && !strcasestr(kernel, "gelu") &&
-                     define_matmul(table, &workload, err) == TW_OK;
+                     define_matmul(table, m, n, k, &workload, err) == TW_OK;
     if (!is_matmul)
         TW_TRY(define_named(table, kernel, &workload, err));
     tw_row_begin(import, workload);
@@ -170,7 +179,7 @@ static tw_status read_mskpp_time(const char *text, double *out_time_us, tw_error
     } units[] = {{"\u03bcs", 1}, {"\u00b5s", 1}, {"us", 1}, {"ms", 1e3}, {"ns", 1e-3}};
     char *unit;
     double time = strtod(text, &unit);
-    for (size_t i = 0; i < sizeof units / sizeof units[0] && unit != text && isfinite(time); i++) {
+    for (size_t i = 0; i < TW_COUNT(units) && unit != text && isfinite(time); i++) {
         if (strncmp(unit + (*unit == ' '), units[i].name, strlen(units[i].name)) == 0) {
             *out_time_us = time * units[i].us;
             return TW_OK;

@@ -5,6 +5,7 @@
 #include <unistr.h>
 
 #include "server/formats/import/readers.h"
+#include "tiling/core/arithmetic.h"
 
 static const tw_table_format *const table_formats[] = {
     &tw_op_basic_info_format,
@@ -52,7 +53,7 @@ static tw_status read_json(tw_import *import, tw_error *err)
     if (parsing == TW_MALFORMED && strstr(import->text, "\"tune_params_keys\""))
         parsing = parse_interrupted(import, &document, err);
     TW_TRY(parsing);
-    for (size_t i = 0; i < sizeof document_formats / sizeof document_formats[0]; i++) {
+    for (size_t i = 0; i < TW_COUNT(document_formats); i++) {
         if (tw_json_get(document, document_formats[i].telling_key)) {
             import->format = document_formats[i].name;
             return document_formats[i].read(import, document, err);
@@ -69,7 +70,7 @@ static bool is_json_lines(const char *start)
     const cJSON *first = NULL;
     const char *line = tw_arena_strndup(&scratch, start, strcspn(start, "\r\n"));
     bool is_line = line && tw_json_parse(&scratch, line, strlen(line), &first, &unused) == TW_OK;
-    for (size_t i = 0; i < sizeof document_formats / sizeof document_formats[0]; i++)
+    for (size_t i = 0; i < TW_COUNT(document_formats); i++)
         is_line = is_line && !tw_json_get(first, document_formats[i].telling_key);
     tw_arena_deinit(&scratch);
     return is_line;
@@ -102,10 +103,18 @@ static tw_status read_any(tw_import *import, tw_error *err)
         " or config_perf CSV, a CSV with a time_us column, an msKPP log, a Kernel Tuner cache, T4 or JSON Lines");
 }
 
+size_t tw_import_expected_rows(const tw_import *import)
+{
+    enum { SHORTEST_ROW_BYTES = 32 };
+    size_t lines = tw_line_of(import->text, import->text + import->size), most = import->size / SHORTEST_ROW_BYTES;
+    return (size_t)tw_min(tw_min((int64_t)lines, (int64_t)most), TW_MAX_IMPORT_ROWS);
+}
+
 tw_status tw_import_read(tw_import *import, tw_error *err)
 {
     tw_status status = read_any(import, err);
     tw_bytes_deinit(&import->row);
+    tw_arena_deinit(&import->count_arena);
     tw_arena_deinit(&import->row_arena);
     return status;
 }

@@ -43,12 +43,15 @@ struct tw_import {
     bool is_refused; /* The failure in hand is the whole file's, not one row's. */
     tw_bytes row;
     tw_arena row_arena;
-    tw_map row_counts;
+    tw_arena count_arena;
+    tw_map row_counts; /* In `count_arena`. */
 };
 
 #define TW_MAX_IMPORT_ROWS 1000000
 #define TW_MAX_LISTED_SKIPS 100000
 
+/* A guess from its lines, for making room. */
+size_t tw_import_expected_rows(const tw_import *import);
 /* Tells the format from the content, and reads every row. A row that cannot be used is listed, not a failure. */
 tw_status tw_import_read(tw_import *import, tw_error *err);
 

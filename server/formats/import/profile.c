@@ -3,6 +3,7 @@
 
 #include "server/formats/import/launch.h"
 #include "server/formats/import/readers.h"
+#include "tiling/core/arithmetic.h"
 
 typedef struct {
     const char *name, *type, *start, *duration;
@@ -70,7 +71,7 @@ static void put_metrics(tw_table *table)
         {"Current Freq", "current_mhz"},      {"Rated Freq", "rated_mhz"},
     };
     tw_put_object(&table->import->row, "metrics");
-    for (size_t i = 0; i < sizeof kept / sizeof kept[0]; i++) {
+    for (size_t i = 0; i < TW_COUNT(kept); i++) {
         double value;
         tw_error unused;
         if (tw_table_cell(table, kept[i][0]) && tw_table_number(table, kept[i][0], &value, &unused) == TW_OK &&

@@ -69,7 +69,7 @@ tw_status tw_row_finish(tw_import *import, const char *identity, tw_error *err)
     tw_digest digest = tw_digest_of(content, row->size - (size_t)(content - row->data));
     row->size = size;
 
-    size_t *count = tw_map_intern(&import->row_counts, import->arena, digest.text, strlen(digest.text), NULL);
+    size_t *count = tw_map_intern(&import->row_counts, &import->count_arena, digest.text, strlen(digest.text), NULL);
     if (!count)
         return tw_fail_memory(err);
     *count = *count == TW_NONE ? 0 : *count + 1;

@@ -57,12 +57,17 @@ static tw_status read_record(const char **at, size_t max_lines, char separator, 
     return is_sound ? TW_OK : tw_fail(err, TW_MALFORMED, "a quote is out of place or not closed");
 }
 
+static bool is_filler(char c)
+{
+    return c == ' ' || c == '_' || c == '-';
+}
+
 static bool is_same_name(const char *a, const char *b)
 {
     for (;; a++, b++) {
-        while (*a == ' ')
+        while (is_filler(*a))
             a++;
-        while (*b == ' ')
+        while (is_filler(*b))
             b++;
         if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
             return false;
@@ -139,6 +144,8 @@ static tw_status read_cells(tw_table *table, const tw_table_format *format, tw_c
     if (cells.count != table->header.count)
         return tw_fail(err, TW_INVALID, "the row has %zu cells and the header has %zu", cells.count,
                        table->header.count);
+    if (tw_table_is_among(cells.items[0], TW_KEYS("total", "grand total", "sum", "average")))
+        return tw_fail(err, TW_INVALID, "the row sums up the others");
     table->cells = cells;
     return format->read_row(table, err);
 }
@@ -162,7 +169,8 @@ static tw_status read_rows(tw_table *table, const tw_table_format *format, const
 
 tw_status tw_table_read(tw_import *import, const tw_table_format *const *formats, tw_error *err)
 {
-    tw_table table = {.import = import};
+    tw_map columns = {0};
+    tw_table table = {.import = import, .columns = &columns};
     const char *at = import->text;
     for (size_t line = 1; *at && line <= MAX_TITLE_LINES; line++) {
         const tw_table_format *format = try_header(&table, at, formats);
@@ -176,14 +184,23 @@ tw_status tw_table_read(tw_import *import, const tw_table_format *const *formats
     return TW_OK;
 }
 
+/* Each row asks for the same columns, so the answers are kept, plus 1 to keep TW_NONE apart from "not asked yet". */
+static size_t known_column(const tw_table *table, const char *name)
+{
+    size_t *known = tw_map_intern(table->columns, table->import->arena, name, strlen(name), NULL);
+    if (known && *known == TW_NONE)
+        *known = column_of(&table->header, name) + 1;
+    return known ? *known - 1 : column_of(&table->header, name);
+}
+
 bool tw_table_has(const tw_table *table, const char *column)
 {
-    return column_of(&table->header, column) != TW_NONE;
+    return known_column(table, column) != TW_NONE;
 }
 
 const char *tw_table_cell(const tw_table *table, const char *column)
 {
-    size_t index = column_of(&table->header, column);
+    size_t index = known_column(table, column);
     const char *cell = index == TW_NONE ? "" : table->cells.items[index];
     return *cell && strcasecmp(cell, "N/A") != 0 && strcasecmp(cell, "NA") != 0 ? cell : NULL;
 }

@@ -10,9 +10,10 @@ typedef struct {
     tw_import *import;
     char separator;
     tw_cells header;
-    tw_cells cells; /* Of the current row: one for each of the header's, trimmed. */
-    tw_map memo;    /* For the format's own use, in the import's arena. */
-    tw_cells ids;   /* Likewise. */
+    tw_map *columns; /* Names that have been looked up. */
+    tw_cells cells;  /* Of the current row: one for each of the header's, trimmed. */
+    tw_map memo;     /* For the format's own use, in the import's arena. */
+    tw_cells ids;    /* Likewise. */
 } tw_table;
 
 typedef struct {
@@ -31,7 +32,7 @@ bool tw_table_has(const tw_table *table, const char *column);
 const char *tw_table_cell(const tw_table *table, const char *column);
 /* Refuses a cell that is missing or not a number. A decimal comma is read where commas do not separate cells. */
 tw_status tw_table_number(const tw_table *table, const char *column, double *out_value, tw_error *err);
-/* Whether `name` is one of `names`, which ends with NULL, ignoring letter case and spaces. */
+/* Whether `name` is one of `names`, which ends with NULL, ignoring letter case, spaces, "_" and "-". */
 bool tw_table_is_among(const char *name, const char *const *names);
 /* Adds "config": each column that is not among `reserved` as a parameter. */
 void tw_table_put_parameters(const tw_table *table, const char *const *reserved);

@@ -51,6 +51,7 @@ START_TEST(doubles_read_back_unchanged)
     tw_random random = {1};
     for (int i = 0; i < 2000; i++) {
         double value = ldexp(tw_random_unit(&random) - 0.5, (int)tw_random_int(&random, -80, 80));
+        value = i % 2 ? value : (double)tw_random_int(&random, 1, 100000000) / 1000;
         tw_bytes out = {0};
         tw_put_double(&out, NULL, value);
         ck_assert_double_eq(strtod(tw_bytes_finish(&out, test_arena), NULL), value);
