@@ -1,6 +1,7 @@
 // Durable ask and tell rounds over HTTP, and the time of an ask late in a long study.
 // Usage: node tests/bench/ask-tell.js [PYTHON]    PYTHON has optuna, to run the same rounds in its own process.
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { harness, percentile } from './support/measure.js';
 
@@ -21,6 +22,12 @@ async function post(path, body) {
   return reply.json();
 }
 
+/** User and system time, which /proc gives in hundredths of a second. A busy machine hardly changes it. */
+function serverCpuMs() {
+  const [user, system] = readFileSync(`/proc/${server.child.pid}/stat`, 'utf8').split(' ').slice(13, 15);
+  return 10 * (Number(user) + Number(system));
+}
+
 /** Runs a new study on from `told` trials. */
 async function run({ clients, rounds, told = 0 }) {
   const workload = { name: `${clients} ${rounds} ${told}`, space };
@@ -37,11 +44,18 @@ async function run({ clients, rounds, told = 0 }) {
       await post('/results', resultOf(trial));
     }
   };
-  const start = performance.now();
+  const [start, cpuBefore] = [performance.now(), serverCpuMs()];
   await Promise.all(range(clients).map(client));
   const rate = Math.round((1000 * askMs.length) / (performance.now() - start));
   const ms = (share) => Number(percentile(askMs, share).toFixed(1));
-  return { clients, rounds, after_trials: told, rounds_per_s: rate, ask_median_ms: ms(0.5), ask_p99_ms: ms(0.99) };
+  return {
+    clients,
+    after_trials: told,
+    rounds_per_s: rate,
+    ask_median_ms: ms(0.5),
+    ask_p99_ms: ms(0.99),
+    server_cpu_ms_a_round: Number(((serverCpuMs() - cpuBefore) / askMs.length).toFixed(1)),
+  };
 }
 
 console.table([

@@ -19,11 +19,4 @@ void tw_progress_end(tw_progress *progress);
 /* The best config of each workload in a study's report, on standard output. */
 void tw_progress_print_outcome(tw_arena *arena, const cJSON *report);
 
-typedef struct {
-    char text[32];
-} tw_time_text;
-
-/* In the unit that suits it. */
-tw_time_text tw_time_text_of(double time_us);
-
 #endif

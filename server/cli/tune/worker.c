@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "server/cli/duration.h"
 #include "server/cli/tune/invocation.h"
 #include "server/cli/tune/process.h"
 #include "server/formats/json_write.h"
@@ -187,7 +188,7 @@ static tw_status show(shift *s, const trial *t, tw_error *err)
     TW_TRY(
         tw_link_get(link, t->arena, tw_arena_printf(t->arena, "%s?view=summary", s->worker->study_path), &study, err));
     TW_TRY(tw_link_get(link, t->arena, tw_arena_printf(t->arena, "/trials/%s", t->id), &told, err));
-    double time_us = cJSON_GetNumberValue(tw_json_get(tw_json_get(told, "result"), "time_us"));
+    double time_us = tw_json_number(tw_json_get(told, "result"), "time_us");
     const char *outcome =
         t->trouble ? tw_arena_printf(t->arena, "%s (%s)  %s", tw_result_status_names[t->reading->status], t->trouble,
                                      t->invocation.config)
