@@ -1,13 +1,31 @@
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 
 #include "platform/catalogue.h"
+#include "platform/ini.h"
 #include "server/api/graphs.h"
 #include "server/cli/bindings.h"
 #include "server/cli/command.h"
+#include "server/cli/file.h"
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
 #include "tiling/tile/text.h"
+
+#define MAX_INI_BYTES TW_MIB(1)
+
+static tw_status find_platform(tw_arena *arena, const char *name, tw_platform *out_platform, tw_error *err)
+{
+    const char *suffix = strrchr(name, '.'), *text;
+    if (!suffix || strcasecmp(suffix, ".ini") != 0)
+        return tw_catalogue_find(name, out_platform, err);
+    size_t size;
+    TW_TRY(tw_file_read(arena, name, MAX_INI_BYTES, &text, &size, err));
+    tw_status status = tw_platform_read_ini(text, size, NULL, out_platform, err);
+    if (status != TW_OK)
+        tw_error_prefix(err, "%s", name);
+    return status;
+}
 
 static void explain_refusal(const tw_pin_refusal *refusal)
 {
@@ -53,7 +71,7 @@ static tw_status run(tw_args *args, tw_error *err)
     tw_platform platform;
     tw_bindings bindings;
     TW_TRY(tw_args_required(args, "platform", &platform_name, err));
-    TW_TRY(tw_catalogue_find(platform_name, &platform, err));
+    TW_TRY(find_platform(&args->arena, platform_name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
     TW_TRY(tw_args_bindings(args, &bindings, err));
 
@@ -75,7 +93,7 @@ static tw_status run(tw_args *args, tw_error *err)
 }
 
 static const tw_flag flags[] = {
-    {"platform", "NAME", "a built-in chip, such as Ascend910B1 or Ascend950PR_9579", "TILEWRIGHT_PLATFORM"},
+    {"platform", "NAME", "a built-in chip, such as Ascend910B1, or a CANN .ini file", "TILEWRIGHT_PLATFORM"},
     {"dim", "NAME=N", "binds a symbolic dimension; repeat it for each"},
     {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},
     {"explain", NULL, "also lists the launches, and why neighbours were not fused"},

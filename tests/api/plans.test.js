@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { cube, matmul, matmulGraph, PLATFORM, subjectOf, tensor } from './support/fixtures.js';
-import { scratch, serverFor, sharedServer, tilewright } from './support/server.js';
+import { data, scratch, serverFor, sharedServer, tilewright } from './support/server.js';
 
 const request = (graph, more) => ({ graph, platform: PLATFORM, ...more });
 
@@ -163,6 +163,11 @@ describe('plans', () => {
     const { stdout } = await tilewright([...args, '--explain']);
     assert.match(stdout, /100\.0% +2 .*MatMul.*set_cube_tile_shapes/);
     assert.match(stdout, /layer0 -> layer1: .*fusion\.cube-producer/);
+  });
+
+  test('the command takes a platform file', { skip: data('platforms').skip }, async () => {
+    const ini = join(data('platforms').path, 'Ascend910B4.ini');
+    assert.match((await tilewright(['plan', fileOf(layers(1)), '--platform', ini])).stdout, /layers on Ascend910B4/);
   });
 
   test('the command says why it refuses', async () => {
