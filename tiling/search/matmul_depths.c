@@ -124,7 +124,7 @@ static int64_t best_l0(const regime *r, int64_t shallow)
         int64_t fewest = tw_ceil_div(r->blocks->k, l0);
         return tw_round_up(tw_ceil_div(r->blocks->k, fewest), r->step);
     }
-    while (shallow % l0)
+    while (l0 > r->step && shallow % l0 != 0)
         l0 -= r->step;
     return l0;
 }
