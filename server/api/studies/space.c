@@ -48,6 +48,31 @@ static tw_status build_custom(const tw_known_workload *workload, tw_arena *arena
     return tw_space_read(arena, tw_json_get(json, "space"), &built->space, err);
 }
 
+/* The store knows a config by its text, so of options that have the same text only the first is kept. */
+static tw_status list_configs(tw_arena *arena, tw_arena *scratch, tw_options *options, tw_study_space *built,
+                              tw_error *err)
+{
+    if (!(built->configs = TW_NEW(arena, const char *, options->count)))
+        return tw_fail_memory(err);
+    tw_map rows = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < options->count; i++) {
+        tw_bytes text = {0};
+        tw_put_config(&text, NULL, &options->items[i].config);
+        const char *config = tw_bytes_finish(&text, arena);
+        size_t *row = config ? tw_map_slot(&rows, scratch, config, strlen(config)) : NULL;
+        if (!row)
+            return tw_fail_memory(err);
+        if (*row == TW_NONE) {
+            *row = kept++;
+            built->configs[*row] = config;
+            options->items[*row] = options->items[i];
+        }
+    }
+    options->count = kept;
+    return TW_OK;
+}
+
 static tw_status build_planned(const tw_subject *subject, tw_arena *arena, tw_arena *scratch, tw_study_space *built,
                                tw_error *err)
 {
@@ -55,16 +80,8 @@ static tw_status build_planned(const tw_subject *subject, tw_arena *arena, tw_ar
         return tw_fail(err, TW_UNSUPPORTED, "its configs cannot be listed: %s", subject->unpredictable);
     tw_options options;
     TW_TRY(tw_tiling_survey(&subject->context, scratch, MAX_PLANNED_CONFIGS, &options, err));
-    TW_TRY(tw_option_space_build(arena, &options, &built->space, err));
-    if (!(built->configs = TW_NEW(arena, const char *, options.count)))
-        return tw_fail_memory(err);
-    for (size_t i = 0; i < options.count; i++) {
-        tw_bytes text = {0};
-        tw_put_config(&text, NULL, &options.items[i].config);
-        if (!(built->configs[i] = tw_bytes_finish(&text, arena)))
-            return tw_fail_memory(err);
-    }
-    return TW_OK;
+    TW_TRY(list_configs(arena, scratch, &options, built, err));
+    return tw_option_space_build(arena, &options, &built->space, err);
 }
 
 static tw_status build(tw_call *call, void *context, tw_arena *arena, const void **out_value, tw_error *err)
