@@ -3,15 +3,16 @@
 #define TW_API_MEMO_H
 
 #include "server/api/call.h"
+#include "tiling/core/lru.h"
 
-typedef struct tw_memo tw_memo;
+typedef tw_lru tw_memo;
 
 /* Builds the value wholly in `arena`, borrowing nothing from the call. */
 typedef tw_status tw_memo_builder(tw_call *call, void *context, tw_arena *arena, const void **out_value, tw_error *err);
 
 /* It keeps the newest value whatever its size. NULL when memory runs out. */
 tw_memo *tw_memo_open(size_t max_bytes);
-/* No call may still hold a value. Takes `void *` so as to be a resource's `close`. */
+/* Takes `void *` so as to be a resource's `close`. */
 void tw_memo_close(void *memo);
 /* The value is good until the call ends. Builders run unlocked, so two calls may build the same one. */
 tw_status tw_memo_get(tw_memo *memo, tw_call *call, const char *key, tw_memo_builder *build, void *context,
