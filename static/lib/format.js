@@ -1,0 +1,63 @@
+// Numbers as people read them.
+const whole = new Intl.NumberFormat('en');
+const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const fourDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
+
+export const NONE = '–';
+
+/** @param {number} value @param {number} step @param {string[]} units @param {Intl.NumberFormat} digits */
+function scaled(value, step, units, digits) {
+  let unit = 0;
+  for (; Math.abs(value) >= step && unit < units.length - 1; unit++) value /= step;
+  return `${digits.format(value)} ${units[unit]}`.trim();
+}
+
+/** @param {number} value */
+export const number = (value) => whole.format(value);
+/** @param {number} us */
+export const duration = (us) => scaled(us, 1000, ['µs', 'ms', 's'], fourDigits);
+/** @param {number} size */
+export const bytes = (size) => scaled(size, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB'], fourDigits);
+/** @param {number} value @param {string} unit */
+export const metric = (value, unit) =>
+  scaled(
+    value,
+    1000,
+    ['', 'k', 'M', 'G', 'T', 'P'].map((prefix) => prefix + unit),
+    threeDigits,
+  );
+/** @param {number} share */
+export const percent = (share) => `${(100 * share).toFixed(share === 0 || Math.abs(share) >= 0.0995 ? 0 : 1)}%`;
+/** @param {number} factor */
+export const times = (factor) => `${factor.toFixed(factor < 100 ? 2 : 0)}×`;
+/** How much longer a time is than a base. @param {number} us @param {number} baseUs */
+export const excess = (us, baseUs) =>
+  us >= 2 * baseUs ? times(us / baseUs) : `${us < baseUs ? '−' : '+'}${percent(Math.abs(us / baseUs - 1))}`;
+/** @param {number} amount @param {string} noun */
+export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
+/** An identifier as a phrase. @param {string} name */
+export const words = (name) => name.replaceAll('_', ' ');
+
+/** @param {string} time RFC 3339. */
+export function ago(time) {
+  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  if (seconds < 60) return 'just now';
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ago`;
+  if (seconds < 86400) return `${Math.floor(seconds / 3600)} h ago`;
+  return new Date(time).toLocaleDateString('en', { dateStyle: 'medium' });
+}
+
+/** @param {object} values */
+export const pairs = (values) =>
+  Object.entries(values)
+    .map(([key, value]) => `${key}=${typeof value === 'object' ? JSON.stringify(value) : value}`)
+    .join(', ');
+
+/** @param {Api.Env} env */
+export const environment = (env) => (env === null ? 'unnamed' : typeof env === 'string' ? env : pairs(env));
+
+const collator = new Intl.Collator('en', { numeric: true });
+
+/** Numbers by value, and text with its digits read as numbers. @param {unknown} a @param {unknown} b */
+export const compare = (a, b) =>
+  typeof a === 'number' && typeof b === 'number' ? a - b : collator.compare(String(a), String(b));

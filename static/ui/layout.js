@@ -1,0 +1,79 @@
+// The parts that every view is laid out from.
+import { h } from '../lib/dom.js';
+import { ago, words } from '../lib/format.js';
+
+/** @typedef {import('../lib/dom.js').Child} Child */
+
+/** Also names the browser's tab. @param {string} title @param {Child} [detail] @param {Child} [actions] */
+export function heading(title, detail, actions) {
+  document.title = `${title} · Tilewright`;
+  return h('div.heading', h('div', h('h1', title), h('div.row.muted', detail)), h('div.row', actions));
+}
+
+/** @param {Child} title @param {{tools?: Child, flush?: boolean}} options `flush` is for tables. @param {Child[]} body */
+export const card = (title, { tools, flush }, ...body) =>
+  h(
+    'section.card',
+    { class: flush && 'flush' },
+    h('header', h('h2', title), h('div.row', tools)),
+    h('div.body.stack', body),
+  );
+
+/** @param {([label: string, value: Child, detail?: Child] | false)[]} figures */
+export const stats = (figures) =>
+  h(
+    'dl.stats',
+    figures.map(
+      (figure) => figure && h('div', h('dt', figure[0]), h('dd.value', figure[1]), h('dd.detail', figure[2])),
+    ),
+  );
+
+/** @param {string} title @param {Child} advice What to do about it. @param {Child[]} more */
+export const empty = (title, advice, ...more) => h('div.empty', h('strong', title), h('p', advice), more);
+
+/** @param {Child} text */
+export const note = (text) => h('p.note', text);
+/** @param {Child} text @param {'good' | 'bad'} [tone] */
+export const notice = (text, tone) => h('div.notice', { class: tone }, text);
+/** @param {string} address @param {Child} text */
+export const link = (address, text) => h('a', { href: address, 'data-key': address }, text);
+/** @param {string} address @param {string} text */
+export const linkButton = (address, text) => h('a.button', { href: address, 'data-key': text }, text);
+/** Text that may be long, on one line. @param {string} text */
+export const clipped = (text, width = 340) => h('span.clip', { title: text, style: { '--clip': `${width}px` } }, text);
+/** @param {string} time */
+export const when = (time) => h('time.muted', { datetime: time, title: new Date(time).toLocaleString() }, ago(time));
+/** @param {string} text @param {string} [tone] @param {string} [title] */
+export const badge = (text, tone, title) => h('span.badge', { class: tone, title }, text);
+
+const TONES = {
+  good: ['approved', 'approve', 'faster', 'done', 'succeeded', 'ok', 'valid', 'calibrated'],
+  bad: [
+    'rejected',
+    'reject',
+    'slower',
+    'failed',
+    'invalid',
+    'compile_error',
+    'runtime_error',
+    'wrong_result',
+    'timeout',
+    'regressed',
+    'faster_option',
+  ],
+  active: ['open', 'running', 'leased', 'scope'],
+  measured: ['measured'],
+  predicted: ['predicted'],
+};
+
+/** One of the server's state words, in its colour. @param {string} state @param {string} [title] */
+export const status = (state, title) =>
+  badge(words(state), Object.entries(TONES).find(([, states]) => states.includes(state))?.[0], title);
+
+/** @param {Api.Finding[] | undefined} items @param {'bad'} [tone] */
+export const findings = (items, tone) =>
+  !!items?.length &&
+  h(
+    'ul.findings',
+    items.map(({ rule, detail }) => h('li', badge(rule, tone), detail)),
+  );

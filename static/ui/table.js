@@ -1,0 +1,164 @@
+// Tables: a sortable, paged list of rows, and a matrix of things side by side.
+import { h } from '../lib/dom.js';
+import { NONE, compare, number } from '../lib/format.js';
+import { countParam, param, setParams } from '../lib/route.js';
+import { button } from './controls.js';
+import { region } from './region.js';
+
+/** @typedef {import('../lib/dom.js').Child} Child */
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} label
+ * @property {(row: Row) => string | number | boolean | null | undefined} [value] What it sorts by, and shows if there is no `cell`.
+ * @property {(row: Row) => Child} [cell]
+ * @property {'numeric' | 'wrap'} [kind]
+ * @property {string} [hint]
+ */
+
+/**
+ * @template Row
+ * @typedef {object} Table
+ * @property {string} name Read out by screen readers.
+ * @property {string} key Its order and page are `KEY.sort` and `KEY.page` in the address.
+ * @property {Row[]} rows
+ * @property {(Column<Row> | false)[]} columns
+ * @property {Child} [empty]
+ * @property {number} [pageSize]
+ * @property {{key: string, has: (row: Row) => boolean, choose: (row: Row) => void}} [selection]
+ */
+
+/** Rows without a value come last in either direction. @template Row @param {Row[]} rows @param {Column<Row>[]} columns @param {string} order */
+function sorted(rows, columns, order) {
+  const value = columns.find(({ label }) => order === label || order === `-${label}`)?.value;
+  if (!value) return rows;
+  const sign = order.startsWith('-') ? -1 : 1;
+  return rows.toSorted((first, second) => {
+    const [a, b] = [value(first), value(second)];
+    return a == null || b == null ? Number(a == null) - Number(b == null) : sign * compare(a, b);
+  });
+}
+
+/** @template Row @param {Column<Row>} column @param {string} key */
+function header({ label, value, kind, hint }, key) {
+  const order = param(`${key}.sort`);
+  const direction = order === label ? 'ascending' : order === `-${label}` && 'descending';
+  const next = direction === 'ascending' ? `-${label}` : direction ? null : label;
+  const sort = () => setParams({ [`${key}.sort`]: next, [`${key}.page`]: null });
+  return h(
+    'th',
+    { scope: 'col', class: kind, title: hint, 'aria-sort': direction },
+    value ? button(label, sort, { class: 'sort', 'data-key': `${key}.${label}` }) : label,
+  );
+}
+
+/** @param {string} key Holds the page, from 1. @param {number} total @param {number} size */
+export function paging(key, total, size) {
+  const last = Math.max(Math.ceil(total / size), 1);
+  const page = Math.min(Math.max(countParam(key, 1), 1), last);
+  const [start, end] = [(page - 1) * size, Math.min(page * size, total)];
+  /** @param {string} label @param {number} to */
+  const turn = (label, to) =>
+    button(label, () => setParams({ [key]: to }), {
+      class: 'small',
+      disabled: to < 1 || to > last,
+      'data-key': key + label,
+    });
+  const pager =
+    last > 1 &&
+    h(
+      'div.pager.row.spread',
+      `${number(start + 1)}–${number(end)} of ${number(total)}`,
+      h('div.row', turn('Previous', page - 1), turn('Next', page + 1)),
+    );
+  return { start, end, pager };
+}
+
+/** @param {string} name @param {HTMLTableElement} content */
+const scrollable = (name, content) =>
+  h('div.scroll', { tabindex: 0, role: 'group', 'aria-label': name, 'data-key': name }, content);
+
+/** @template Row @param {Row} row @param {Column<Row>[]} columns @param {Table<Row>['selection']} selection */
+function tableRow(row, columns, selection) {
+  /** @param {MouseEvent} event */
+  const onclick = ({ target }) =>
+    target instanceof Element && !target.closest('a, button, input') && selection?.choose(row);
+  return h(
+    'tr',
+    selection && { class: selection.has(row) ? 'pickable picked' : 'pickable', onclick },
+    columns.map(({ cell, value, kind }) => h('td', { class: kind }, cell ? cell(row) : String(value?.(row) ?? NONE))),
+  );
+}
+
+/** @template Row @param {Table<Row>} spec */
+export function table({ name, key, rows, columns: wanted, empty, pageSize = 15, selection }) {
+  if (rows.length === 0) return empty;
+  const columns = wanted.filter((column) => column !== false);
+  return region([`${key}.sort`, `${key}.page`, ...(selection ? [selection.key] : [])], () => {
+    const { start, end, pager } = paging(`${key}.page`, rows.length, pageSize);
+    const shown = sorted(rows, columns, param(`${key}.sort`)).slice(start, end);
+    const head = h(
+      'thead',
+      h(
+        'tr',
+        columns.map((column) => header(column, key)),
+      ),
+    );
+    const body = h(
+      'tbody',
+      shown.map((row) => tableRow(row, columns, selection)),
+    );
+    return [scrollable(name, h('table', { 'aria-label': name }, head, body)), pager];
+  });
+}
+
+/**
+ * A title across the matrix, or a row. A row that is empty in every column is left out.
+ * @template Item
+ * @typedef {string | false | {label: Child, cell: (item: Item) => Child, mark?: boolean, tall?: boolean}} MatrixRow
+ *   `mark` highlights the row if its columns differ.
+ */
+
+/** @template Item @param {Exclude<MatrixRow<Item>, string | false>} row @param {Item[]} items */
+function matrixRow({ label, cell, mark, tall }, items) {
+  const cells = items.map((item) => h('td', cell(item)));
+  if (!cells.some((element) => element.hasChildNodes())) return null;
+  for (const element of cells) if (!element.hasChildNodes()) element.append(NONE);
+  const differs = mark && new Set(cells.map((element) => element.textContent)).size > 1;
+  return h(
+    'tr',
+    { class: differs ? 'differs' : tall && 'tall' },
+    h('th', { scope: 'row' }, label, differs && h('span.unseen', ' (differs)')),
+    cells,
+  );
+}
+
+/**
+ * @template Item
+ * @param {{name: string, items: Item[], title?: (item: Item) => Child, rows: MatrixRow<Item>[], even?: boolean}} spec
+ */
+export function matrix({ name, items, title, rows, even }) {
+  const built = rows.map((row) => (typeof row === 'object' ? matrixRow(row, items) : row)).filter(Boolean);
+  const body = built.map((row, i) =>
+    typeof row !== 'string'
+      ? row
+      : built[i + 1] instanceof Node && h('tr.section', h('th', { colspan: items.length + 1, scope: 'colgroup' }, row)),
+  );
+  const head =
+    title &&
+    h(
+      'thead',
+      h(
+        'tr',
+        h('td'),
+        items.map((item) => h('th', { scope: 'col' }, title(item))),
+      ),
+    );
+  const attributes = {
+    'aria-label': name,
+    class: even ? 'even' : items.length > 1 && 'many',
+    style: { '--count': items.length },
+  };
+  return scrollable(name, h('table.matrix', attributes, head, h('tbody', body)));
+}

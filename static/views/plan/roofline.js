@@ -1,0 +1,58 @@
+// Each distinct kernel's rate against its arithmetic intensity.
+import { metric, percent } from '../../lib/format.js';
+import { go, workloadHref } from '../../lib/route.js';
+import { axis, chart, dots, guide } from '../../ui/chart.js';
+import { basisKey, bestKnown } from '../../ui/figures.js';
+import { card, empty, note } from '../../ui/layout.js';
+
+const MOST_POINTS = 500;
+
+/** @param {Api.Group} group */
+const intensity = (group) => group.flops / group.memory_bytes;
+/** @param {Api.Group} group @param {number} us */
+const rate = (group, us) => (1e6 * group.flops) / us;
+
+/** @param {Api.Plan} plan @param {Api.Platform} platform */
+export function roofline(plan, platform) {
+  const groups = plan.groups
+    .filter((group) => group.flops > 0 && group.memory_bytes > 0)
+    .sort((a, b) => b.share - a.share)
+    .slice(0, MOST_POINTS);
+  if (groups.length === 0) return card('Roofline', {}, empty('Nothing to place', 'These kernels only move data.'));
+  const bandwidth = (platform.hbm_gb_per_s ?? 0) * 1e9;
+  const ceiling = Math.max(...groups.map((group) => rate(group, group.roofline_us)));
+  const [least, most] = [
+    10 ** Math.floor(Math.log10(Math.min(...groups.map(intensity)))),
+    10 ** Math.ceil(Math.log10(1.01 * Math.max(...groups.map(intensity)))),
+  ];
+  const roof = [least, Math.min(Math.max(ceiling / bandwidth, least), most), most].map((x) => [
+    x,
+    Math.min(x * bandwidth, ceiling),
+  ]);
+  /** @param {import('../../ui/figures.js').Basis} basis */
+  const points = (basis) =>
+    groups
+      .filter((group) => bestKnown(group)[1] === basis)
+      .map((group) => ({
+        value: [intensity(group), rate(group, group.time_us)],
+        symbolSize: 8 + 18 * Math.sqrt(group.share),
+        tip: `${group.title}\n${metric(rate(group, group.time_us), 'FLOP/s')} ${basis}\n${percent(group.roofline_us / group.time_us)} of its roofline, ${percent(group.share)} of the plan`,
+        open: () => go(workloadHref(group.workload, plan.platform)),
+      }));
+  return card(
+    'Roofline',
+    { tools: basisKey() },
+    chart(
+      `Roofline of ${groups.length} kernels`,
+      () => ({
+        xAxis: axis('FLOP for each byte of device memory traffic', { type: 'log', min: least, max: most }),
+        yAxis: axis('', { type: 'log', formatter: (value) => metric(value, 'FLOP/s') }),
+        series: [guide(roof), dots('predicted', points('predicted')), dots('measured', points('measured'))],
+      }),
+      340,
+    ),
+    note(
+      "Larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
+    ),
+  );
+}

@@ -1,0 +1,191 @@
+// Chips side by side, and how well the cost model predicts each.
+import { get } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { NONE, count, number, percent, times } from '../lib/format.js';
+import { go, href, param, workloadHref } from '../lib/route.js';
+import { agreementChart } from '../ui/chart.js';
+import { segments } from '../ui/controls.js';
+import { badge, card, empty, heading, link, note, notice, status } from '../ui/layout.js';
+import { chosenPlatforms, loadPlatforms, platformPicker } from '../ui/platform-picker.js';
+import { region } from '../ui/region.js';
+import { matrix, table } from '../ui/table.js';
+import { addButtons } from './platforms/add.js';
+import { BUFFERS, FIGURES } from './platforms/figures.js';
+
+/** @param {Api.Platform} platform */
+const marks = ({ assumed, external }) => [
+  assumed && badge('assumed', 'predicted', 'No public file describes this chip'),
+  external && badge('external'),
+];
+
+/** @param {import('./platforms/figures.js').Figure} figure @param {Api.Platform} platform */
+const shown = ({ read, format }, platform) => (read(platform) ? format(read(platform) ?? 0) : null);
+
+/** @param {Api.Platform[]} items */
+function figuresCard(items) {
+  /** @param {import('./platforms/figures.js').Figure} figure */
+  const row = (figure) => ({
+    label: figure.label,
+    mark: true,
+    cell: (/** @type {Api.Platform} */ platform) => shown(figure, platform),
+  });
+  const limits = [...new Set(items.flatMap((platform) => Object.keys(platform.limits ?? {})))];
+  return card(
+    'Figures and limits',
+    { flush: true, tools: h('span.note', 'Rows that differ are marked') },
+    matrix({
+      name: 'Figures and limits',
+      items,
+      title: (platform) => [platform.name, ' ', marks(platform)],
+      rows: [
+        {
+          label: 'Generation',
+          mark: true,
+          cell: ({ generation, arch }) => generation && `${generation}, NpuArch ${arch}`,
+        },
+        { label: 'Cannot be planned for', cell: (platform) => platform.why_not },
+        ...FIGURES.map(row),
+        'Buffers',
+        ...BUFFERS.map(row),
+        'Limits of the generation',
+        ...limits.map((name) => ({
+          label: h('code', name),
+          mark: true,
+          cell: (/** @type {Api.Platform} */ platform) => platform.limits?.[name]?.toLocaleString('en'),
+        })),
+      ],
+    }),
+  );
+}
+
+/** @param {Api.Platform} platform */
+async function accuracyCard({ name }) {
+  /** @type {Api.Accuracy} */
+  const accuracy = await get(`/platforms/${encodeURIComponent(name)}/accuracy`);
+  const title = `Cost model on ${name}`;
+  const lag = !accuracy.current && note('Newer results will be counted within a minute.');
+  if (accuracy.count === 0)
+    return card(
+      title,
+      {},
+      empty(
+        'No measurements to judge it by',
+        'Post or import timings for this chip. The model is then scored against them, and corrected where that helps.',
+      ),
+      lag,
+    );
+  /** @param {Api.PredictionError | null} error @param {'median_error' | 'p90_error'} key */
+  const errorOf = (error, key) => (error ? percent(error[key]) : NONE);
+  const points = accuracy.points.map((point) => ({
+    measuredUs: point.measured_us,
+    predictedUs: point.predicted_us,
+    label: point.title,
+    open: () => go(workloadHref(point.workload, name)),
+  }));
+  return card(
+    title,
+    {
+      flush: true,
+      tools: [
+        h('span.note', count(accuracy.count, 'measured config')),
+        status(accuracy.calibrated ? 'calibrated' : 'not_calibrated'),
+      ],
+    },
+    table({
+      name: title,
+      key: `accuracy.${name}`,
+      rows: accuracy.kinds.filter((kind) => kind.count > 0),
+      columns: [
+        { label: 'Kernels', cell: (row) => row.kind },
+        { label: 'Configs', kind: 'numeric', cell: (row) => number(row.count) },
+        {
+          label: 'Median error',
+          kind: 'numeric',
+          hint: 'Of the model in use, on results that it was not fitted to',
+          cell: (row) => errorOf(row.in_use, 'median_error'),
+        },
+        { label: '90% within', kind: 'numeric', cell: (row) => errorOf(row.in_use, 'p90_error') },
+        {
+          label: 'Bias',
+          kind: 'numeric',
+          hint: 'Predicted over measured',
+          cell: (row) => row.in_use && times(row.in_use.median_ratio),
+        },
+        {
+          label: 'Uncalibrated',
+          kind: 'numeric',
+          hint: "The built-in model's median error",
+          cell: (row) => errorOf(row.built_in, 'median_error'),
+        },
+      ],
+    }),
+    h('div.padded', agreementChart(points)),
+    lag,
+  );
+}
+
+/** @param {Api.Platform[]} platforms */
+function sideBySide(platforms) {
+  const named = (/** @type {string} */ name) =>
+    platforms.find((platform) => platform.name.toLowerCase() === name.toLowerCase());
+  const items = chosenPlatforms().flatMap((name) => named(name) ?? []);
+  return [
+    platformPicker(platforms, chosenPlatforms()),
+    chosenPlatforms().map((name) => !named(name) && notice(`There is no platform named ${name}.`, 'bad')),
+    h(
+      'div.halves',
+      figuresCard(items),
+      h(
+        'div.stack',
+        items.filter((platform) => platform.plannable).map((platform) => region([], () => accuracyCard(platform))),
+      ),
+    ),
+  ];
+}
+
+/** @param {Api.Platform[]} rows */
+const catalogue = (rows) =>
+  card(
+    count(rows.length, 'platform'),
+    { flush: true },
+    table({
+      name: 'Platforms',
+      key: 'platforms',
+      rows,
+      pageSize: 40,
+      columns: [
+        {
+          label: 'Name',
+          value: (platform) => platform.name,
+          cell: (platform) => [
+            link(href('/platforms', { platform: platform.name }), platform.name),
+            ' ',
+            marks(platform),
+          ],
+        },
+        { label: 'Generation', value: (platform) => platform.generation },
+        ...[...FIGURES, ...BUFFERS]
+          .filter((figure) => figure.isKey)
+          .map((figure) => ({
+            label: figure.label,
+            kind: /** @type {const} */ ('numeric'),
+            value: figure.read,
+            cell: (/** @type {Api.Platform} */ platform) => shown(figure, platform) ?? NONE,
+          })),
+      ],
+    }),
+  );
+
+export async function render() {
+  const platforms = await loadPlatforms();
+  return [
+    heading('Platforms', 'The figures behind every rule and prediction.', [
+      segments('Layout', 'layout', [
+        ['side', 'Side by side'],
+        ['all', 'All chips'],
+      ]),
+      addButtons(platforms),
+    ]),
+    region(['platform', 'layout'], () => (param('layout') ? catalogue(platforms) : sideBySide(platforms))),
+  ];
+}

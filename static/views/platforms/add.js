@@ -1,0 +1,75 @@
+// Adding a chip: derived from another, or read from a CANN platform file.
+import { post, upload } from '../../lib/api.js';
+import { h } from '../../lib/dom.js';
+import { go, href } from '../../lib/route.js';
+import { needs } from '../../lib/session.js';
+import { button, field, formDialog, select } from '../../ui/controls.js';
+import { note } from '../../ui/layout.js';
+import { chosenPlatforms, plannable } from '../../ui/platform-picker.js';
+import { refreshView } from '../../ui/region.js';
+import { BUFFERS, FIGURES } from './figures.js';
+
+/** @param {string[]} platform */
+function show(platform) {
+  refreshView();
+  go(href('/platforms', { platform }));
+}
+
+/** @param {import('./figures.js').Figure[]} figures @param {Record<string, string>} values */
+const overridesOf = (figures, values) =>
+  Object.fromEntries(
+    figures.filter(({ key }) => values[key]).map(({ key, scale }) => [key, Number(values[key]) * scale]),
+  );
+
+/** @param {Api.Platform[]} platforms */
+function derive(platforms) {
+  const base = select(
+    platforms.map(({ name }) => name),
+    chosenPlatforms()[0],
+    { name: 'base' },
+  );
+  const inputs = [...FIGURES, ...BUFFERS].map((figure) => ({
+    figure,
+    input: h('input', { type: 'number', name: figure.key, min: 0, step: 'any' }),
+  }));
+  const showBase = () => {
+    for (const { figure, input } of inputs)
+      input.placeholder = String((figure.read(platforms[base.selectedIndex]) ?? 0) / figure.scale);
+  };
+  base.addEventListener('change', showBase);
+  showBase();
+  const fields = [
+    h('div.row.fields', field('Name', h('input', { name: 'name', required: true })), field('Based on', base)),
+    h(
+      'div.figure-fields',
+      inputs.map(({ figure: { label, unit }, input }) => field(unit ? `${label}, ${unit}` : label, input)),
+    ),
+    note('A figure left empty stays as in the base. A platform never changes once it is added.'),
+  ];
+  formDialog('Derive a chip', 'Add', fields, async (values) => {
+    const overrides = { ...overridesOf(FIGURES, values), buffers: overridesOf(BUFFERS, values) };
+    /** @type {Api.Platform} */
+    const added = await post('/platforms', { name: values.name, base: values.base, overrides });
+    show([values.base, added.name]);
+  });
+}
+
+function readFile() {
+  const input = h('input', { type: 'file', accept: '.ini', required: true });
+  formDialog(
+    'Add a CANN platform file',
+    'Add',
+    [field('The .ini file', input), field("Name, if not the file's SoC_version", h('input', { name: 'name' }))],
+    async ({ name }) => {
+      /** @type {Api.Platform} */
+      const added = await upload('/platforms', { name }, /** @type {FileList} */ (input.files)[0], 'text/plain');
+      show([...chosenPlatforms(), added.name]);
+    },
+  );
+}
+
+/** @param {Api.Platform[]} platforms */
+export const addButtons = (platforms) => [
+  button('Add an .ini…', readFile, needs('tuner')),
+  button('Derive a chip…', () => derive(plannable(platforms)), { class: 'primary', ...needs('tuner') }),
+];

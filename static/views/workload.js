@@ -1,0 +1,105 @@
+// One workload's options on the chosen platforms.
+import { apiUrl, get } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { environment, count } from '../lib/format.js';
+import { href, param } from '../lib/route.js';
+import { tuneButton } from '../ui/actions.js';
+import { paramSelect, snippet } from '../ui/controls.js';
+import { bestKnown, time } from '../ui/figures.js';
+import { badge, card, heading, link, linkButton, note, status } from '../ui/layout.js';
+import { loadList } from '../ui/lists.js';
+import { chosenPlatforms, loadPlatforms, platformPicker, usualPlatformsOf } from '../ui/platform-picker.js';
+import { region } from '../ui/region.js';
+import { summaryOf } from '../lib/config.js';
+import { chartsCard } from './workload/charts.js';
+import { measureCard, resultsCard } from './workload/results.js';
+import { optionsCard, rowsOf, selectionCard } from './workload/options.js';
+
+/** @param {Api.Options} list */
+function leaderCard(list) {
+  const best = list.options.find((option) => !option.wrong_result && bestKnown(option)[0] !== null);
+  const choice = list.choice && link(href(`/proposals/${list.choice}`), 'Approved choice');
+  const vendor = list.vendor && h('span.muted', "Vendor's kernel ", time(list.vendor.median_us, 'measured'));
+  if (!best)
+    return card(
+      list.platform,
+      { tools: vendor },
+      note(list.why_no_predictions ?? 'Nothing has been measured here yet.'),
+    );
+  const [us, basis] = bestKnown(best);
+  return card(
+    [`Best on ${list.platform} `, status(basis)],
+    { tools: [vendor, choice, h('span.large', time(us, basis))] },
+    snippet(`the best config on ${list.platform}`, best.python ?? summaryOf(best.config)),
+  );
+}
+
+/** Times from different toolchains are never mixed. @param {Api.Options[]} lists */
+function environmentMenu(lists) {
+  const all = new Map(
+    lists.flatMap((list) => list.environments).map(({ env }) => [JSON.stringify(env), environment(env)]),
+  );
+  if (all.size < 2 && !param('env')) return null;
+  return paramSelect('Environment', 'env', [['', 'Newest on each platform'], ...all], param('env'));
+}
+
+/** @param {Api.Workload} workload @param {Api.Platform[]} platforms */
+async function content(workload, platforms) {
+  const { id } = workload;
+  const chosen = chosenPlatforms(usualPlatformsOf(workload));
+  /** @type {(Api.Options & {more: Node})[]} */
+  const lists = await Promise.all(
+    chosen.map((platform) => loadList(`/workloads/${id}/options`, 'options', { platform, env: param('env') })),
+  );
+  const rows = lists.flatMap(rowsOf);
+  const results = workload.measured_on.reduce((sum, series) => sum + series.results, 0);
+  const isPlanned = workload.kind === 'planned';
+  return [
+    heading(
+      workload.title,
+      [
+        link(href('/workloads'), 'Workloads'),
+        badge(workload.kind),
+        count(results, 'result'),
+        h('code', { title: id }, id.slice(0, 12)),
+      ],
+      [
+        linkButton(
+          href('/compare', { workload: id, platform: chosen.length > 1 ? chosen : null }),
+          'Compare platforms',
+        ),
+        isPlanned && linkButton(href('/check', { workload: id, platform: chosen }), 'Check a tile'),
+        results > 0 &&
+          h(
+            'a.button',
+            { href: apiUrl('/exports/results', { workload: id, format: 'csv' }), download: 'results.csv' },
+            'Export CSV',
+          ),
+        (isPlanned || workload.definition.space) && tuneButton({ workload: id }, chosen),
+      ],
+    ),
+    h('div.row.spread', platformPicker(platforms, chosen), environmentMenu(lists)),
+    h('div.columns', lists.map(leaderCard)),
+    h(
+      'div.with-side',
+      h(
+        'div.stack',
+        optionsCard(rows, lists.find((list) => list.more)?.more),
+        chartsCard(workload, lists, rows),
+        resultsCard(workload, lists),
+      ),
+      h(
+        'div.stack',
+        region(['pick'], () => selectionCard(workload, rows)),
+        region(['pick'], () => measureCard(workload, rows, chosen[0])),
+      ),
+    ),
+  ];
+}
+
+/** @param {string} id */
+export async function render(id) {
+  /** @type {[Api.Workload, Api.Platform[]]} */
+  const [workload, platforms] = await Promise.all([get(`/workloads/${id}`), loadPlatforms()]);
+  return region(['platform', 'env', 'options.rows'], () => content(workload, platforms));
+}
