@@ -76,12 +76,3 @@ BEGIN
         succeeded = succeeded + (new.state = 1), failed = failed + (new.state = 2)
     WHERE number = new.part;
 END;
-
-CREATE TRIGGER tell_trial AFTER INSERT ON results WHEN new.trial IS NOT NULL
-BEGIN
-    -- A study that was given no environment takes that of its first result.
-    UPDATE study_parts SET series = new.series
-    WHERE number = (SELECT part FROM trials WHERE number = new.trial) AND succeeded + failed = 0
-      AND (SELECT env FROM series WHERE number = study_parts.series) = 'null';
-    UPDATE trials SET state = iif(new.status = 0, 1, 2), result = new.number WHERE number = new.trial;
-END;

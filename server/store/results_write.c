@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/store/summary.h"
+#include "server/store/trials.h"
 #include "tiling/core/clock.h"
 #include "tiling/core/map.h"
 
@@ -151,7 +152,7 @@ static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *
                              tw_sql_blob(count > 1 ? result->samples_us : NULL, count * sizeof(double))),
                      err));
     result->number = tw_db_changes(work->db) ? tw_db_last_id(work->db) : 0;
-    return TW_OK;
+    return result->number && result->trial ? tw_trials_tell(work->db, result, series, err) : TW_OK;
 }
 
 static size_t *twin_count(batch *work, int64_t series, int64_t config, int64_t created_ms, int64_t status,

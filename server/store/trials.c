@@ -105,6 +105,19 @@ tw_status tw_trials_renew(tw_db *db, int64_t trial, int64_t now_ms, tw_error *er
         TW_ARGS(tw_sql_int(trial), tw_sql_int(now_ms)), err);
 }
 
+tw_status tw_trials_tell(tw_db *db, const tw_result *result, int64_t series, tw_error *err)
+{
+    const tw_sql *args = TW_ARGS(tw_sql_int(result->trial), tw_sql_int(series), tw_sql_int(result->number),
+                                 tw_sql_int(result->status == TW_RESULT_OK ? TW_TRIAL_SUCCEEDED : TW_TRIAL_FAILED));
+    /* A study that was given no environment takes that of its first result. */
+    TW_TRY(tw_db_run(db,
+                     "UPDATE study_parts SET series = ?2 WHERE number = (SELECT part FROM trials WHERE number = ?1)"
+                     " AND succeeded + failed = 0"
+                     " AND (SELECT env FROM series WHERE number = study_parts.series) = '" TW_NO_ENV "'",
+                     args, err));
+    return tw_db_run(db, "UPDATE trials SET result = ?3, state = ?4 WHERE number = ?1", args, err);
+}
+
 tw_status tw_trials_get(tw_db *db, tw_arena *arena, int64_t number, tw_trial *out_trial, tw_error *err)
 {
     tw_rows rows = tw_db_query(db, TRIALS("attempt", "trials t") "WHERE t.number = ?1",

@@ -1,5 +1,5 @@
 /*
- * Trials and their leases. A trial is open until a result names it, which a trigger records. An open trial whose
+ * Trials and their leases. A trial is open until a result names it. An open trial whose
  * lease has run out, was handed back or was never given is *waiting*: the next ask takes it.
  */
 #ifndef TW_STORE_TRIALS_H
@@ -59,6 +59,8 @@ tw_status tw_trials_lease(tw_db *db, tw_arena *arena, const tw_study *study, con
                           int64_t now_ms, tw_trial_list *out_trials, tw_error *err);
 /* Restarts the lease of an open trial; or, with a `now_ms` of 0, hands it back. */
 tw_status tw_trials_renew(tw_db *db, int64_t trial, int64_t now_ms, tw_error *err);
+/* Closes the trial that a result, just stored in `series`, tells. */
+tw_status tw_trials_tell(tw_db *db, const tw_result *result, int64_t series, tw_error *err);
 
 /* TW_NOT_FOUND if there is none. */
 tw_status tw_trials_get(tw_db *db, tw_arena *arena, int64_t number, tw_trial *out_trial, tw_error *err);
