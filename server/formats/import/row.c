@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "server/formats/digest.h"
+#include "tiling/core/arithmetic.h"
 
 size_t tw_line_size(const char *text)
 {
@@ -32,7 +33,7 @@ tw_status tw_import_need(tw_import *import, const char *what, tw_error *err)
         {"order", "what its numbers mean; give their order, such as \"mL0,mL1,kL0,kL1,nL0,nL1\", or \"vec\""},
     };
     size_t hint = 0;
-    while (strcmp(hints[hint][0], what) != 0)
+    while (hint + 1 < TW_COUNT(hints) && strcmp(hints[hint][0], what) != 0)
         hint++;
     import->needs = what;
     import->is_refused = true;
