@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
 project(tilewright VERSION 0.1.0 DESCRIPTION "Tile planner and tuning server for Ascend NPU kernels" LANGUAGES C)
 
-option(TILEWRIGHT_TESTS "Build the tests and benchmarks" OFF)
+option(TILEWRIGHT_TESTS "Build the tests and benchmarks, with warnings as errors" OFF)
+option(TILEWRIGHT_FUZZ "Build the fuzzers too, which needs Clang" OFF)
 set(TILEWRIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_C_STANDARD 17)
@@ -16,12 +17,16 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g1 -fno-omit-frame-pointer")
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes -Wvla -Wno-missing-field-initializers -fno-math-errno -fstack-protector-strong
-                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+# A warning stops only a build with the tests, so that a newer compiler cannot keep a user from running.
+add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${TILEWRIGHT_TESTS}>:-Werror> -Wshadow -Wconversion -Wformat=2
+                    -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers -fno-math-errno
+                    -fstack-protector-strong $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
 if(TILEWRIGHT_SANITIZE)
   add_compile_options(-fsanitize=${TILEWRIGHT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TILEWRIGHT_SANITIZE})
+endif()
+if(TILEWRIGHT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)
@@ -53,4 +58,3 @@ include(scripts/cmake/install.cmake)
 if(TILEWRIGHT_TESTS)
   add_subdirectory(tests)
 endif()
-set_source_files_properties(tiling/graph/bind.c PROPERTIES COMPILE_OPTIONS -Wno-missing-braces)

@@ -62,8 +62,8 @@ static tw_status add_opaque_node(binding *b, size_t index, const tw_inference *i
     for (size_t i = 0; i < source->output_count; i++) {
         stated_output stated = state_or_hint(b, index, i);
         bool is_known = stated.has_shape && stated.tensor.dtype;
-        in->results[i] =
-            tw_binder_add_value(&b->binder, (tw_value){.tensor = is_known ? stated.tensor : (tw_tensor){0}});
+        in->results[i] = tw_binder_add_value(
+            &b->binder, (tw_value){.tensor = is_known ? stated.tensor : (tw_tensor){.dtype = TW_DTYPE_UNSET}});
     }
     tw_binder_add_node(&b->binder, (tw_node){.op = tw_op_find(source->op),
                                              .op_name = source->op,
