@@ -116,7 +116,7 @@ static void put_operation(tw_bytes *out, const tw_route *route, const cJSON *des
     if (route->least_role == TW_ANYONE)
         tw_put_raw(out, "security", "[]");
     put_parameters(out, route, description);
-    if (route->body_limit > 0) {
+    if (tw_json_get(description, "body") || tw_json_get(description, "raw_body")) {
         tw_put_object(out, "requestBody");
         tw_put_int(out, "x-max-bytes", route->body_limit);
         put_content(out, tw_json_get(description, "body"), tw_json_get(description, "raw_body"));

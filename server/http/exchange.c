@@ -14,8 +14,7 @@
 #include "tiling/core/clock.h"
 
 enum {
-    /* A request has this long, and one more second for each MIN_BYTES_PER_S of body that has arrived. */
-    REQUEST_SECONDS = 20,
+    /* A request earns one more second for each this many bytes of body that have arrived. */
     MIN_BYTES_PER_S = 16 << 10,
     /* A client that is still sending reads no reply, so a refused body is read and dropped, up to this much. */
     MAX_DISCARDED_BYTES = 512 << 20,
@@ -77,9 +76,9 @@ void tw_exchange_end(tw_exchange *exchange)
     free(exchange);
 }
 
-bool tw_exchange_is_overdue(const tw_exchange *exchange, double now_s)
+bool tw_exchange_is_overdue(const tw_exchange *exchange, double now_s, double grace_s)
 {
-    double allowed_s = REQUEST_SECONDS + (double)(exchange->body.size + exchange->discarded_bytes) / MIN_BYTES_PER_S;
+    double allowed_s = grace_s + (double)(exchange->body.size + exchange->discarded_bytes) / MIN_BYTES_PER_S;
     return exchange->stage < RUNNING && now_s > exchange->started_s + allowed_s;
 }
 

@@ -36,8 +36,8 @@ void tw_front_resume(tw_front *front);
 tw_exchange *tw_exchange_begin(tw_front *front, struct MHD_Connection *connection, const char *target);
 /* The body of libmicrohttpd's access handler. */
 enum MHD_Result tw_exchange_step(tw_exchange *exchange, const char *method, const char *data, size_t *size);
-/* Whether the client has taken so long to send its request that it should be cut off. */
-bool tw_exchange_is_overdue(const tw_exchange *exchange, double now_s);
+/* Whether the client has taken so long to send its request that it should be cut off. A body adds to its grace. */
+bool tw_exchange_is_overdue(const tw_exchange *exchange, double now_s, double grace_s);
 /* Whether the app has its call. */
 bool tw_exchange_is_suspended(const tw_exchange *exchange);
 void tw_exchange_end(tw_exchange *exchange);

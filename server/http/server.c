@@ -15,7 +15,9 @@ enum {
     MAX_CONNECTIONS = 4096,
     RESERVED_FILES = 128, /* For the database's connections and the like. */
     IDLE_SECONDS = 60,
-    STOP_SECONDS = 30, /* How long a stop waits for clients that are still sending or reading. */
+    REQUEST_SECONDS = 20,
+    CROWDED_SECONDS = 2, /* In place of both, while connections are running out. */
+    STOP_SECONDS = 30,   /* How long a stop waits for clients that are still sending or reading. */
     POLL_MS = 200,
 };
 
@@ -91,8 +93,9 @@ static void cut_off_slow_clients(tw_server *server, double now_s)
 {
     bool is_crowded = server->client_count >= server->client_limit - server->client_limit / 8;
     for (client *peer = LIST_FIRST(&server->clients); peer; peer = LIST_NEXT(peer, link)) {
-        if (peer->exchange ? tw_exchange_is_overdue(peer->exchange, now_s)
-                           : now_s > peer->idle_since_s + (is_crowded ? 2 : IDLE_SECONDS))
+        double grace_s = is_crowded ? CROWDED_SECONDS : peer->exchange ? REQUEST_SECONDS : IDLE_SECONDS;
+        if (peer->exchange ? tw_exchange_is_overdue(peer->exchange, now_s, grace_s)
+                           : now_s > peer->idle_since_s + grace_s)
             shutdown(peer->socket, SHUT_RDWR);
     }
 }

@@ -18,8 +18,8 @@ struct tw_db {
 
 tw_status tw_db_fail(tw_db *db, int code, tw_error *err)
 {
-    int system_error = sqlite3_system_errno(db->handle);
-    bool is_full = system_error == ENOSPC || system_error == EDQUOT || system_error == EFBIG;
+    /* Not sqlite3_system_errno, which a failed COMMIT leaves unset. */
+    bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     int primary = code & 0xff;
     if (primary == SQLITE_FULL || (primary == SQLITE_IOERR && is_full))
         return tw_fail(err, TW_NO_SPACE, "the database's disk is full, so nothing was stored; free space and retry");
