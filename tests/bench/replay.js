@@ -1,7 +1,7 @@
 // Replays measured spaces through a real server's ask and tell, and prints the trials needed to come within 5% of the
 // best time. The files and the figures are those of bench-replay, which calls the search directly.
-import { readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { readFileSync, rmSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { Server } from '../api/support/server.js';
@@ -55,6 +55,7 @@ async function runStudy({ name, kernel, columns, rows, times }, { seed, budget, 
     return results;
   } finally {
     await server.stop();
+    rmSync(dirname(server.db), { recursive: true });
   }
 }
 
