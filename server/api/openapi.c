@@ -64,6 +64,31 @@ static void put_parameters(tw_bytes *out, const tw_route *route, const cJSON *de
     tw_end_array(out);
 }
 
+/* Some tools drop whatever stands beside a "$ref", so such a reference is written as "allOf". */
+static void put_schema(tw_bytes *out, const char *key, const cJSON *schema)
+{
+    if (!schema->child) {
+        tw_put_tree(out, key, schema);
+        return;
+    }
+    bool is_object = cJSON_IsObject(schema);
+    (is_object ? tw_put_object : tw_put_array)(out, key);
+    const cJSON *member;
+    cJSON_ArrayForEach(member, schema) {
+        if (is_object && schema->child->next && strcmp(member->string, "$ref") == 0) {
+            assert(!tw_json_get(schema, "allOf"));
+            tw_put_array(out, "allOf");
+            tw_put_object(out, NULL);
+            tw_put_tree(out, "$ref", member);
+            tw_end_object(out);
+            tw_end_array(out);
+        } else {
+            put_schema(out, member->string, member);
+        }
+    }
+    (is_object ? tw_end_object : tw_end_array)(out);
+}
+
 static void put_content(tw_bytes *out, const cJSON *schema, const cJSON *raw_types)
 {
     if (!schema && !raw_types)
@@ -71,7 +96,7 @@ static void put_content(tw_bytes *out, const cJSON *schema, const cJSON *raw_typ
     tw_put_object(out, "content");
     if (schema) {
         tw_put_object(out, "application/json");
-        tw_put_tree(out, "schema", schema);
+        put_schema(out, "schema", schema);
         tw_end_object(out);
     }
     const cJSON *type;
@@ -154,7 +179,7 @@ static void put_components(tw_bytes *out, const fragment_list *fragments)
     for (size_t i = 0; i < fragments->count; i++) {
         const cJSON *schemas = tw_json_get(fragments->items[i], "schemas"), *schema;
         cJSON_ArrayForEach(schema, schemas)
-            tw_put_tree(out, schema->string, schema);
+            put_schema(out, schema->string, schema);
     }
     tw_end_object(out);
     tw_end_object(out);
