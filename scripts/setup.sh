@@ -16,8 +16,12 @@ is_installed() {
     fi
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 install_packages() {
-    local package missing=() as_root=()
+    local package missing=()
     for package in "$@"; do
         is_installed "$package" || missing+=("${package%%:*}")
     done
@@ -26,17 +30,29 @@ install_packages() {
         echo "There is no apt here. If the build fails, install your system's equivalents of: ${missing[*]}" >&2
         return 0
     fi
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null; then
-            echo "Ask an administrator to run: apt-get install ${missing[*]}" >&2
-            return 1
-        fi
-        as_root=(sudo)
+    if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+        echo "Ask an administrator to run: apt-get install ${missing[*]}" >&2
+        return 1
     fi
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get -qq update >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" \
+    as_root apt-get -qq update >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" \
         </dev/null >&2
+}
+
+# Puts nginx on the PATH. Installing it would start a system service, so a missing one is only unpacked, in build/.
+provide_nginx() {
+    local folder=$root/build/nginx archive
+    export PATH=$PATH:/usr/sbin:$folder/usr/sbin
+    if command -v nginx >/dev/null || ! command -v apt-get >/dev/null; then
+        return 0
+    fi
+    mkdir -p "$folder"
+    as_root apt-get -qq update >&2
+    (cd "$folder" && apt-get -qq download nginx nginx-light >&2) # Releases differ in which has the program.
+    for archive in "$folder"/*.deb; do
+        dpkg-deb --extract "$archive" "$folder"
+    done
 }
 
 # install_modules PROOF [NPM_FLAG]...: runs `npm ci` unless node_modules/PROOF is there from this lock file.

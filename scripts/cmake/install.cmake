@@ -11,6 +11,23 @@ endif()
 configure_file(${CMAKE_CURRENT_LIST_DIR}/tilewright.pc.in tilewright.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tilewright.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+install(CODE "set(program \"$<TARGET_FILE:tilewright>\")
+              set(manual \"${PROJECT_BINARY_DIR}/tilewright.1\")
+              include(\"${CMAKE_CURRENT_LIST_DIR}/manual.cmake\")")
+install(FILES ${PROJECT_BINARY_DIR}/tilewright.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/tilewright.service DESTINATION lib/systemd/system)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Tilewright project")
+set(CPACK_PACKAGE_DESCRIPTION "The server and its commands, and the planner as a static library with its headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# What no scan of the executable finds: OpenBLAS is loaded on first use, and the pkg-config file requires inih's.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, libinih-dev")
+include(CPack)
+
 # A test builds the example against an installed copy. This target gives the linter its flags.
 if(TILEWRIGHT_TESTS)
   add_executable(custom-tiler EXCLUDE_FROM_ALL examples/custom-tiler/main.c)
