@@ -59,14 +59,19 @@ tw_status tw_api_plan_create(tw_call *call, tw_graph_ref *graph, const tw_platfo
     tw_bound_graph bound;
     TW_TRY(tw_graph_bind(&call->arena, graph->graph, bindings, &bound, err));
 
+    /* Not whichever fit the background has reached: the same results must give the same plan. */
+    const tw_platform_fit *fit;
+    bool is_current;
+    TW_TRY(tw_api_platform_fit(call, platform, &fit, &is_current, err));
+
     new_plan made = {.graph = graph, .evidence = {.call = call, .platform = platform->name}, .plan = out_plan};
     tw_plan_request request = {
         .graph = &bound,
         .target = &platform->target,
+        .calibration = fit->calibration,
         .find_evidence = tw_stored_evidence_find,
         .user = &made.evidence,
     };
-    TW_TRY(tw_api_calibration(call, platform, &request.calibration, err));
     tw_plan plan;
     tw_pin_refusal refusal;
     tw_status status = tw_plan_graph(&call->arena, &request, &plan, &refusal, err);

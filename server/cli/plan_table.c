@@ -6,6 +6,7 @@
 #include <string.h>
 #include <uniwidth.h>
 
+#include "server/cli/duration.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/tile/text.h"
 
@@ -15,18 +16,6 @@
 typedef struct {
     char text[32];
 } quantity;
-
-static quantity duration(double time_us)
-{
-    quantity q;
-    if (time_us < 1e3)
-        snprintf(q.text, sizeof q.text, "%.1f us", time_us);
-    else if (time_us < 1e6)
-        snprintf(q.text, sizeof q.text, "%.2f ms", time_us / 1e3);
-    else
-        snprintf(q.text, sizeof q.text, "%.2f s", time_us / 1e6);
-    return q;
-}
 
 static quantity byte_size(int64_t bytes)
 {
@@ -104,7 +93,7 @@ static void put_row(tw_bytes *out, const row *r, double plan_us, int title_colum
 {
     const tw_prediction *prediction = &r->group->option.prediction;
     tw_bytes_printf(out, "%5.1f%% %6zu %10s  %-7s %5" PRId64 "  %s%*s  ", 100 * r->total_us / plan_us, r->group->count,
-                    duration(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
+                    tw_time_text_of(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
                     r->title, (int)tw_max(0, title_columns - columns_of(r->title)), "");
     put_tile(out, &r->group->option.config);
     tw_bytes_printf(out, "%s%s\n", r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "",
@@ -146,14 +135,14 @@ static void put_unplanned(tw_bytes *out, const tw_plan *plan)
 static void put_baseline(tw_bytes *out, const char *label, double baseline_us, double plan_us, const char *saver)
 {
     if (baseline_us > 0)
-        tw_bytes_printf(out, "%-16s%s predicted; %s saves %.1f%%\n", label, duration(baseline_us).text, saver,
+        tw_bytes_printf(out, "%-16s%s predicted; %s saves %.1f%%\n", label, tw_time_text_of(baseline_us).text, saver,
                         100 * (baseline_us - plan_us) / baseline_us);
 }
 
 static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *target)
 {
     const tw_plan_totals *totals = &plan->totals;
-    tw_bytes_printf(out, "\nPredicted time  %s\n", duration(totals->predicted_us).text);
+    tw_bytes_printf(out, "\nPredicted time  %s\n", tw_time_text_of(totals->predicted_us).text);
     tw_bytes_printf(out, "Kernels         %zu (%zu distinct)\n", plan->kernels.count, plan->groups.count);
     tw_bytes_printf(out, "Multiply-adds   %.0f\n", totals->macs);
     tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights", byte_size(plan->memory.peak_bytes).text,
@@ -181,7 +170,7 @@ void tw_plan_explanation(tw_bytes *out, const tw_plan *plan)
     tw_bytes_puts(out, "\nLAUNCH      START      MEMORY  NODES\n");
     for (size_t k = 0; k < plan->kernels.count; k++) {
         const tw_planned_kernel *kernel = &plan->kernels.items[k];
-        tw_bytes_printf(out, "%6zu %10s %11s", k, duration(kernel->start_us).text,
+        tw_bytes_printf(out, "%6zu %10s %11s", k, tw_time_text_of(kernel->start_us).text,
                         byte_size(kernel->memory_bytes).text);
         for (size_t m = 0; m < kernel->node_count; m++)
             put_name(out, m ? ", " : "  ", nodes[kernel->nodes[m]].name);
