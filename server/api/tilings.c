@@ -232,6 +232,68 @@ static tw_status create_tiling(tw_call *call, tw_error *err)
     return question.config ? tw_at_key(status, "config", err) : status;
 }
 
+static void put_nearest(tw_call *call, const tw_tiling_context *context, const tw_config *config)
+{
+    tw_config nearest;
+    tw_option option;
+    tw_error unused;
+    if (!tw_tiling_nearest(context, &call->arena, config, &nearest) ||
+        tw_tiling_evaluate(context, &call->arena, &nearest, &option, NULL, &unused) != TW_OK) {
+        tw_put_null(&call->out, "nearest");
+        return;
+    }
+    tw_put_object(&call->out, "nearest");
+    put_option_fields(&call->out, &option, context->target);
+    tw_end_object(&call->out);
+}
+
+static tw_status put_verdict_fields(tw_call *call, const tw_tiling_context *context, const cJSON *json,
+                                    tw_verdict *verdict, tw_error *err)
+{
+    tw_config config;
+    if (tw_config_read(json, &config, err) != TW_OK) {
+        tw_verdict_violate(verdict, "config.unreadable", "%s%s%s", err->path, *err->path ? ": " : "", err->message);
+        return TW_OK;
+    }
+    tw_option option;
+    tw_status status = tw_tiling_evaluate(context, &call->arena, &config, &option, verdict, err);
+    if (status == TW_OK)
+        put_option_fields(&call->out, &option, context->target);
+    if (status != TW_INFEASIBLE || verdict->violations.count == 0)
+        return status;
+    tw_put_config_fields(&call->out, &config);
+    tw_put_buffers(&call->out, verdict->buffer_bytes, context->target);
+    put_nearest(call, context, &config);
+    return TW_OK;
+}
+
+/* For an editor, to which a wrong or half-typed tile is an answer and no failure. */
+static tw_status check_tiling(tw_call *call, tw_error *err)
+{
+    const cJSON *body;
+    TW_TRY(tw_call_object(call,
+                          TW_KEYS("op", "inputs", "outputs", "attrs", "workload", "platform", "compile_info", "config"),
+                          &body, err));
+    const cJSON *config = tw_json_get(body, "config");
+    if (!config)
+        return tw_at_key(tw_fail(err, TW_INVALID, "give the config to check"), "config", err);
+    tw_workload workload;
+    tw_platform platform;
+    tw_tiling_context context = {.workload = &workload};
+    TW_TRY(read_workload(call, body, &workload, err));
+    TW_TRY(read_chip(call, body, &platform, &context, err));
+
+    tw_verdict verdict = {0};
+    tw_put_object(&call->out, NULL);
+    tw_put_string(&call->out, "platform", platform.name);
+    TW_TRY(put_verdict_fields(call, &context, config, &verdict, err));
+    tw_put_bool(&call->out, "valid", verdict.violations.count == 0);
+    tw_put_findings(&call->out, "violations", &verdict.violations);
+    tw_put_findings(&call->out, "warnings", &verdict.warnings);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
 static void put_layout_fields(tw_bytes *out, const tw_tiling_layout *layout)
 {
     tw_put_string(out, "struct", layout->struct_name);
@@ -304,6 +366,7 @@ static tw_status get_header(tw_call *call, tw_error *err)
 
 static const tw_route routes[] = {
     {TW_POST, "/tilings", TW_VIEWER, TW_WORKER, TW_MIB(4), create_tiling},
+    {TW_POST, "/tilings/check", TW_VIEWER, TW_WORKER, TW_MIB(4), check_tiling},
     {TW_GET, "/tilers", TW_VIEWER, TW_READER, 0, list_tilers, "limit cursor"},
     {TW_GET, "/tilers/{name}/header", TW_VIEWER, TW_READER, 0, get_header},
     {0},

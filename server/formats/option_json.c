@@ -25,14 +25,14 @@ void tw_put_config_fields(tw_bytes *out, const tw_config *config)
     put_printed(out, "text", config, tw_config_print);
 }
 
-static void put_buffers(tw_bytes *out, const tw_prediction *prediction, const tw_target *target)
+void tw_put_buffers(tw_bytes *out, const int64_t used_bytes[TW_BUFFER_COUNT], const tw_target *target)
 {
     tw_put_object(out, "buffers");
     for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++) {
-        if (buffer > TW_L0C && prediction->buffer_bytes[buffer] == 0)
+        if (buffer > TW_L0C && used_bytes[buffer] == 0)
             continue;
         tw_put_object(out, tw_buffer_names[buffer]);
-        tw_put_int(out, "used", prediction->buffer_bytes[buffer]);
+        tw_put_int(out, "used", used_bytes[buffer]);
         tw_put_int(out, "capacity", target->buffer_bytes[buffer]);
         tw_end_object(out);
     }
@@ -61,7 +61,7 @@ void tw_put_prediction_fields(tw_bytes *out, const tw_option *option, const tw_t
     tw_put_int(out, "block_dim", prediction->block_dim);
     tw_put_int(out, "tile_count", prediction->tile_count);
     tw_put_int(out, "waves", prediction->waves);
-    put_buffers(out, prediction, target);
+    tw_put_buffers(out, prediction->buffer_bytes, target);
     tw_put_int(out, "workspace_bytes", prediction->workspace_bytes);
     tw_put_schedule_choice(out, "schedule", &option->schedule);
     if (option->label)

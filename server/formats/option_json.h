@@ -9,6 +9,8 @@
 void tw_put_config_fields(tw_bytes *out, const tw_config *config);
 /* "predicted_us" and all that explains it: range, basis, bound, pipes, roofline, buffers, the resolved schedule. */
 void tw_put_prediction_fields(tw_bytes *out, const tw_option *option, const tw_target *target);
+/* "buffers", each with "used" and "capacity". */
+void tw_put_buffers(tw_bytes *out, const int64_t used_bytes[TW_BUFFER_COUNT], const tw_target *target);
 /* An array of {"rule", "detail"}. */
 void tw_put_findings(tw_bytes *out, const char *key, const tw_findings *findings);
 /* "tiler", "tiling_key", "block_dim" aside, "workspace_sizes", "tiling_data" by name and in hex, launch arguments. */

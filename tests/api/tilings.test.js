@@ -35,10 +35,14 @@ describe('tilings', () => {
       for (const chip of chips) {
         const reply = await (expect.ok ? tile : refusal)({ ...stitchOf(shapes), ...chip });
         if (!expect.ok) continue;
-        for (const key of ['tiling_key', 'block_dim', 'workspace_sizes']) assert.deepEqual(reply[key], expect[key], key);
+        for (const key of ['tiling_key', 'block_dim', 'workspace_sizes'])
+          assert.deepEqual(reply[key], expect[key], key);
         const fields = Object.entries(reply.tiling_data).map(([key, value]) => [key, withoutTrailingZeros(value)]);
         assert.deepEqual(Object.fromEntries(fields), expect.tiling_data);
-        assert.equal(createHash('sha256').update(reply.tiling_data_hex, 'hex').digest('hex'), expect.tiling_data_sha256);
+        assert.equal(
+          createHash('sha256').update(reply.tiling_data_hex, 'hex').digest('hex'),
+          expect.tiling_data_sha256,
+        );
         assert.deepEqual([reply.local_memory_size, reply.schedule_mode], [ub_size - 65536, 1]);
       }
     });
@@ -51,7 +55,16 @@ describe('tilings', () => {
     assert.deepEqual(Object.keys(reply.phases_us), ['clear', 'deduplicate', 'write_back', 'scatter']);
     assert.deepEqual(
       reply.launch_arguments.map(({ kind, offset, size }) => `${kind} ${offset} ${size}`),
-      ['input_list 0 8', 'input_list 8 8', 'output 16 8', 'workspace 24 8', 'tiling_address 32 8', 'tiling_data 40 2104', 'list_descriptor 2144 56', 'list_descriptor 2200 64'],
+      [
+        'input_list 0 8',
+        'input_list 8 8',
+        'output 16 8',
+        'workspace 24 8',
+        'tiling_address 32 8',
+        'tiling_data 40 2104',
+        'list_descriptor 2144 56',
+        'list_descriptor 2200 64',
+      ],
     );
   });
 
@@ -73,7 +86,10 @@ describe('tilings', () => {
     const best = await tile({ ...matmul, platform, alternatives: 3 });
     const times = [best, ...best.alternatives].map((option) => option.predicted_us);
     assert.equal(times.length, 4);
-    assert.deepEqual(times, [...times].sort((a, b) => a - b));
+    assert.deepEqual(
+      times,
+      [...times].sort((a, b) => a - b),
+    );
     const checked = await tile({ workload: matmul, platform, config: best.config, template: best.tiler });
     assert.deepEqual([checked.predicted_us, checked.tiling_data_hex], [best.predicted_us, best.tiling_data_hex]);
   });
@@ -100,7 +116,14 @@ describe('tilings', () => {
     const square = (dtype) => [tensor([256, 256], dtype), tensor([256, 256], dtype)];
     const first = { op: 'Gemm', inputs: square(), platform };
     const cube = (m_l1) => ({ cube: { m: [64, m_l1], k: [64, 64], n: [64, 64] } });
-    const changes = [{}, { inputs: square('float32') }, { attrs: { transB: 1 } }, { platform: 'Ascend910B2' }, { config: cube(64) }, { config: cube(128) }];
+    const changes = [
+      {},
+      { inputs: square('float32') },
+      { attrs: { transB: 1 } },
+      { platform: 'Ascend910B2' },
+      { config: cube(64) },
+      { config: cube(128) },
+    ];
     for (const change of changes) {
       const missed = await tile({ ...first, ...change });
       assert.equal(missed.cache, 'missed');
@@ -128,6 +151,17 @@ describe('tilings', () => {
       assert.equal(problem.pointer, pointer);
       assert.match(problem.detail, detail);
     }
+  });
+
+  test('a check answers 200 with its verdict, whatever that is', async () => {
+    const check = (config) => server.expect(200, 'POST', '/tilings/check', { ...matmul, platform, config });
+    const refused = await check('pypto.set_cube_tile_shapes([256, 256], [64, 256], [256, 256])');
+    assert.deepEqual([refused.valid, refused.violations.map(({ rule }) => rule)], [false, ['cube.l0c-capacity']]);
+    assert.deepEqual(refused.buffers.l0c, { used: 256 * 256 * 4, capacity: 131072 });
+    const fixed = await check(refused.nearest.python);
+    assert.deepEqual([fixed.valid, fixed.predicted_us], [true, refused.nearest.predicted_us]);
+    assert.equal((await check('pypto.set_cube_tile_shapes([256,')).violations[0].rule, 'config.unreadable');
+    assert.equal((await server.expect(422, 'POST', '/tilings/check', { ...matmul, platform })).pointer, '/config');
   });
 
   test("each tiler's header compiles, with its fields where the list says", async () => {

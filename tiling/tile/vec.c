@@ -101,8 +101,10 @@ bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const 
                          "the tile needs %" PRId64 " bytes of UB (%" PRId64 " x %" PRId64 "), which holds %" PRId64,
                          bytes, buffers, each, capacity);
     valid &= check_whole_axes(problem, tile, verdict);
-    if (verdict)
+    if (verdict) {
+        verdict->buffer_bytes[TW_UB] = bytes;
         warn(problem, tile, verdict);
+    }
     return valid;
 }
 

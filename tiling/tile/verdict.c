@@ -51,6 +51,8 @@ bool tw_rules_fit(tw_verdict *verdict, const tw_capacity_rule *rules, size_t rul
     bool valid = true;
     for (size_t i = 0; i < rule_count; i++) {
         tw_buffer buffer = rules[i].buffer;
+        if (verdict)
+            verdict->buffer_bytes[buffer] = bytes[buffer];
         valid &= TW_RULE(verdict, bytes[buffer] <= target->buffer_bytes[buffer], rules[i].rule,
                          "%s needs %" PRId64 " bytes of %s, which holds %" PRId64, rules[i].what, bytes[buffer],
                          labels[buffer], target->buffer_bytes[buffer]);

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     tw_findings violations;
     tw_findings warnings;
+    int64_t buffer_bytes[TW_BUFFER_COUNT]; /* What the capacity rules counted, if the check got as far as those. */
 } tw_verdict;
 
 /* Both do nothing if `verdict` is NULL. */
