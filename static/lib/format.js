@@ -3,6 +3,9 @@ const whole = new Intl.NumberFormat('en');
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const fourDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
 
+const alwaysFourDigits = new Intl.NumberFormat('en', { minimumSignificantDigits: 4, maximumSignificantDigits: 4 });
+const TIME_UNITS = ['µs', 'ms', 's'];
+
 export const NONE = '–';
 
 /** @param {number} value @param {number} step @param {string[]} units @param {Intl.NumberFormat} digits */
@@ -15,7 +18,9 @@ function scaled(value, step, units, digits) {
 /** @param {number} value */
 export const number = (value) => whole.format(value);
 /** @param {number} us */
-export const duration = (us) => scaled(us, 1000, ['µs', 'ms', 's'], fourDigits);
+export const duration = (us) => scaled(us, 1000, TIME_UNITS, fourDigits);
+/** Keeps its trailing zeros, so that a column of them lines up. @param {number} us */
+export const alignedDuration = (us) => scaled(us, 1000, TIME_UNITS, alwaysFourDigits);
 /** @param {number} size */
 export const bytes = (size) => scaled(size, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB'], fourDigits);
 /** @param {number} value @param {string} unit */

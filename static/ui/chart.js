@@ -113,8 +113,26 @@ export const axis = (name, { formatter, ...settings } = {}) => ({
 
 /** An axis that holds `values`: logarithmic once they span more than a factor of ten. @param {string} name @param {number[]} values */
 export function timeAxis(name, values) {
-  const isWide = Math.max(...values) > 10 * Math.min(...values);
-  return axis(name, { type: isWide ? 'log' : 'value', scale: true, formatter: duration });
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const linear = axis(name, { type: 'value', scale: true, formatter: duration });
+  if (most <= 10 * least) return linear;
+  // Whole decades would leave most of the chart empty.
+  const steps = most > 1000 * least ? [1] : [1, 2, 5];
+  const ticks = [];
+  for (let decade = 10 ** Math.floor(Math.log10(least)); decade <= 10 * most; decade *= 10)
+    ticks.push(...steps.map((step) => step * decade));
+  const customValues = ticks.slice(
+    ticks.findLastIndex((us) => us <= least),
+    ticks.findIndex((us) => us >= most) + 1,
+  );
+  const ends = { min: customValues[0], max: customValues.at(-1) };
+  return {
+    ...linear,
+    ...ends,
+    type: 'log',
+    axisTick: { show: false, customValues },
+    axisLabel: { ...linear.axisLabel, customValues },
+  };
 }
 
 /** Solid dots for measurements and hollow diamonds for predictions, as in the tables. @param {'measured' | 'predicted'} basis @param {Point[]} data */

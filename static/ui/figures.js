@@ -1,6 +1,6 @@
 // Times and bars. Every time on the page goes through here, so a prediction can never pass for a measurement.
 import { h } from '../lib/dom.js';
-import { NONE, duration } from '../lib/format.js';
+import { NONE, alignedDuration, duration } from '../lib/format.js';
 
 /** @typedef {'measured' | 'predicted'} Basis */
 /** @typedef {{measured?: {median_us: number} | null, predicted_us?: number | null}} Timed */
@@ -9,7 +9,7 @@ import { NONE, duration } from '../lib/format.js';
 export const time = (us, basis) =>
   us == null
     ? h('span.muted', NONE)
-    : h('span.time', { class: basis, title: basis }, duration(us), h('span.unseen', ` ${basis}`));
+    : h('span.time', { class: basis, title: basis }, alignedDuration(us), h('span.unseen', ` ${basis}`));
 
 /** The measurement if there is one, else the prediction. @param {Timed} timed @returns {[us: number | null, basis: Basis]} */
 export const bestKnown = ({ measured, predicted_us }) =>
@@ -20,9 +20,6 @@ export const interval = (measured) =>
   measured?.low_us && measured.high_us ? `${duration(measured.low_us)} to ${duration(measured.high_us)}` : null;
 
 export const basisKey = () => h('span', h('span.key.measured', 'measured'), h('span.key.predicted', 'predicted'));
-
-/** @param {string} label @param {string} colourName */
-export const seriesKey = (label, colourName) => h('span.key', { style: { '--fill': `var(--${colourName})` } }, label);
 
 /** @param {number} share @param {import('../lib/dom.js').Child} amount @param {Basis | 'bad'} [tone] @param {string} [title] */
 export const gauge = (share, amount, tone, title) =>

@@ -1,5 +1,5 @@
 // The parts that every view is laid out from.
-import { h } from '../lib/dom.js';
+import { h, nodesOf } from '../lib/dom.js';
 import { ago, words } from '../lib/format.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
@@ -7,7 +7,18 @@ import { ago, words } from '../lib/format.js';
 /** Also names the browser's tab. @param {string} title @param {Child} [detail] @param {Child} [actions] */
 export function heading(title, detail, actions) {
   document.title = `${title} · Tilewright`;
-  return h('div.heading', h('div', h('h1', title), h('div.row.muted', detail)), h('div.row', actions));
+  return h(
+    'div.heading',
+    h(
+      'div',
+      h('h1', title),
+      h(
+        'div.row.muted',
+        nodesOf(detail).map((part) => h('span', part)),
+      ),
+    ),
+    h('div.row', actions),
+  );
 }
 
 /** @param {Child} title @param {{tools?: Child, flush?: boolean}} options `flush` is for tables. @param {Child[]} body */

@@ -145,12 +145,12 @@ export function graphsTable(graphs, plans, empty) {
 }
 
 /** @param {Api.Workload} workload */
-export const measuredPlatforms = (workload) => [...new Set(workload.measured_on.map(({ platform }) => platform))];
+export const resultCount = (workload) => workload.measured_on.reduce((sum, series) => sum + series.results, 0);
+/** @param {Api.Workload} workload */
+const measuredPlatforms = (workload) => [...new Set(workload.measured_on.map(({ platform }) => platform))];
 
 /** @param {Api.Workload[]} rows @param {Child} empty @param {(id: string) => string} hrefOf */
 export function workloadsTable(rows, empty, hrefOf = workloadHref) {
-  const results = (/** @type {Api.Workload} */ workload) =>
-    workload.measured_on.reduce((sum, series) => sum + series.results, 0);
   return table({
     name: 'Workloads',
     key: 'workloads',
@@ -164,7 +164,7 @@ export function workloadsTable(rows, empty, hrefOf = workloadHref) {
         cell: (workload) => link(hrefOf(workload.id), clipped(workload.title, 480)),
       },
       { label: 'Kind', value: (workload) => workload.kind },
-      { label: 'Results', kind: 'numeric', value: results, cell: (workload) => number(results(workload)) },
+      { label: 'Results', kind: 'numeric', value: resultCount, cell: (workload) => number(resultCount(workload)) },
       { label: 'Measured on', cell: (workload) => clipped(measuredPlatforms(workload).join(', '), 260) },
       { label: 'Added', value: (workload) => workload.created_at, cell: (workload) => when(workload.created_at) },
     ],

@@ -64,7 +64,16 @@ export class Region extends HTMLElement {
         retry,
       );
     }
-    if (turn === this.#turn) this.#show(content);
+    if (turn === this.#turn && !(quietly && this.#isInUse())) this.#show(content);
+  }
+
+  /** Redrawing now would swallow a click, a selection or a tooltip. */
+  #isInUse() {
+    const selection = getSelection();
+    return (
+      this.querySelector(':active, .tip:not([hidden])') ||
+      (!selection?.isCollapsed && this.contains(selection?.anchorNode ?? null))
+    );
   }
 
   /** For live data. It rests while the tab is hidden or a dialog is open. @param {number} ms */

@@ -1,4 +1,5 @@
 // Tables: a sortable, paged list of rows, and a matrix of things side by side.
+import { dimensionsOf, fieldsOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { NONE, compare, number } from '../lib/format.js';
 import { countParam, param, setParams } from '../lib/route.js';
@@ -75,6 +76,18 @@ export function paging(key, total, size) {
   return { start, end, pager };
 }
 
+/** A column for each field in which the rows' configs differ. @template {{config: Api.Config | null}} Row @param {Row[]} rows @returns {Column<Row>[]} */
+export function configColumns(rows) {
+  const fields = new Map(rows.map((row) => [row, fieldsOf(row.config)]));
+  const all = [...dimensionsOf([...fields.values()])];
+  const differing = all.filter(([, values]) => values.length > 1);
+  return (differing.length ? differing : all).map(([label]) => ({
+    label,
+    kind: 'numeric',
+    value: (row) => fields.get(row)?.get(label),
+  }));
+}
+
 /** @param {string} name @param {HTMLTableElement} content */
 const scrollable = (name, content) =>
   h('div.scroll', { tabindex: 0, role: 'group', 'aria-label': name, 'data-key': name }, content);
@@ -83,7 +96,7 @@ const scrollable = (name, content) =>
 function tableRow(row, columns, selection) {
   /** @param {MouseEvent} event */
   const onclick = ({ target }) =>
-    target instanceof Element && !target.closest('a, button, input') && selection?.choose(row);
+    target instanceof Element && !target.closest('a, button, label') && selection?.choose(row);
   return h(
     'tr',
     selection && { class: selection.has(row) ? 'pickable picked' : 'pickable', onclick },

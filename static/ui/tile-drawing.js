@@ -5,9 +5,9 @@ import { number } from '../lib/format.js';
 /** @typedef {[rows: number, columns: number]} Extent */
 /** @typedef {{name: string, tensor: Extent, tile: Extent, inner?: Extent}} Cut */
 
-const BOX = { width: 150, height: 84, least: 14 };
+const BOX = { width: 200, height: 110, least: 14 };
 /** Cuts closer than this would only grey the tensor out. */
-const LEAST_GAP = 2.5;
+const LEAST_GAP = 2;
 
 /** @param {number[]} shape @returns {Extent} */
 const lastTwo = (shape) => [shape.at(-2) ?? 1, shape.at(-1) ?? 1];

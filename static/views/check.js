@@ -1,6 +1,6 @@
 // Checks a tile on each chosen chip as it is typed.
 import { ApiError, get, orRefusal, post } from '../lib/api.js';
-import { checkTile } from '../lib/check.js';
+
 import { h } from '../lib/dom.js';
 import { excess } from '../lib/format.js';
 import { href, param, setParams, workloadHref } from '../lib/route.js';
@@ -61,7 +61,7 @@ function nearestFix({ nearest, platform }) {
 async function verdictCard(workload, subject, platform, tile) {
   /** @type {[Api.Check | ApiError, Api.Option | ApiError]} */
   const [check, best] = await Promise.all([
-    checkTile(subject, platform, configOf(tile)),
+    orRefusal(post('/tilings/check', { ...subject, platform, config: configOf(tile) })),
     orRefusal(post('/tilings', { ...subject, platform })),
   ]);
   if (check instanceof ApiError) return card(platform, { tools: status('not_checked') }, notice(check.message, 'bad'));
@@ -94,7 +94,7 @@ async function verdictCard(workload, subject, platform, tile) {
       standing,
       findings(check.violations, 'bad'),
       findings(check.warnings),
-      !check.valid && nearestFix(check),
+      !check.valid && check.config && nearestFix(check),
     ),
     matrix({ name: `The tile on ${platform}`, items: [check], rows }),
   );

@@ -47,20 +47,12 @@ function totals(plan) {
     [
       'Time',
       planTime(plan),
-      plan.unplanned_count ? `without ${count(plan.unplanned_count, 'unplanned node')}` : metric(plan.macs, 'MAC'),
+      plan.unplanned_count ? `${count(plan.unplanned_count, 'node')} left out` : metric(plan.macs, 'MAC'),
     ],
-    [
-      'Measured',
-      percent(plan.measured_share),
-      plan.measured_share < 1 ? 'of that time; the rest is predicted' : 'of that time',
-    ],
+    ['Measured', percent(plan.measured_share), plan.measured_share < 1 ? 'the rest is predicted' : 'of that time'],
     ['Kernels', number(plan.kernel_count), `${number(plan.group_count)} distinct`],
-    baselines.searched_us > 0 && [
-      'Gain from fusion',
-      times(baselines.unfused_us / baselines.searched_us),
-      'predicted, on one kernel a node',
-    ],
-    ['Headroom', duration(plan.headroom_us), 'the most that tuning could save'],
+    baselines.searched_us > 0 && ['Gain from fusion', times(baselines.unfused_us / baselines.searched_us), 'predicted'],
+    ['Headroom', duration(plan.headroom_us), 'the most tuning can save'],
     [
       'Peak memory',
       [bytes(memory.peak_bytes), ' ', overflows && badge('does not fit', 'bad')],
@@ -211,7 +203,7 @@ export async function render(id) {
   return [
     heading(
       `${plan.graph_name} on ${plan.platform}`,
-      [link(graphHref, 'All plans of this graph'), h('span', planSettings(plan)), when(plan.created_at)],
+      [link(graphHref, 'All plans of this graph'), planSettings(plan), when(plan.created_at)],
       [
         deleteButton(`/plans/${id}`, 'this plan', 'The graph, its results and its choices stay.', graphHref),
         download('Python', apiUrl('/exports/python', { plan: id }), '_tiles.py'),

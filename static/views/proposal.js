@@ -111,7 +111,7 @@ export async function render(id) {
       [
         link(href('/proposals'), 'Review'),
         h('span', proposalBadges(proposal)),
-        h('span', platform),
+        platform,
         link(href(`/workloads/${workload}`, { platform, pick: keyOf(platform, config) }), 'Its workload'),
       ],
       copyButton('Copy as Markdown', 'as Markdown', markdown),

@@ -1,6 +1,5 @@
 // One study, live.
 import { get, post } from '../lib/api.js';
-import { summaryOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { count, duration, environment, number, percent, words } from '../lib/format.js';
 import { href, param, workloadHref } from '../lib/route.js';
@@ -12,7 +11,7 @@ import { time } from '../ui/figures.js';
 import { badge, card, clipped, empty, heading, link, note, stats, status, when } from '../ui/layout.js';
 import { studyProgress, studyTitle } from '../ui/lists.js';
 import { region } from '../ui/region.js';
-import { table } from '../ui/table.js';
+import { configColumns, table } from '../ui/table.js';
 
 const REFRESH_MS = { running: 1500, stopped: 5000, done: 15000 };
 
@@ -72,14 +71,11 @@ const leadersCard = ({ leaders, shown_workload: workload, platform }) =>
       columns: [
         { label: 'Median', kind: 'numeric', cell: ({ measured }) => time(measured.median_us, 'measured') },
         { label: 'Samples', kind: 'numeric', cell: ({ measured }) => number(measured.count) },
-        {
-          label: 'Config',
-          cell: ({ config, tied }) => [
-            clipped(summaryOf(config), 500),
-            ' ',
-            tied && badge('tied', undefined, 'Noise leaves open which is fastest'),
-          ],
+        leaders.some((leader) => leader.tied) && {
+          label: 'Noise',
+          cell: ({ tied }) => tied && badge('tied', undefined, 'Noise leaves open which is fastest'),
         },
+        ...configColumns(leaders),
         { label: 'Review', cell: ({ config }) => proposeButton({ workload, platform, config }) },
       ],
     }),
@@ -141,13 +137,13 @@ const trialsCard = (trials) =>
         {
           label: 'Outcome',
           value: (trial) => trial.result?.time_us,
-          cell: ({ result, state }) =>
+          cell: ({ result, state, repeat }) => [
             result?.status === 'ok' ? time(result.time_us, 'measured') : status(result?.status ?? state),
+            ' ',
+            repeat && badge('repeat'),
+          ],
         },
-        {
-          label: 'Config',
-          cell: ({ config, repeat }) => [clipped(summaryOf(config), 480), ' ', repeat && badge('repeat')],
-        },
+        ...configColumns(trials),
         { label: 'Worker', value: (trial) => trial.worker, cell: (trial) => clipped(trial.worker ?? '', 120) },
         {
           label: 'Finished',
@@ -200,8 +196,8 @@ export const render = (id) =>
         [
           link(href('/studies'), 'Studies'),
           status(study.state),
-          h('span', study.platform),
-          study.env && h('span', environment(study.env)),
+          study.platform,
+          study.env && environment(study.env),
           subject,
           when(study.created_at),
         ],
@@ -218,10 +214,9 @@ export const render = (id) =>
         ['Failed', number(study.failed), failures.join(', ')],
         study.noise > 0 && ['Noise', percent(study.noise), 'typical, between samples'],
       ]),
-      h(
-        'div.with-side',
-        h('div.stack', curveCard(study), workloadsCard(study), leadersCard(study), trialsCard(trials)),
-        workersCard(study),
-      ),
+      h('div.with-side', curveCard(study), workersCard(study)),
+      workloadsCard(study),
+      leadersCard(study),
+      trialsCard(trials),
     ];
   });

@@ -1,24 +1,32 @@
 // One workload's options on the chosen platforms.
 import { apiUrl, get } from '../lib/api.js';
+import { summaryOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { environment, count } from '../lib/format.js';
 import { href, param } from '../lib/route.js';
 import { tuneButton } from '../ui/actions.js';
-import { paramSelect, snippet } from '../ui/controls.js';
+import { button, paramSelect, snippet } from '../ui/controls.js';
 import { bestKnown, time } from '../ui/figures.js';
-import { badge, card, heading, link, linkButton, note, status } from '../ui/layout.js';
-import { loadList } from '../ui/lists.js';
+import { badge, card, heading, link, linkButton, note, notice, status } from '../ui/layout.js';
+import { loadList, resultCount } from '../ui/lists.js';
 import { chosenPlatforms, loadPlatforms, platformPicker, usualPlatformsOf } from '../ui/platform-picker.js';
-import { region } from '../ui/region.js';
-import { summaryOf } from '../lib/config.js';
+import { refreshView, region } from '../ui/region.js';
+
 import { chartsCard } from './workload/charts.js';
 import { measureCard, resultsCard } from './workload/results.js';
 import { optionsCard, rowsOf, selectionCard } from './workload/options.js';
 
+const NEWS_MS = 2000;
+
 /** @param {Api.Options} list */
 function leaderCard(list) {
   const best = list.options.find((option) => !option.wrong_result && bestKnown(option)[0] !== null);
-  const choice = list.choice && link(href(`/proposals/${list.choice}`), 'Approved choice');
+  const choice =
+    list.choice &&
+    link(
+      href(`/proposals/${list.choice}`),
+      best?.approved ? 'This is the approved choice' : 'Plans use another config, which was approved',
+    );
   const vendor = list.vendor && h('span.muted', "Vendor's kernel ", time(list.vendor.median_us, 'measured'));
   if (!best)
     return card(
@@ -29,8 +37,9 @@ function leaderCard(list) {
   const [us, basis] = bestKnown(best);
   return card(
     [`Best on ${list.platform} `, status(basis)],
-    { tools: [vendor, choice, h('span.large', time(us, basis))] },
+    { tools: [vendor, h('span.large', time(us, basis))] },
     snippet(`the best config on ${list.platform}`, best.python ?? summaryOf(best.config)),
+    choice,
   );
 }
 
@@ -52,7 +61,7 @@ async function content(workload, platforms) {
     chosen.map((platform) => loadList(`/workloads/${id}/options`, 'options', { platform, env: param('env') })),
   );
   const rows = lists.flatMap(rowsOf);
-  const results = workload.measured_on.reduce((sum, series) => sum + series.results, 0);
+  const results = resultCount(workload);
   const isPlanned = workload.kind === 'planned';
   return [
     heading(
@@ -97,9 +106,22 @@ async function content(workload, platforms) {
   ];
 }
 
+/** Shows a timing posted from a terminal by itself, but never moves a table under someone who is using it. @param {Api.Workload} workload */
+function newsOf(workload) {
+  let isFirstTurn = true;
+  return region([], async (self) => {
+    self.refreshIn(NEWS_MS);
+    const latest = isFirstTurn ? workload : await get(`/workloads/${workload.id}`);
+    isFirstTurn = false;
+    if (resultCount(latest) === resultCount(workload)) return null;
+    if (!document.hasFocus()) return void refreshView();
+    return notice(h('div.row.spread', 'New results have arrived.', button('Show them', refreshView)));
+  });
+}
+
 /** @param {string} id */
 export async function render(id) {
   /** @type {[Api.Workload, Api.Platform[]]} */
   const [workload, platforms] = await Promise.all([get(`/workloads/${id}`), loadPlatforms()]);
-  return region(['platform', 'env', 'options.rows'], () => content(workload, platforms));
+  return [newsOf(workload), region(['platform', 'env', 'options.rows'], () => content(workload, platforms))];
 }

@@ -2,7 +2,7 @@
 import { ApiError, get, orRefusal, post } from '../../lib/api.js';
 import { summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
-import { bytes, count, duration, number, pairs, percent, times } from '../../lib/format.js';
+import { bytes, count, duration, number, percent, times } from '../../lib/format.js';
 import { href, param, params, setParams } from '../../lib/route.js';
 import { can } from '../../lib/session.js';
 import { form } from '../../ui/controls.js';
@@ -142,7 +142,7 @@ function kernelCards(plans) {
       }),
     ),
     card(
-      `Fused differently: ${count(different.length, 'kernel')}`,
+      different.length ? `Fused differently: ${count(different.length, 'kernel')}` : 'Fusion',
       { flush: true },
       table({
         name: 'Kernels fused differently',
@@ -188,7 +188,7 @@ export async function compareGraph(id, platforms) {
     setParams({ dim: Object.entries(wanted.dims).map((pair) => pair.join('=')), dtype: wanted.dtype });
   };
   return [
-    heading(graph.name, [link(href('/compare'), 'Compare platforms'), 'one graph', pairs(dims)]),
+    heading(graph.name, [link(href('/compare'), 'Compare platforms'), 'one graph']),
     h(
       'div.row.fields.spread',
       platformPicker(plannable(platforms), chosenPlatforms()),

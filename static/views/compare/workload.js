@@ -1,6 +1,5 @@
 // One workload's best option on each chip, and how each of those fares on the others.
-import { ApiError, get } from '../../lib/api.js';
-import { checkTile } from '../../lib/check.js';
+import { ApiError, get, orRefusal, post } from '../../lib/api.js';
 import { summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
 import { count, excess, times } from '../../lib/format.js';
@@ -35,7 +34,7 @@ async function visit(workload, config, host) {
   if (workload.kind === 'custom' || host.list.why_no_predictions)
     return h('span.muted', `Not among its ${count(options.length, 'fastest measured option')}`);
   /** @type {Api.Check | ApiError} */
-  const check = await checkTile({ workload: workload.id }, platform, config);
+  const check = await orRefusal(post('/tilings/check', { workload: workload.id, platform, config }));
   if (check instanceof ApiError) return h('span.muted', check.message);
   if (check.valid)
     return standing(

@@ -19,8 +19,6 @@ import { filtered, rowsOf } from './options.js';
 const MOST_MEASURED = 1000;
 const SURVEY_SIZE = 300;
 const HEIGHT = 320;
-/** Viridis, from fast to slow: even in lightness, and readable with any colour vision. */
-const RAMP = ['#fde725', '#5ec962', '#21918c', '#3b528b', '#440154'];
 
 /** @param {Row} row @param {Basis} basis */
 const timeOf = (row, basis) =>
@@ -67,7 +65,7 @@ function colourScale(times, dimension, basis) {
     dimension,
     min: Math.log(least),
     max: Math.log(most) + 1e-9,
-    inRange: { color: RAMP },
+    inRange: { color: colour('ramp').split(' ') },
     hoverLink: false,
     orient: 'horizontal',
     right: 10,

@@ -1,5 +1,5 @@
 // The table of options, and the details of those that are selected.
-import { dimensionsOf, fieldsOf, keyOf, summaryOf } from '../../lib/config.js';
+import { fieldsOf, keyOf, summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
 import { count, excess, number } from '../../lib/format.js';
 import { param, params, setParams } from '../../lib/route.js';
@@ -9,7 +9,7 @@ import { bestKnown, time } from '../../ui/figures.js';
 import { badge, card, clipped, empty, note, status } from '../../ui/layout.js';
 import { bufferRows, copyButtons, drawingRows, fieldRows, pipeRows, timeRows } from '../../ui/option-rows.js';
 import { region } from '../../ui/region.js';
-import { matrix, table } from '../../ui/table.js';
+import { configColumns, matrix, table } from '../../ui/table.js';
 
 /** @typedef {import('../../lib/config.js').Fields} Fields */
 /** @typedef {Api.Option & {key: string, rank: number, platform: string, fields: Fields, behind: number | null}} Row */
@@ -43,17 +43,22 @@ export function pickedRows(rows) {
   return picked.length ? picked : rows.slice(0, 1);
 }
 
-/** @param {Row} row */
-function pickBox({ key, rank, platform }) {
-  const others = params('pick').filter((other) => other !== key);
-  const checked = params('pick').includes(key);
-  const onchange = () => setParams({ pick: checked ? others : [...others, key].slice(-MOST_PICKED) });
+/** @param {Row} row @param {Row[]} rows */
+function pickBox({ key, rank, platform }, rows) {
+  const picked = pickedRows(rows).map((row) => row.key);
+  const others = picked.filter((other) => other !== key);
+  const checked = picked.includes(key);
+  /** The last one stays selected. @param {Event} event */
+  const onclick = (event) =>
+    checked && !others.length
+      ? event.preventDefault()
+      : setParams({ pick: checked ? others : [...others, key].slice(-MOST_PICKED) });
   return h(
     'label.row.pick',
     h('input', {
       type: 'checkbox',
       checked,
-      onchange,
+      onclick,
       'data-key': key,
       'aria-label': `Select option ${rank} on ${platform}`,
     }),
@@ -104,9 +109,6 @@ const remarks = (row) => [
 
 /** @param {Row[]} all */
 function optionsTable(all) {
-  const dimensions = [...dimensionsOf(all.map((row) => row.fields))].filter(
-    ([, values]) => all.length < 2 || values.length > 1,
-  );
   const [anyMeasured, anyPredicted] = [all.some((row) => row.measured), all.some((row) => row.predicted_us !== null)];
   const nothing = all.length
     ? empty('No option matches', 'Filter with terms such as mL0=128 or kL0>=64, or with any text.')
@@ -125,7 +127,7 @@ function optionsTable(all) {
       choose: (row) => setParams({ pick: row.key }),
     },
     columns: [
-      { label: 'Rank', value: (row) => row.rank, cell: pickBox },
+      { label: 'Rank', value: (row) => row.rank, cell: (row) => pickBox(row, all) },
       all.some((row) => row.platform !== all[0].platform) && {
         label: 'Platform',
         value: (row) => row.platform,
@@ -151,11 +153,7 @@ function optionsTable(all) {
         cell: ({ behind }) => behind !== null && h('span.muted', behind === 1 ? 'best' : excess(behind, 1)),
       },
       all.some((row) => remarks(row).some(Boolean)) && { label: 'Notes', cell: remarks },
-      ...dimensions.map(([label]) => ({
-        label,
-        kind: /** @type {const} */ ('numeric'),
-        value: (/** @type {Row} */ row) => row.fields.get(label),
-      })),
+      ...configColumns(all),
       anyPredicted && { label: 'Bound', value: (row) => row.bound },
     ],
   });
@@ -186,7 +184,7 @@ export function selectionCard(workload, rows) {
   const isComparison = items.length > 1;
   const tools = isComparison
     ? button('Clear', () => setParams({ pick: null }), { class: 'small' })
-    : h('span.note', 'Tick several to compare');
+    : h('span.note', 'Tick another to compare');
   /** @type {import('../../ui/table.js').MatrixRow<Row>[]} */
   const lines = [
     { label: 'Copy', tall: true, cell: copyButtons },

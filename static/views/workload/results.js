@@ -1,15 +1,15 @@
 // The results behind a workload's options, and how to add one.
 import { apiUrl, get, post } from '../../lib/api.js';
-import { summaryOf } from '../../lib/config.js';
+
 import { h } from '../../lib/dom.js';
 import { count } from '../../lib/format.js';
 import { needs, session } from '../../lib/session.js';
 import { serverUrl, shellWord } from '../../ui/actions.js';
 import { button, field, formDialog, snippet } from '../../ui/controls.js';
 import { time } from '../../ui/figures.js';
-import { card, clipped, note, status, when } from '../../ui/layout.js';
+import { badge, card, clipped, note, status, when } from '../../ui/layout.js';
 import { refreshView, region } from '../../ui/region.js';
-import { table } from '../../ui/table.js';
+import { configColumns, table } from '../../ui/table.js';
 import { focusOf } from './charts.js';
 import { pickedRows } from './options.js';
 
@@ -59,9 +59,16 @@ export const resultsCard = (workload, lists) =>
             cell: (result) => (result.status === 'ok' ? time(result.time_us, 'measured') : status(result.status)),
           },
           { label: 'Samples', kind: 'numeric', value: (result) => result.samples_us.length },
-          { label: 'Config', cell: (result) => clipped(summaryOf(result.config), 300) },
-          { label: 'From', cell: (result) => clipped(result.source ?? result.author ?? '', 120) },
-          { label: 'Correct', cell: retractButton },
+          results.some((result) => !result.config) && {
+            label: 'Kernel',
+            cell: (result) => !result.config && badge('vendor'),
+          },
+          ...configColumns(results),
+          results.some((result) => result.source ?? result.author) && {
+            label: 'From',
+            cell: (result) => clipped(result.source ?? result.author ?? '', 120),
+          },
+          { label: 'If wrong', cell: retractButton },
         ],
       }),
     );
