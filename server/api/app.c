@@ -15,6 +15,8 @@ enum {
     MAX_WORKER_THREADS = 16,
     WORKER_NICENESS = 5,
     LARGE_BODY_BYTES = 64 << 10,
+    /* Parsed, a body takes many times its size, so those past this one run one at a time. */
+    HUGE_BODY_BYTES = 4 << 20,
     MAX_WAITING_READS = 2048,
     MAX_WAITING_JOBS = 256,
     MAX_WAITING_WRITES = 2048,
@@ -22,7 +24,7 @@ enum {
 
 struct tw_app {
     tw_store *store;
-    tw_pool *readers, *workers;
+    tw_pool *readers, *workers, *lone_worker;
     atomic_size_t waiting_writes;
     atomic_bool is_ticking;
     tw_call tick;   /* In use while `is_ticking`. */
@@ -95,17 +97,35 @@ static void run_on_worker(tw_call *call)
     conclude(call, status);
 }
 
-static tw_lane lane_of(const tw_call *call)
+/* It waits for the commit, so that parsed bodies cannot pile up in front of the writer. */
+static void run_on_lone_worker(tw_call *call)
 {
-    bool is_long = call->route->lane == TW_READER && call->body_size > LARGE_BODY_BYTES;
-    return is_long || call->stream ? TW_WORKER : call->route->lane;
+    tw_status status = call->route->handler(call, &call->err);
+    tw_db_settle(call->db);
+    if (status == TW_OK && call->deferred)
+        status = tw_call_write(call, call->deferred, call->deferred_context, &call->err);
+    call->deferred = NULL;
+    finish(call, status);
+}
+
+/* NULL for the writer. */
+static tw_pool *pool_of(const tw_call *call)
+{
+    const tw_app *app = call->app;
+    if (call->stream)
+        return app->workers;
+    if (call->route->lane == TW_WRITER)
+        return NULL;
+    if (call->body_size > HUGE_BODY_BYTES)
+        return app->lone_worker;
+    return call->route->lane == TW_WORKER || call->body_size > LARGE_BODY_BYTES ? app->workers : app->readers;
 }
 
 tw_status tw_app_admit(const tw_call *call, tw_error *err)
 {
     tw_app *app = call->app;
-    bool is_full = lane_of(call) == TW_WORKER ? tw_pool_waiting(app->workers) >= MAX_WAITING_JOBS
-                                              : tw_pool_waiting(app->readers) >= MAX_WAITING_READS;
+    tw_pool *pool = pool_of(call);
+    bool is_full = pool && tw_pool_waiting(pool) >= (pool == app->readers ? MAX_WAITING_READS : MAX_WAITING_JOBS);
     if (is_full || (call->route->method != TW_GET && app->waiting_writes >= MAX_WAITING_WRITES))
         return tw_fail(err, TW_BUSY, "the server is overloaded; retry shortly");
     return TW_OK;
@@ -116,11 +136,11 @@ void tw_app_start(tw_call *call, void (*finished)(tw_call *call))
     call->finished = finished;
     if (call->stream)
         tw_bytes_clear(&call->out);
-    tw_lane lane = lane_of(call);
-    if (lane == TW_WRITER)
-        pass_to_writer(call);
+    tw_pool *pool = pool_of(call);
+    if (pool)
+        tw_pool_submit(pool, call);
     else
-        tw_pool_submit(lane == TW_READER ? call->app->readers : call->app->workers, call);
+        pass_to_writer(call);
 }
 
 static void wake_waiter(tw_call *call)
@@ -176,7 +196,7 @@ static void finish_awaited(tw_write *write, tw_status status)
 
 tw_status tw_call_write(tw_call *call, tw_step *step, void *context, tw_error *err)
 {
-    assert(call->route->lane == TW_WORKER);
+    assert(pool_of(call) && pool_of(call) != call->app->readers);
     tw_db *reader = call->db;
     awaited_write awaited = {.call = call, .step = step, .context = context};
     tw_write write = {.apply = apply_awaited, .done = finish_awaited, .context = &awaited, .err = err};
@@ -243,6 +263,8 @@ static tw_status start(tw_app *app, const char *db_path, tw_store_mode mode, tw_
     tw_pool_settings readers = {is_server ? READER_THREADS : 1, 0, run_on_reader};
     tw_pool_settings workers = {is_server ? cores : 1, is_server ? WORKER_NICENESS : 0, run_on_worker};
     TW_TRY(tw_pool_open(app->store, &readers, &app->readers, err));
+    TW_TRY(
+        tw_pool_open(app->store, &(tw_pool_settings){1, workers.niceness, run_on_lone_worker}, &app->lone_worker, err));
     return tw_pool_open(app->store, &workers, &app->workers, err);
 }
 
@@ -264,6 +286,7 @@ void tw_app_close(tw_app *app)
 {
     if (!app)
         return;
+    tw_pool_close(app->lone_worker);
     tw_pool_close(app->workers);
     tw_pool_close(app->readers);
     tw_store_close(app->store);

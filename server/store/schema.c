@@ -88,7 +88,7 @@ tw_status tw_schema_prepare(tw_db *db, tw_error *err)
         TW_TRY(tw_db_script(db, "PRAGMA application_id = " APPLICATION_ID, err));
     TW_TRY(tw_db_script(db,
                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-                        "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 4000;"
+                        "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000;"
                         "PRAGMA journal_size_limit = 20000000",
                         err));
     /* Foreign keys are off while migrating: rebuilding a table would otherwise delete its children. */
