@@ -101,6 +101,7 @@ declare namespace Api {
     warnings: Finding[];
   }
   interface Options extends Page<'options', Option> {
+    workload: string;
     platform: string;
     env: Env;
     why_no_predictions: string | null;

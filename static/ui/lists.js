@@ -106,7 +106,12 @@ export function graphsTable(graphs, plans, empty) {
     h(
       'div.row.spread',
       link(href(`/plans/${plan.id}`), plan.platform),
-      h('span', plan.unplanned_count > 0 && [badge(`${number(plan.unplanned_count)} unplanned`), ' '], planTime(plan)),
+      h(
+        'span',
+        plan.stale && [badge('out of date'), ' '],
+        plan.unplanned_count > 0 && [badge(`${number(plan.unplanned_count)} unplanned`), ' '],
+        planTime(plan),
+      ),
     );
   return table({
     name: 'Graphs',

@@ -1,9 +1,9 @@
 // One workload's options on the chosen platforms.
 import { apiUrl, get } from '../lib/api.js';
-import { summaryOf } from '../lib/config.js';
+import { keyOf, summaryOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { environment, count } from '../lib/format.js';
-import { href, param } from '../lib/route.js';
+import { href, param, params } from '../lib/route.js';
 import { tuneButton } from '../ui/actions.js';
 import { button, paramSelect, snippet } from '../ui/controls.js';
 import { bestKnown, time } from '../ui/figures.js';
@@ -35,11 +35,33 @@ function leaderCard(list) {
       note(list.why_no_predictions ?? 'Nothing has been measured here yet.'),
     );
   const [us, basis] = bestKnown(best);
+  const untried = list.options.find(
+    (option) => !option.measured && !option.failures && (option.predicted_us ?? Infinity) < (us ?? 0),
+  );
   return card(
     [`Best on ${list.platform} `, status(basis)],
     { tools: [vendor, h('span.large', time(us, basis))] },
     snippet(`the best config on ${list.platform}`, best.python ?? summaryOf(best.config)),
-    choice,
+    (choice || untried) &&
+      h(
+        'div.row.spread.small',
+        choice,
+        untried &&
+          h(
+            'span.muted',
+            'Worth measuring next: ',
+            link(
+              href(`/workloads/${list.workload}`, {
+                platform: params('platform'),
+                env: param('env'),
+                pick: keyOf(list.platform, untried.config),
+              }),
+              summaryOf(untried.config),
+            ),
+            ' ',
+            time(untried.predicted_us, 'predicted'),
+          ),
+      ),
   );
 }
 
