@@ -2,7 +2,7 @@
 #ifndef TW_COST_COEFFICIENTS_H
 #define TW_COST_COEFFICIENTS_H
 
-#include "tiling/core/target.h"
+#include "tiling/cost/instruction.h"
 
 typedef enum { TW_UNIT_CUBE, TW_UNIT_VECTOR, TW_UNIT_COUNT } tw_unit;
 
@@ -26,18 +26,22 @@ typedef struct {
 
 typedef struct tw_coefficients {
     tw_unit_coefficients units[TW_UNIT_COUNT];
-    double barrier_us;        /* For all cores to meet between two stages of a kernel. */
-    double cube_efficiency;   /* The share of its peak that a cube which never waits sustains. */
-    double mmad_cycles;       /* To issue one multiply out of L0. */
-    double step_cycles;       /* Scalar work and pipe hand-overs for each multiply. */
-    double block_cycles;      /* To start one output block. */
-    double cube_stall; /* The share of HBM's reading time for which the cube starves: cold reads come in bursts. */
-    double l0c_stall;         /* The share of a block's store that the cube waits for when L0C holds only one block. */
+    double barrier_us;      /* For all cores to meet between two stages of a kernel. */
+    double cube_efficiency; /* The share of its peak that a cube which never waits sustains. */
+    double mmad_cycles;     /* To issue one multiply out of L0. */
+    double step_cycles;     /* Scalar work and pipe hand-overs for each multiply. */
+    double block_cycles;    /* To start one output block. */
+    double cube_stall;      /* The share of HBM's reading time for which the cube starves: cold reads come in bursts. */
+    double l0c_stall;       /* The share of a block's store that the cube waits for when L0C holds only one block. */
     double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */
-    double vector_efficiency; /* The share of the instruction table's rate that whole kernels reach. */
-    double tile_cycles;       /* Scalar work and queue hand-overs for one vector tile. */
-    double nddma_cycles;      /* To set up one NDDMA copy, beyond `copy_cycles`. */
-    bool has_float8;          /* The cube multiplies 8-bit floats. */
+    double vector_efficiency; /* Whole kernels' rate over the instruction table's. V2's published peak is twice the
+                                 table's. */
+    double setup_us;          /* Added to the launch of a vector kernel that reduces or transposes. */
+    /* What whole kernels pay for an instruction, over its row in the table. 0 for one that is not fitted. */
+    double instruction_factors[TW_INSTRUCTION_COUNT];
+    double tile_cycles;                              /* Scalar work and queue hand-overs for one vector tile. */
+    double nddma_cycles;                             /* To set up one NDDMA copy, beyond `copy_cycles`. */
+    bool has_float8;                                 /* The cube multiplies 8-bit floats. */
     const struct tw_instruction_table *instructions; /* tiling/cost/instruction.h */
 } tw_coefficients;
 

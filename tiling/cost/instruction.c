@@ -16,9 +16,12 @@ void tw_call_cost_add(const tw_target *target, tw_instruction instruction, tw_dt
 {
     const tw_instruction_table *table = tw_coefficients_of(target)->instructions;
     const tw_instruction_row *row = &table->rows[instruction];
+    double factor = tw_coefficients_of(target)->instruction_factors[instruction];
     int64_t bytes = tw_dtype_bytes(dtype);
     double cycles = bytes <= 2 ? row->narrow_cycles : row->wide_cycles;
 
+    if (factor > 0)
+        cycles *= factor;
     if (bytes > 4 && !only_moves[instruction])
         cycles *= table->emulation_slowdown;
     call->repeat_cycles += cycles;

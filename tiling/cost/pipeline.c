@@ -120,11 +120,18 @@ static void add_pipes(const tw_target *target, const tw_stage *stage, double pip
         pipe_us[pipe] += fmax(cycles[pipe] / target->clock_mhz, pipe == waiting ? shared_us(&memory) : 0);
 }
 
+/* The least that crosses HBM. Measured vector kernels end before the outputs that L2 can hold are written back. */
+static double hbm_bytes(const tw_target *target, tw_unit unit, double distinct_bytes, double written_bytes)
+{
+    double held_bytes = unit == TW_UNIT_VECTOR ? fmin(written_bytes, (double)target->buffer_bytes[TW_L2]) : 0;
+    return distinct_bytes - held_bytes;
+}
+
 void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_t stage_count, double peak_compute_us,
                           tw_prediction *prediction)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
-    double busy_us = 0;
+    double busy_us = 0, written_bytes = 0;
 
     assert(stage_count > 0);
     prediction->memory_bytes = 0;
@@ -133,11 +140,13 @@ void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_
     for (size_t i = 0; i < stage_count; i++) {
         add_pipes(target, &stages[i], prediction->pipe_us);
         busy_us += tw_stage_us(target, &stages[i]);
+        written_bytes += stages[i].traffic.written_bytes;
         prediction->memory_bytes += stages[i].traffic.read_bytes + stages[i].traffic.written_bytes;
     }
     prediction->launch_us =
         tw_launch_us(target, stages[0].unit, prediction->block_dim) + all->barrier_us * (double)(stage_count - 1);
-    double peak_memory_us = prediction->memory_bytes / (target->hbm_gb_per_s * 1e3);
+    double peak_memory_us =
+        hbm_bytes(target, stages[0].unit, prediction->memory_bytes, written_bytes) / (target->hbm_gb_per_s * 1e3);
     double time_us = prediction->launch_us + busy_us;
     prediction->roofline_us = fmax(peak_compute_us, peak_memory_us);
     prediction->time_us = fmax(fmax(time_us, peak_compute_us), peak_memory_us + floor_slope * time_us);

@@ -5,10 +5,6 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/search/matmul_search.h"
 
-#define MAX_ND_ROW 65535
-/* The longest row under that limit which is made of whole cache lines in every type. */
-#define VIEW_ROW 65024
-
 tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw_error *err)
 {
     tw_dtype dtype = matmul->dtype;
@@ -25,24 +21,9 @@ tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw
     return TW_OK;
 }
 
-static void shorten_row(int64_t *extent, tw_format format)
-{
-    if (format == TW_FORMAT_ND && *extent > MAX_ND_ROW)
-        *extent = VIEW_ROW;
-}
-
-static tw_matmul view_of(const tw_matmul *matmul)
-{
-    tw_matmul view = *matmul;
-
-    shorten_row(matmul->transpose_a ? &view.m : &view.k, matmul->a_format);
-    shorten_row(matmul->transpose_b ? &view.k : &view.n, matmul->b_format);
-    return view;
-}
-
 static bool needs_views(const tw_matmul *matmul)
 {
-    tw_matmul view = view_of(matmul);
+    tw_matmul view = tw_matmul_view(matmul);
     return view.m != matmul->m || view.k != matmul->k || view.n != matmul->n;
 }
 
@@ -70,7 +51,7 @@ static tw_status check_feasible(const tw_matmul *matmul, const tw_target *target
 {
     tw_cube_steps steps = tw_cube_alignment(matmul);
     tw_cube_tile smallest = {steps.m, steps.m, steps.k, steps.k, steps.k, steps.n, steps.n, false};
-    tw_matmul view = view_of(matmul);
+    tw_matmul view = tw_matmul_view(matmul);
 
     if (tw_cube_check(&view, target, &smallest, NULL))
         return TW_OK;
@@ -136,7 +117,7 @@ static bool check_choices(const tw_target *target, const tw_schedule_choice *cho
 
 static bool check_rules(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_verdict *verdict)
 {
-    tw_matmul view = has_views(&config->schedule) ? view_of(matmul) : *matmul;
+    tw_matmul view = has_views(&config->schedule) ? tw_matmul_view(matmul) : *matmul;
 
     if (!TW_RULE(verdict, config->has_cube, "cube.missing", "a matmul needs a cube tile, and the config has none"))
         return false;
@@ -153,7 +134,7 @@ static void add_warnings(const tw_matmul *matmul, const tw_config *config, tw_ve
         tw_verdict_warn(verdict, "cube.views",
                         "PyPTO takes no ND operand with rows longer than %d, so the kernel must loop over views of at "
                         "most %d elements a row",
-                        MAX_ND_ROW, VIEW_ROW);
+                        TW_MAX_ND_ROW, TW_VIEW_ROW);
     if (choice->template_name[0] || (choice->case_name[0] && !has_views(choice)))
         tw_verdict_warn(verdict, "cube.unused-choice", "a matmul has no templates, and no case but \"%s\"",
                         TW_MATMUL_VIEWS_CASE);
@@ -189,7 +170,7 @@ tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, c
 
 bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_config *out_config)
 {
-    tw_matmul view = view_of(matmul);
+    tw_matmul view = tw_matmul_view(matmul);
     tw_config nearest = matmul_parts(matmul, config);
     tw_schedule_choice *choice = &nearest.schedule;
     tw_option option;

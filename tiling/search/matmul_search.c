@@ -194,3 +194,18 @@ tw_status tw_matmul_search(const tw_matmul *matmul, const tw_target *target, tw_
     *out_picks = s.picks;
     return s.picks.items ? TW_OK : tw_fail_memory(err);
 }
+
+static void shorten_row(int64_t *extent, tw_format format)
+{
+    if (format == TW_FORMAT_ND && *extent > TW_MAX_ND_ROW)
+        *extent = TW_VIEW_ROW;
+}
+
+tw_matmul tw_matmul_view(const tw_matmul *matmul)
+{
+    tw_matmul view = *matmul;
+
+    shorten_row(matmul->transpose_a ? &view.m : &view.k, matmul->a_format);
+    shorten_row(matmul->transpose_b ? &view.k : &view.n, matmul->b_format);
+    return view;
+}

@@ -5,6 +5,14 @@
 #include "tiling/core/arena.h"
 #include "tiling/cost/matmul.h"
 
+#define TW_MAX_ND_ROW 65535
+/* The longest row under PyPTO's limit that is made of whole cache lines in every type. */
+#define TW_VIEW_ROW 65024
+
+/* The operator with ND rows past the limit cut to a view's: what the cube rules see of a kernel that loops over views.
+ */
+tw_matmul tw_matmul_view(const tw_matmul *matmul);
+
 typedef struct {
     tw_cube_tile tile; /* The default schedule choices are the best for it. */
     double time_us;    /* As `tw_matmul_time_us` gives it. */

@@ -12,6 +12,7 @@ static const int64_t l1_multiples[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {16, 1
 
 typedef struct {
     const tw_matmul *matmul;
+    tw_matmul view; /* What the rules see. */
     const tw_target *target;
     tw_arena *arena;
     TW_LIST(tw_matmul_pick) picks;
@@ -34,9 +35,6 @@ static tw_cube_tile clamped(const tw_matmul *matmul, tw_cube_tile tile)
 
 static bool add_tile(survey *s, tw_cube_tile tile)
 {
-    tile = clamped(s->matmul, tile);
-    if (!tw_cube_check(s->matmul, s->target, &tile, NULL))
-        return true;
     tw_matmul_run run = tw_matmul_run_of(s->matmul, s->target, &tile, &(tw_schedule_choice){0});
     tw_matmul_pick *pick = TW_PUSH(s->arena, &s->picks);
     if (pick)
@@ -49,7 +47,9 @@ static bool add_depths(survey *s, int64_t m, int64_t n, bool split_k)
     for (size_t i = 0; i < TW_COUNT(round_l0_depths); i++) {
         for (size_t j = 0; j < TW_COUNT(l1_multiples); j++) {
             int64_t k = round_l0_depths[i];
-            if (!add_tile(s, (tw_cube_tile){m, m, k, k * l1_multiples[j][0], k * l1_multiples[j][1], n, n, split_k}))
+            tw_cube_tile tile = clamped(
+                s->matmul, (tw_cube_tile){m, m, k, k * l1_multiples[j][0], k * l1_multiples[j][1], n, n, split_k});
+            if (tw_cube_check(&s->view, s->target, &tile, NULL) && !add_tile(s, tile))
                 return false;
         }
     }
@@ -105,17 +105,15 @@ tw_status tw_matmul_survey(const tw_matmul *matmul, const tw_target *target, tw_
                            tw_matmul_picks *out_picks, tw_error *err)
 {
     const int64_t most_searched = 32;
-    survey s = {.matmul = matmul, .target = target, .arena = arena};
+    survey s = {.matmul = matmul, .view = tw_matmul_view(matmul), .target = target, .arena = arena};
 
     TW_TRY(tw_matmul_search(matmul, target, arena, (size_t)tw_min((int64_t)(limit / 4 + 1), most_searched), out_picks,
                             err));
     if (out_picks->count == 0)
         return TW_OK;
     for (size_t i = 0; i < out_picks->count; i++) {
-        tw_matmul_pick *pick = TW_PUSH(arena, &s.picks);
-        if (!pick)
+        if (!add_tile(&s, out_picks->items[i].tile))
             return tw_fail_memory(err);
-        *pick = out_picks->items[i];
     }
     if (!add_round_tiles(&s))
         return tw_fail_memory(err);

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define ROUNDS 30
+#define ROUNDS 20
 
 /* Rows count for ever less as their error in log time passes this (Cauchy's loss), so odd ones do not lead. */
 static const double typical_error = 0.05;

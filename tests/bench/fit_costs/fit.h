@@ -5,7 +5,7 @@
 #include "tests/common/timings.h"
 #include "tiling/cost/coefficients.h"
 
-#define MAX_TERMS 24
+#define MAX_TERMS 32
 
 /* One coefficient, and what we believe of it before seeing any measurement. */
 typedef struct {

@@ -316,8 +316,26 @@ START_TEST(the_survey_holds_the_best_and_reaches_far_from_it)
 }
 END_TEST
 
+START_TEST(the_survey_lists_no_tile_twice)
+{
+    tw_matmul matmul = product(64, 128, _i ? 128256 : 96);
+    tw_options options;
+    tw_error err;
+
+    assert_ok(tw_matmul_survey_options(&matmul, test_target("Ascend910B1"), test_arena, 300, &options, &err));
+    ck_assert_uint_gt(options.count, 60);
+    for (size_t i = 0; i < options.count; i++) {
+        size_t first = 0;
+        while (tw_config_compare(&options.items[first].config, &options.items[i].config) != 0)
+            first++;
+        ck_assert_uint_eq(first, i);
+    }
+}
+END_TEST
+
 TW_SUITE(matmul_search)
 {
+    tcase_add_loop_test(tests, the_survey_lists_no_tile_twice, 0, 2);
     tcase_add_loop_test(tests, finds_what_brute_force_finds, 0, 60);
     tcase_add_loop_test(tests, no_valid_config_beats_the_best_on_a_real_chip, 0, 60);
     tcase_add_loop_test(tests, is_never_faster_than_the_chip, 0, 30);
