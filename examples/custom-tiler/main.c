@@ -8,7 +8,7 @@
 
 #include "platform/catalogue.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/graph/graph.h"
+#include "tiling/graph/bind.h"
 #include "tiling/op/answer.h"
 #include "tiling/op/builtin.h"
 #include "tiling/op/layout.h"

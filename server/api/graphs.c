@@ -7,6 +7,7 @@
 #include "server/formats/graph_file.h"
 #include "server/formats/graph_json.h"
 #include "server/formats/onnx.h"
+#include "tiling/graph/bind.h"
 
 static const char *symbols_text(tw_arena *arena, const tw_names *symbols)
 {

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "server/formats/result_json.h"
-#include "server/store/options.h"
 
 static void put_line(tw_bytes *out, const tw_export_entry *entry)
 {

@@ -3,7 +3,7 @@
 #define TW_FORMATS_RESULT_EXPORT_H
 
 #include "server/formats/json_write.h"
-#include "server/store/results.h"
+#include "server/formats/result.h"
 
 /* Of our own two formats. A reader refuses a later one by name. */
 #define TW_EXPORT_VERSION 1

@@ -4,7 +4,7 @@
 
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
-#include "server/store/results.h"
+#include "server/formats/result.h"
 
 /* TW_INVALID unless it is finite, positive and at most TW_MAX_TIME_US. */
 tw_status tw_time_check(double time_us, tw_error *err);

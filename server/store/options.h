@@ -2,11 +2,8 @@
 #ifndef TW_STORE_OPTIONS_H
 #define TW_STORE_OPTIONS_H
 
+#include "server/formats/result.h"
 #include "server/store/summary.h"
-
-/* The config text of the vendor's own kernel, and the environment of results that name none. */
-#define TW_VENDOR_CONFIG "null"
-#define TW_NO_ENV "null"
 
 /* The results that may be compared with each other. */
 typedef struct {

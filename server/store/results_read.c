@@ -5,8 +5,6 @@
 
 #include "server/store/options.h"
 
-const char *const tw_result_status_names[] = {"ok", "compile_error", "runtime_error", "wrong_result", "timeout", NULL};
-
 #define FILTER_ARGS(filter)                                                                                 \
     tw_sql_id((filter)->workload), tw_sql_text((filter)->platform), tw_sql_text((filter)->env),             \
         tw_sql_text((filter)->config), (filter)->has_status ? tw_sql_int((filter)->status) : tw_sql_null(), \

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "server/formats/graph_json.h"
+#include "tiling/graph/bind.h"
 
 /* A chain of nodes, or nodes that all read the input and meet in one Concat. */
 static void write_graph(tw_bytes *out, int count, bool is_chain)

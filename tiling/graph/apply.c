@@ -123,9 +123,9 @@ static tw_status fold(tw_inference *in, const tw_node *node, tw_error *err)
 static tw_status add_node(tw_inference *in, tw_error *err)
 {
     tw_binder *binder = in->binder;
-    tw_attr attrs[TW_MAX_PARAMETERS];
+    tw_attr attrs[TW_MAX_OP_PARAMETERS];
     size_t attr_count = 0;
-    for (size_t i = 0; i < TW_MAX_PARAMETERS; i++) {
+    for (size_t i = 0; i < TW_MAX_OP_PARAMETERS; i++) {
         if (in->attrs[i].name && !in->info->parameters[i].is_transient)
             attrs[attr_count++] = in->attrs[i];
     }

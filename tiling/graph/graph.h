@@ -2,7 +2,7 @@
 #ifndef TW_GRAPH_GRAPH_H
 #define TW_GRAPH_GRAPH_H
 
-#include "tiling/graph/bind.h"
+#include "tiling/graph/node.h"
 
 #define TW_MAX_NODES 250000
 #define TW_MAX_TENSORS 500000 /* Of each list of a graph, and of a node's inputs or outputs. */
@@ -36,7 +36,7 @@ typedef struct {
     size_t attr_count;
 } tw_graph_node;
 
-struct tw_graph {
+typedef struct {
     const char *name; /* NULL if it has none. */
     int64_t opset;    /* The version of ONNX's operators that an exported model uses; 0 for a written graph. */
     tw_declarations inputs;
@@ -45,7 +45,18 @@ struct tw_graph {
     TW_LIST(tw_graph_node) nodes;
     tw_names outputs;
     tw_scopes scopes;
-};
+} tw_graph;
+
+typedef struct {
+    const char *symbol;
+    int64_t extent;
+} tw_dim_binding;
+
+typedef struct {
+    const tw_dim_binding *dims;
+    size_t dim_count;
+    tw_dtype dtype; /* The type that floating-point tensors run in; unset keeps their own. */
+} tw_bindings;
 
 /* The symbols in the shapes of the inputs, each once, in order of appearance. */
 tw_status tw_graph_symbols(tw_arena *arena, const tw_graph *graph, tw_names *out_symbols, tw_error *err);

@@ -5,7 +5,7 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/graph/graph.h"
 
-enum { TW_MAX_PARAMETERS = 13 };
+enum { TW_MAX_OP_PARAMETERS = 13 };
 
 /* The bound graph so far. */
 typedef struct {
@@ -71,7 +71,7 @@ struct tw_inference {
     bool must_stay; /* It makes an output of the graph, so it remains a node even if it changes nothing. */
 
     tw_op op;
-    tw_attr attrs[TW_MAX_PARAMETERS]; /* By parameter; an absent one has no name. */
+    tw_attr attrs[TW_MAX_OP_PARAMETERS]; /* By parameter; an absent one has no name. */
     tw_tensor *outputs;
     const tw_scalar *elements; /* Of the output of a TW_CLASS_CONSTANT operator, if they are kept. */
     const char *unplannable;   /* Set where the shapes are known and no kernel is. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tiling/graph/bind.h"
 #include "tiling/graph/inference.h"
 
 #define NODE_PATH "/nodes/0"

@@ -2,9 +2,8 @@
 #ifndef TW_OP_TILER_H
 #define TW_OP_TILER_H
 
-#include "tiling/cost/prediction.h"
+#include "tiling/cost/option.h"
 #include "tiling/graph/workload.h"
-#include "tiling/tile/config.h"
 #include "tiling/tile/verdict.h"
 
 #define TW_MAX_WORKSPACES 16
@@ -20,19 +19,6 @@ typedef struct {
     const tw_calibration *calibration; /* NULL for none. Applied after the tiler has answered. */
     const char *compile_info;          /* The request's compile info as text, or NULL. */
 } tw_tiling_context;
-
-typedef struct {
-    tw_config config;
-    tw_schedule_choice schedule; /* The config's choices, with the defaults filled in. */
-    tw_prediction prediction;
-    const char *label; /* NULL, or a static word that marks it out, such as "greedy" for upstream's rule. */
-} tw_option;
-
-typedef struct {
-    tw_option *items; /* Fastest first. No two have the same config, or differ only in fields with no effect. */
-    size_t count;
-    bool cut_short; /* The search ran out of budget, so a better config may exist. */
-} tw_options;
 
 typedef enum { TW_FIELD_U16, TW_FIELD_U32, TW_FIELD_I64 } tw_field_type;
 

@@ -2,7 +2,8 @@
 #ifndef TW_SEARCH_COLLECTIVE_SEARCH_H
 #define TW_SEARCH_COLLECTIVE_SEARCH_H
 
-#include "tiling/op/tiler.h"
+#include "tiling/core/arena.h"
+#include "tiling/cost/option.h"
 #include "tiling/tile/dist.h"
 
 /* The best tiles that cover the collective with pieces that fit UB: at least one, even where none fits. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "tiling/core/arithmetic.h"
+#include "tiling/core/map.h"
 #include "tiling/core/random.h"
 #include "tiling/cost/conv.h"
 #include "tiling/search/shortlist.h"

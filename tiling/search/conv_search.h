@@ -2,7 +2,8 @@
 #ifndef TW_SEARCH_CONV_SEARCH_H
 #define TW_SEARCH_CONV_SEARCH_H
 
-#include "tiling/op/tiler.h"
+#include "tiling/core/arena.h"
+#include "tiling/cost/option.h"
 #include "tiling/tile/conv.h"
 
 /*

@@ -2,7 +2,8 @@
 #ifndef TW_SEARCH_SHORTLIST_H
 #define TW_SEARCH_SHORTLIST_H
 
-#include "tiling/op/tiler.h"
+#include "tiling/core/arena.h"
+#include "tiling/cost/option.h"
 
 typedef struct {
     tw_options options;

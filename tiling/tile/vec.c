@@ -13,7 +13,8 @@ static int64_t clamped(const tw_vec_problem *problem, const tw_vec_tile *tile, s
     return tw_min(tile->shape.dims[axis], problem->shape.dims[axis]);
 }
 
-int64_t tw_vec_footprint(const tw_vec_problem *problem, const tw_vec_tile *tile)
+/* UB bytes of one buffer of the clamped tile, with rows padded. Needs a positive entry for each axis. */
+static int64_t footprint(const tw_vec_problem *problem, const tw_vec_tile *tile)
 {
     size_t rank = problem->shape.rank;
     int64_t row = rank > 0 ? clamped(problem, tile, rank - 1) : 1;
@@ -95,7 +96,7 @@ bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const 
 {
     if (!check_positive(tile, verdict) || !check_rank(problem, tile, verdict))
         return false;
-    int64_t each = tw_vec_footprint(problem, tile), buffers = tw_max(problem->buffer_count, 1);
+    int64_t each = footprint(problem, tile), buffers = tw_max(problem->buffer_count, 1);
     int64_t bytes = tw_saturating_mul(each, buffers), capacity = target->buffer_bytes[TW_UB];
     bool valid = TW_RULE(verdict, bytes <= capacity, "vec.ub-capacity",
                          "the tile needs %" PRId64 " bytes of UB (%" PRId64 " x %" PRId64 "), which holds %" PRId64,

@@ -19,8 +19,6 @@ typedef struct {
 
 /* Whether the tile keeps every `vec.*` rule. Warnings leave it valid. */
 bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const tw_vec_tile *tile, tw_verdict *verdict);
-/* UB bytes of one buffer of the clamped tile, with rows padded. Needs a positive entry for each axis. */
-int64_t tw_vec_footprint(const tw_vec_problem *problem, const tw_vec_tile *tile);
 /* The valid tile nearest to `tile`. False if there is none. */
 bool tw_vec_nearest(const tw_vec_problem *problem, const tw_target *target, const tw_vec_tile *tile,
                     tw_vec_tile *out_tile);

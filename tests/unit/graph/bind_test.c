@@ -1,5 +1,6 @@
 #include "tests/unit/support/graphs.h"
 #include "tests/unit/support/test.h"
+#include "tiling/graph/bind.h"
 
 /* Each case adds nodes to these tensors, and makes "y". */
 #define GRAPH                                                                                                         \

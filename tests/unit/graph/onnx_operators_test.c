@@ -9,6 +9,7 @@
 #include "tests/unit/support/evaluate.h"
 #include "tests/unit/support/test.h"
 #include "tiling/core/bytes.h"
+#include "tiling/graph/bind.h"
 #include "tiling/graph/operator.h"
 
 enum { MAX_EVALUATED_ELEMENTS = 4096 };

@@ -5,6 +5,7 @@
 #include "server/formats/workload_json.h"
 #include "tests/unit/support/test.h"
 #include "tiling/core/random.h"
+#include "tiling/graph/bind.h"
 
 static const char *const models[] = {"bert-base", "llama-7b-2layers", "resnet50", "vit-b16"};
 

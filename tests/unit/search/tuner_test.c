@@ -259,7 +259,7 @@ START_TEST(the_best_prediction_goes_first)
     assert_ok(tw_option_space_build(test_arena, &options, &s->space, &err));
     assert_ok(tw_tuner_prepare(test_arena, &s->space, &s->tuner, &err));
     s->query.observations = s->observations;
-    ck_assert_ptr_eq(tw_option_space_option(&s->space, &options, &ask(s, 4).points[0]), &options.items[17]);
+    ck_assert_uint_eq(tw_point_set_find(&s->space.table, ask(s, 4).points[0].levels), 17);
     run(s, flat, 9, MAX_TRIALS, 0);
     ck_assert_uint_eq(s->query.observation_count, options.count);
 }
@@ -273,10 +273,10 @@ START_TEST(places_a_config_at_its_option_or_near_one)
     tw_point point;
     tw_config config = options.items[38].config;
     ck_assert(tw_option_space_place(&space, &config, &point));
-    ck_assert_ptr_eq(tw_option_space_option(&space, &options, &point), &options.items[38]);
+    ck_assert_uint_eq(tw_point_set_find(&space.table, point.levels), 38);
     config.vec.shape.dims[1] += 3;
     ck_assert(!tw_option_space_place(&space, &config, &point));
-    ck_assert_ptr_eq(tw_option_space_option(&space, &options, &point), &options.items[38]);
+    ck_assert_uint_eq(tw_point_set_find(&space.table, point.levels), 38);
 }
 
 TW_SUITE(tuner)

@@ -7,6 +7,7 @@
 #include "server/formats/graph_json.h"
 #include "server/formats/workload_json.h"
 #include "tests/unit/support/test.h"
+#include "tiling/graph/bind.h"
 
 __attribute__((format(printf, 1, 0))) static const cJSON *parse(const char *format, va_list arguments)
 {

@@ -115,13 +115,6 @@ tw_status tw_option_space_build(tw_arena *arena, const tw_options *options, tw_s
     return TW_OK;
 }
 
-const tw_option *tw_option_space_option(const tw_space *space, const tw_options *options, const tw_point *point)
-{
-    size_t row = tw_point_set_find(&space->table, point->levels);
-    assert(row < options->count);
-    return &options->items[row];
-}
-
 /* By ratio, as tile sizes differ. For text, no value is nearer than another. */
 static size_t nearest_level(const tw_parameter *parameter, const tw_setting *value)
 {
