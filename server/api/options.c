@@ -42,9 +42,7 @@ static tw_status open_series(tw_call *call, tw_subject *out_subject, tw_series *
 
 static tw_status add_prediction(tw_call *call, listing *list, const tw_option *option, tw_error *err)
 {
-    tw_bytes text = {0};
-    tw_put_config(&text, NULL, &option->config);
-    const char *config = tw_bytes_finish(&text, &call->arena);
+    const char *config = tw_config_text(&call->arena, &option->config);
     size_t *slot = config ? tw_map_slot(&list->prediction_index, &call->arena, config, strlen(config)) : NULL;
     prediction *added = slot ? TW_PUSH(&call->arena, &list->predictions) : NULL;
     if (!added)

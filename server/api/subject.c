@@ -51,33 +51,31 @@ static tw_status check_flat(tw_arena *arena, const cJSON *json, tw_error *err)
     return TW_OK;
 }
 
-static tw_status finish_text(tw_arena *arena, tw_bytes *text, size_t max_bytes, const char **out_text, tw_error *err)
+/* `text` is NULL if memory ran out. */
+static tw_status take_text(const char *text, size_t max_bytes, const char **out_text, tw_error *err)
 {
-    size_t size = text->size;
-    if (!(*out_text = tw_bytes_finish(text, arena)))
+    if (!(*out_text = text))
         return tw_fail_memory(err);
-    return size <= max_bytes ? TW_OK : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
+    return strlen(text) <= max_bytes ? TW_OK
+                                     : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
 }
 
 tw_status tw_subject_config(tw_call *call, const tw_known_workload *workload, const cJSON *json, const char **out_text,
                             tw_error *err)
 {
-    tw_bytes text = {0};
-    if (cJSON_IsNull(json)) {
-        tw_bytes_puts(&text, TW_VENDOR_CONFIG);
-    } else if (workload->planned) {
+    if (cJSON_IsNull(json))
+        return take_text(TW_VENDOR_CONFIG, MAX_CONFIG_BYTES, out_text, err);
+    if (workload->planned) {
         tw_config config;
         TW_TRY(tw_config_read(json, &config, err));
-        tw_put_config(&text, NULL, &config);
-    } else {
-        tw_point point;
-        tw_status status =
-            workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&call->arena, json, err);
-        if (status != TW_OK && status != TW_INFEASIBLE)
-            return status;
-        tw_put_tree(&text, NULL, json);
+        return take_text(tw_config_text(&call->arena, &config), MAX_CONFIG_BYTES, out_text, err);
     }
-    return finish_text(&call->arena, &text, MAX_CONFIG_BYTES, out_text, err);
+    tw_point point;
+    tw_status status =
+        workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&call->arena, json, err);
+    if (status != TW_OK && status != TW_INFEASIBLE)
+        return status;
+    return take_text(tw_json_text(&call->arena, json), MAX_CONFIG_BYTES, out_text, err);
 }
 
 static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *text, tw_assessment *assessment,
@@ -128,9 +126,7 @@ tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, 
                        "expected a string such as \"CANN 8.3\", or an object such as {\"cann\": \"8.3\"}");
     if (cJSON_IsObject(json))
         TW_TRY(check_flat(arena, json, err));
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, json);
-    return finish_text(arena, &text, MAX_ENV_BYTES, out_env, err);
+    return take_text(tw_json_text(arena, json), MAX_ENV_BYTES, out_env, err);
 }
 
 tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, tw_error *err)

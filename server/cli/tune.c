@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "server/cli/file.h"
-#include "server/cli/tune/invocation.h"
 #include "server/cli/tune/worker.h"
 #include "server/formats/json_write.h"
 #include "tiling/core/arithmetic.h"

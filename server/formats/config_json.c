@@ -252,3 +252,17 @@ void tw_put_config(tw_bytes *out, const char *key, const tw_config *config)
         tw_put_schedule_choice(out, "schedule", &config->schedule);
     tw_end_object(out);
 }
+
+const char *tw_config_text(tw_arena *arena, const tw_config *config)
+{
+    tw_bytes text = {0};
+    tw_put_config(&text, NULL, config);
+    return tw_bytes_finish(&text, arena);
+}
+
+tw_status tw_config_of_text(tw_arena *scratch, const char *text, tw_config *out_config, tw_error *err)
+{
+    const cJSON *json;
+    TW_TRY(tw_json_parse(scratch, text, strlen(text), &json, err));
+    return tw_config_read(json, out_config, err);
+}

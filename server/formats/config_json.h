@@ -10,6 +10,10 @@
 tw_status tw_config_read(const cJSON *json, tw_config *out_config, tw_error *err);
 /* Canonical: equal configs give equal text, and that text identifies the config in the store. */
 void tw_put_config(tw_bytes *out, const char *key, const tw_config *config);
+/* That text alone; NULL when memory runs out. */
+const char *tw_config_text(tw_arena *arena, const tw_config *config);
+/* Back from that text. The config keeps nothing of `scratch`. */
+tw_status tw_config_of_text(tw_arena *scratch, const char *text, tw_config *out_config, tw_error *err);
 /* The fields that are set, as an object. */
 void tw_put_schedule_choice(tw_bytes *out, const char *key, const tw_schedule_choice *schedule);
 

@@ -211,3 +211,10 @@ void tw_put_tree(tw_bytes *out, const char *key, const cJSON *json)
         tw_put_string(out, key, cJSON_GetStringValue(json));
     }
 }
+
+const char *tw_json_text(tw_arena *arena, const cJSON *json)
+{
+    tw_bytes text = {0};
+    tw_put_tree(&text, NULL, json);
+    return tw_bytes_finish(&text, arena);
+}

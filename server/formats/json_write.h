@@ -33,5 +33,7 @@ void tw_put_time(tw_bytes *out, const char *key, int64_t unix_ms);
 void tw_put_raw(tw_bytes *out, const char *key, const char *json);
 /* A parsed tree, with object keys sorted, so that equal values give equal text. */
 void tw_put_tree(tw_bytes *out, const char *key, const cJSON *json);
+/* That text alone; NULL when memory runs out. */
+const char *tw_json_text(tw_arena *arena, const cJSON *json);
 
 #endif

@@ -1,5 +1,7 @@
 #include "server/formats/result_json.h"
 
+#include <string.h>
+
 enum { MAX_KEY_BYTES = 256, MAX_SOURCE_BYTES = 512, MAX_METRICS = 256, MAX_METRICS_BYTES = 16 << 10 };
 
 tw_status tw_time_check(double time_us, tw_error *err)
@@ -50,13 +52,11 @@ static tw_status read_metrics(tw_arena *arena, const cJSON *json, tw_result *res
     TW_TRY(tw_json_dictionary(arena, json, MAX_METRICS, &count, err));
     if (count == 0)
         return TW_OK;
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, json);
-    size_t size = text.size;
-    if (!(result->metrics = tw_bytes_finish(&text, arena)))
+    if (!(result->metrics = tw_json_text(arena, json)))
         return tw_fail_memory(err);
-    return size <= MAX_METRICS_BYTES ? TW_OK
-                                     : tw_fail(err, TW_INVALID, "longer than the limit of %d bytes", MAX_METRICS_BYTES);
+    return strlen(result->metrics) <= MAX_METRICS_BYTES
+               ? TW_OK
+               : tw_fail(err, TW_INVALID, "longer than the limit of %d bytes", MAX_METRICS_BYTES);
 }
 
 /* An empty text counts as absent: a key from an unset shell variable must not make every result a repeat. */

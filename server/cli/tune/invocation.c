@@ -20,13 +20,6 @@ typedef struct {
     bool failed;
 } builder;
 
-const char *tw_json_text(tw_arena *arena, const cJSON *json)
-{
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, json);
-    return tw_bytes_finish(&text, arena);
-}
-
 static void add_value(builder *b, const char *name, const char *variable, const char *text)
 {
     value *added = name && variable && text ? TW_PUSH(b->arena, &b->values) : NULL;

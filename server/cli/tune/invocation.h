@@ -14,7 +14,4 @@ typedef struct {
 tw_status tw_invocation_build(tw_arena *arena, char *const *command, const cJSON *trial, const char *definition,
                               tw_invocation *out_invocation, tw_error *err);
 
-/* A tree as compact JSON. NULL when memory runs out. */
-const char *tw_json_text(tw_arena *arena, const cJSON *json);
-
 #endif

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "server/cli/duration.h"
-#include "server/cli/tune/invocation.h"
+#include "server/formats/json_write.h"
 
 #define BAR "########################"
 #define BAR_WIDTH ((int)sizeof BAR - 1)
