@@ -81,13 +81,6 @@ static tw_status export_results(tw_call *call, tw_error *err)
     return put_part(call, stream, err);
 }
 
-static tw_status read_config(tw_call *call, const char *text, tw_config *out_config, tw_error *err)
-{
-    const cJSON *json;
-    TW_TRY(tw_json_parse(&call->arena, text, strlen(text), &json, err));
-    return tw_config_read(json, out_config, err);
-}
-
 /* The plan of the query, its summary, and room for a tile for each of its groups. */
 static tw_status open_plan(tw_call *call, tw_plan_record *out_plan, const cJSON **out_summary,
                            tw_exported_tile **out_tiles, tw_error *err)
@@ -114,7 +107,7 @@ static tw_status export_python(tw_call *call, tw_error *err)
         const tw_group_record *group = &plan.groups.items[i];
         tiles[i] =
             (tw_exported_tile){group->workload, group->title, .source = group->source, .kernel_count = group->count};
-        TW_TRY(read_config(call, group->config, &tiles[i].config, err));
+        TW_TRY(tw_config_of_text(&call->arena, group->config, &tiles[i].config, err));
     }
     tw_export_python(&call->out, summary, tiles, plan.groups.count);
     return tw_call_attachment(call, "text/x-python; charset=utf-8", "tiles.py", err);
@@ -137,12 +130,26 @@ static tw_status export_lock(tw_call *call, tw_error *err)
         if (!choice.proposal)
             continue;
         choices[count] = (tw_exported_tile){group->workload, group->title};
-        TW_TRY(read_config(call, choice.config, &choices[count++].config, err));
+        TW_TRY(tw_config_of_text(&call->arena, choice.config, &choices[count++].config, err));
     }
     tw_export_lock(&call->out, summary, choices, count);
     return tw_call_attachment(call, "application/json", "tilewright.lock", err);
 }
 
+static tw_status was_ever_wrong(tw_call *call, const tw_subject *subject, const tw_config *config, bool *out_was,
+                                tw_error *err)
+{
+    const char *text = tw_config_text(&call->arena, config);
+    if (!text)
+        return tw_fail_memory(err);
+    const tw_series any = {.workload = subject->workload.row.number, .platform = subject->platform.name};
+    tw_measured measured;
+    TW_TRY(tw_options_find(call->db, &any, text, &measured, err));
+    *out_was = measured.ever_wrong;
+    return TW_OK;
+}
+
+/* PyPTO's tuner only times a tile, so one that is fast and wrong would win there. */
 static tw_status export_tuner_config(tw_call *call, tw_error *err)
 {
     const char *workload, *platform, *script = tw_call_query(call, "script");
@@ -160,9 +167,16 @@ static tw_status export_tuner_config(tw_call *call, tw_error *err)
     tw_config *configs = TW_NEW(&call->arena, tw_config, options.count);
     if (!configs)
         return tw_fail_memory(err);
-    for (size_t i = 0; i < options.count; i++)
-        configs[i] = options.items[i].config;
-    TW_TRY(tw_export_tuner_config(&call->out, script ? script : "my_kernel.py", line, configs, options.count, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < options.count; i++) {
+        bool is_wrong;
+        TW_TRY(was_ever_wrong(call, &subject, &options.items[i].config, &is_wrong, err));
+        if (!is_wrong)
+            configs[kept++] = options.items[i].config;
+    }
+    if (kept == 0)
+        return tw_fail(err, TW_INFEASIBLE, "each of the top options gave a wrong result; ask for a larger count");
+    TW_TRY(tw_export_tuner_config(&call->out, script ? script : "my_kernel.py", line, configs, kept, err));
     return tw_call_attachment(call, "application/json", "config.json", err);
 }
 

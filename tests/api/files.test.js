@@ -245,4 +245,16 @@ describe('tiles as files', () => {
     await server.post(`/imports?${query}`, `combination,t,time(us)\ncombination_0,"[${entry.t[0]}]",47.3\n`);
     assert.deepEqual((await subject.results()).results[0].config.cube, first.config.cube);
   });
+
+  test("a config that gave a wrong result is not handed to PyPTO's tuner", async () => {
+    const subject = await subjectOf(server, matmul(384, 768, 640));
+    const [{ config }] = (await subject.options()).options;
+    const path = `/exports/tuner-config?workload=${subject.id}&platform=${PLATFORM}`;
+    const tiles = async () => (await server.get(path)).files[0]['my_kernel.py'][0].t;
+    const [first, ...rest] = await tiles();
+    assert.deepEqual(first.slice(0, 7), [...config.cube.m, ...config.cube.k, ...config.cube.n]);
+    await server.post('/results', { workload: subject.id, platform: PLATFORM, config, status: 'wrong_result' });
+    assert.deepEqual(await tiles(), rest);
+    await server.expect(422, 'GET', `${path}&count=1`);
+  });
 });
