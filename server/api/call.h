@@ -12,6 +12,7 @@
 #include "server/formats/json_write.h"
 #include "server/store/store.h"
 #include "tiling/core/arithmetic.h"
+#include "tiling/core/map.h"
 
 #define TW_MAX_PATH_PARAMS 2
 #define TW_DEFAULT_PAGE 100
@@ -36,6 +37,7 @@ struct tw_call {
     tw_db *db;              /* The connection of the thread that has the call; see `tw_lane`. */
     tw_arena arena;         /* Lives until the reply has been sent. */
     TW_LIST(tw_hold) holds; /* Released when the call ends. */
+    tw_map memo_holds;      /* Places in `holds`, for server/api/memo.c. */
 
     /* The request. */
     const tw_resource *resource;

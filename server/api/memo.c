@@ -12,23 +12,42 @@ void tw_memo_close(void *memo)
     tw_lru_close(memo);
 }
 
+static tw_status hold_or_build(tw_memo *memo, tw_call *call, const char *key, tw_memo_builder *build, void *context,
+                               tw_lru_entry **out_entry, tw_error *err)
+{
+    if ((*out_entry = tw_lru_hold(memo, key, strlen(key))))
+        return TW_OK;
+    tw_arena arena = {0};
+    const void *value;
+    tw_status status = build(call, context, &arena, &value, err);
+    if (status == TW_OK && !(*out_entry = tw_lru_adopt(memo, key, strlen(key), &arena, value)))
+        status = tw_fail_memory(err);
+    tw_arena_deinit(&arena);
+    return status;
+}
+
 static void release(void *entry)
 {
     tw_lru_release(entry);
 }
 
+/* A call looks first at what it holds: values that evict each other would otherwise be built and held over and over. */
 tw_status tw_memo_get(tw_memo *memo, tw_call *call, const char *key, tw_memo_builder *build, void *context,
                       const void **out_value, tw_error *err)
 {
-    tw_lru_entry *entry = tw_lru_hold(memo, key, strlen(key));
-    if (!entry) {
-        tw_arena arena = {0};
-        tw_status status = build(call, context, &arena, out_value, err);
-        if (status == TW_OK && !(entry = tw_lru_adopt(memo, key, strlen(key), &arena, *out_value)))
-            status = tw_fail_memory(err);
-        tw_arena_deinit(&arena);
-        TW_TRY(status);
+    const char *name = tw_arena_printf(&call->arena, "%p %s", (void *)memo, key);
+    if (!name)
+        return tw_fail_memory(err);
+    size_t place = tw_map_get(&call->memo_holds, name, strlen(name));
+    if (place == TW_NONE) {
+        tw_lru_entry *entry;
+        TW_TRY(hold_or_build(memo, call, key, build, context, &entry, err));
+        TW_TRY(tw_call_hold(call, release, entry, err));
+        size_t *slot = tw_map_slot(&call->memo_holds, &call->arena, name, strlen(name));
+        if (!slot)
+            return tw_fail_memory(err);
+        place = *slot = call->holds.count - 1;
     }
-    *out_value = tw_lru_value(entry);
-    return tw_call_hold(call, release, entry, err);
+    *out_value = tw_lru_value(call->holds.items[place].held);
+    return TW_OK;
 }

@@ -14,7 +14,7 @@ typedef tw_status tw_memo_builder(tw_call *call, void *context, tw_arena *arena,
 tw_memo *tw_memo_open(size_t max_bytes);
 /* Takes `void *` so as to be a resource's `close`. */
 void tw_memo_close(void *memo);
-/* The value is good until the call ends. Builders run unlocked, so two calls may build the same one. */
+/* A call gets the same value each time, good until it ends. Builders run unlocked, so two calls may both build it. */
 tw_status tw_memo_get(tw_memo *memo, tw_call *call, const char *key, tw_memo_builder *build, void *context,
                       const void **out_value, tw_error *err);
 

@@ -40,6 +40,15 @@ tw_status tw_api_platform_field(tw_call *call, const cJSON *object, const char *
     return tw_at_key(tw_api_platform(call, name, out_platform, err), key, err);
 }
 
+tw_status tw_api_platform_filter(tw_call *call, const char **out_name, tw_error *err)
+{
+    if (!(*out_name = tw_call_query(call, "platform")))
+        return TW_OK;
+    tw_platform platform;
+    TW_TRY(tw_api_platform(call, *out_name, &platform, err));
+    return (*out_name = tw_arena_strdup(&call->arena, platform.name)) ? TW_OK : tw_fail_memory(err);
+}
+
 static void put_platform(tw_bytes *out, const tw_platform *platform)
 {
     tw_put_object(out, NULL);

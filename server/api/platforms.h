@@ -13,5 +13,7 @@ tw_status tw_api_platform(tw_call *call, const char *name, tw_platform *out_plat
 /* The one that a required field of a request's body names. A failure points at the field. */
 tw_status tw_api_platform_field(tw_call *call, const cJSON *object, const char *key, tw_platform *out_platform,
                                 tw_error *err);
+/* The stored spelling of the one that the query parameter "platform" names; NULL if there is no such parameter. */
+tw_status tw_api_platform_filter(tw_call *call, const char **out_name, tw_error *err);
 
 #endif

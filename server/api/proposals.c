@@ -232,31 +232,22 @@ static tw_status get_markdown(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
-static tw_status read_filter(tw_call *call, tw_platform *platform, tw_proposal_filter *out_filter, tw_error *err)
+static tw_status read_filter(tw_call *call, tw_proposal_filter *out_filter, tw_error *err)
 {
     int state;
     TW_TRY(tw_call_query_word(call, "state", tw_proposal_state_names, &state, err));
     *out_filter = (tw_proposal_filter){.state = tw_call_query(call, "state"), .text = tw_call_query(call, "q")};
-    if (tw_call_query(call, "platform")) {
-        TW_TRY(tw_api_platform(call, tw_call_query(call, "platform"), platform, err));
-        out_filter->platform = platform->name;
-    }
-    if (tw_call_query(call, "workload")) {
-        tw_known_workload workload;
-        TW_TRY(tw_api_workload_by_id(call, tw_call_query(call, "workload"), &workload, err));
-        out_filter->workload = workload.row.number;
-    }
-    return TW_OK;
+    TW_TRY(tw_api_platform_filter(call, &out_filter->platform, err));
+    return tw_api_workload_filter(call, &out_filter->workload, err);
 }
 
 static tw_status list_proposals(tw_call *call, tw_error *err)
 {
     tw_page page;
-    tw_platform platform;
     tw_proposal_filter filter;
     tw_proposal_list proposals = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(read_filter(call, &platform, &filter, err));
+    TW_TRY(read_filter(call, &filter, err));
     TW_TRY(tw_proposals_list(call->db, &call->arena, &filter, &page, &proposals, err));
     tw_put_list(&call->out, "proposals");
     for (size_t i = 0; i < proposals.count; i++) {

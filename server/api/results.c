@@ -80,12 +80,7 @@ tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_e
     TW_TRY(tw_env_parse(&call->arena, tw_call_query(call, "env"), &out_filter->env, err));
     if (tw_call_query(call, "import"))
         TW_TRY(tw_parse_id(tw_call_query(call, "import"), "import", &out_filter->import, err));
-    if (!tw_call_query(call, "platform"))
-        return TW_OK;
-    tw_platform platform;
-    TW_TRY(tw_api_platform(call, tw_call_query(call, "platform"), &platform, err));
-    out_filter->platform = tw_arena_strdup(&call->arena, platform.name);
-    return out_filter->platform ? TW_OK : tw_fail_memory(err);
+    return tw_api_platform_filter(call, &out_filter->platform, err);
 }
 
 /* `subject` is that of the row before, or zeroed, and becomes this row's. */

@@ -6,7 +6,7 @@
 #include "server/api/studies/report.h"
 #include "server/api/studies/shared.h"
 #include "server/api/trials.h"
-#include "server/store/workloads.h"
+#include "server/api/workloads.h"
 
 static tw_status find_study(tw_call *call, tw_study *out_study, tw_error *err)
 {
@@ -25,32 +25,22 @@ static tw_status get_study(tw_call *call, tw_error *err)
                       : tw_put_study_report(call, &study, tw_call_query(call, "workload"), err);
 }
 
-static tw_status read_filter(tw_call *call, tw_platform *platform, tw_study_filter *out_filter, tw_error *err)
+static tw_status read_filter(tw_call *call, tw_study_filter *out_filter, tw_error *err)
 {
     int state = -1;
     TW_TRY(tw_call_query_word(call, "state", tw_study_state_names, &state, err));
     *out_filter = (tw_study_filter){state >= 0, (tw_study_state)tw_max(state, 0), .plan = tw_call_query(call, "plan")};
-    if (tw_call_query(call, "platform")) {
-        TW_TRY(tw_api_platform(call, tw_call_query(call, "platform"), platform, err));
-        out_filter->platform = platform->name;
-    }
-    const char *id = tw_call_query(call, "workload");
-    if (!id)
-        return TW_OK;
-    tw_workload_row workload;
-    TW_TRY(tw_workloads_find(call->db, &call->arena, id, &workload, err));
-    out_filter->workload = workload.number;
-    return workload.number ? TW_OK : tw_fail(err, TW_NOT_FOUND, "no workload has the id \"%.64s\"", id);
+    TW_TRY(tw_api_platform_filter(call, &out_filter->platform, err));
+    return tw_api_workload_filter(call, &out_filter->workload, err);
 }
 
 static tw_status list_studies(tw_call *call, tw_error *err)
 {
     tw_page page;
-    tw_platform platform;
     tw_study_filter filter;
     tw_study_list studies = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(read_filter(call, &platform, &filter, err));
+    TW_TRY(read_filter(call, &filter, err));
     TW_TRY(tw_studies_list(call->db, &call->arena, &filter, &page, &studies, err));
     tw_put_list(&call->out, "studies");
     for (size_t i = 0; i < studies.count; i++)

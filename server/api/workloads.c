@@ -104,19 +104,41 @@ static tw_status load_definition(tw_call *call, void *context, tw_arena *arena, 
     tw_known_workload *loaded = TW_NEW(arena, tw_known_workload, 1);
     if (!loaded)
         return tw_fail_memory(err);
-    const cJSON *json;
-    TW_TRY(tw_workloads_definition(call->db, arena, row->number, &loaded->definition, err));
-    TW_TRY(tw_json_parse(arena, loaded->definition, strlen(loaded->definition), &json, err));
     *out_value = loaded;
-    return read_definition(arena, json, loaded, err);
+    TW_TRY(tw_workloads_definition(call->db, arena, row->number, &loaded->definition, err));
+
+    /* The tree of a table is many times the size of its space, and only a planned workload borrows from its tree. */
+    tw_arena scratch = {0};
+    const cJSON *json;
+    tw_status status =
+        tw_json_parse(row->is_custom ? &scratch : arena, loaded->definition, strlen(loaded->definition), &json, err);
+    if (status == TW_OK)
+        status = read_definition(arena, json, loaded, err);
+    loaded->row = (tw_workload_row){0};
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+static tw_status find_row(tw_call *call, const char *id, tw_workload_row *out_row, tw_error *err)
+{
+    TW_TRY(tw_workloads_find(call->db, &call->arena, id, out_row, err));
+    return out_row->number ? TW_OK : tw_fail(err, TW_NOT_FOUND, "no workload has the id \"%.64s\"", id);
+}
+
+tw_status tw_api_workload_filter(tw_call *call, int64_t *out_number, tw_error *err)
+{
+    const char *id = tw_call_query(call, "workload");
+    tw_workload_row row = {0};
+    if (id)
+        TW_TRY(find_row(call, id, &row, err));
+    *out_number = row.number;
+    return TW_OK;
 }
 
 tw_status tw_api_workload_by_id(tw_call *call, const char *id, tw_known_workload *out_workload, tw_error *err)
 {
     tw_workload_row row;
-    TW_TRY(tw_workloads_find(call->db, &call->arena, id, &row, err));
-    if (!row.number)
-        return tw_fail(err, TW_NOT_FOUND, "no workload has the id \"%.64s\"", id);
+    TW_TRY(find_row(call, id, &row, err));
     const void *loaded;
     TW_TRY(tw_memo_get(tw_call_state(call, &tw_workloads_resource), call, id, load_definition, &row, &loaded, err));
     *out_workload = *(const tw_known_workload *)loaded;
@@ -198,27 +220,22 @@ static tw_status get_workload(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
-static tw_status read_filter(tw_call *call, tw_platform *platform, tw_workload_filter *out_filter, tw_error *err)
+static tw_status read_filter(tw_call *call, tw_workload_filter *out_filter, tw_error *err)
 {
     int kind = -1, measured = 0;
     TW_TRY(tw_call_query_word(call, "kind", TW_KEYS("planned", "custom"), &kind, err));
     TW_TRY(tw_call_query_word(call, "measured", TW_KEYS("false", "true"), &measured, err));
     *out_filter = (tw_workload_filter){tw_call_query(call, "q"), kind == 1, kind == 0, measured};
-    if (tw_call_query(call, "platform")) {
-        TW_TRY(tw_api_platform(call, tw_call_query(call, "platform"), platform, err));
-        out_filter->measured_on = platform->name;
-    }
-    return TW_OK;
+    return tw_api_platform_filter(call, &out_filter->measured_on, err);
 }
 
 static tw_status list_workloads(tw_call *call, tw_error *err)
 {
     tw_page page;
-    tw_platform platform;
     tw_workload_filter filter;
     tw_workload_rows rows = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(read_filter(call, &platform, &filter, err));
+    TW_TRY(read_filter(call, &filter, err));
     TW_TRY(tw_workloads_list(call->db, &call->arena, &filter, &page, &rows, err));
     tw_put_list(&call->out, "workloads");
     for (size_t i = 0; i < rows.count; i++) {

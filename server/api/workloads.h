@@ -18,6 +18,8 @@ typedef struct {
 /* From an id, an operator, a graph that makes one kernel, or a custom workload. Stores nothing. */
 tw_status tw_api_workload(tw_call *call, const cJSON *json, tw_known_workload *out_workload, tw_error *err);
 tw_status tw_api_workload_by_id(tw_call *call, const char *id, tw_known_workload *out_workload, tw_error *err);
+/* The number of the one that the query parameter "workload" names; 0 if there is no such parameter. */
+tw_status tw_api_workload_filter(tw_call *call, int64_t *out_number, tw_error *err);
 /* From a plan's kernel. Borrows `planned`. */
 tw_status tw_api_workload_of_kernel(tw_call *call, const tw_workload *planned, tw_known_workload *out_workload,
                                     tw_error *err);

@@ -6,7 +6,7 @@
 #include "server/formats/json_write.h"
 #include "tiling/search/tuner/space.h"
 
-/* Reads {"parameters", "constraints"?} or {"columns", "rows"}. Borrows the strings of `json`. */
+/* Reads {"parameters", "constraints"?} or {"columns", "rows"}. The space outlives `json`. */
 tw_status tw_space_read(tw_arena *arena, const cJSON *json, tw_space *out_space, tw_error *err);
 /*
  * Canonical: the order in which parameters, values, constraints and rows were given leaves no trace. A workload's id

@@ -17,34 +17,13 @@ typedef struct {
     const tw_study_part *part;
 } origin;
 
-/* Copies the strings that a table borrows, so that the far larger thing that it was built from can go. */
-static bool own_strings(tw_arena *arena, tw_space *space)
-{
-    tw_parameter *parameters = tw_arena_copy(arena, space->parameters, space->parameter_count, sizeof *parameters);
-    space->parameters = parameters;
-    for (size_t i = 0; parameters && i < space->parameter_count; i++) {
-        tw_parameter *parameter = &parameters[i];
-        tw_setting *values = tw_arena_copy(arena, parameter->values, parameter->value_count, sizeof *values);
-        parameter->values = values;
-        if (!values || !(parameter->name = tw_arena_strdup(arena, parameter->name)))
-            return false;
-        for (size_t level = 0; level < parameter->value_count; level++) {
-            if (values[level].kind == TW_SETTING_TEXT &&
-                !(values[level].text = tw_arena_strdup(arena, values[level].text)))
-                return false;
-        }
-    }
-    return parameters != NULL;
-}
-
 static tw_status build_custom(const tw_known_workload *workload, tw_arena *arena, tw_arena *scratch,
                               tw_study_space *built, tw_error *err)
 {
     if (!workload->space)
         return tw_fail(err, TW_INVALID, "a custom workload needs a \"space\" to be tuned");
     const cJSON *json;
-    TW_TRY(tw_json_parse(tw_space_is_table(workload->space) ? scratch : arena, workload->definition,
-                         strlen(workload->definition), &json, err));
+    TW_TRY(tw_json_parse(scratch, workload->definition, strlen(workload->definition), &json, err));
     return tw_space_read(arena, tw_json_get(json, "space"), &built->space, err);
 }
 
@@ -57,9 +36,7 @@ static tw_status list_configs(tw_arena *arena, tw_arena *scratch, tw_options *op
     tw_map rows = {0};
     size_t kept = 0;
     for (size_t i = 0; i < options->count; i++) {
-        tw_bytes text = {0};
-        tw_put_config(&text, NULL, &options->items[i].config);
-        const char *config = tw_bytes_finish(&text, arena);
+        const char *config = tw_config_text(arena, &options->items[i].config);
         size_t *row = config ? tw_map_slot(&rows, scratch, config, strlen(config)) : NULL;
         if (!row)
             return tw_fail_memory(err);
@@ -100,8 +77,6 @@ static tw_status build(tw_call *call, void *context, tw_arena *arena, const void
     tw_arena scratch = {0};
     tw_status status = subject->workload.planned ? build_planned(subject, arena, &scratch, built, err)
                                                  : build_custom(&subject->workload, arena, &scratch, built, err);
-    if (status == TW_OK && !own_strings(arena, &built->space))
-        status = tw_fail_memory(err);
     tw_arena_deinit(&scratch);
     return status == TW_OK ? tw_tuner_prepare(arena, &built->space, &built->tuner, err) : status;
 }

@@ -125,8 +125,24 @@ START_TEST(writes_a_point_as_its_canonical_config)
     ck_assert_str_eq(text, expected);
 }
 
+START_TEST(a_space_outlives_its_json)
+{
+    tw_error err;
+    tw_arena scratch = {0};
+    const cJSON *json;
+    tw_space space;
+    assert_ok(tw_json_parse(&scratch, forms[_i].canonical, strlen(forms[_i].canonical), &json, &err));
+    assert_ok(tw_space_read(test_arena, json, &space, &err));
+    tw_arena_deinit(&scratch);
+    tw_bytes out = {0};
+    tw_put_space(&out, NULL, &space);
+    const char *text = tw_bytes_finish(&out, test_arena);
+    ck_assert_str_eq(text, forms[_i].canonical);
+}
+
 TW_SUITE(space_json)
 {
+    tcase_add_loop_test(tests, a_space_outlives_its_json, 0, TW_COUNT(forms));
     tcase_add_loop_test(tests, writes_one_text_whatever_the_order, 0, TW_COUNT(forms));
     tcase_add_loop_test(tests, refuses_a_bad_space_and_says_where, 0, TW_COUNT(bad_spaces));
     tcase_add_loop_test(tests, tells_a_malformed_config_from_one_outside_the_space, 0, TW_COUNT(bad_configs));

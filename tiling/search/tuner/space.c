@@ -48,7 +48,17 @@ static tw_status check_parameter_count(size_t count, tw_error *err)
     return TW_OK;
 }
 
-/* Gives a parameter the distinct ones of `count` values, which lie `stride` apart. */
+/* NULL when memory runs out. */
+static const tw_setting *copy_settings(tw_arena *arena, const tw_setting *values, size_t count)
+{
+    tw_setting *copy = tw_arena_copy(arena, values, count, sizeof *copy);
+    for (size_t i = 0; copy && i < count; i++)
+        if (copy[i].kind == TW_SETTING_TEXT && !(copy[i].text = tw_arena_strdup(arena, copy[i].text)))
+            return NULL;
+    return copy;
+}
+
+/* Gives a parameter its own copy of its name, and of the distinct ones of `count` values, which lie `stride` apart. */
 static tw_status set_values(tw_arena *arena, tw_parameter *parameter, const tw_setting *values, size_t count,
                             size_t stride, tw_error *err)
 {
@@ -62,11 +72,12 @@ static tw_status set_values(tw_arena *arena, tw_parameter *parameter, const tw_s
         if (kept == 0 || tw_setting_compare(&sorted[kept - 1], &values[i * stride]) != 0)
             sorted[kept++] = values[i * stride];
     parameter->value_count = tw_settings_sort(sorted, kept);
-    parameter->values = tw_arena_copy(arena, sorted, parameter->value_count, sizeof *sorted);
+    parameter->values = copy_settings(arena, sorted, parameter->value_count);
     free(sorted);
     if (parameter->value_count > TW_MAX_VALUES)
         return tw_fail(err, TW_INVALID, "%s has more than %d distinct values", parameter->name, TW_MAX_VALUES);
-    return parameter->values ? TW_OK : tw_fail_memory(err);
+    parameter->name = tw_arena_strdup(arena, parameter->name);
+    return parameter->values && parameter->name ? TW_OK : tw_fail_memory(err);
 }
 
 static tw_status start_space(tw_parameter *parameters, size_t count, tw_space *out_space, tw_error *err)
@@ -94,7 +105,10 @@ tw_status tw_space_from_parameters(tw_arena *arena, const tw_parameter *paramete
     }
     TW_TRY(tw_at_key(start_space(own, parameter_count, out_space, err), "parameters", err));
     for (size_t i = 0, terms = 0; i < constraint_count; i++) {
-        tw_status status = tw_constraint_parse(arena, constraints[i], own, parameter_count, &parsed[i], err);
+        const char *text = tw_arena_strdup(arena, constraints[i]);
+        if (!text)
+            return tw_fail_memory(err);
+        tw_status status = tw_constraint_parse(arena, text, own, parameter_count, &parsed[i], err);
         terms += parsed[i].cost;
         if (status == TW_OK && terms > TW_MAX_CONSTRAINT_TERMS)
             status = tw_fail(err, TW_INVALID, "the constraints have more than %d terms in all; give the space as rows",

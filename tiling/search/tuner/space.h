@@ -32,7 +32,7 @@ typedef struct {
 } tw_space;
 
 /*
- * Both borrow names and text, and fail with TW_INVALID and a path such as "/constraints/2". The order of parameters
+ * Both copy what they keep, and fail with TW_INVALID and a path such as "/constraints/2". The order of parameters
  * and of values does not matter, and a repeated value or row counts once.
  */
 tw_status tw_space_from_parameters(tw_arena *arena, const tw_parameter *parameters, size_t parameter_count,
