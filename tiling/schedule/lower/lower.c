@@ -171,6 +171,7 @@ static void begin_attempt(tw_lowering *l)
     l->group.is_serial = false;
     l->pulled.count = 0;
     l->is_tile_bound = false;
+    l->has_unit_rows = false;
     for (size_t a = 0; a < l->nest.rank; a++)
         l->nest.axes[a].tile_unit = 0;
 }

@@ -75,6 +75,7 @@ typedef struct {
     size_t attempt_count;
     size_t depth;
     bool is_tile_bound;
+    bool has_unit_rows; /* A reduction over one element relies on there being no reduced axis. */
     tw_attempt attempt;
     size_t needed;
 } tw_lowering;

@@ -239,8 +239,9 @@ static bool claim_axes(tw_lowering *l, size_t value, unsigned axes, int64_t coun
         reduced |= (unsigned)l->nest.axes[a].is_reduced << a;
         covered = tw_saturating_mul(covered, axes >> a & 1 ? l->nest.axes[a].extent : 1);
     }
-    if (covered != count || (reduced != 0 && reduced != axes))
+    if (covered != count || (reduced != 0 && reduced != axes) || (l->has_unit_rows && count > 1))
         return give_up(l, value);
+    l->has_unit_rows = count == 1;
     for (size_t a = 0; a < l->nest.rank; a++)
         l->nest.axes[a].is_reduced = axes >> a & 1;
     return true;
@@ -299,7 +300,7 @@ bool tw_unreduce(tw_lowering *l, size_t value, const tw_view *view, const tw_dim
         }
     }
     int64_t count = product_of(dims, reduced);
-    if (idle == 0 && !has_reduced && count > 1)
+    if (idle == 0 && !has_reduced && !l->has_unit_rows && count > 1)
         return add_reduced_axes(l, value, &kept, dims, reduced);
     tw_coordinates row;
     if (!claim_axes(l, value, idle, count) || !tw_locate(l, value, &row_view, &row_dims, &row))
