@@ -1,5 +1,7 @@
 #include "server/store/study_evidence.h"
 
+#include <math.h>
+
 #include "tiling/core/clock.h"
 
 /* The columns that `visit_rows` reads, for `options o`. */
@@ -17,14 +19,29 @@ static tw_status visit_rows(tw_rows rows, tw_evidence_visitor *visit, void *cont
     return tw_rows_end(&rows, err);
 }
 
-tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, tw_evidence_visitor *visit, void *context,
-                              tw_error *err)
+/* The rank of the first option after the `count` fastest; infinite if there is none. */
+static tw_status find_cutoff(tw_db *db, int64_t series, int64_t count, double *out_rank_us, tw_error *err)
 {
+    tw_rows rows = tw_db_query(db, "SELECT rank_us FROM options WHERE series = ? ORDER BY rank_us LIMIT 1 OFFSET ?",
+                               TW_ARGS(tw_sql_int(series), tw_sql_int(count)));
+    *out_rank_us = tw_rows_next(&rows) ? tw_row_real(&rows, 0) : INFINITY;
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best_count, tw_evidence_visitor *visit,
+                              void *context, bool *out_is_whole, tw_error *err)
+{
+    double cutoff_us;
+    TW_TRY(find_cutoff(db, part->series.number, best_count, &cutoff_us, err));
+    *out_is_whole = isinf(cutoff_us);
+
     /* One statement, so one snapshot. A trial lacks an option if it is untold, retracted, or told in another series. */
     tw_rows rows =
         tw_db_query(db,
                     SELECT_OPTIONS
-                    " WHERE series = ?1"
+                    " WHERE series = ?1 AND rank_us < ?4"
+                    " UNION ALL " SELECT_OPTIONS " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
+                    "  AND config IN (SELECT config FROM trials WHERE part = ?2)"
                     " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
                     "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
                     "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
@@ -32,7 +49,8 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, tw_evidence_
                     " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
                     "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
                     "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3",
-                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms())));
+                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms()),
+                            tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole)));
     return visit_rows(rows, visit, context, err);
 }
 

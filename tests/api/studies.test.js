@@ -9,6 +9,21 @@ const distinct = (trials) => new Set(trials.map(keyOf)).size;
 describe('studies', () => {
   const server = sharedServer();
 
+  test('a series too long to read at once still yields just the configs that it lacks', async () => {
+    const { id: workload } = await server.post('/workloads', grid(70));
+    const configs = range(70).flatMap((x) => range(70).map((y) => ({ x, y })));
+    const isLacking = ({ x, y }) => x === y && x % 10 === 0;
+    const results = configs
+      .filter((config) => !isLacking(config))
+      .map((config) => ({ workload, platform: PLATFORM, config, time_us: bowl(config) }));
+    await server.post('/results', { results });
+    const trials = await (await studyOf(server, { workload, budget: 20, remeasure: 'never' })).finish();
+    assert.deepEqual(
+      trials.map(({ config }) => config).sort((a, b) => a.x - b.x),
+      configs.filter(isLacking),
+    );
+  });
+
   test('a study ends on its budget, names the winner, and reports its progress', async () => {
     const study = await studyOf(server, { workload: grid(8), budget: 20 });
     const trials = await study.finish(({ config }) => (config.x === 8 ? { status: 'compile_error' } : undefined));
@@ -59,7 +74,8 @@ describe('studies', () => {
   });
 
   test('one seed gives one sequence', async () => {
-    const run = async (seed) => (await (await studyOf(server, { workload: grid(30), budget: 6, seed })).finish()).map(keyOf);
+    const run = async (seed) =>
+      (await (await studyOf(server, { workload: grid(30), budget: 6, seed })).finish()).map(keyOf);
     assert.deepEqual(await run(1), await run(1));
     assert.notDeepEqual(await run(1), await run(2));
   });
@@ -114,7 +130,8 @@ describe('studies', () => {
   test('results on another platform give the first pick, unless history is off', async () => {
     const elsewhere = await subjectOf(server, grid(40), 'Ascend910B4');
     for (const x of range(5)) await elsewhere.measure({ x: 7 * x, y: 17 }, [10 + Math.abs(x - 3)]);
-    const first = async (settings) => (await (await studyOf(server, { workload: elsewhere.id, budget: 5, ...settings })).take())[0];
+    const first = async (settings) =>
+      (await (await studyOf(server, { workload: elsewhere.id, budget: 5, ...settings })).take())[0];
     assert.notDeepEqual((await first({ history: false, env: 'cold' })).config, { x: 21, y: 17 });
     assert.deepEqual((await first({})).config, { x: 21, y: 17 });
   });
@@ -126,7 +143,8 @@ describe('studies', () => {
     const trials = await study.take(12);
     assert.deepEqual(trials[0].config, predicted.config);
     assert.equal(distinct(trials), 12);
-    for (const { config } of trials) await server.post('/tilings', { ...matmul(256, 512, 384), platform: PLATFORM, config });
+    for (const { config } of trials)
+      await server.post('/tilings', { ...matmul(256, 512, 384), platform: PLATFORM, config });
   });
 
   test('a similar workload counts as history, and one of another type does not', async () => {
@@ -136,7 +154,10 @@ describe('studies', () => {
       (await (await studyOf(server, { workload, platform, budget: 3, ...settings })).take(3)).map(keyOf);
     const near = await studyOf(server, { workload: matmul(512, 256, 512), platform, budget: 30 });
     for (const [index, trial] of (await near.take(30)).entries()) await near.tell(trial, { time_us: 100 - index });
-    assert.notDeepEqual(await opening(matmul(512, 256, 640)), await opening(matmul(512, 256, 640), { history: false, env: 'b' }));
+    assert.notDeepEqual(
+      await opening(matmul(512, 256, 640)),
+      await opening(matmul(512, 256, 640), { history: false, env: 'b' }),
+    );
     assert.deepEqual(await opening(int8), await opening(int8, { history: false, env: 'b' }));
   });
 
@@ -155,14 +176,29 @@ describe('studies', () => {
     };
 
     test('happens at the end of the budget when they lie within the noise', async () => {
-      const repeats = await repeatsOf({}, noisy(7, (config) => 100 + bowl(config)));
+      const repeats = await repeatsOf(
+        {},
+        noisy(7, (config) => 100 + bowl(config)),
+      );
       assert.ok(repeats.length >= 2 && repeats.length <= 6, `${repeats.length} repeats`);
     });
 
     test('does not happen without noise, with a clear leader, or when refused', async () => {
       assert.deepEqual(await repeatsOf({}, () => ({ samples_us: [5, 5] })), []);
-      assert.deepEqual(await repeatsOf({}, noisy(7, (config) => bowl(config) - 9.9)), []);
-      assert.deepEqual(await repeatsOf({ remeasure: 'never' }, noisy(7, () => 100)), []);
+      assert.deepEqual(
+        await repeatsOf(
+          {},
+          noisy(7, (config) => bowl(config) - 9.9),
+        ),
+        [],
+      );
+      assert.deepEqual(
+        await repeatsOf(
+          { remeasure: 'never' },
+          noisy(7, () => 100),
+        ),
+        [],
+      );
     });
 
     test('unseats a lucky first result before a used-up space ends the study', async () => {
@@ -195,7 +231,9 @@ describe('studies', () => {
 
     test('shares one budget by the time that could be saved, and leaves pinned kernels out', async () => {
       const plan = await planOf([256, 256, 256, 272, 288], { side288: cube(128, 128) });
-      const [thrice, once] = [256, 272].map((side) => plan.kernels.find((kernel) => kernel.title.includes(side)).workload);
+      const [thrice, once] = [256, 272].map(
+        (side) => plan.kernels.find((kernel) => kernel.title.includes(side)).workload,
+      );
       const study = await studyOf(server, { plan: plan.id, budget: 40 });
       // Far above both rooflines, so the headroom is all but the whole time.
       const trials = await study.finish(() => ({ time_us: 10_000 }));
@@ -223,9 +261,13 @@ describe('studies', () => {
 
   test('studies and trials are listed in pages, with filters', async () => {
     const workload = grid(5);
-    const [running, stopped] = [await studyOf(server, { workload, budget: 7 }), await studyOf(server, { workload, budget: 8 })];
+    const [running, stopped] = [
+      await studyOf(server, { workload, budget: 7 }),
+      await studyOf(server, { workload, budget: 8 }),
+    ];
     await server.post(`${stopped.path}/stop`);
-    const ids = async (query) => (await server.get(`/studies?workload=${running.workload}&${query}`)).studies.map(({ id }) => id);
+    const ids = async (query) =>
+      (await server.get(`/studies?workload=${running.workload}&${query}`)).studies.map(({ id }) => id);
     assert.deepEqual(await ids(''), [stopped.id, running.id]);
     assert.deepEqual(await ids('state=running&platform=ascend910b1'), [running.id]);
     assert.deepEqual(await ids('platform=Ascend910B4'), []);
@@ -247,7 +289,9 @@ describe('studies', () => {
   test('the curve of a long study is bounded, and ends at the true best', async () => {
     const study = await studyOf(server, { workload: grid(40), budget: 1000 });
     const trials = await study.take(1000);
-    await server.post('/results', { results: trials.map(({ id }, index) => ({ trial: id, time_us: index === 500 ? 1 : 9 })) });
+    await server.post('/results', {
+      results: trials.map(({ id }, index) => ({ trial: id, time_us: index === 500 ? 1 : 9 })),
+    });
     const { curve } = await study.report();
     assert.ok(curve.length <= 400);
     assert.deepEqual([curve.at(-1).told, curve.at(-1).best_us], [1000, 1]);
@@ -267,7 +311,12 @@ describe('studies', () => {
       [{ workload: empty }, '/workload', /constraint/],
       [{ workload: matmul(16, 16, 16), platform: 'gpu' }, '/workload', /cannot be listed/],
     ]) {
-      const problem = await server.expect(422, 'POST', '/studies', { workload: grid(2), platform: PLATFORM, budget: 1, ...change });
+      const problem = await server.expect(422, 'POST', '/studies', {
+        workload: grid(2),
+        platform: PLATFORM,
+        budget: 1,
+        ...change,
+      });
       assert.equal(problem.pointer, pointer);
       assert.match(problem.detail, detail);
     }

@@ -8,6 +8,9 @@
 /* The end of the budget goes first to measuring tied leaders again: a fifth of it, and at most ten a workload. */
 enum { CLOSING_DIVISOR = 5, MAX_CLOSING_TRIALS = 10 };
 
+/* An ask reads this many of a series' fastest options, and this many times more whenever that proves too few. */
+enum { FIRST_READING = 4096, READING_GROWTH = 8 };
+
 /* Even a kernel at its roofline may gain this much, since the roofline is only a prediction. */
 #define MIN_HEADROOM 0.02
 
@@ -107,44 +110,77 @@ static tw_status pick_repeats(choice *c, int64_t total, tw_error *err)
     return TW_OK;
 }
 
-/* What the part knows: the store's evidence, and what earlier passes of this ask picked. */
-static tw_status gather(const choice *c, const tw_study_part *part, tw_placement *known, tw_error *err)
+/* What one part knows, and what the tuner picks from that. */
+typedef struct {
+    tw_placement known;
+    bool is_whole; /* It knows every option of its series. */
+    tw_tuner_picks found;
+} attempt;
+
+/* The store's evidence, and what earlier passes of this ask picked. */
+static tw_status gather(const choice *c, const tw_study_part *part, int64_t reading, attempt *a, tw_error *err)
 {
-    TW_TRY(tw_evidence_of_part(c->call->db, part, tw_placement_visit, known, err));
+    TW_TRY(tw_evidence_of_part(c->call->db, part, reading, tw_placement_visit, &a->known, &a->is_whole, err));
     for (size_t i = 0; i < c->out->picks.count; i++) {
         const tw_pick *pick = &c->out->picks.items[i];
-        if (pick->part == part->number && !tw_placement_visit(known, &(tw_evidence_row){pick->config, true}))
+        if (pick->part == part->number && !tw_placement_visit(&a->known, &(tw_evidence_row){pick->config, true}))
             return tw_fail_memory(err);
     }
     return TW_OK;
 }
 
-static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_error *err)
+static tw_status propose(const choice *c, const claimant *owner, int64_t reading, attempt *a, tw_error *err)
 {
     static const tw_histories none;
     const tw_histories *histories = &none;
-    tw_placement known = {.arena = scratch};
-    TW_TRY(tw_study_space_of_part(c->call, owner->part, &known.space, err));
+    tw_placement *known = &a->known;
+    TW_TRY(tw_study_space_of_part(c->call, owner->part, &known->space, err));
     if (c->study->uses_history)
-        TW_TRY(tw_study_histories(c->call, owner->part, known.space, &histories, err));
-    TW_TRY(gather(c, owner->part, &known, err));
+        TW_TRY(tw_study_histories(c->call, owner->part, known->space, &histories, err));
+    TW_TRY(gather(c, owner->part, reading, a, err));
 
     const tw_tuner_query query = {
         .seed = (uint64_t)c->study->seed,
         .count = (size_t)owner->quota,
-        .observations = known.observations.items,
-        .observation_count = known.observations.count,
-        .pending = known.pending.items,
-        .pending_count = known.pending.count,
+        .observations = known->observations.items,
+        .observation_count = known->observations.count,
+        .pending = known->pending.items,
+        .pending_count = known->pending.count,
         .histories = histories->items,
         .history_count = histories->count,
     };
-    tw_tuner_picks found;
-    TW_TRY(tw_tuner_propose(known.space->tuner, scratch, &query, &found, err));
-    for (size_t i = 0; i < found.count; i++)
-        TW_TRY(add_pick(c, owner, tw_study_space_config(known.space, &c->call->arena, &found.points[i]), false, err));
-    owner->is_out_of_configs = found.count < query.count;
-    owner->taken -= owner->quota - (int64_t)found.count;
+    return tw_tuner_propose(known->space->tuner, known->arena, &query, &a->found, err);
+}
+
+/* Whether a pick is one of the options that were not read. */
+static tw_status repeats_unread(const choice *c, const tw_study_part *part, const attempt *a, bool *out_repeats,
+                                tw_error *err)
+{
+    tw_measured measured = {0};
+    for (size_t i = 0; !a->is_whole && !measured.config && i < a->found.count; i++) {
+        const char *config = tw_study_space_config(a->known.space, a->known.arena, &a->found.points[i]);
+        TW_TRY(config ? tw_options_find(c->call->db, &part->series, config, &measured, err) : tw_fail_memory(err));
+    }
+    *out_repeats = measured.config != NULL;
+    return TW_OK;
+}
+
+static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_error *err)
+{
+    attempt a;
+    bool needs_more = true;
+    for (int64_t reading = FIRST_READING; needs_more; reading *= READING_GROWTH) {
+        tw_arena_deinit(scratch);
+        a = (attempt){.known.arena = scratch};
+        TW_TRY(propose(c, owner, reading, &a, err));
+        TW_TRY(repeats_unread(c, owner->part, &a, &needs_more, err));
+    }
+    for (size_t i = 0; i < a.found.count; i++)
+        TW_TRY(
+            add_pick(c, owner, tw_study_space_config(a.known.space, &c->call->arena, &a.found.points[i]), false, err));
+
+    owner->is_out_of_configs = (int64_t)a.found.count < owner->quota;
+    owner->taken -= owner->quota - (int64_t)a.found.count;
     owner->quota = 0;
     return TW_OK;
 }
