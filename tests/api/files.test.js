@@ -112,6 +112,19 @@ describe('import', () => {
   });
 
   const tuners = data('result-files-tuners');
+  test('a T4 result that contradicts itself on correctness is listed, and not stored as a time', async () => {
+    const entry = { invalidity: 'correct', measurements: [{ name: 'time', value: 2, unit: 'ms' }] };
+    const results = [0, 1].map((correctness) => ({ ...entry, correctness, configuration: { block: correctness } }));
+    const reply = await load(JSON.stringify({ results }), 'workload=doubtful');
+    assert.deepEqual(counts(reply), ['t4', 2, 1, 0, 1]);
+    assert.match(reply.skipped[0].why, /"correctness" is 0/);
+  });
+
+  test('a Kernel Tuner cache with more parameters than a config holds is refused at once', async () => {
+    const cache = { kernel_name: 'wide', tune_params_keys: Array(257).fill('a'), cache: { 1: { a: 1, time: 1 } } };
+    assert.match((await refusal(JSON.stringify(cache), `platform=${PLATFORM}`)).detail, /limit of 256/);
+  });
+
   test('Kernel Tuner caches, interrupted too, and T4 agree', { skip: tuners.skip }, async () => {
     const cache = readFileSync(join(tuners.path, 'kernel-tuner-cache.json'), 'utf8');
     assert.deepEqual(counts(await load(cache.slice(0, -40))), ['kernel_tuner', 21, 20, 0, 1]);

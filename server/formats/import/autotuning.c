@@ -8,6 +8,9 @@
 /* Old releases of Kernel Tuner wrote this time for any failure. */
 #define FAILURE_MARK 1e20
 
+/* As many as a config may have. Each is looked up in every entry. */
+enum { MAX_PARAMETERS = 256 };
+
 /* Follows a document's entries through its text, for their line numbers. */
 typedef struct {
     const char *at;
@@ -113,6 +116,8 @@ tw_status tw_read_kernel_tuner(tw_import *import, const cJSON *document, tw_erro
     if (!cJSON_IsObject(cache) || !cJSON_IsArray(names))
         return tw_fail(err, TW_INVALID,
                        "a Kernel Tuner cache has the object \"cache\" and the array \"tune_params_keys\"");
+    size_t name_count;
+    TW_TRY(tw_at_key(tw_json_array(names, MAX_PARAMETERS, &name_count, err), "tune_params_keys", err));
     import->platform = import->platform ? import->platform : text_at(document, "device_name");
     if (!import->platform || (!import->workload && !text_at(document, "kernel_name")))
         return tw_import_need(import, import->platform ? "workload" : "platform", err);
@@ -175,6 +180,9 @@ static tw_status read_t4_result(tw_import *import, const cJSON *result, const ch
     const char *invalidity = text_at(result, "invalidity");
     if (!cJSON_IsObject(configuration) || !invalidity)
         return tw_fail(err, TW_INVALID, "a T4 result has a \"configuration\" and an \"invalidity\"");
+    bool is_correct = strcasecmp(invalidity, "correct") == 0;
+    if (is_correct && tw_json_number(result, "correctness") == 0)
+        return tw_fail(err, TW_INVALID, "\"invalidity\" calls the result correct, and its \"correctness\" is 0");
     tw_row_begin(import, import->workload);
     if (configuration->child) {
         tw_put_object(&import->row, "config");
@@ -184,8 +192,7 @@ static tw_status read_t4_result(tw_import *import, const cJSON *result, const ch
     } else { /* As we export the vendor's kernel. */
         tw_put_null(&import->row, "config");
     }
-    TW_TRY(strcasecmp(invalidity, "correct") == 0 ? put_t4_times(import, result, file_unit, err)
-                                                  : put_failure(import, invalidity, err));
+    TW_TRY(is_correct ? put_t4_times(import, result, file_unit, err) : put_failure(import, invalidity, err));
     return tw_row_finish(import, text_at(result, "timestamp"), err);
 }
 
