@@ -1,6 +1,7 @@
 #include "server/formats/compile_info.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "platform/catalogue.h"
 #include "platform/figures.h"
@@ -72,6 +73,8 @@ static tw_status read_hardware(const cJSON *hardware, const tw_platform *platfor
         return tw_fail(err, TW_INVALID, "expected an object, such as {\"CORE_NUM\": 64, \"UB_SIZE\": 262144}");
     const char *soc = NULL;
     TW_TRY(tw_json_field_string(hardware, "socVersion", TW_OPTIONAL, TW_MAX_PLATFORM_NAME, &soc, err));
+    if (soc && platform && !platform->is_external && strcasecmp(soc, platform->name) == 0)
+        soc = NULL; /* It may be a user's own chip, which the catalogue does not know. */
     TW_TRY(tw_at_key(stand_in_for(soc ? soc : "Ascend950", out_platform, err), "socVersion", err));
     if (platform && !platform->is_external) {
         int64_t arch = soc ? out_platform->target.arch : platform->target.arch;

@@ -132,6 +132,13 @@ describe('tilings', () => {
     }
   });
 
+  test("compile info may name the user's own platform", async () => {
+    const { name } = await server.post('/platforms', { name: 'Bench910', base: 'Ascend910B1' });
+    const compile_info = { hardware_info: { socVersion: name, CORE_NUM: 2 } };
+    const reply = await server.post('/tilings', { ...matmul, platform: name, compile_info });
+    assert.deepEqual([reply.platform, reply.block_dim], [name, 2]);
+  });
+
   test('a wrong request names the field and the cause', async () => {
     await server.post('/platforms', { name: 'A100' });
     const cases = [
