@@ -19,9 +19,7 @@ typedef struct {
 static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
     series_reader *reader = state;
-    tw_bytes text = {0};
-    tw_put_config(&text, NULL, config);
-    const char *canonical = tw_bytes_finish(&text, reader->arena);
+    const char *canonical = tw_config_text(reader->arena, config);
     if (!canonical)
         return tw_fail_memory(err);
     tw_measured option;
@@ -37,13 +35,11 @@ static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_ru
 
 static tw_status read_config(tw_arena *arena, const char *text, const tw_config **out_config, tw_error *err)
 {
-    const cJSON *json;
     tw_config *config = TW_NEW(arena, tw_config, 1);
     if (!config)
         return tw_fail_memory(err);
     *out_config = config;
-    TW_TRY(tw_json_parse(arena, text, strlen(text), &json, err));
-    return tw_config_read(json, config, err);
+    return tw_config_of_text(arena, text, config, err);
 }
 
 static tw_status find_fastest(const series_reader *reader, const tw_config **out_config, tw_error *err)
