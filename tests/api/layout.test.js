@@ -6,8 +6,8 @@ import { test } from 'node:test';
 import { root } from './support/process.js';
 
 const LAYERS = ['tiling', 'platform', 'server'];
-/** Folders that only hold the parts of one file of their parent. */
-const PARTS = ['server/api/studies', 'server/cli/tune'];
+/** Folders that only hold parts of their parent, and so share its types. */
+const PARTS = /^(server\/api\/studies|server\/cli\/tune|tiling\/schedule\/(?!plan$)\w+)$/;
 
 const files = LAYERS.flatMap((layer) =>
   readdirSync(join(root, layer), { recursive: true })
@@ -53,7 +53,7 @@ test('no files include each other', () => {
 });
 
 test('no folders include each other', () => {
-  const folderOf = (file) => (PARTS.includes(dirname(file)) ? dirname(dirname(file)) : dirname(file));
+  const folderOf = (file) => (PARTS.test(dirname(file)) ? dirname(dirname(file)) : dirname(file));
   assert.equal(findCycle(folderOf), undefined);
 });
 
