@@ -54,6 +54,7 @@ CREATE TABLE results (
 ) STRICT;
 
 CREATE INDEX results_by_series ON results (series) WHERE retraction IS NULL;
+CREATE INDEX results_failed ON results (series) WHERE status != 0 AND retraction IS NULL;
 CREATE UNIQUE INDEX results_by_key ON results (series, key) WHERE key IS NOT NULL AND retraction IS NULL;
 CREATE UNIQUE INDEX results_by_trial ON results (trial) WHERE trial IS NOT NULL;
 CREATE INDEX results_by_import ON results (import) WHERE import IS NOT NULL;

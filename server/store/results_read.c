@@ -16,8 +16,14 @@
     " AND (?6 IS NULL OR r.import = ?6)"
 
 typedef struct {
-    char text[1024];
+    char text[1536];
 } statement;
+
+/* Of a platform's many series, only those that reach past the cursor ?8 and the ?9 newest others can fill a page. */
+#define PAGE_SERIES                                                                                       \
+    "(SELECT number FROM series s WHERE last_result >= ?8 AND " SERIES_MATCHES " UNION ALL SELECT * FROM" \
+    " (SELECT number FROM series s WHERE last_result < ?8 AND " SERIES_MATCHES " ORDER BY last_result DESC LIMIT ?9))"
+#define STANDING " WHERE r.retraction IS NULL"
 
 /* The tables and the leading condition, chosen so that SQLite walks the one index that suits the filter. */
 static const char *access_path(const tw_result_filter *filter)
@@ -27,14 +33,15 @@ static const char *access_path(const tw_result_filter *filter)
     if (filter->retracted)
         return "results r INDEXED BY results_retracted CROSS JOIN series s WHERE r.retraction IS NOT NULL";
     if (filter->import)
-        return "results r INDEXED BY results_by_import CROSS JOIN series s WHERE r.import = ?6 AND r.retraction IS "
-               "NULL";
+        return "results r INDEXED BY results_by_import CROSS JOIN series s" STANDING " AND r.import = ?6";
+    if (filter->workload && filter->status != TW_RESULT_OK)
+        return "series s CROSS JOIN results r INDEXED BY results_failed" STANDING
+               " AND r.status != 0 AND s.workload = ?1";
     if (filter->workload)
-        return "series s CROSS JOIN results r INDEXED BY results_by_series WHERE s.workload = ?1 AND r.retraction IS "
-               "NULL";
+        return "series s CROSS JOIN results r INDEXED BY results_by_series" STANDING " AND s.workload = ?1";
     if (filter->platform || filter->env)
-        return "series s CROSS JOIN results r INDEXED BY results_by_series WHERE r.retraction IS NULL";
-    return "results r NOT INDEXED CROSS JOIN series s WHERE r.retraction IS NULL";
+        return "series s CROSS JOIN results r INDEXED BY results_by_series" STANDING " AND s.number IN " PAGE_SERIES;
+    return "results r NOT INDEXED CROSS JOIN series s" STANDING;
 }
 
 static statement select_matching(const char *columns, const tw_result_filter *filter, const char *tail)
@@ -49,8 +56,15 @@ static statement select_matching(const char *columns, const tw_result_filter *fi
 tw_status tw_results_count(tw_db *db, const tw_result_filter *filter, int64_t *out_count, tw_error *err)
 {
     const tw_sql *args = TW_ARGS(FILTER_ARGS(filter));
-    if (filter->number || filter->retracted || filter->import || filter->config || filter->has_status)
+    if (filter->number || filter->retracted || filter->import || filter->status != TW_RESULT_OK)
         return tw_db_int(db, select_matching("count(*)", filter, "").text, args, out_count, err);
+    if (filter->config || filter->has_status)
+        return tw_db_int(
+            db,
+            "SELECT sum(o.result_count - (?5 IS NOT NULL) * o.failure_count) FROM series s CROSS JOIN options o"
+            " WHERE s.workload = ?1 AND o.series = s.number AND " SERIES_MATCHES
+            " AND (?4 IS NULL OR o.config = (SELECT number FROM configs WHERE text = ?4))",
+            args, out_count, err);
     return tw_db_int(db,
                      filter->workload ? "SELECT sum(result_count) FROM series s WHERE workload = ?1 AND " SERIES_MATCHES
                                       : "SELECT sum(result_count) FROM series s WHERE " SERIES_MATCHES,

@@ -57,7 +57,14 @@ tw_status tw_workloads_list(tw_db *db, tw_arena *arena, const tw_workload_filter
         TW_ARGS(tw_sql_text(filter->text), tw_sql_int(filter->only_custom), tw_sql_int(filter->only_planned),
                 tw_sql_int(filter->only_measured || filter->measured_on), tw_sql_text(filter->measured_on),
                 tw_sql_int(page->before));
-    TW_TRY(tw_db_int(db, "SELECT count(*) FROM workloads w " MATCHING, args, &page->total, err));
+    bool is_by_results_alone = !filter->text && !filter->only_custom && !filter->only_planned &&
+                               (filter->only_measured || filter->measured_on);
+    TW_TRY(tw_db_int(
+        db,
+        is_by_results_alone
+            ? "SELECT count(DISTINCT workload) FROM series WHERE result_count > 0 AND (?5 IS NULL OR platform = ?5)"
+            : "SELECT count(*) FROM workloads w " MATCHING,
+        args, &page->total, err));
     tw_rows rows = tw_db_query(db, SELECT_WORKLOAD MATCHING " AND number < ?6 ORDER BY number DESC", args);
     for (tw_workload_row *row;
          tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)

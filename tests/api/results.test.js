@@ -89,6 +89,37 @@ describe('results', () => {
     assert.deepEqual([second.total, second.next], [150, null]);
   });
 
+  test('every filter pages through just its results, and counts them', async () => {
+    await server.post('/platforms', { name: 'paged' });
+    const random = seededRandom(3);
+    const pick = (count) => Math.floor(random() * count);
+    const results = Array.from({ length: 300 }, () => ({
+      workload: { name: `paged ${pick(12)}` },
+      platform: 'paged',
+      config: { block: pick(2) },
+      ...(pick(4) ? { time_us: 1 } : { status: 'timeout' }),
+    }));
+    await server.post('/results', { results });
+    const all = (await server.get('/results?limit=300')).results;
+    const { workload } = all[0];
+    const filters = {
+      'platform=paged': () => true,
+      [`workload=${workload}&status=ok`]: (result) => result.workload === workload && result.status === 'ok',
+      [`workload=${workload}&status=timeout`]: (result) => result.workload === workload && result.status === 'timeout',
+      [`workload=${workload}&config={"block":1}`]: (result) =>
+        result.workload === workload && result.config.block === 1,
+    };
+    for (const [query, matches] of Object.entries(filters)) {
+      const expected = all.filter(matches).map((result) => result.id);
+      const seen = [];
+      for (let page = { next: '' }; page.next !== null; seen.push(...page.results.map((result) => result.id))) {
+        page = await server.get(`/results?${query}&limit=7&cursor=${page.next}`);
+        assert.equal(page.total, expected.length, query);
+      }
+      assert.deepEqual(seen, expected, query);
+    }
+  });
+
   test('a config that breaks a rule is stored and flagged', async () => {
     const subject = await subjectOf(server, matmul(4096, 4096, 4096));
     assert.equal((await subject.measure(cube(256, 256), [400])).flagged, 1);
