@@ -153,8 +153,8 @@ static tw_status read_timing(tw_arena *arena, const timings_row *row, timing *ou
         .soc = timings_cell(row, "soc"),
         .op = timings_cell(row, "op"),
         .dtype = timings_cell(row, "dtype"),
-        .problem = tw_arena_printf(arena, "%s%s %s %s", timings_cell(row, "input_shapes"), timings_cell(row, "m"),
-                                   timings_cell(row, "k"), timings_cell(row, "n")),
+        .problem = tw_arena_printf(arena, "%s%s %s%s%s", timings_cell(row, "input_shapes"), timings_cell(row, "m"),
+                                   timings_cell(row, "k"), number(row, "k") > 0 ? " " : "", timings_cell(row, "n")),
         .is_matmul = number(row, "k") > 0,
         .is_quantised_first = strstr(timings_cell(row, "op"), "DynamicQuant+") != NULL,
         .matmul = matmul_of(row),
@@ -167,8 +167,8 @@ static tw_status read_timing(tw_arena *arena, const timings_row *row, timing *ou
         if (!read_config(arena, row, config))
             return TW_UNSUPPORTED;
         out->config = config;
-        out->sweep = tw_arena_printf(arena, "%s %s %s %s %s", out->source, out->soc, out->op, out->problem,
-                                     timings_cell(row, "weight_format"));
+        out->sweep = tw_arena_printf(arena, "%s, %s, %s %s%s", out->source, out->soc, out->op, out->problem,
+                                     out->matmul.b_format == TW_FORMAT_NZ ? ", NZ" : "");
     }
     return read_workload(arena, row, out, err);
 }
@@ -310,8 +310,11 @@ tw_status timings_sweep_regret(const timings *tiled, size_t first, const struct 
 
     for (; end < tiled->rows.count && strcmp(rows[end].sweep, rows[first].sweep) == 0; end++) {
         tw_option option;
-        TW_TRY(timing_predict(&rows[end], coefficients, rows[end].config, &option, err));
-        double predicted_us = option.prediction.time_us;
+        tw_status status = timing_predict(&rows[end], coefficients, rows[end].config, &option, err);
+        if (status != TW_OK && status != TW_INFEASIBLE)
+            return status;
+        /* A tile that our rules refuse is one that we would never pick, however fast it was. */
+        double predicted_us = status == TW_OK ? option.prediction.time_us : INFINITY;
         /* A tie counts against us. */
         if (predicted_us < least_predicted_us || (predicted_us == least_predicted_us && rows[end].time_us > picked_us))
             picked_us = rows[end].time_us;

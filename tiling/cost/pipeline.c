@@ -5,6 +5,8 @@
 
 /* The range of a prediction that no measurement backs: a judgement, not a statistic. */
 static const double unvalidated_spread = 2;
+/* Cores past this many add nothing to a launch. No chip has fewer vector cores, so a larger one never starts slower. */
+static const double most_started_cores = 32;
 /*
  * A warm L2 can beat HBM's peak, but a kernel cannot count on one, so that peak is a floor. Configs that rest on it
  * keep this share of their own time, and with it their order.
@@ -28,7 +30,7 @@ double tw_cube_peak_us(const tw_target *target, tw_dtype dtype, double flops)
 double tw_launch_us(const tw_target *target, tw_unit unit, int64_t cores)
 {
     const tw_unit_coefficients *core = &tw_coefficients_of(target)->units[unit];
-    return core->launch_us + core->core_start_us * (double)cores;
+    return core->launch_us + core->core_start_us * tw_smaller((double)cores, most_started_cores);
 }
 
 static tw_pipe store_pipe(tw_unit unit)

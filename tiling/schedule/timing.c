@@ -33,7 +33,7 @@ static const unsigned char instructions_of[TW_OP_COUNT][4] = {
     [TW_OP_LOG] = {I(LOG)},
     [TW_OP_MAX] = {I(MAX)},
     [TW_OP_MIN] = {I(MAX)},
-    [TW_OP_MISH] = {I(EXP), I(LOG), I(TANH), I(MUL)},
+    [TW_OP_MISH] = {I(MISH)},
     [TW_OP_MOD] = {I(MOD)},
     [TW_OP_MUL] = {I(MUL)},
     [TW_OP_NEG] = {I(MUL_SCALAR)},
@@ -363,17 +363,22 @@ void tw_schedule_predict(const tw_target *target, const tw_kernel_schedule *sche
 {
     tw_prediction p = {.basis = TW_BASIS_FITTED, .workspace_bytes = schedule->workspace_bytes};
     tw_stage stages[TW_MAX_STAGES];
-    size_t count = tw_schedule_stages(target, schedule, stages, &p.block_dim);
+    int64_t cores, blocks = 0;
+    size_t count = tw_schedule_stages(target, schedule, stages, &cores);
     for (size_t g = 0; g < schedule->group_count; g++) {
         const tw_group *group = &schedule->groups[g];
         int64_t row_tiles = tw_group_tiles(group, true);
         p.tile_count = tw_saturating_add(p.tile_count, tw_saturating_mul(tw_group_tiles(group, false), row_tiles));
         p.waves = tw_max(p.waves, tw_saturating_mul(group->blocks_per_core, tw_ceil_div(row_tiles, group->parts)));
+        blocks = tw_saturating_add(blocks, group->is_serial ? 1 : group->block_count);
         p.buffer_bytes[TW_UB] = tw_max(p.buffer_bytes[TW_UB], group->ub_bytes);
         if (is_unvalidated(group))
             p.basis = TW_BASIS_UNVALIDATED;
     }
+    /* The launch pays for each core that could have a block, also where even shares leave some without. */
+    p.block_dim = tw_max(cores, tw_min(blocks, schedule->core_limit));
     tw_prediction_finish(target, stages, count, 0, &p);
+    p.block_dim = cores;
     *out_prediction = p;
 }
 

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#define ROUNDS 20
-
 /* Rows count for ever less as their error in log time passes this (Cauchy's loss), so odd ones do not lead. */
 static const double typical_error = 0.05;
 /* The pull of a coefficient's starting value, against that of one row which depends on it alone. */
@@ -92,7 +90,7 @@ tw_status fit(const fit_terms *terms, const fit_rows *rows, tw_coefficients *coe
 {
     tw_coefficients start = *coefficients;
 
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < terms->rounds; round++) {
         equations sums = {0};
         for (size_t i = 0; i < rows->count; i++)
             TW_TRY(add_row(terms, rows->items[i], coefficients, sums, err));

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const fit_term *items;
     size_t count;
+    int rounds; /* Enough for the values to settle. */
 } fit_terms;
 
 typedef TW_LIST(const timing *) fit_rows;

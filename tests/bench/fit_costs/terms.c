@@ -28,7 +28,7 @@ static const fit_term cube_terms[] = {
 
 static const fit_term vector_terms[] = {
     {TERM(units[TW_UNIT_VECTOR].launch_us), {1.5, 1.5}, 0.5, 4},
-    {TERM(units[TW_UNIT_VECTOR].core_start_us), {0.03, 0.03}, 0.005, 0.2},
+    {TERM(units[TW_UNIT_VECTOR].core_start_us), {0.05, 0.05}, 0.005, 0.2},
     {TERM(units[TW_UNIT_VECTOR].load_bytes_per_cycle), {64, 64}, 16, 128},
     {TERM(units[TW_UNIT_VECTOR].store_bytes_per_cycle), {64, 64}, 16, 128},
     {TERM(units[TW_UNIT_VECTOR].copy_cycles), {100, 160}, 20, 500},
@@ -53,6 +53,6 @@ static const fit_term vector_terms[] = {
 };
 
 const fit_terms fit_terms_of[TW_UNIT_COUNT] = {
-    [TW_UNIT_CUBE] = {cube_terms, TW_COUNT(cube_terms)},
-    [TW_UNIT_VECTOR] = {vector_terms, TW_COUNT(vector_terms)},
+    [TW_UNIT_CUBE] = {cube_terms, TW_COUNT(cube_terms), 50},
+    [TW_UNIT_VECTOR] = {vector_terms, TW_COUNT(vector_terms), 20},
 };
