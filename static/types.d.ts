@@ -86,6 +86,7 @@ declare namespace Api {
     tile_count: number;
     waves: number;
     buffers: Record<string, { used: number; capacity: number }>;
+    schedule: Record<string, string | number>;
     label?: string;
   }
   interface Option extends Partial<Omit<Prediction, 'predicted_us'>> {

@@ -40,13 +40,34 @@ export function dimensionsOf(all) {
   return new Map([...seen].map(([name, values]) => [name, [...values].sort(compare)]));
 }
 
+/** The names of the fields that not all have with the same value. @param {Fields[]} all */
+export const differingFields = (all) =>
+  [...dimensionsOf(all)]
+    .filter(([name, values]) => values.length > 1 || all.some((fields) => !fields.has(name)))
+    .map(([name]) => name);
+
+/** As text for the tile editor. Python cannot say a schedule. @param {{config?: Api.Config, python?: string}} option */
+export const editableText = ({ config, python }) =>
+  python && !config?.schedule ? python.trim() : JSON.stringify(config);
+
+/** A custom workload's parameters as a Python dict. @param {Api.Config} config */
+export function pythonDict(config) {
+  const literal = (/** @type {unknown} */ value) =>
+    ({ true: 'True', false: 'False', null: 'None' })[JSON.stringify(value)] ?? JSON.stringify(value);
+  return `{${Object.entries(config)
+    .map((pair) => pair.map(literal).join(': '))
+    .join(', ')}}`;
+}
+
 /** One short line. @param {Api.Config | null} config */
 export function summaryOf(config) {
   if (config === null) return "Vendor's kernel";
-  const { cube, vec, ...rest } = config;
+  const { cube, vec, conv, ...rest } = config;
   const parts = [
     cube?.m &&
       `m ${cube.m.join('/')} · k ${cube.k.join('/')} · n ${cube.n.join('/')}${cube.split_k ? ' · split K' : ''}`,
+    conv?.l1 &&
+      `L1 ${conv.l1.hout}×${conv.l1.wout}, n ${conv.l1.n} · L0 ${conv.l0.h}×${conv.l0.w}, k ${conv.l0.k}, n ${conv.l0.n}`,
     vec?.shape && `vec ${vec.shape.join('×')}`,
   ].filter(Boolean);
   return [...parts, pairs(Object.fromEntries(fieldsOf(parts.length ? rest : config)))].filter(Boolean).join(' · ');

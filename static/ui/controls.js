@@ -104,7 +104,7 @@ export function bound(control, key, fallback = '') {
       // A space stands for a control that was emptied, so that the fallback does not come back.
       written = control.value || (fallback && ' ');
       setParams({ [key]: written }, { replace: isTyping });
-      isTyping = true;
+      isTyping = document.activeElement === control;
     }, TYPING_PAUSE_MS);
   });
   const follower = region([key], () => {

@@ -1,5 +1,5 @@
 // What there is to say about options, as rows of a matrix that has one option in each column.
-import { dimensionsOf, fieldsOf } from '../lib/config.js';
+import { differingFields, dimensionsOf, fieldsOf, pythonDict } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { bytes, count, duration, number, pairs, percent } from '../lib/format.js';
 import { copyButton } from './controls.js';
@@ -27,7 +27,7 @@ export const copyButtons = ({ python, text, config }) =>
   config &&
   h(
     'div.row',
-    python && copyButton('Python', 'as Python', python.trim(), { class: 'small' }),
+    copyButton('Python', 'as Python', python?.trim() ?? pythonDict(config), { class: 'small' }),
     copyButton('Text', 'as text', text ?? pairs(config), { class: 'small' }),
     copyButton('JSON', 'as JSON', JSON.stringify(config), { class: 'small' }),
   );
@@ -60,6 +60,7 @@ export const timeRows = [
     cell: ({ block_dim, tile_count = 0, waves = 0 }) =>
       !!block_dim && `${count(tile_count, 'tile')}, ${count(block_dim, 'core')}, ${count(waves, 'wave')}`,
   },
+
   { label: 'Broken rules', tall: true, cell: ({ violations }) => findings(violations, 'bad') },
   { label: 'Warnings', tall: true, cell: ({ warnings }) => findings(warnings) },
 ];
@@ -67,16 +68,14 @@ export const timeRows = [
 /** @param {Shown[]} options @param {boolean} onlyDifferences @returns {Rows} */
 export function fieldRows(options, onlyDifferences) {
   const all = options.map(({ config }) => fieldsOf(config ?? null));
-  return [...dimensionsOf(all)]
-    .filter(([name, values]) => !onlyDifferences || values.length > 1 || all.some((fields) => !fields.has(name)))
-    .map(([name]) => ({
-      label: name,
-      mark: true,
-      cell: ({ config }) =>
-        fieldsOf(config ?? null)
-          .get(name)
-          ?.toString(),
-    }));
+  return (onlyDifferences ? differingFields(all) : [...dimensionsOf(all).keys()]).map((name) => ({
+    label: name,
+    mark: true,
+    cell: ({ config }) =>
+      fieldsOf(config ?? null)
+        .get(name)
+        ?.toString(),
+  }));
 }
 
 /** @param {Api.Workload} workload @returns {Rows} */
@@ -118,6 +117,19 @@ export function pipeRows(options) {
       label: h('span', { title: PIPES[name] }, name),
       cell: (/** @type {Shown} */ { pipes_us }) =>
         !!pipes_us?.[name] && gauge(pipes_us[name] / longest, duration(pipes_us[name]), 'predicted'),
+    })),
+  ];
+}
+
+/** With the defaults filled in. @param {Shown[]} options @returns {Rows} */
+export function scheduleRows(options) {
+  const names = new Set(options.flatMap(({ schedule = {} }) => Object.keys(schedule)));
+  return [
+    'Schedule',
+    ...[...names].map((name) => ({
+      label: name,
+      mark: true,
+      cell: (/** @type {Shown} */ { schedule }) => schedule?.[name]?.toString(),
     })),
   ];
 }

@@ -1,5 +1,5 @@
 // Tables: a sortable, paged list of rows, and a matrix of things side by side.
-import { dimensionsOf, fieldsOf } from '../lib/config.js';
+import { differingFields, dimensionsOf, fieldsOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { NONE, compare, number } from '../lib/format.js';
 import { countParam, param, setParams } from '../lib/route.js';
@@ -76,12 +76,11 @@ export function paging(key, total, size) {
   return { start, end, pager };
 }
 
-/** A column for each field in which the rows' configs differ. @template {{config: Api.Config | null}} Row @param {Row[]} rows @returns {Column<Row>[]} */
-export function configColumns(rows) {
+/** A column for each field in which the rows' configs differ, or for every field. @template {{config: Api.Config | null}} Row @param {Row[]} rows @returns {Column<Row>[]} */
+export function configColumns(rows, { inFull = false } = {}) {
   const fields = new Map(rows.map((row) => [row, fieldsOf(row.config)]));
-  const all = [...dimensionsOf([...fields.values()])];
-  const differing = all.filter(([, values]) => values.length > 1);
-  return (differing.length ? differing : all).map(([label]) => ({
+  const differing = inFull ? [] : differingFields([...fields.values()]);
+  return (differing.length ? differing : [...dimensionsOf([...fields.values()]).keys()]).map((label) => ({
     label,
     kind: 'numeric',
     value: (row) => fields.get(row)?.get(label),

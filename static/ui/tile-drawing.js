@@ -5,7 +5,7 @@ import { number } from '../lib/format.js';
 /** @typedef {[rows: number, columns: number]} Extent */
 /** @typedef {{name: string, tensor: Extent, tile: Extent, inner?: Extent}} Cut */
 
-const BOX = { width: 200, height: 110, least: 14 };
+const BOX = { width: 200, height: 96, least: 14 };
 /** Cuts closer than this would only grey the tensor out. */
 const LEAST_GAP = 2;
 
@@ -53,7 +53,7 @@ export function tileDrawing(workload, config) {
   const tile = sizeOf(cut.tile);
   const lines =
     cutLines(tile.width, width, (x) => `M${x} 0V${height}`) + cutLines(tile.height, height, (y) => `M0 ${y}H${width}`);
-  const caption = `${cut.tile.map(number).join(' × ')} over the ${cut.name}, ${cut.tensor.map(number).join(' × ')}`;
+  const caption = `${cut.tile.map(number).join('×')} over the ${cut.name}, ${cut.tensor.map(number).join('×')}`;
   return h(
     'figure.stack.tight',
     svg(

@@ -1,6 +1,7 @@
 // Checks a tile on each chosen chip as it is typed.
 import { ApiError, get, orRefusal, post } from '../lib/api.js';
 
+import { editableText } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { excess } from '../lib/format.js';
 import { href, param, setParams, workloadHref } from '../lib/route.js';
@@ -45,13 +46,13 @@ function configOf(text) {
 /** @param {Api.Check} check */
 function nearestFix({ nearest, platform }) {
   if (!nearest) return note('No valid tile is near this one.');
-  const code = nearest.python ?? JSON.stringify(nearest.config);
+  const code = editableText(nearest);
   return h(
     'div.stack.tight',
     h(
       'div.row.spread',
       h('h3', 'Nearest valid tile ', time(nearest.predicted_us, 'predicted')),
-      button('Use it', () => setParams({ tile: code.trim() }), { class: 'small', 'data-key': `use-${platform}` }),
+      button('Use it', () => setParams({ tile: code }), { class: 'small', 'data-key': `use-${platform}` }),
     ),
     snippet(`the nearest valid tile on ${platform}`, code),
   );
@@ -97,6 +98,9 @@ async function verdictCard(workload, subject, platform, tile) {
       !check.valid && check.config && nearestFix(check),
     ),
     matrix({ name: `The tile on ${platform}`, items: [check], rows }),
+    !check.valid &&
+      Object.values(check.buffers ?? {}).some(({ used }) => used > 0) &&
+      note('As the rules count it, before any double buffering.'),
   );
 }
 
@@ -137,8 +141,8 @@ function operatorForm() {
 
 /** @param {string} workload @returns {Promise<string>} */
 const bestTileOf = (workload) =>
-  get(`/workloads/${workload}/options`, { platform: chosenPlatforms()[0], limit: 1 }).then(
-    (list) => list.options[0]?.python?.trim() ?? '',
+  get(`/workloads/${workload}/options`, { platform: chosenPlatforms()[0], limit: 1 }).then((list) =>
+    list.options.length ? editableText(list.options[0]) : '',
   );
 
 async function content() {

@@ -84,11 +84,11 @@ function kernelsTable(plan) {
         : 'No node of this graph could be planned. The reasons are below.',
     ),
     columns: [
-      { label: 'Kernel', value: (group) => group.title, cell: (group) => kernelLink(plan, group, 400) },
+      { label: 'Kernel', value: (group) => group.title, cell: (group) => kernelLink(plan, group, 370) },
       {
         label: 'Share of time',
         value: (group) => group.share,
-        cell: (group) => gauge(group.share, percent(group.share), bestKnown(group)[1]),
+        cell: (group) => gauge(group.share / rows[0].share, percent(group.share), bestKnown(group)[1]),
       },
       { label: 'Runs', kind: 'numeric', value: (group) => group.count },
       { label: 'Each', kind: 'numeric', value: (group) => group.time_us, cell: (group) => time(...bestKnown(group)) },
@@ -102,7 +102,13 @@ function kernelsTable(plan) {
         ],
       },
       { label: 'Bound', value: (group) => group.bound },
-      { label: 'Cores', kind: 'numeric', value: (group) => group.block_dim },
+      {
+        label: 'Roofline',
+        kind: 'numeric',
+        hint: 'The share of its roofline that it reaches',
+        value: (group) => group.roofline_us / group.time_us,
+        cell: (group) => percent(group.roofline_us / group.time_us),
+      },
       {
         label: 'Headroom',
         kind: 'numeric',

@@ -69,13 +69,13 @@ const leadersCard = ({ leaders, shown_workload: workload, platform }) =>
       rows: leaders,
       pageSize: 5,
       columns: [
-        { label: 'Median', kind: 'numeric', cell: ({ measured }) => time(measured.median_us, 'measured') },
+        { label: 'Median', cell: ({ measured }) => time(measured.median_us, 'measured') },
         { label: 'Samples', kind: 'numeric', cell: ({ measured }) => number(measured.count) },
         leaders.some((leader) => leader.tied) && {
           label: 'Noise',
           cell: ({ tied }) => tied && badge('tied', undefined, 'Noise leaves open which is fastest'),
         },
-        ...configColumns(leaders),
+        ...configColumns(leaders, { inFull: true }),
         { label: 'Review', cell: ({ config }) => proposeButton({ workload, platform, config }) },
       ],
     }),

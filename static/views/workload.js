@@ -32,7 +32,7 @@ function leaderCard(list) {
     return card(
       list.platform,
       { tools: vendor },
-      note(list.why_no_predictions ?? 'Nothing has been measured here yet.'),
+      note(list.why_no_predictions ?? 'No config has been timed here yet.'),
     );
   const [us, basis] = bestKnown(best);
   const untried = list.options.find(
@@ -63,6 +63,14 @@ function leaderCard(list) {
           ),
       ),
   );
+}
+
+/** What tells apart workloads of one title. A space can be huge, and its fields are the table's columns. @param {Api.Workload} workload */
+function definitionCard({ definition }) {
+  const lines = Object.entries(definition)
+    .filter(([key, value]) => key !== 'space' && value !== null)
+    .flatMap(([key, value]) => [value].flat().map((item) => `${key}: ${JSON.stringify(item)}`));
+  return card('Definition', {}, h('pre', lines.join('\n')));
 }
 
 /** Times from different toolchains are never mixed. @param {Api.Options[]} lists */
@@ -123,6 +131,7 @@ async function content(workload, platforms) {
         'div.stack',
         region(['pick'], () => selectionCard(workload, rows)),
         region(['pick'], () => measureCard(workload, rows, chosen[0])),
+        definitionCard(workload),
       ),
     ),
   ];

@@ -76,6 +76,13 @@ function totals(plans) {
   });
 }
 
+/** The pieces of a kernel that another chip keeps whole tell nothing new. @template {{nodes: string[]}} T @param {T[]} kernels */
+function withoutPieces(kernels) {
+  const smallestFirst = kernels.toSorted((a, b) => a.nodes.length - b.nodes.length);
+  const largestWith = new Map(smallestFirst.flatMap((kernel) => kernel.nodes.map((node) => [node, kernel])));
+  return kernels.filter((kernel) => kernel.nodes.some((node) => largestWith.get(node) === kernel));
+}
+
 /** Kernels match across plans when they cover the same nodes. @param {Api.Plan[]} plans */
 function matchKernels(plans) {
   const byNodes = plans.map((plan) => new Map(plan.kernels.map((kernel) => [JSON.stringify(kernel.nodes), kernel])));
@@ -98,7 +105,7 @@ function matchKernels(plans) {
   }
   return {
     shared: [...shared.values()].sort((a, b) => b.count * b.groups[0].time_us - a.count * a.groups[0].time_us),
-    different,
+    different: withoutPieces(different),
   };
 }
 

@@ -1,13 +1,13 @@
 // One workload's best option on each chip, and how each of those fares on the others.
 import { ApiError, get, orRefusal, post } from '../../lib/api.js';
-import { summaryOf } from '../../lib/config.js';
+import { editableText, summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
 import { count, excess, times } from '../../lib/format.js';
 import { href, workloadHref } from '../../lib/route.js';
 import { snippet } from '../../ui/controls.js';
 import { basisKey, bestKnown, time } from '../../ui/figures.js';
 import { card, findings, heading, link, linkButton, note, status } from '../../ui/layout.js';
-import { bufferRows, drawingRows, fieldRows, pipeRows, timeRows } from '../../ui/option-rows.js';
+import { bufferRows, drawingRows, fieldRows, pipeRows, scheduleRows, timeRows } from '../../ui/option-rows.js';
 import { chosenPlatforms, platformPicker, usualPlatformsOf } from '../../ui/platform-picker.js';
 import { matrix } from '../../ui/table.js';
 
@@ -48,7 +48,7 @@ async function visit(workload, config, host) {
     findings(check.violations, 'bad'),
     check.nearest &&
       link(
-        href('/check', { workload: workload.id, platform, tile: check.python }),
+        href('/check', { workload: workload.id, platform, tile: editableText(check) }),
         `Nearest fix: ${summaryOf(check.nearest.config)}`,
       ),
   );
@@ -147,7 +147,13 @@ export async function compareWorkload(id, platforms) {
         items,
         title,
         even: true,
-        rows: [...drawingRows(workload), ...fieldRows(items, false), ...bufferRows(items), ...pipeRows(items)],
+        rows: [
+          ...drawingRows(workload),
+          ...fieldRows(items, false),
+          ...bufferRows(items),
+          ...pipeRows(items),
+          ...scheduleRows(items),
+        ],
       }),
     ),
   ];

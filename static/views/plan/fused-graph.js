@@ -8,7 +8,7 @@ import { region } from '../../ui/region.js';
 import { paging } from '../../ui/table.js';
 
 const KERNELS_SHOWN = 60;
-const BOX = { width: 176, height: 38, gapX: 14, gapY: 20, letters: 26 };
+const BOX = { width: 176, height: 38, gapX: 14, gapY: 20, letters: 23 };
 const MARGIN = { x: 44, y: 12 };
 /** A wider layer wraps. */
 const MOST_ABREAST = 3;
@@ -41,8 +41,10 @@ function layOut(kernels, start) {
 /** An edge that skips layers goes round the side. @param {Place} from @param {Place} to */
 function edge(from, to) {
   if (to.y - from.y > BOX.height + BOX.gapY) {
-    const [y1, y2, side] = [from.y + BOX.height / 2, to.y + BOX.height / 2, Math.min(from.x, to.x) - MARGIN.x];
-    return svg('path.edge', { d: `M${from.x} ${y1}C${side} ${y1} ${side} ${y2} ${to.x} ${y2}` });
+    const isOnRight = from.x > to.x;
+    const [x1, x2] = [from.x, to.x].map((x) => x + (isOnRight ? BOX.width : 0));
+    const [y1, y2, side] = [from.y + BOX.height / 2, to.y + BOX.height / 2, x1 + (isOnRight ? MARGIN.x : -MARGIN.x)];
+    return svg('path.edge', { d: `M${x1} ${y1}C${side} ${y1} ${side} ${y2} ${x2} ${y2}` });
   }
   const [x1, x2, y1, middle] = [from.x + BOX.width / 2, to.x + BOX.width / 2, from.y + BOX.height, to.y - BOX.gapY / 2];
   return svg('path.edge', { d: `M${x1} ${y1}C${x1} ${middle} ${x2} ${middle} ${x2} ${to.y}` });
@@ -52,7 +54,7 @@ function edge(from, to) {
 function box(plan, kernel, { x, y }, longestUs) {
   const group = plan.groups[kernel.group];
   const [, basis] = bestKnown(group);
-  const ops = group.ops.join(' + ');
+  const ops = group.ops.join('+');
   return svg(
     'a',
     { href: workloadHref(group.workload, plan.platform), class: basis, transform: `translate(${x} ${y})` },

@@ -18,7 +18,15 @@ export function roofline(plan, platform) {
     .filter((group) => group.flops > 0 && group.memory_bytes > 0)
     .sort((a, b) => b.share - a.share)
     .slice(0, MOST_POINTS);
-  if (groups.length === 0) return card('Roofline', {}, empty('Nothing to place', 'These kernels only move data.'));
+  if (groups.length === 0)
+    return card(
+      'Roofline',
+      {},
+      empty(
+        'Nothing to place',
+        'FLOP are counted for cube kernels only. For the others, see the Roofline column above.',
+      ),
+    );
   const bandwidth = (platform.hbm_gb_per_s ?? 0) * 1e9;
   const ceiling = Math.max(...groups.map((group) => rate(group, group.roofline_us)));
   const [least, most] = [
@@ -52,7 +60,7 @@ export function roofline(plan, platform) {
       340,
     ),
     note(
-      "Larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
+      "Cube kernels; larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
     ),
   );
 }

@@ -82,8 +82,9 @@ async function heatMap(scene) {
   const { basis, shown, dimensions, basisMenu } = await survey(scene);
   const names = [...dimensions.keys()];
   if (names.length < 2) return tooFew();
-  const x = [param('x'), 'nL0', ...names].find((name) => dimensions.has(name)) ?? '';
-  const y = [param('y'), 'mL0', ...names].find((name) => dimensions.has(name) && name !== x) ?? '';
+  const richestFirst = [...dimensions].sort(([, a], [, b]) => b.length - a.length).map(([name]) => name);
+  const x = [param('x'), 'nL0', ...richestFirst].find((name) => dimensions.has(name)) ?? '';
+  const y = [param('y'), 'mL0', ...richestFirst].find((name) => dimensions.has(name) && name !== x) ?? '';
   const [across, down] = [x, y].map((name) => (dimensions.get(name) ?? []).map(String));
   const place = (/** @type {Row} */ row) => [
     across.indexOf(String(row.fields.get(x))),

@@ -1,13 +1,21 @@
 // The table of options, and the details of those that are selected.
-import { fieldsOf, keyOf, summaryOf } from '../../lib/config.js';
+import { differingFields, fieldsOf, keyOf, summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
 import { count, excess, number } from '../../lib/format.js';
 import { param, params, setParams } from '../../lib/route.js';
 import { proposeButton } from '../../ui/actions.js';
 import { button, searchBox, segments } from '../../ui/controls.js';
 import { bestKnown, time } from '../../ui/figures.js';
-import { badge, card, clipped, empty, note, status } from '../../ui/layout.js';
-import { bufferRows, copyButtons, drawingRows, fieldRows, pipeRows, timeRows } from '../../ui/option-rows.js';
+import { badge, card, clipped, empty, status } from '../../ui/layout.js';
+import {
+  bufferRows,
+  copyButtons,
+  drawingRows,
+  fieldRows,
+  pipeRows,
+  scheduleRows,
+  timeRows,
+} from '../../ui/option-rows.js';
 import { region } from '../../ui/region.js';
 import { configColumns, matrix, table } from '../../ui/table.js';
 
@@ -103,6 +111,7 @@ export const filtered = (rows) =>
 /** @param {Row} row */
 const remarks = (row) => [
   row.approved && status('approved'),
+  row.label && badge(row.label),
   row.wrong_result ? status('wrong_result') : row.failures > 0 && badge(`${number(row.failures)} failed`, 'bad'),
   row.violations.length > 0 && status('invalid', row.violations[0].detail),
 ];
@@ -167,7 +176,7 @@ export function optionsCard(rows, more) {
       ['measured', 'Measured'],
       ['predicted', 'Predicted only'],
     ]),
-    searchBox('Filter options', 'filter', `Filter, such as ${rows[0]?.fields.keys().next().value ?? 'mL0'}>=64`),
+    searchBox('Filter options', 'filter', `Filter: ${differingFields(rows.map((row) => row.fields))[0] ?? 'mL0'}>=64`),
   ];
   return card(
     count(rows.length, 'option'),
@@ -200,11 +209,11 @@ export function selectionCard(workload, rows) {
     ...drawingRows(workload),
     ...bufferRows(items),
     ...pipeRows(items),
+    ...scheduleRows(items),
   ];
   return card(
     isComparison ? `${items.length} options compared` : 'Selected option',
     { tools, flush: true },
     matrix({ name: 'Selected options', items, title: (row) => `#${row.rank} on ${row.platform}`, rows: lines }),
-    !isComparison && items[0].label && note(items[0].label),
   );
 }

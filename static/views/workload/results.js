@@ -90,6 +90,6 @@ export function measureCard(workload, rows, firstPlatform) {
     note(
       `Run ${config ? 'the selected option' : "the vendor's kernel"}, and put its microseconds in place of TIME_US. Measured options rank above predicted ones.`,
     ),
-    snippet('the curl command', command.filter(Boolean).join(' ')),
+    snippet('the curl command', command.filter(Boolean).join(' \\\n  ')),
   );
 }

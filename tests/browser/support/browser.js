@@ -14,16 +14,22 @@ after(async () => (await browser)?.close());
  * `refusals` are the statuses that the test provokes: Chromium logs each one, whatever the page does with it.
  */
 export async function open(t, url, { refusals = [], ...options } = {}) {
-  const context = await (await (browser ??= launchChromium())).newContext({ viewport: { width: 1366, height: 768 }, ...options });
+  const context = await (
+    await (browser ??= launchChromium())
+  ).newContext({ viewport: { width: 1366, height: 768 }, ...options });
   const page = await context.newPage();
   page.setDefaultTimeout(60_000);
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => {
     const isExpected = refusals.some((refusal) => message.text().includes(String(refusal)));
-    if (['error', 'warning'].includes(message.type()) && !isExpected) faults.push(`${message.text()} at ${message.location().url}`);
+    if (['error', 'warning'].includes(message.type()) && !isExpected)
+      faults.push(`${message.text()} at ${message.location().url}`);
   });
-  page.on('request', (request) => request.url().startsWith(url.split('#')[0]) || faults.push(`asked for ${request.url()}`));
+  page.on(
+    'request',
+    (request) => request.url().startsWith(url.split('#')[0]) || faults.push(`asked for ${request.url()}`),
+  );
   t.after(async () => {
     await context.close();
     assert.deepEqual(faults, []);
@@ -35,10 +41,14 @@ export async function open(t, url, { refusals = [], ...options } = {}) {
 
 /** Goes to a view within the page. */
 export async function visit(page, address) {
-  await page.evaluate((hash) => new Promise((resolve) => {
-    addEventListener('hashchange', resolve, { once: true });
-    location.hash = hash;
-  }), address);
+  await page.evaluate(
+    (hash) =>
+      new Promise((resolve) => {
+        addEventListener('hashchange', resolve, { once: true });
+        location.hash = hash;
+      }),
+    address,
+  );
   await settled(page);
 }
 
@@ -62,7 +72,10 @@ export async function column(page, name, label) {
 
 /** The texts across a matrix's row. */
 export const across = (within, label) =>
-  within.locator('tr', { has: within.page().getByRole('rowheader', { name: new RegExp(`^${label}( \\(differs\\))?$`) }) }).locator('td').allTextContents();
+  within
+    .locator('tr', { has: within.page().getByRole('rowheader', { name: new RegExp(`^${label}( \\(differs\\))?$`) }) })
+    .locator('td')
+    .allTextContents();
 
 /** What the chart with this description was drawn from. */
 export async function chartOf(page, description) {
@@ -92,9 +105,19 @@ export async function assertAccessible(page) {
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
     // Only contrast depends on the theme.
     const rules = colorScheme === 'dark' ? { runOnly: ['color-contrast', 'link-in-text-block'] } : {};
-    const { violations } = await page.evaluate((only) => window.axe.run({ ...only, resultTypes: ['violations'], preload: false }), rules);
+    const { violations } = await page.evaluate(
+      (only) => window.axe.run({ ...only, resultTypes: ['violations'], preload: false }),
+      rules,
+    );
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-    assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), [], `${page.url()}, ${colorScheme}`);
+    assert.deepEqual(
+      serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+      [],
+      `${page.url()}, ${colorScheme}`,
+    );
   }
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${page.url()} is wider than the window`);
+  assert.ok(
+    await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+    `${page.url()} is wider than the window`,
+  );
 }

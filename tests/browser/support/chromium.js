@@ -11,7 +11,14 @@ export function findProgram(...names) {
   return found;
 }
 
-export const launchChromium = () => chromium.launch({ executablePath: findProgram('chromium', 'chromium-browser') });
+/** Loopback under a name that the browser does not trust as it trusts localhost. */
+export const LAB_HOST = 'lab.test';
+
+export const launchChromium = () =>
+  chromium.launch({
+    executablePath: findProgram('chromium', 'chromium-browser'),
+    args: [`--host-resolver-rules=MAP ${LAB_HOST} 127.0.0.1`, '--no-proxy-server'],
+  });
 
 /** Waits until the view has a title and no part of it is loading. */
 export const settled = (page) => page.locator('body:has(main :is(h1, [role=alert])):not(:has([aria-busy]))').waitFor();

@@ -1,0 +1,86 @@
+// Files dropped on the home page.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { matmulGraph } from '../api/support/fixtures.js';
+import { data, sharedServer } from '../api/support/server.js';
+import { assertAccessible, card, chartOf, column, open, press, visit } from './support/browser.js';
+
+const [models, resultFiles] = [data('models'), data('result-files')];
+
+async function drop(page, name, text) {
+  const dataTransfer = await page.evaluateHandle(
+    (file) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([file.text], file.name));
+      return transfer;
+    },
+    { name, text },
+  );
+  await page.dispatchEvent('.drop', 'drop', { dataTransfer });
+}
+
+async function choose(page, path) {
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), press(page, 'Choose a file…')]);
+  await chooser.setFiles(path);
+}
+
+describe('submitting a file', () => {
+  const server = sharedServer();
+
+  test('a JSON graph is asked for its dimensions and chips, planned, and deleted', async (t) => {
+    const page = await open(t, `${server.url}/`);
+    await page.getByText('No graphs yet').waitFor();
+    await drop(page, 'layer.json', `\ufeff${JSON.stringify(matmulGraph('tokens', 512, 256))}`);
+    await page.getByLabel('tokens', { exact: true }).fill('96');
+    await press(page, 'Remove Ascend950PR_9579');
+    await assertAccessible(page);
+    await press(page, 'Plan');
+    await page.getByRole('heading', { name: /on Ascend910B1$/ }).waitFor();
+    assert.deepEqual(await column(page, 'Kernels', 'Kernel'), ['MatMul 96×512×256 float16']);
+    await press(page, 'All plans of this graph');
+    await press(page, 'Delete…');
+    await press(page, 'Delete');
+    await page.getByText('No graphs yet').waitFor();
+  });
+
+  test('a wrong file gets its cause', async (t) => {
+    const page = await open(t, `${server.url}/`, { refusals: [400, 422] });
+    const graph = matmulGraph(8, 8, 8);
+    graph.nodes[0].inputs[1] = 'missing';
+    await drop(page, 'broken.json', JSON.stringify(graph));
+    assert.match(await page.getByRole('alert').textContent(), /missing/);
+    await press(page, 'Close');
+    await drop(page, 'notes.txt', 'nothing of use');
+    assert.match(await page.getByRole('alert').textContent(), /no known header/);
+  });
+
+  test('an ONNX model is planned for two chips, and they are compared', { skip: models.skip }, async (t) => {
+    const page = await open(t, `${server.url}/`);
+    await choose(page, join(models.path, 'resnet50.onnx'));
+    await page.getByLabel('batch').fill('2');
+    await page.getByLabel('Floating-point type').selectOption('float16');
+    await press(page, 'Plan');
+    await card(page, 'Whole graph').waitFor();
+    assert.equal(await page.getByRole('heading', { level: 1 }).textContent(), 'resnet50');
+    assert.ok((await column(page, 'Shared kernels', 'Kernel')).some((title) => title.includes('Conv')));
+  });
+
+  test("a tuner's log is asked for what it does not say", { skip: resultFiles.skip }, async (t) => {
+    const page = await open(t, `${server.url}/`, { refusals: [422] });
+    await choose(page, join(resultFiles.path, 'mskpp_autotune.log'));
+    const answers = { 'Measured on': { 'Measured on': 'Ascend910B3' }, M: { M: '1024', K: '6144', N: '256' } };
+    const field = (name) => page.getByRole('dialog').getByLabel(name, { exact: true });
+    for (let asked = 0; asked < 2; asked++) {
+      await field('Measured on').or(field('M')).waitFor();
+      const question = (await field('M').count()) ? 'M' : 'Measured on';
+      for (const [name, value] of Object.entries(answers[question])) await field(name).fill(value);
+      await press(page, 'Import');
+    }
+    await page.getByText('Stored 12 results').waitFor();
+    await page.getByRole('dialog').getByRole('link').click();
+    assert.equal((await column(page, 'Options', 'Measured'))[0], '45.43 µs measured');
+    await visit(page, '#/platforms?platform=Ascend910B3');
+    assert.ok((await chartOf(page, 'Predicted against measured')).series[1].data.length > 0);
+  });
+});
