@@ -2,12 +2,11 @@
  * The split and concat cases. Lowering gives each piece a group with strided copies of its own. Joining neighbours
  * along their seam turns those into one wide copy, which is cut or assembled in UB.
  */
+#include "tiling/schedule/concat_groups.h"
 #include "tiling/schedule/stages.h"
 
-/* Upstream's limits on the pieces of one concat or split in UB, and on the rows of a group of them. */
-enum { MAX_PIECES_IN_UB = 48, MAX_GROUPED_ROW_BYTES = 4096, MAX_GROUP_BYTES = 8192 };
-/* The small-tail kernel takes output rows of up to this many elements. */
-enum { SMALL_TAIL_ELEMENTS = 96 };
+/* Upstream's limit on the pieces of one concat or split in UB. */
+enum { MAX_PIECES_IN_UB = 48 };
 
 static int64_t row_elements(const tw_group *group, size_t seam)
 {
@@ -144,46 +143,69 @@ static bool absorb(tw_arena *arena, tw_group *group, const tw_group *piece, size
     return true;
 }
 
-typedef struct {
-    size_t pieces;
-    int64_t piece_bytes, row_bytes;
-} join_limits;
-
-/* How many of the groups, from the first on, go into one. */
-static size_t run_length(const tw_group *groups, size_t count, size_t seam, const join_limits *limits)
+/* Merges small neighbours, while there are more groups than one compile unit takes. */
+static size_t fit_compile_unit(tw_concat_run *runs, size_t count, size_t limit, int64_t element_bytes)
 {
-    int64_t bytes = 0;
-    size_t length = 0;
-    for (; length < count && length < limits->pieces && are_neighbours(groups, &groups[length], seam); length++) {
-        int64_t piece = row_elements(&groups[length], seam) * element_bytes(&groups[length]);
-        bytes += piece;
-        if (piece > limits->piece_bytes || bytes > limits->row_bytes)
-            break;
+    size_t last = 0;
+    for (size_t i = 1; i < count; i++) {
+        tw_concat_run merged = {runs[last].count + runs[i].count, runs[last].elements + runs[i].elements};
+        if (last + 1 + count - i > limit && merged.count <= MAX_PIECES_IN_UB &&
+            merged.elements * element_bytes <= TW_CONCAT_GROUP_BYTES)
+            runs[last] = merged;
+        else
+            runs[++last] = runs[i];
     }
-    return length > 0 ? length : 1;
+    return last + 1;
 }
 
-/* Adds the task with its pieces joined, unless no copies fuse or it has as many groups as `unless_groups`. */
-static bool add_joined(tw_cases *cases, const char *name, int score, join_limits limits, size_t unless_groups)
+/* Cuts the neighbours that start at `groups` into runs, and gives how many. Unless `by_rule`, they are one run. */
+static size_t find_runs(const tw_generation *generation, const tw_group *groups, size_t count, bool by_rule,
+                        tw_concat_run *runs)
+{
+    size_t seam = inner_seam(groups), length = 1;
+    while (seam != TW_NONE && length < count && are_neighbours(groups, &groups[length], seam))
+        length++;
+    runs[0] = (tw_concat_run){length};
+    if (!by_rule || length == 1)
+        return 1;
+    for (size_t i = 0; i < length; i++)
+        runs[i] = (tw_concat_run){1, row_elements(&groups[i], seam)};
+    tw_concat_shape shape = {element_bytes(groups), row_elements(groups, 0) / runs[0].elements,
+                             row_elements(groups, seam + 1) == 1};
+    return fit_compile_unit(runs, tw_concat_group(generation, &shape, runs, length),
+                            (size_t)generation->limits.max_group_num_per_compile_unit, shape.element_bytes);
+}
+
+/* Makes `count` neighbours one group, in the place of the first. */
+static bool join(tw_arena *arena, tw_group *groups, size_t count, bool *out_fused)
+{
+    size_t seam = inner_seam(groups);
+    for (size_t p = 1; p < count; p++)
+        if (!absorb(arena, groups, &groups[p], seam))
+            return false;
+    return seam == TW_NONE || fuse_copies(arena, groups, seam, out_fused);
+}
+
+/* Adds the task with its pieces joined, unless no copies fuse or the task before it has as many groups. */
+static bool add_joined(tw_cases *cases, const char *name, int score, bool by_rule)
 {
     tw_task *task = tw_cases_add(cases, name, score);
-    if (!task)
+    tw_concat_run *runs = TW_NEW(cases->arena, tw_concat_run, cases->plain->groups.count);
+    if (!task || !runs)
         return false;
     tw_group *groups = task->groups.items;
     size_t kept = 0;
     bool fused = false;
-    for (size_t g = 0, length; g < task->groups.count; g += length) {
-        size_t seam = inner_seam(&groups[g]);
-        length = seam == TW_NONE ? 1 : run_length(&groups[g], task->groups.count - g, seam, &limits);
-        for (size_t p = 1; p < length; p++)
-            if (!absorb(cases->arena, &groups[g], &groups[g + p], seam))
+    for (size_t g = 0; g < task->groups.count;) {
+        size_t count = find_runs(cases->target->generation, &groups[g], task->groups.count - g, by_rule, runs);
+        for (size_t r = 0; r < count; g += runs[r++].count) {
+            if (!join(cases->arena, &groups[g], runs[r].count, &fused))
                 return false;
-        if (seam != TW_NONE && !fuse_copies(cases->arena, &groups[g], seam, &fused))
-            return false;
-        groups[kept++] = groups[g];
+            groups[kept++] = groups[g];
+        }
     }
     task->groups.count = kept;
-    if (!fused || kept == unless_groups)
+    if (!fused || (cases->count > 1 && task[-1].groups.count == kept))
         cases->count--;
     return true;
 }
@@ -200,7 +222,7 @@ static int alignment_score(const tw_task *task, bool has_small_tail_kernel)
             aligned += row;
         total += row;
     }
-    return 10 * aligned >= 9 * total || (has_small_tail_kernel && total <= SMALL_TAIL_ELEMENTS) ? 1 : -1;
+    return 10 * aligned >= 9 * total || (has_small_tail_kernel && total <= TW_SMALL_TAIL_ELEMENTS) ? 1 : -1;
 }
 
 static bool has_op(const tw_bound_graph *graph, tw_op op)
@@ -217,14 +239,12 @@ static bool only_moves_pieces(const tw_cases *cases, tw_op op)
     return has_op(cases->graph, op) && !tw_task_reduces(cases->plain) && !tw_task_transposes(cases->plain);
 }
 
-static const join_limits all_pieces = {MAX_PIECES_IN_UB, INT64_MAX, INT64_MAX};
-
 bool tw_cases_split(tw_cases *cases)
 {
     if (!only_moves_pieces(cases, TW_OP_SPLIT) || has_op(cases->graph, TW_OP_CONCAT))
         return true;
     if (cases->target->generation->limits.split_lowered_to_split && cases->plain->groups.count <= MAX_PIECES_IN_UB &&
-        !add_joined(cases, "split_in_ub", alignment_score(cases->plain, false), all_pieces, 0))
+        !add_joined(cases, "split_in_ub", alignment_score(cases->plain, false), false))
         return false;
     return tw_cases_add(cases, "split_by_load", 0) != NULL;
 }
@@ -235,16 +255,8 @@ bool tw_cases_concat(tw_cases *cases)
         return true;
     const tw_generation *generation = cases->target->generation;
     size_t pieces = cases->plain->groups.count;
-    size_t before = cases->count;
     int score = alignment_score(cases->plain, generation->limits.concat_alg == 0);
-    if (pieces <= MAX_PIECES_IN_UB && !add_joined(cases, "concat_in_ub", score, all_pieces, 0))
+    if (pieces <= MAX_PIECES_IN_UB && !add_joined(cases, "concat_in_ub", score, false))
         return false;
-    /* Groups grow past their usual size where that brings their number down to what one compile unit takes. */
-    int64_t for_one_unit = tw_ceil_div((int64_t)pieces, tw_max(1, generation->limits.max_group_num_per_compile_unit));
-    join_limits grouped = {
-        (size_t)tw_max(generation->schedule->concat_group_inputs, tw_min(for_one_unit, MAX_PIECES_IN_UB)),
-        MAX_GROUPED_ROW_BYTES, MAX_GROUP_BYTES};
-    return add_joined(cases, "concat_grouped", 0, grouped,
-                      cases->count > before ? cases->tasks[before].groups.count : 0) &&
-           tw_cases_add(cases, "concat_by_store", 0);
+    return add_joined(cases, "concat_grouped", 0, true) && tw_cases_add(cases, "concat_by_store", 0);
 }

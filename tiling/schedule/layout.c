@@ -1,8 +1,9 @@
 /* Which tensors are padded in UB. */
+#include "tiling/schedule/concat_groups.h"
 #include "tiling/schedule/stages.h"
 
 /* V1 transposes float32 in blocks of 16 elements. */
-enum { WIDE_TRANSPOSE_BYTES = 64, SMALL_TAIL_ELEMENTS = 96 };
+enum { WIDE_TRANSPOSE_BYTES = 64 };
 
 /* A strided tail lies one element to a block on the UB side of a copy, so another step packs or spreads it. */
 static bool isolate_strided_tails(tw_arena *arena, const tw_limits *limits, tw_group *group)
@@ -31,7 +32,7 @@ static bool align(tw_step *step)
 
 static bool joins_by_blocks(const tw_generation *generation, const tw_group *group)
 {
-    return generation->limits.concat_alg == 0 && group->axes[group->rank - 1].extent > SMALL_TAIL_ELEMENTS;
+    return generation->limits.concat_alg == 0 && group->axes[group->rank - 1].extent > TW_SMALL_TAIL_ELEMENTS;
 }
 
 static void make_demands(const tw_generation *generation, tw_group *group, tw_step *step)
