@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tiling/cost/vector.h"
 #include "tiling/schedule/space.h"
 #include "tiling/schedule/stages.h"
 #include "tiling/schedule/timing.h"
@@ -161,6 +162,7 @@ tw_option tw_variant_option(const tw_scheduler *scheduler, const tw_variant *var
 {
     tw_option option = {.config = {.has_vec = true, .vec = config->vec, .schedule = config->schedule}};
     tw_schedule_predict(scheduler->cases.target, &variant->schedule, &option.prediction);
+    tw_vector_add_setup(scheduler->cases.target, scheduler->cases.graph, &option.prediction);
     tw_schedule_choice *full = &option.schedule;
     snprintf(full->case_name, sizeof full->case_name, "%s", variant->schedule.case_name);
     snprintf(full->template_name, sizeof full->template_name, "%s", variant->schedule.template_name);

@@ -2,7 +2,7 @@
 #ifndef TW_SCHEDULE_SEARCH_H
 #define TW_SCHEDULE_SEARCH_H
 
-#include "tiling/op/tiler.h"
+#include "tiling/cost/option.h"
 #include "tiling/schedule/scheduler.h"
 
 typedef enum {

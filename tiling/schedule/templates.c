@@ -74,11 +74,17 @@ bool tw_needs_nddma(const tw_group *group, const tw_step *step)
     return footprint.strided_tail && footprint.levels > 1;
 }
 
+/* A transpose that feeds no reduction is left to the nddma template. */
+static bool is_forced(const tw_group *group, const tw_step *step)
+{
+    return tw_needs_nddma(group, step) && (tw_group_reduces(group) || !tw_step_is_transposed(group, step));
+}
+
 static bool convert_forced_loads(tw_arena *arena, tw_group *group, bool *out_changed)
 {
     (void)arena;
     for (size_t s = 0; s < group->steps.count; s++)
-        if (tw_needs_nddma(group, &group->steps.items[s]))
+        if (is_forced(group, &group->steps.items[s]))
             *out_changed = group->steps.items[s].is_nddma = true;
     return true;
 }
@@ -108,7 +114,7 @@ static bool convert_loads(tw_arena *arena, tw_group *group, bool *out_changed)
         if (step->kind == TW_STEP_BROADCAST && fold_broadcast(group, s))
             *out_changed = true;
         if (step->kind == TW_STEP_LOAD && !step->keeps_gm_order && tw_step_footprint(group, step).levels > 0 &&
-            !(tw_group_reduces(group) && tw_needs_nddma(group, step)))
+            !is_forced(group, step))
             *out_changed = step->is_nddma = true;
     }
     bool forced = false;

@@ -3,6 +3,7 @@
 #include "tests/unit/support/schedules.h"
 #include "tests/unit/support/targets.h"
 #include "tests/unit/support/test.h"
+#include "tiling/cost/vector.h"
 #include "tiling/op/tiling.h"
 #include "tiling/schedule/space.h"
 #include "tiling/schedule/timing.h"
@@ -56,6 +57,7 @@ START_TEST(finds_what_brute_force_finds)
                 continue;
             tw_prediction prediction;
             tw_schedule_predict(context.target, &scheduler->variants.items[v].schedule, &prediction);
+            tw_vector_add_setup(context.target, &context.workload->graph, &prediction);
             best_us = fmin(best_us, prediction.time_us);
         }
     tw_options options;

@@ -14,7 +14,7 @@
     "x float16 " shape "; n int64 [3]=" sizes "; a,b,c = Split x,n {'axis':" axis "}; a,b,c"
 #define CONCAT(first)                                                                                          \
     "a float16 [9," first ",2,2]; b float16 [9,8,2,2]; c float16 [9,12,2,2]; d float16 [9,16,2,2]; e float16 " \
-                          "[9,20,2,2]; y = Concat a,b,c,d,e {'axis':1}; y"
+    "[9,20,2,2]; y = Concat a,b,c,d,e {'axis':1}; y"
 
 static const struct {
     const char *chip, *kernel, *cases;
@@ -128,11 +128,12 @@ static const struct {
     /* 23 */
     {TEST_V2, EXPAND, {{2, {2, 2012}}}, "plain/base+broadcast plain/nddma "},
     {TEST_V2, EXPAND, {{2, {1, 512}}}, "plain/base+broadcast plain/nddma "},
-    /* 24. NDDMA belongs to the case that transposes by loading; there it is also the only load that can. */
+    /* 24. NDDMA belongs to the case that transposes by loading. */
+    {TEST_V2, TRANSPOSE, {{2, {16, 16}}}, "transpose_in_ub/base transpose_by_load/nddma "},
     {TEST_V2,
-     TRANSPOSE,
-     {{2, {16, 16}}},
-     "transpose_in_ub/base transpose_by_load/nddma transpose_by_load/load_to_nddma "},
+     "x float32 [64,64]; n int64 [1]=[1]; t = Transpose x; y = ReduceSum t,n; y",
+     {{2, {16, 64}}},
+     "reduce_all_load/load_to_nddma "},
 };
 
 START_TEST(derives_templates)

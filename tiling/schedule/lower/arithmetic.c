@@ -54,7 +54,9 @@ static size_t trilu(tw_lowering *l, const tw_node *node, const tw_view *view)
     tw_view diagonal = tw_compose(l, &at, column_less_row, 0);
     size_t x = operand(l, node, 0, view);
     tw_op keeps = tw_node_int(node, "upper", 1) ? TW_OP_GREATER_OR_EQUAL : TW_OP_LESS_OR_EQUAL;
-    size_t kept = tw_add_with_number(l, keeps, tw_add_index(l, &diagonal), (double)tw_node_int(node, "k", 0));
+    int64_t reach = tw_max(dims.dims[dims.rank - 1], dims.dims[dims.rank - 2]);
+    int64_t k = tw_max(-reach, tw_min(reach, tw_node_int(node, "k", 0)));
+    size_t kept = tw_add_with_number(l, keeps, tw_add_index(l, tw_index_dtype(reach), &diagonal), (double)k);
     return tw_add_where(l, kept, x, tw_add_number(l, result->dtype, 0));
 }
 
@@ -160,9 +162,9 @@ static size_t position_of_extreme(tw_lowering *l, const tw_node *node, size_t x)
         }
     size_t extreme = tw_add_reduce(l, node->op == TW_OP_ARG_MAX ? TW_OP_MAX : TW_OP_MIN, x);
     size_t is_extreme = tw_add_binary(l, TW_OP_EQUAL, x, extreme);
-    size_t index = tw_add_index(l, &position);
+    size_t index = tw_add_index(l, tw_index_dtype(count), &position);
     bool last = tw_node_int(node, "select_last_index", 0);
-    size_t otherwise = tw_add_number(l, TW_INT64, last ? 0 : (double)(count - 1));
+    size_t otherwise = tw_add_number(l, tw_index_dtype(count), last ? 0 : (double)(count - 1));
     return tw_add_reduce(l, last ? TW_OP_MAX : TW_OP_MIN, tw_add_where(l, is_extreme, index, otherwise));
 }
 

@@ -121,7 +121,9 @@ tw_step tw_viewed_step(const tw_lowering *l, tw_step_kind kind, tw_dtype dtype, 
 size_t tw_add_scalar(tw_lowering *l, tw_dtype dtype, tw_scalar value);
 size_t tw_add_number(tw_lowering *l, tw_dtype dtype, double number);
 size_t tw_add_attr(tw_lowering *l, tw_dtype dtype, const tw_attr *attr);
-size_t tw_add_index(tw_lowering *l, const tw_view *view);
+/* The type for index arithmetic up to `largest`. Vector units only emulate 64-bit integers. */
+tw_dtype tw_index_dtype(int64_t largest);
+size_t tw_add_index(tw_lowering *l, tw_dtype dtype, const tw_view *view);
 size_t tw_add_broadcast(tw_lowering *l, size_t input, const int64_t extent[TW_MAX_AXES]);
 size_t tw_add_compute(tw_lowering *l, tw_op op, tw_dtype dtype, const size_t *inputs, size_t count);
 size_t tw_add_cast(tw_lowering *l, size_t input, tw_dtype dtype);

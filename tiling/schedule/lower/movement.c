@@ -178,6 +178,9 @@ static size_t fold_position(tw_lowering *l, const char *mode, size_t position, i
 /* The other modes gather, by indices computed for the padded dimensions. Negative pads crop first. */
 static size_t pad_from_input(tw_lowering *l, const tw_node *node, placement *p, const int64_t *pads, const char *mode)
 {
+    /* A reflection's period is twice the dimension. */
+    int64_t elements = tw_shape_elements(&tw_node_input(l->graph, node, 0)->shape);
+    tw_dtype dtype = tw_index_dtype(2 * elements + tw_shape_elements(&tw_node_output(l->graph, node, 0)->shape));
     size_t index = TW_NONE;
     int64_t offset = 0;
     for (size_t d = 0; d < p->input.rank; d++) {
@@ -191,7 +194,7 @@ static size_t pad_from_input(tw_lowering *l, const tw_node *node, placement *p, 
             return pad_value(l, node);
         tw_view position = tw_coordinate_view(l, &p->at, d);
         position.offset -= tw_max(before, 0);
-        size_t folded = fold_position(l, mode, tw_add_index(l, &position), count);
+        size_t folded = fold_position(l, mode, tw_add_index(l, dtype, &position), count);
         size_t term = tw_add_with_number(l, TW_OP_MUL, folded, (double)p->strides[d]);
         index = index == TW_NONE ? term : tw_add_binary(l, TW_OP_ADD, index, term);
         p->strides[d] = 0;
@@ -200,7 +203,7 @@ static size_t pad_from_input(tw_lowering *l, const tw_node *node, placement *p, 
     if (index != TW_NONE) {
         source.index = index;
         source.index_stride = 1;
-        source.index_limit = tw_shape_elements(&tw_node_input(l->graph, node, 0)->shape);
+        source.index_limit = elements;
     }
     return tw_pull(l, node->inputs[0], &source);
 }

@@ -76,7 +76,7 @@ static size_t counted_along(tw_lowering *l, const tw_node *node, size_t dim)
     for (size_t e = 0; e < 2; e++) {
         tw_view distance = {.offset = (e == 0 ? begin : end) + w.dilation - 1};
         distance.stride[dim] = -w.stride;
-        size_t count = tw_add_with_number(l, TW_OP_MAX, tw_add_index(l, &distance), 0);
+        size_t count = tw_add_with_number(l, TW_OP_MAX, tw_add_index(l, TW_INT64, &distance), 0);
         count = tw_add_with_number(l, TW_OP_DIV, count, (double)w.dilation);
         before[e] = tw_add_with_number(l, TW_OP_MIN, count, (double)w.size);
     }
@@ -110,7 +110,7 @@ static size_t position_of_maximum(tw_lowering *l, const tw_node *node, tw_view p
         position.stride[d] = w.stride * stride;
         position.stride[rank + d - FIRST_SPATIAL] = w.dilation * stride;
     }
-    size_t index = tw_add_index(l, &position);
+    size_t index = tw_add_index(l, TW_INT64, &position);
     size_t never = tw_add_scalar(l, TW_INT64, tw_identity(TW_OP_MIN, TW_INT64));
     return tw_add_reduce(l, TW_OP_MIN, tw_add_where(l, is_maximum, index, never));
 }
@@ -130,7 +130,7 @@ static size_t pool_by_gather(tw_lowering *l, const tw_node *node, size_t output,
         view.stride[d] = w.stride;
         view.stride[l->nest.rank] = w.dilation;
         l->nest.axes[l->nest.rank++] = (tw_axis){.extent = w.size, .is_reduced = w.size > 1};
-        size_t position = tw_add_index(l, &view);
+        size_t position = tw_add_index(l, TW_INT64, &view);
         size_t clamped = tw_add_with_number(l, TW_OP_MAX, position, 0);
         clamped = tw_add_with_number(l, TW_OP_MIN, clamped, (double)(w.limit - 1));
         inside = tw_add_binary(l, TW_OP_AND, inside, tw_add_binary(l, TW_OP_EQUAL, position, clamped));

@@ -57,9 +57,14 @@ size_t tw_add_attr(tw_lowering *l, tw_dtype dtype, const tw_attr *attr)
     return tw_add_scalar(l, dtype, (tw_scalar){.integer = attr->ints[0]});
 }
 
-size_t tw_add_index(tw_lowering *l, const tw_view *view)
+tw_dtype tw_index_dtype(int64_t largest)
 {
-    return tw_add_step(l, tw_viewed_step(l, TW_STEP_INDEX, TW_INT64, view));
+    return largest <= INT32_MAX ? TW_INT32 : TW_INT64;
+}
+
+size_t tw_add_index(tw_lowering *l, tw_dtype dtype, const tw_view *view)
+{
+    return tw_add_step(l, tw_viewed_step(l, TW_STEP_INDEX, dtype, view));
 }
 
 size_t tw_add_broadcast(tw_lowering *l, size_t input, const int64_t extent[TW_MAX_AXES])
