@@ -14,6 +14,13 @@ tw_task *tw_cases_add(tw_cases *cases, const char *name, int score)
     return task;
 }
 
+void tw_cases_add_plain(tw_cases *cases, const char *name)
+{
+    assert(cases->count < TW_MAX_TASKS);
+    cases->tasks[cases->count] = *cases->plain;
+    cases->tasks[cases->count++].name = name;
+}
+
 bool tw_task_reduces(const tw_task *task)
 {
     for (size_t g = 0; g < task->groups.count; g++)
@@ -67,7 +74,8 @@ bool tw_cases_transpose(tw_cases *cases)
     for (size_t g = 0; task && g < task->groups.count; g++)
         if (!reorder_in_ub(cases->arena, task, &task->groups.items[g]))
             return false;
-    return task && tw_cases_add(cases, "transpose_by_load", 0);
+    tw_cases_add_plain(cases, "transpose_by_load");
+    return task != NULL;
 }
 
 static bool stores_small_tensor(const tw_group *group, const tw_step *step)
@@ -93,7 +101,7 @@ static bool add_with_stores(tw_arena *arena, tw_task *task, const tw_group *grou
 static bool recompute(tw_cases *cases)
 {
     const tw_task *plain = cases->plain;
-    cases->tasks[cases->count++] = *plain;
+    tw_cases_add_plain(cases, "plain");
     bool has_small = false;
     for (size_t g = 0; g < plain->groups.count; g++)
         for (size_t s = 0; s < plain->groups.items[g].steps.count; s++)

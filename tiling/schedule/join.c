@@ -28,6 +28,14 @@ static size_t inner_seam(const tw_group *group)
     return seam != TW_NONE && row_elements(group, 0) > row_elements(group, seam) ? seam : TW_NONE;
 }
 
+static bool has_inner_seam(const tw_task *task)
+{
+    for (size_t g = 0; g < task->groups.count; g++)
+        if (inner_seam(&task->groups.items[g]) != TW_NONE)
+            return true;
+    return false;
+}
+
 static bool are_neighbours(const tw_group *a, const tw_group *b, size_t seam)
 {
     if (a->rank != b->rank || a->stage != b->stage || tw_group_seam(b) != seam)
@@ -189,6 +197,8 @@ static bool join(tw_arena *arena, tw_group *groups, size_t count, bool *out_fuse
 /* Adds the task with its pieces joined, unless no copies fuse or the task before it has as many groups. */
 static bool add_joined(tw_cases *cases, const char *name, int score, bool by_rule)
 {
+    if (!has_inner_seam(cases->plain))
+        return true;
     tw_task *task = tw_cases_add(cases, name, score);
     tw_concat_run *runs = TW_NEW(cases->arena, tw_concat_run, cases->plain->groups.count);
     if (!task || !runs)
@@ -246,7 +256,8 @@ bool tw_cases_split(tw_cases *cases)
     if (cases->target->generation->limits.split_lowered_to_split && cases->plain->groups.count <= MAX_PIECES_IN_UB &&
         !add_joined(cases, "split_in_ub", alignment_score(cases->plain, false), false))
         return false;
-    return tw_cases_add(cases, "split_by_load", 0) != NULL;
+    tw_cases_add_plain(cases, "split_by_load");
+    return true;
 }
 
 bool tw_cases_concat(tw_cases *cases)
@@ -258,5 +269,8 @@ bool tw_cases_concat(tw_cases *cases)
     int score = alignment_score(cases->plain, generation->limits.concat_alg == 0);
     if (pieces <= MAX_PIECES_IN_UB && !add_joined(cases, "concat_in_ub", score, false))
         return false;
-    return add_joined(cases, "concat_grouped", 0, true) && tw_cases_add(cases, "concat_by_store", 0);
+    if (!add_joined(cases, "concat_grouped", 0, true))
+        return false;
+    tw_cases_add_plain(cases, "concat_by_store");
+    return true;
 }

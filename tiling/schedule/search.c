@@ -11,7 +11,9 @@
 #include "tiling/schedule/timing.h"
 
 /* Groups that one search may fit before it settles for what it has. Only thousands of pieces get there. */
-enum { GROUP_BUDGET = 200000 };
+enum { GROUP_BUDGET = 50000 };
+/* A case of more groups is tried only in the first variant that can load it: each variant holds them all. */
+enum { MANY_GROUPS = 1024 };
 
 typedef struct {
     size_t variant, tile;
@@ -27,6 +29,7 @@ typedef struct {
     bool prunes; /* Only the fastest is wanted. */
     double best_us;
     size_t work;
+    bool is_cut_short;
 } search;
 
 static bool is_hopeless(const search *s, size_t case_index, const tw_vec_tile *tile)
@@ -49,7 +52,9 @@ static bool try_tile(search *s, size_t tile)
                            (s->prunes || previous != TW_FIT_GOOD)))
             continue;
         previous = tw_variant_fit(s->scheduler, variant, &s->tiles.items[tile]);
-        s->work += variant->schedule.group_count;
+        if (variant->schedule.group_count > MANY_GROUPS && previous != TW_FIT_IMPOSSIBLE)
+            is_skipped = s->is_cut_short = true;
+        s->work += previous <= TW_FIT_REDUNDANT ? variant->schedule.group_count : 1;
         if (previous == TW_FIT_NO_MEMORY)
             return false;
         if (previous != TW_FIT_GOOD)
@@ -224,7 +229,8 @@ tw_status tw_schedule_search(tw_scheduler *scheduler, tw_pick pick, size_t limit
     candidate *greedy = s.prunes ? NULL : greedy_candidate(&s);
     pick_candidates(&s, pick, limit, greedy);
 
-    *out_options = (tw_options){TW_NEW(arena, tw_option, limit < s.found.count ? limit : s.found.count), 0, left > 0};
+    *out_options = (tw_options){TW_NEW(arena, tw_option, limit < s.found.count ? limit : s.found.count), 0,
+                                left > 0 || s.is_cut_short};
     if (!out_options->items)
         return tw_fail_memory(err);
     for (const candidate *c = s.found.items; c < s.found.items + s.found.count; c++) {

@@ -10,6 +10,8 @@ bool tw_run_passes(tw_arena *arena, tw_pass *const *passes, tw_task *task);
 bool tw_cases_generate(tw_cases *cases);
 /* A copy of the plain task for a generator to rewrite; NULL if memory runs out. */
 tw_task *tw_cases_add(tw_cases *cases, const char *name, int score);
+/* Adds the plain task itself under a name. */
+void tw_cases_add_plain(tw_cases *cases, const char *name);
 bool tw_task_reduces(const tw_task *task);
 bool tw_task_transposes(const tw_task *task);
 

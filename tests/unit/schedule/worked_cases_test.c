@@ -133,7 +133,7 @@ static const struct {
     {TEST_V2,
      "x float32 [64,64]; n int64 [1]=[1]; t = Transpose x; y = ReduceSum t,n; y",
      {{2, {16, 64}}},
-     "reduce_all_load/load_to_nddma "},
+     "reduce_across_cores/load_to_nddma reduce_all_load/load_to_nddma "},
 };
 
 START_TEST(derives_templates)
