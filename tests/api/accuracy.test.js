@@ -38,7 +38,10 @@ async function measureAt(server, factor) {
 test('a platform with no results has no error to report', async (t) => {
   const server = await serverFor(t);
   const { count, calibrated, built_in, points } = await accuracy(server, PLATFORM.toLowerCase());
-  assert.deepEqual({ count, calibrated, built_in, points }, { count: 0, calibrated: false, built_in: null, points: [] });
+  assert.deepEqual(
+    { count, calibrated, built_in, points },
+    { count: 0, calibrated: false, built_in: null, points: [] },
+  );
   await server.expect(404, 'GET', '/platforms/Ascend911/accuracy');
   await server.post('/platforms', { name: 'H100' });
   await server.expect(422, 'GET', '/platforms/H100/accuracy');
@@ -69,8 +72,14 @@ test('the report gives both errors, and marks an absurd result without being ben
   assert.deepEqual([report.count, report.outliers, report.calibrated], [SIZES.length, 1, true]);
   assertNear(report.built_in.median_error, 0.5);
   assert.ok(report.in_use.p90_error < 0.01);
-  assert.deepEqual(report.kinds.map(({ kind }) => kind), ['matmul']);
-  assert.deepEqual(report.points.filter(({ outlier }) => outlier).map(({ workload }) => workload), [unseen.id]);
+  assert.deepEqual(
+    report.kinds.map(({ kind }) => kind),
+    ['matmul'],
+  );
+  assert.deepEqual(
+    report.points.filter(({ outlier }) => outlier).map(({ workload }) => workload),
+    [unseen.id],
+  );
   assertNear((await predict(server, UNSEEN)).predicted_us, 2 * before.predicted_us);
 });
 
