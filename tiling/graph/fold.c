@@ -92,6 +92,14 @@ static int64_t unpad(const char *mode, int64_t at, int64_t extent)
     return at < extent ? at : period - at;
 }
 
+/* The same for a position in the result. Negative pads crop first, so what they remove is never repeated. */
+static int64_t unpad_cropped(const char *mode, int64_t at, int64_t extent, int64_t before, int64_t after)
+{
+    int64_t kept = extent + tw_min(before, 0) + tw_min(after, 0);
+    int64_t source = kept > 0 ? unpad(mode, at - tw_max(before, 0), kept) : -1;
+    return source < 0 ? -1 : source - tw_min(before, 0);
+}
+
 /* An element of an operator that only moves the elements of its first input. */
 static tw_scalar moved(const folding *f, int64_t offset)
 {
@@ -113,7 +121,8 @@ static tw_scalar moved(const folding *f, int64_t offset)
             *at %= from->dims[axis];
             break;
         case TW_OP_PAD:
-            *at = unpad(tw_node_attr(f->node, "mode")->text, *at - ints(f, "pads")[axis], from->dims[axis]);
+            *at = unpad_cropped(tw_node_attr(f->node, "mode")->text, *at, from->dims[axis], ints(f, "pads")[axis],
+                                ints(f, "pads")[from->rank + axis]);
             if (*at < 0)
                 return tw_scalar_of_real(tw_node_float(f->node, "value", 0), f->dtype);
             break;
