@@ -107,6 +107,17 @@ static const struct {
            ATTRS(l, LogSoftmax, "'s'", "'axis':1"),
            "'l'"),
      {"reduce_all_load", "reduce_all_load"}},
+    /* An output that is stored piece by piece until the norm asks for it whole. */
+    {GRAPH(INPUT(x, "[3,8,2]") "," INPUT(w, "[10]"),
+           ATTRS(p, Pad, "'x'", "'pads':[0,0,0,-1,2,0]") ","
+           ATTRS(n, GroupNormalization, "'p','w','w'", "'num_groups':2"),
+           "'p','n'"),
+     {"base", "base"}},
+    /* What a negative pad crops does not wrap round. */
+    {GRAPH(INPUT(x, "[3,30]"),
+           ATTRS(p, Pad, "'x'", "'pads':[0,-1,0,2],'mode':'wrap'"),
+           "'p'"),
+     {"base", "base"}},
 };
 /* clang-format on */
 

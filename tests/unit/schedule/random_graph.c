@@ -167,6 +167,36 @@ static const char *choose(builder *b, const tensor *x)
     return node(b, "Where", pair(pair(condition, x->name), partner(b, x)), "");
 }
 
+static const char *integers(builder *b, const tensor *x)
+{
+    const char *type = ONE_OF(b, "int8", "int32", "int64"), *bits = typed_input(b, &x->shape, type);
+    const char *number = node(b, "Sub", pair(bits, constant(b, &(tw_shape){0}, type, "8")), "");
+    number = node(b, ONE_OF(b, "Mul", "Div", "Mod", "Min"), pair(number, constant(b, &(tw_shape){0}, type, "3")), "");
+    if (one_in(b, 2))
+        number = node(b, ONE_OF(b, "ReduceSum", "ReduceMax"), number, TEXT("'axes':[%" PRId64 "]", any_axis(b, x)));
+    return node(b, "Add", pair(x->name, cast(b, number, b->dtype)), "");
+}
+
+/* Each input is read early and again late, and the steps between are results: more than there are queues for. */
+static const char *crowd(builder *b, const tensor *x)
+{
+    enum { MOST = 18 };
+    const char *inputs[MOST], *sum = x->name, *results = "";
+    int64_t count = between(b, 5, MOST);
+    if (tw_shape_elements(&x->shape) > MAX_ELEMENTS / MOST)
+        return NULL;
+    for (int64_t i = 0; i < count; i++) {
+        inputs[i] = input(b, &x->shape);
+        sum = node(b, "Add", pair(sum, inputs[i]), "");
+        if (one_in(b, 2))
+            append(&results, sum);
+    }
+    for (int64_t i = 0; i < count; i++)
+        sum = node(b, "Max", pair(sum, inputs[i]), "");
+    append(&results, sum);
+    return results;
+}
+
 static const char *special(builder *b, const tensor *x)
 {
     if (one_in(b, 3))
@@ -395,12 +425,14 @@ static const char *matmul(builder *b, const tensor *x)
 
 /* A recipe that is listed twice is used twice as often. The matmuls come last. */
 enum { MATMUL_RECIPES = 5 };
+/* clang-format off */
 static recipe *const recipes[] = {
-    unary,     unary,     unary,     of_positive, binary, binary, binary,  binary,    choose,    special,
-    reshape,   reshape,   broadcast, reduce,      reduce, centre, extreme, normalize, normalize, normalize_channels,
-    transpose, transpose, slice,     split,       concat, concat, pad,     gather,    scatter,   scan,
-    pool,      pool,      matmul,    matmul,      matmul, matmul, matmul,
+    unary, unary, unary, of_positive, binary, binary, binary, binary, choose, integers, crowd, special,
+    reshape, reshape, broadcast, transpose, transpose, slice, split, concat, concat, pad, gather, scatter,
+    reduce, reduce, centre, extreme, normalize, normalize, normalize_channels, scan, pool, pool,
+    matmul, matmul, matmul, matmul, matmul,
 };
+/* clang-format on */
 
 static const char *graph_text(const builder *b, const char *outputs)
 {
@@ -439,7 +471,7 @@ static bool grow(builder *b, bool with_matmuls)
 const char *test_random_graph(tw_random *random, int operators, bool with_matmuls)
 {
     builder b = {.random = random, .inputs = "", .constants = "", .nodes = ""};
-    b.dtype = ONE_OF(&b, "float16", "float32");
+    b.dtype = ONE_OF(&b, "float16", "float32", "bfloat16");
     tw_shape shape = {.rank = (size_t)between(&b, 1, 4)};
     do {
         for (size_t a = 0; a < shape.rank; a++)

@@ -263,12 +263,30 @@ static tw_status write_alone(tw_lowering *l, size_t value, tw_error *err)
     return end_attempt(l, err);
 }
 
+/* An output that is about to be written whole may have been written in part, by earlier pieces of a split nest. */
+static void drop_stores(tw_task *task, size_t memory)
+{
+    size_t kept = 0;
+    for (size_t g = 0; g < task->groups.count; g++) {
+        tw_group *group = &task->groups.items[g];
+        for (size_t s = 0; s < group->steps.count; s++)
+            if (group->steps.items[s].kind == TW_STEP_STORE && group->steps.items[s].memory == memory)
+                group->steps.items[s].kind = TW_STEP_CONSTANT;
+        tw_group_prune(group);
+        if (group->steps.count > 0)
+            task->groups.items[kept++] = *group;
+    }
+    task->groups.count = kept;
+}
+
 static tw_status make_loadable(tw_lowering *l, size_t value, tw_error *err)
 {
     struct tw_value_state *state = &l->values[value];
     if (state->progress == WRITING || l->depth == MAX_DEPTH)
         return tw_fail(err, TW_UNSUPPORTED, "these operators do not fit the loops of one kernel");
     if (state->progress == UNWRITTEN && elements_of(l->graph, value) > 0) {
+        if (state->has_memory)
+            drop_stores(l->task, state->memory);
         state->progress = WRITING;
         l->depth++;
         TW_TRY(write_alone(l, value, err));
