@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tiling/schedule/group.h"
+#include "tiling/schedule/stages.h"
 
 static bool overlap(int64_t a, int64_t a_size, int64_t b, int64_t b_size)
 {
@@ -78,6 +78,26 @@ static void check_function_aliases(test_machine *m, const tw_step *step)
         }
 }
 
+static bool function_uses(const tw_group *group, int function, size_t s)
+{
+    bool is_used = group->steps.items[s].function == function;
+    for (const tw_step *step = group->steps.items; step < group->steps.items + group->steps.count; step++)
+        for (size_t i = 0; step->function == function && i < step->input_count; i++)
+            is_used |= step->inputs[i] == s;
+    return is_used;
+}
+
+static void check_function_size(test_machine *m, int function)
+{
+    int instructions = 0, tensors = 0;
+    for (size_t s = 0; s < m->group->steps.count; s++) {
+        instructions += m->group->steps.items[s].function == function;
+        tensors += m->group->steps.items[s].slot != TW_NONE && function_uses(m->group, function, s);
+    }
+    REQUIRE(m, instructions <= TW_MAX_FUNCTION_INSTRUCTIONS && tensors <= TW_MAX_FUNCTION_TENSORS,
+            "a function has %d instructions on %d tensors", instructions, tensors);
+}
+
 static void check_step(test_machine *m, const tw_step *step)
 {
     const tw_group *group = m->group;
@@ -92,6 +112,8 @@ static void check_step(test_machine *m, const tw_step *step)
     REQUIRE(m, is_v2 || (!step->is_nddma && step->function == 0), "V1 has neither NDDMA nor vector functions");
     if (step->function != 0 && step->slot != TW_NONE)
         check_function_aliases(m, step);
+    if (step->function != 0 && step[1].function != step->function)
+        check_function_size(m, step->function);
 }
 
 void test_check_limits(test_machine *m)
