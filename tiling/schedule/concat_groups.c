@@ -25,7 +25,7 @@ static group_caps caps_of(const tw_generation *generation, const tw_concat_shape
         int64_t row = 0;
         for (size_t i = 0; i < count; i++)
             row += runs[i].elements * shape->element_bytes;
-        bytes = tw_min(bytes, tw_max(LEAST_GROUP_BYTES, row / tw_ceil_div((int64_t)count, inputs)));
+        bytes = tw_min(bytes, tw_max(LEAST_GROUP_BYTES, row / tw_max(1, tw_ceil_div((int64_t)count, inputs))));
     }
     if (shape->rows <= FEW_ROWS && bytes > LEAST_GROUP_BYTES)
         inputs = tw_min(inputs, tw_ceil_div((int64_t)count, 2));

@@ -31,6 +31,7 @@ static bool append_to_sweep(tw_arena *arena, tw_group *group, size_t s, int swee
     tw_step step = group->steps.items[s];
     for (size_t i = 0; i < step.input_count; i++) {
         const tw_step *input = tw_group_input(group, &step, i);
+        assert(input->mark == TW_NONE || swept->steps.items);
         bool is_at_hand = input->mark != TW_NONE &&
                           (!tw_step_spans_reduced(group, input) || swept->steps.items[input->mark].sweep == sweep);
         if (!is_at_hand && !append_to_sweep(arena, group, step.inputs[i], sweep, swept))

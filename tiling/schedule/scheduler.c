@@ -323,6 +323,7 @@ tw_status tw_schedule_kernel(tw_arena *arena, const tw_workload *workload, const
     tw_verdict verdict = {0};
     TW_TRY(tw_scheduler_init(&scheduler, arena, workload, target, err));
     TW_TRY(tw_scheduler_resolve(&scheduler, config, &variant, &verdict, err));
+    assert(variant);
     *out_schedule = variant->schedule;
     return TW_OK;
 }

@@ -63,7 +63,7 @@ size_t tw_lower_transpose(tw_lowering *l, const tw_node *node, size_t output, co
     placement p;
     if (!place(l, node, output, view, &p))
         return 0;
-    int64_t strides[TW_MAX_AXES];
+    int64_t strides[TW_MAX_AXES] = {0};
     for (size_t d = 0; d < p.input.rank; d++)
         strides[d] = p.strides[tw_node_attr(node, "perm")->ints[d]];
     return pull_composed(l, node->inputs[0], &p.at, strides, 0);

@@ -72,7 +72,7 @@ static void coordinate_range(const tw_lowering *l, const tw_coordinates *at, siz
 static bool take_apart(const tw_lowering *l, const tw_view *view, const tw_dims *dims, tw_coordinates *at,
                        size_t *out_axis, int64_t *out_inner)
 {
-    int64_t strides[TW_MAX_AXES];
+    int64_t strides[TW_MAX_AXES] = {0};
     tw_row_major(dims, strides);
     *at = (tw_coordinates){.rank = dims->rank};
     *out_inner = 0;
@@ -306,7 +306,7 @@ bool tw_unreduce(tw_lowering *l, size_t value, const tw_view *view, const tw_dim
     if (!claim_axes(l, value, idle, count) || !tw_locate(l, value, &row_view, &row_dims, &row))
         return false;
 
-    int64_t strides[TW_MAX_AXES];
+    int64_t strides[TW_MAX_AXES] = {0};
     tw_row_major(dims, strides);
     *out_view = tw_compose(l, &kept, strides, 0);
     row_view = tw_compose(l, &row, strides, 0);
