@@ -176,6 +176,7 @@ declare namespace Api {
     headroom_us: number;
     source: string;
     config: Config;
+    python: string;
     time_us: number;
     measured: Measured | null;
     violations?: Finding[];

@@ -6,7 +6,7 @@ import { bytes, count, duration, metric, number, percent, times } from '../lib/f
 import { go, href, param, workloadHref } from '../lib/route.js';
 import { needs } from '../lib/session.js';
 import { deleteButton, tuneButton } from '../ui/actions.js';
-import { button, searchBox } from '../ui/controls.js';
+import { button, copyButton, searchBox } from '../ui/controls.js';
 import { basisKey, bestKnown, gauge, time } from '../ui/figures.js';
 import {
   badge,
@@ -84,7 +84,7 @@ function kernelsTable(plan) {
         : 'No node of this graph could be planned. The reasons are below.',
     ),
     columns: [
-      { label: 'Kernel', value: (group) => group.title, cell: (group) => kernelLink(plan, group, 370) },
+      { label: 'Kernel', value: (group) => group.title, cell: (group) => kernelLink(plan, group, 330) },
       {
         label: 'Share of time',
         value: (group) => group.share,
@@ -92,7 +92,18 @@ function kernelsTable(plan) {
       },
       { label: 'Runs', kind: 'numeric', value: (group) => group.count },
       { label: 'Each', kind: 'numeric', value: (group) => group.time_us, cell: (group) => time(...bestKnown(group)) },
-      { label: 'Tile', cell: (group) => clipped(summaryOf(group.config), 270) },
+      {
+        label: 'Tile',
+        cell: (group) =>
+          h(
+            'div.row.unbroken',
+            copyButton('Copy', `the tile of ${group.title}`, group.python, {
+              class: 'small',
+              'data-key': `copy-${group.workload}`,
+            }),
+            clipped(summaryOf(group.config), 262),
+          ),
+      },
       {
         label: 'Tile from',
         value: (group) => group.source,
@@ -212,7 +223,7 @@ export async function render(id) {
       [link(graphHref, 'All plans of this graph'), planSettings(plan), when(plan.created_at)],
       [
         deleteButton(`/plans/${id}`, 'this plan', 'The graph, its results and its choices stay.', graphHref),
-        download('Python', apiUrl('/exports/python', { plan: id }), '_tiles.py'),
+        download('Python file', apiUrl('/exports/python', { plan: id }), '_tiles.py'),
         download('Lock file', apiUrl('/exports/lock', { plan: id }), '.lock.json'),
         download('Trace', apiUrl(`/plans/${id}/trace`), '.trace.json'),
         linkButton(compareHref(plan, [...new Set([plan.platform, ...USUAL_PLATFORMS])]), 'Compare platforms'),

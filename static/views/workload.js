@@ -21,11 +21,16 @@ const NEWS_MS = 2000;
 /** @param {Api.Options} list */
 function leaderCard(list) {
   const best = list.options.find((option) => !option.wrong_result && bestKnown(option)[0] !== null);
+  const approved = list.options.find((option) => option.approved);
   const choice =
     list.choice &&
-    link(
-      href(`/proposals/${list.choice}`),
-      best?.approved ? 'This is the approved choice' : 'Plans use another config, which was approved',
+    h(
+      'span',
+      link(
+        href(`/proposals/${list.choice}`),
+        best?.approved ? 'This is the approved choice' : 'Plans use another, approved config',
+      ),
+      approved && approved !== best && [' ', time(...bestKnown(approved))],
     );
   const vendor = list.vendor && h('span.muted', "Vendor's kernel ", time(list.vendor.median_us, 'measured'));
   if (!best)
@@ -125,14 +130,11 @@ async function content(workload, platforms) {
         'div.stack',
         optionsCard(rows, lists.find((list) => list.more)?.more),
         chartsCard(workload, lists, rows),
-        resultsCard(workload, lists),
-      ),
-      h(
-        'div.stack',
-        region(['pick'], () => selectionCard(workload, rows)),
         region(['pick'], () => measureCard(workload, rows, chosen[0])),
+        resultsCard(workload, lists),
         definitionCard(workload),
       ),
+      region(['pick'], () => selectionCard(workload, rows)),
     ),
   ];
 }

@@ -101,7 +101,9 @@ describe('with the examples', () => {
     const [mostHeadroom] = [...plan.groups].sort((a, b) => b.headroom_us - a.headroom_us);
     assert.equal(await card(page, 'Most worth tuning').getByRole('link').first().textContent(), mostHeadroom.title);
     await assertAccessible(page);
-    for (const label of ['Python', 'Lock file', 'Trace']) {
+    await press(page, `Copy the tile of ${byShare[0].title}`);
+    assert.equal(await clipboard(page), byShare[0].python);
+    for (const label of ['Python file', 'Lock file', 'Trace']) {
       const [download] = await Promise.all([page.waitForEvent('download'), press(page, label)]);
       assert.equal(await download.failure(), null);
     }

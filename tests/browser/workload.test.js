@@ -96,7 +96,7 @@ describe('a workload', () => {
     await tabTo(`Select option 2 on ${PLATFORM}`);
     await page.keyboard.press('Space');
     const compared = card(page, '2 options compared');
-    assert.deepEqual(await compared.locator('.differs th').allTextContents(), ['nL0 (differs)', 'nL1 (differs)']);
+    assert.deepEqual([await across(compared, 'nL0'), await across(compared, 'mL0')], [['256', '128'], []]);
     assert.deepEqual(await across(compared, 'Measured'), [
       '71.00 µs measured of 3 samples',
       '90.00 µs measured of 1 sample',

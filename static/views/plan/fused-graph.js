@@ -8,7 +8,7 @@ import { region } from '../../ui/region.js';
 import { paging } from '../../ui/table.js';
 
 const KERNELS_SHOWN = 60;
-const BOX = { width: 176, height: 38, gapX: 14, gapY: 20, letters: 23 };
+const BOX = { width: 176, height: 38, gapX: 14, gapY: 20, letters: 24 };
 const MARGIN = { x: 44, y: 12 };
 /** A wider layer wraps. */
 const MOST_ABREAST = 3;

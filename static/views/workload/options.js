@@ -62,7 +62,7 @@ function pickBox({ key, rank, platform }, rows) {
       ? event.preventDefault()
       : setParams({ pick: checked ? others : [...others, key].slice(-MOST_PICKED) });
   return h(
-    'label.row.pick',
+    'label.row.unbroken.pick',
     h('input', {
       type: 'checkbox',
       checked,

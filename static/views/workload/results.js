@@ -77,12 +77,14 @@ export const resultsCard = (workload, lists) =>
 /** @param {Api.Workload} workload @param {import('./options.js').Row[]} rows @param {string} firstPlatform */
 export function measureCard(workload, rows, firstPlatform) {
   const { platform, config } = pickedRows(rows)[0] ?? { platform: firstPlatform, config: null };
-  const body = JSON.stringify({ workload: workload.id, platform, config });
+  const members = Object.entries({ workload: workload.id, platform, config }).map(
+    ([key, value]) => `"${key}": ${JSON.stringify(value)}`,
+  );
   // TIME_US is no JSON, so the command cannot store a time that nobody measured.
   const command = [
     `curl ${shellWord(`${serverUrl()}/${apiUrl('/results')}`)}`,
     session.access_control && '-H "Authorization: Bearer $TILEWRIGHT_TOKEN"',
-    `--json ${shellWord(body.replace(/}$/, ',"time_us":TIME_US}'))}`,
+    `--json ${shellWord(`{${[...members, '"time_us": TIME_US'].join(',\n    ')}}`)}`,
   ];
   return card(
     'Post your own timing',
