@@ -45,6 +45,8 @@ static tw_status resolve(tw_epilogue *epilogue, const tw_config *config, tw_hand
 {
     tw_handover_kind last = TW_HANDOVER_COUNT;
 
+    *out_handover = (tw_handover){0};
+
     for (tw_handover_kind kind = 0; kind < TW_HANDOVER_COUNT; kind++) {
         if (!allows(&config->schedule, kind))
             continue;

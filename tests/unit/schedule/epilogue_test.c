@@ -144,6 +144,20 @@ START_TEST(a_refusal_names_its_rule_and_has_a_valid_neighbour)
 }
 END_TEST
 
+START_TEST(rows_too_long_for_one_view_still_have_options)
+{
+    tw_tiling_context context =
+        context_of(GRAPH(INPUT(x, "[16,512]") "," INPUT(w, "[512,256000]"), PRODUCT NODE(t, Tanh, "'m'"), "'t'"), V2);
+    tw_error err;
+    tw_options best;
+    tw_option again;
+    tw_verdict verdict = {0};
+    assert_ok(tw_tiling_search(&context, test_arena, 1, &best, &err));
+    assert_ok(tw_tiling_evaluate(&context, test_arena, &best.items[0].config, &again, &verdict, &err));
+    ck_assert_str_eq(verdict.warnings.items[0].rule, "cube.views");
+}
+END_TEST
+
 START_TEST(hand_overs_rank_by_how_much_they_overlap)
 {
     const tw_schedule_choice choices[] = {{"", "double_buffer"}, {"", "single_buffer"}, {"gm_handover"}};
@@ -184,6 +198,7 @@ TW_SUITE(epilogue)
     tcase_add_loop_test(tests, options_are_ranked_and_evaluate_to_themselves, 0, 2);
     tcase_add_loop_test(tests, a_config_takes_the_first_hand_over_that_fits, 0, TW_COUNT(resolved));
     tcase_add_loop_test(tests, a_refusal_names_its_rule_and_has_a_valid_neighbour, 0, TW_COUNT(refused));
+    tcase_add_test(tests, rows_too_long_for_one_view_still_have_options);
     tcase_add_test(tests, hand_overs_rank_by_how_much_they_overlap);
     tcase_add_loop_test(tests, other_kernels_are_declined, 0, TW_COUNT(declined));
 }

@@ -19,7 +19,7 @@ static bool advance(const test_machine *m, test_index *index, const test_index *
 }
 
 #define FOR_EACH_INDEX(m, index, spans) \
-    for (test_index index = {0}, *going = &index; going; going = advance((m), &index, (spans)) ? going : NULL)
+    for (test_index index = {0}, *going = &(index); going; going = advance((m), &(index), (spans)) ? going : NULL)
 
 static test_index spans_of(const test_machine *m, const tw_step *step)
 {

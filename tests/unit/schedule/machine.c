@@ -29,7 +29,7 @@ void test_fault(test_machine *m, const char *format, ...)
     va_end(arguments);
     m->fault = tw_arena_printf(test_arena, "%s (group %td, step %td, core %" PRId64 ")", text,
                                m->group ? m->group - m->schedule->groups : -1,
-                               m->step ? m->step - m->group->steps.items : -1, m->core);
+                               m->group && m->step ? m->step - m->group->steps.items : -1, m->core);
     longjmp(m->on_fault, 1);
 }
 
