@@ -168,7 +168,10 @@ tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
 /* rewrites.c */
 tw_infer tw_rewrite_sum, tw_rewrite_mean, tw_rewrite_reduce, tw_rewrite_global_max_pool, tw_rewrite_instance_norm,
     tw_rewrite_cast_like, tw_rewrite_size, tw_rewrite_swish, tw_rewrite_softsign, tw_rewrite_depth_to_space,
-    tw_rewrite_space_to_depth, tw_rewrite_gather_nd, tw_rewrite_resize;
+    tw_rewrite_space_to_depth, tw_rewrite_gather_nd;
+
+/* rewrites_resize.c */
+tw_infer tw_rewrite_resize;
 
 /* rewrites_attention.c */
 tw_infer tw_rewrite_attention, tw_rewrite_rotary;

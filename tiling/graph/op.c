@@ -109,7 +109,7 @@ static const tw_parameter resize[] = {
          CHOICES("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
                  "tf_half_pixel_for_nn", "tf_crop_and_resize")),
     WORD("keep_aspect_ratio_policy", CHOICES("stretch", "not_larger", "not_smaller")),
-    IGNORED("antialias"),
+    FLAG("antialias", 0),
     IGNORED("cubic_coeff_a"),
     IGNORED("exclude_outside"),
     IGNORED("extrapolation_value"),

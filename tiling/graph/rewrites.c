@@ -1,5 +1,4 @@
 /* Operators that are exactly a few others, and so need no kernels of their own. */
-#include <math.h>
 #include <string.h>
 
 #include "tiling/graph/rewrites.h"
@@ -146,54 +145,4 @@ tw_status tw_rewrite_gather_nd(tw_inference *in, tw_error *err)
     size_t row = tw_emit(in->binder, TW_OP_REDUCE_SUM, TW_VALUES(offsets),
                          TW_ATTRS(TW_INT_ATTR("axes", -1), TW_INT_ATTR("keepdims", 0)));
     return tw_rewritten(in, binary(in, TW_OP_GATHER, reshape(in, in->inputs[0], &rows), row));
-}
-
-static tw_status set_resized_shape(tw_inference *in, bool *out_is_whole, tw_error *err)
-{
-    tw_shape *to = &in->outputs[0].shape, axes;
-    /* Until opset 11, the scales came where the region of interest now does. */
-    const tw_attr *scales = tw_parameter_get(
-        in, in->binder->opset && in->binder->opset < 11 && tw_parameter_get(in, "roi") ? "roi" : "scales");
-    const tw_attr *sizes = tw_parameter_get(in, "sizes"), *given = sizes && sizes->count > 0 ? sizes : scales;
-    TW_TRY(tw_normal_axes(tw_parameter_get(in, "axes"), to->rank, &axes, err));
-    if (!given || given->count != axes.rank)
-        return tw_fail(err, TW_INVALID, "it needs scales or sizes for %zu axes", axes.rank);
-    *out_is_whole = true;
-    for (size_t i = 0; i < axes.rank; i++) {
-        int64_t *extent = &to->dims[axes.dims[i]];
-        double value = given->ints ? (double)given->ints[i] : given->floats[i];
-        double scale = given == sizes ? value / (double)tw_max(*extent, 1) : value;
-        *out_is_whole &= *extent > 0 && scale >= 1 && scale == floor(scale);
-        *extent = tw_scalar_of_real(given == sizes ? value : (double)*extent * value, TW_INT64).integer;
-    }
-    return tw_shape_check(to, err);
-}
-
-/* Nearest-neighbour enlargement by whole factors repeats each element. Of other resizes we know only the shape. */
-tw_status tw_rewrite_resize(tw_inference *in, tw_error *err)
-{
-    bool is_whole;
-    if (!tw_parameter_is(in, "keep_aspect_ratio_policy", "stretch"))
-        return tw_fail(err, TW_UNSUPPORTED, "a resize that keeps the aspect ratio is not planned");
-    TW_TRY(set_resized_shape(in, &is_whole, err));
-    bool repeats = tw_parameter_is(in, "nearest_mode", "floor")
-                       ? tw_parameter_is(in, "coordinate_transformation_mode", "asymmetric")
-                       : !tw_parameter_is(in, "nearest_mode", "ceil") &&
-                             tw_parameter_is(in, "coordinate_transformation_mode", "half_pixel");
-    const tw_shape *from = &tw_operand(in, 0)->shape, *to = &in->outputs[0].shape;
-    if (!is_whole || !repeats || !tw_parameter_is(in, "mode", "nearest") || 2 * from->rank > TW_MAX_RANK) {
-        in->unplannable = "only nearest-neighbour enlargement by whole factors is planned";
-        return TW_OK;
-    }
-    tw_shape spaced = {0}, repeated = {0};
-    for (size_t axis = 0; axis < from->rank; axis++) {
-        spaced.dims[spaced.rank++] = repeated.dims[repeated.rank++] = from->dims[axis];
-        if (to->dims[axis] != from->dims[axis]) {
-            spaced.dims[spaced.rank++] = 1;
-            repeated.dims[repeated.rank++] = to->dims[axis] / from->dims[axis];
-        }
-    }
-    size_t x = reshape(in, in->inputs[0], &spaced);
-    x = tw_emit(in->binder, TW_OP_EXPAND, TW_VALUES(x), TW_ATTRS(TW_INTS_ATTR("shape", repeated.dims, repeated.rank)));
-    return tw_rewritten(in, reshape(in, x, to));
 }
