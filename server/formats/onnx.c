@@ -11,6 +11,7 @@ typedef struct {
     tw_wire body;   /* The GraphProto. */
     tw_map defined; /* Names of initializers; once a subgraph needs them, of every tensor. */
     bool are_all_defined;
+    size_t branch_count;
     tw_error *err;
 } reader;
 
@@ -184,7 +185,7 @@ static tw_status define_all(reader *r)
     return TW_OK;
 }
 
-/* What the subgraph of an If or a Loop reads from outside counts as that node's input, or it would be pruned. */
+/* What the subgraph of a Loop or a Scan reads from outside counts as that node's input, or it would be pruned. */
 static tw_status add_captures(reader *r, tw_wire attribute, tw_names *inputs)
 {
     tw_wire subgraph = tw_wire_find(attribute, ATTRIBUTE_GRAPH).bytes;
@@ -240,7 +241,7 @@ static tw_status read_node(reader *r, tw_wire message, tw_graph_node *node)
             TW_TRY(read_text(r, field.bytes, TW_MAX_NAME_BYTES, &outputs[node->output_count++].name));
         if (field.number == NODE_ATTRIBUTE) {
             TW_TRY(read_attribute(r, field.bytes, attrs, &node->attr_count));
-            TW_TRY(add_captures(r, field.bytes, &inputs));
+            TW_TRY(strcmp(node->op, TW_IF) == 0 ? TW_OK : add_captures(r, field.bytes, &inputs));
         }
     }
     *node = (tw_graph_node){*node->name ? node->name : NULL,
@@ -255,15 +256,138 @@ static tw_status read_node(reader *r, tw_wire message, tw_graph_node *node)
     return TW_OK;
 }
 
-static tw_status read_initializer(reader *r, tw_wire message)
+/*
+ * A branch of an If, whose nodes join the graph under names of their own. What it reads from outside passes through
+ * an If that gives nothing for the other outcome, so the branch that is not taken is never held to its shapes.
+ */
+typedef struct branch {
+    struct branch *outer; /* NULL in the model's own graph. */
+    const char *condition;
+    bool is_else;
+    size_t number;
+    tw_map is_named; /* By the file's names: what it defines, and what it has read from outside. */
+} branch;
+
+static tw_status add_node(reader *r, const tw_graph_node *node)
+{
+    if (r->graph->nodes.count == TW_MAX_NODES)
+        return tw_fail(r->err, TW_TOO_LARGE, "with its branches, the model has more than %d nodes", TW_MAX_NODES);
+    tw_graph_node *item = TW_PUSH(r->arena, &r->graph->nodes);
+    if (!item)
+        return tw_fail_memory(r->err);
+    *item = *node;
+    return TW_OK;
+}
+
+static tw_status add_if(reader *r, const char *name, const char *const inputs[3], const char *output)
+{
+    tw_graph_node node = {.name = name,
+                          .op = TW_IF,
+                          .inputs = tw_arena_copy(r->arena, inputs, 3, sizeof *inputs),
+                          .input_count = 3,
+                          .outputs = tw_arena_copy(r->arena, &(tw_declared){output}, 1, sizeof(tw_declared)),
+                          .output_count = 1};
+    return node.inputs && node.outputs ? add_node(r, &node) : tw_fail_memory(r->err);
+}
+
+/* Turns the file's name of a tensor that `in` defines into the graph's. */
+static tw_status name_own(reader *r, branch *in, const char **name)
+{
+    if (!in || !**name)
+        return TW_OK;
+    size_t *slot = tw_map_slot(&in->is_named, r->arena, *name, strlen(*name));
+    if (!slot || !(*name = tw_arena_printf(r->arena, "%s@branch%zu", *name, in->number)))
+        return tw_fail_memory(r->err);
+    *slot = 0;
+    return strlen(*name) <= TW_MAX_NAME_BYTES
+               ? TW_OK
+               : tw_fail(r->err, TW_INVALID, "the name that starts \"%.40s\" is too long for a branch", *name);
+}
+
+/* The same for a tensor that it reads. ONNX defines a tensor before its readers, so a new name is from outside. */
+static tw_status name_read(reader *r, branch *in, const char **name)
+{
+    const char *outside = *name;
+    bool is_new = in && **name && tw_map_get(&in->is_named, *name, strlen(*name)) == TW_NONE;
+    TW_TRY(name_own(r, in, name));
+    if (!is_new)
+        return TW_OK;
+    TW_TRY(name_read(r, in->outer, &outside));
+    return add_if(r, NULL, (const char *[]){in->condition, in->is_else ? "" : outside, in->is_else ? outside : ""},
+                  *name);
+}
+
+static tw_status read_initializer(reader *r, branch *in, tw_wire message)
 {
     tw_declared tensor;
     TW_TRY(tw_onnx_tensor_read(r->arena, message.next, size_of(message), &tensor, r->err));
     TW_TRY(read_name(r, message, TENSOR_NAME, &tensor.name));
     if (!*tensor.name)
         return TW_OK;
-    TW_TRY(define(r, tw_wire_find(message, TENSOR_NAME).bytes));
+    TW_TRY(in ? name_own(r, in, &tensor.name) : define(r, tw_wire_find(message, TENSOR_NAME).bytes));
     return append(r, &r->graph->constants, &tensor);
+}
+
+static tw_status read_initializers(reader *r, branch *in, tw_wire body)
+{
+    for (tw_wire_field field; tw_wire_next(&body, &field);) {
+        if (field.number == GRAPH_INITIALIZER)
+            TW_TRY(read_initializer(r, in, field.bytes));
+    }
+    return TW_OK;
+}
+
+static tw_status read_nodes(reader *r, branch *in, tw_wire body);
+
+static tw_status read_branch(reader *r, branch *in, tw_wire body, tw_names *outputs)
+{
+    TW_TRY(read_initializers(r, in, body));
+    TW_TRY(read_nodes(r, in, body));
+    for (tw_wire_field field; tw_wire_next(&body, &field);) {
+        if (field.number != GRAPH_OUTPUT)
+            continue;
+        TW_TRY(append_name(r, outputs, tw_wire_find(field.bytes, VALUE_NAME).bytes));
+        TW_TRY(name_read(r, in, &outputs->items[outputs->count - 1]));
+    }
+    return TW_OK;
+}
+
+/* Both branches, and then for each output an If that picks between them. */
+static tw_status read_if(reader *r, branch *in, tw_wire message, const tw_graph_node *node)
+{
+    tw_names given[2] = {0};
+    for (tw_wire_field field; node->input_count > 0 && tw_wire_next(&message, &field);) {
+        const char *name = "";
+        if (field.number == NODE_ATTRIBUTE)
+            TW_TRY(read_name(r, field.bytes, ATTRIBUTE_NAME, &name));
+        bool is_else = strcmp(name, "else_branch") == 0;
+        if (is_else || strcmp(name, "then_branch") == 0)
+            TW_TRY(read_branch(r, &(branch){in, node->inputs[0], is_else, ++r->branch_count},
+                               tw_wire_find(field.bytes, ATTRIBUTE_GRAPH).bytes, &given[is_else]));
+    }
+    if (given[0].count != node->output_count || given[1].count != node->output_count)
+        return tw_fail(r->err, TW_MALFORMED,
+                       "not a valid ONNX model: an If needs a condition, and two branches that give its outputs");
+    for (size_t i = 0; i < node->output_count; i++)
+        TW_TRY(add_if(r, node->name, (const char *[]){node->inputs[0], given[0].items[i], given[1].items[i]},
+                      node->outputs[i].name));
+    return TW_OK;
+}
+
+static tw_status read_nodes(reader *r, branch *in, tw_wire body)
+{
+    for (tw_wire_field field; tw_wire_next(&body, &field);) {
+        if (field.number != GRAPH_NODE)
+            continue;
+        tw_graph_node node = {0};
+        TW_TRY(read_node(r, field.bytes, &node));
+        for (size_t i = 0; i < node.input_count; i++)
+            TW_TRY(name_read(r, in, (const char **)&node.inputs[i]));
+        for (size_t i = 0; i < node.output_count; i++)
+            TW_TRY(name_own(r, in, (const char **)&node.outputs[i].name));
+        TW_TRY(strcmp(node.op, TW_IF) == 0 ? read_if(r, in, field.bytes, &node) : add_node(r, &node));
+    }
+    return TW_OK;
 }
 
 static tw_status read_declaration(reader *r, const tw_wire_field *field)
@@ -293,18 +417,12 @@ static tw_status read_graph(reader *r)
     TW_TRY(count_fields(r, r->body, GRAPH_NODE, TW_MAX_NODES, "nodes", &graph->nodes.capacity));
     if (!(graph->nodes.items = TW_NEW(r->arena, tw_graph_node, graph->nodes.capacity)))
         return tw_fail_memory(r->err);
-    for (tw_wire body = r->body; tw_wire_next(&body, &field);) {
-        if (field.number == GRAPH_INITIALIZER)
-            TW_TRY(read_initializer(r, field.bytes));
-    }
+    TW_TRY(read_initializers(r, NULL, r->body));
     for (tw_wire body = r->body; tw_wire_next(&body, &field);) {
         if (field.number == GRAPH_INPUT || field.number == GRAPH_OUTPUT || field.number == GRAPH_VALUE_INFO)
             TW_TRY(read_declaration(r, &field));
     }
-    for (tw_wire body = r->body; tw_wire_next(&body, &field);) {
-        if (field.number == GRAPH_NODE)
-            TW_TRY(read_node(r, field.bytes, &graph->nodes.items[graph->nodes.count++]));
-    }
+    TW_TRY(read_nodes(r, NULL, r->body));
     return graph->outputs.count > 0 ? TW_OK : tw_fail(r->err, TW_INVALID, "the ONNX model's graph has no outputs");
 }
 

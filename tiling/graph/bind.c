@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tiling/graph/fold.h"
 #include "tiling/graph/inference.h"
 #include "tiling/graph/links.h"
 #include "tiling/graph/symbols.h"
@@ -13,6 +14,7 @@ typedef struct {
     tw_symbols symbols;
     size_t *value_of;            /* By tensor. */
     bool *is_output;             /* By tensor. */
+    bool *is_settled;            /* By tensor: made from constants alone, if by operators that we cannot follow. */
     const tw_declared **hint_of; /* By tensor. */
 } binding;
 
@@ -59,7 +61,14 @@ static tw_status add_opaque_node(binding *b, size_t index, const tw_inference *i
     const tw_graph_node *source = &b->graph->nodes.items[index];
     if (!why)
         return tw_fail_memory(err);
+    bool is_settled = true;
+    for (size_t i = 0; i < source->input_count; i++) {
+        size_t tensor = b->links.inputs[index][i];
+        is_settled &=
+            tensor == TW_NONE || b->is_settled[tensor] || b->binder.values.items[b->value_of[tensor]].is_constant;
+    }
     for (size_t i = 0; i < source->output_count; i++) {
+        b->is_settled[b->links.first_output[index] + i] = is_settled;
         stated_output stated = state_or_hint(b, index, i);
         bool is_known = stated.has_shape && stated.tensor.dtype;
         in->results[i] = tw_binder_add_value(
@@ -92,12 +101,44 @@ static tw_status meet_declaration(binding *b, const tw_declared *declared, size_
     return b->binder.status;
 }
 
+/* If(condition, a, b) is one of its inputs. What depends on an input that is left out stays unknown, and is pruned. */
+static tw_status choose_branch(binding *b, size_t index, tw_inference *in, tw_error *err)
+{
+    const tw_value *condition = tw_has_operand(in, 0) ? tw_operand_value(in, 0) : NULL;
+    if (!condition || !condition->elements || tw_shape_elements(&condition->tensor.shape) != 1 || in->output_count != 1)
+        return add_opaque_node(b, index, in, "its condition is not known until the graph runs", err);
+    size_t chosen = tw_value_real(condition, 0) != 0 ? 1 : 2;
+    if (!tw_has_operand(in, chosen) || tw_operand(in, chosen)->dtype == TW_DTYPE_UNSET)
+        return add_opaque_node(b, index, in, "the shape that its branch gives is unknown", err);
+    return tw_rewritten(in, in->inputs[chosen]);
+}
+
+/*
+ * PyTorch's dynamo exporter writes `as_strided` as a Gather from the flattened tensor, by indices that a Loop makes
+ * from shapes alone. Such indices are a constant with the shape of the output, and the Loop is then not needed.
+ */
+static void settle_indices(binding *b, size_t index, tw_inference *in)
+{
+    if (in->info != tw_op_info_of(TW_OP_GATHER) || !tw_has_operand(in, 0) || !tw_has_operand(in, 1) ||
+        in->output_count != 1 || tw_operand(in, 0)->shape.rank != 1 || tw_operand(in, 1)->dtype != TW_DTYPE_UNSET)
+        return;
+    stated_output output = state_or_hint(b, index, 0);
+    if (output.has_shape && b->is_settled[b->links.inputs[index][1]])
+        in->inputs[1] = tw_binder_add_value(
+            &b->binder,
+            (tw_value){.tensor = {output.tensor.shape, TW_INT64}, .producer = TW_NONE, .is_constant = true});
+}
+
 static tw_status infer_node(binding *b, size_t index, tw_inference *in, tw_error *err)
 {
     const tw_graph_node *source = &b->graph->nodes.items[index];
     tw_arena *arena = b->binder.arena;
+    if (!in->info && strcmp(source->op, TW_IF) == 0)
+        return choose_branch(b, index, in, err);
     if (!in->info)
         return add_opaque_node(b, index, in, tw_op_unknown_reason(arena, source->op), err);
+    settle_indices(b, index, in);
+    TW_TRY(b->binder.status);
     for (size_t i = 0; i < in->input_count; i++) {
         if (tw_has_operand(in, i) && tw_operand(in, i)->dtype == TW_DTYPE_UNSET) {
             const char *why = tw_arena_printf(arena, "the shape of its input \"%s\" is unknown", source->inputs[i]);
@@ -259,7 +300,8 @@ static tw_status index_tensors(binding *b, tw_arena *scratch, tw_error *err)
     b->value_of = TW_NEW(scratch, size_t, b->links.tensor_count);
     b->is_output = TW_NEW(scratch, bool, b->links.tensor_count);
     b->hint_of = TW_NEW(scratch, const tw_declared *, b->links.tensor_count);
-    if (!b->value_of || !b->is_output || !b->hint_of)
+    b->is_settled = TW_NEW(scratch, bool, b->links.tensor_count);
+    if (!b->value_of || !b->is_output || !b->hint_of || !b->is_settled)
         return tw_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++)
         b->is_output[b->links.outputs[i]] = true;

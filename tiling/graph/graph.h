@@ -11,6 +11,9 @@
 #define TW_MAX_NAME_BYTES 1024
 #define TW_MAX_SYMBOL_BYTES 128
 
+/* Graphs have no subgraphs, so this operator takes a condition and two tensors, and gives the first if it holds. */
+#define TW_IF "If"
+
 /* A named tensor, and as much as the graph says about it. */
 typedef struct {
     const char *name;

@@ -31,6 +31,12 @@ static const struct {
     {OPAQUE("Mystery", "'x'", "'(batch + 1)*4//2',16") "," NODE("MatMul", "'t','w'", "y", ""), "[6, 4]", 2, 1},
     {NODE("Mystery", "'x'", "t", "") "," NODE("MatMul", "'t','w'", "y", ""), "[]", 2, 2},
     {NODE("Reshape", "'x'", "y", "'shape':[1,256]"), "[1, 256]", 1},
+    {NODE("Loop", "'one'", "i", "") "," OPAQUE("Gather", "'at','i'", "4,4") "," NODE("Relu", "'t'", "y", ""), "[4, 4]", 3},
+    {NODE("Loop", "'one','x'", "i", "") "," OPAQUE("Gather", "'at','i'", "4,4") "," NODE("Relu", "'t'", "y", ""), "[4, 4]", 3, 2},
+    {NODE("If", "'one','w','x'", "t", "") "," NODE("Relu", "'t'", "y", ""), "[16, 4]", 1},
+    {NODE("If", "'at','w','x'", "t", "") "," NODE("Relu", "'t'", "y", ""), "[]", 2, 2},
+    {NODE("Resize", "'w'", "y", "'sizes':[16,9],'mode':'linear'"), "[16, 9]", 5},
+    {NODE("Resize", "'w'", "y", "'sizes':[5,4]"), "[5, 4]", 1},
 };
 
 static const struct {
