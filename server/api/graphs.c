@@ -52,8 +52,11 @@ static tw_status load(tw_call *call, const char *id_text, tw_graph_ref *out_ref,
 
 tw_status tw_api_graph_resolve(tw_call *call, const cJSON *json, tw_graph_ref *out_ref, tw_error *err)
 {
-    if (cJSON_IsString(json))
-        return load(call, json->valuestring, out_ref, err);
+    if (cJSON_IsString(json) || cJSON_IsNumber(json)) {
+        const char *id;
+        TW_TRY(tw_json_label(&call->arena, json, SIZE_MAX, &id, err));
+        return load(call, id ? id : "", out_ref, err);
+    }
     const tw_graph *graph;
     TW_TRY(tw_graph_read(&call->arena, json, &graph, err));
     return tw_api_graph_describe(&call->arena, graph, out_ref, err);

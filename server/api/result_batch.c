@@ -132,15 +132,65 @@ static tw_status read_direct(tw_call *call, tw_result_batch *batch, const cJSON 
     return tw_at_key(read_config(call, batch, *out_subject, config, result, err), "config", err);
 }
 
+static tw_status need_same(const char *key, const char *given, const char *of_trial, tw_error *err)
+{
+    return strcmp(given, of_trial) == 0
+               ? TW_OK
+               : tw_fail(err, TW_INVALID, "the trial's %s is %.200s; send that, or leave it out", key, of_trial);
+}
+
+static tw_status check_workload(tw_call *call, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    tw_known_workload workload;
+    TW_TRY(tw_api_workload(call, json, &workload, err));
+    return need_same("workload", workload.row.id, trial->workload_id, err);
+}
+
+static tw_status check_platform(tw_call *call, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    const char *name;
+    tw_platform platform;
+    TW_TRY(tw_json_string(json, SIZE_MAX, &name, err));
+    TW_TRY(tw_api_platform(call, name, &platform, err));
+    return need_same("platform", platform.name, trial->series.platform, err);
+}
+
+static tw_status check_config(tw_call *call, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    const char *text;
+    tw_known_workload workload;
+    TW_TRY(tw_api_workload_by_id(call, trial->workload_id, &workload, err));
+    TW_TRY(tw_subject_config(call, &workload, json, &text, err));
+    return need_same("config", text, trial->config, err);
+}
+
+/* A worker may send back what its trial says, but nothing else: the time would be filed under what did not run. */
+static tw_status check_repeated(tw_call *call, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    static const struct {
+        const char *key;
+        tw_status (*check)(tw_call *, const cJSON *, const tw_trial *, tw_error *);
+    } fields[] = {{"workload", check_workload}, {"platform", check_platform}, {"config", check_config}};
+    for (size_t i = 0; i < TW_COUNT(fields); i++) {
+        const cJSON *given = tw_json_get(json, fields[i].key);
+        if (given)
+            TW_TRY(tw_at_key(fields[i].check(call, given, trial, err), fields[i].key, err));
+    }
+    return TW_OK;
+}
+
 static tw_status read_told(tw_call *call, const cJSON *json, tw_result *result, tw_error *err)
 {
-    for (const char *const *key = TW_KEYS("workload", "platform", "config"); *key; key++) {
-        if (tw_json_get(json, *key))
-            return tw_at_key(tw_fail(err, TW_INVALID, "a trial already says its %s; leave that out", *key), *key, err);
-    }
-    const char *trial;
-    TW_TRY(tw_json_field_string(json, "trial", TW_REQUIRED, SIZE_MAX, &trial, err));
-    TW_TRY(tw_at_key(tw_api_trial_resolve(call, trial, result, err), "trial", err));
+    const char *id;
+    tw_trial trial;
+    TW_TRY(tw_at_key(tw_json_label(&call->arena, tw_json_get(json, "trial"), SIZE_MAX, &id, err), "trial", err));
+    TW_TRY(tw_at_key(tw_api_trial(call, id ? id : "", &trial, err), "trial", err));
+    TW_TRY(check_repeated(call, json, &trial, err));
+    result->trial = trial.number;
+    result->workload = trial.series.workload;
+    result->platform = trial.series.platform;
+    result->env = trial.series.env;
+    result->config = trial.config;
     const cJSON *env = tw_json_get(json, "env");
     return env ? tw_at_key(tw_env_read(&call->arena, env, &result->env, err), "env", err) : TW_OK;
 }

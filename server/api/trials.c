@@ -4,23 +4,11 @@
 
 #include "tiling/core/clock.h"
 
-static tw_status find_trial(tw_call *call, const char *id, tw_trial *out_trial, tw_error *err)
+tw_status tw_api_trial(tw_call *call, const char *id, tw_trial *out_trial, tw_error *err)
 {
     int64_t number;
     TW_TRY(tw_parse_id(id, "trial", &number, err));
     return tw_trials_get(call->db, &call->arena, number, out_trial, err);
-}
-
-tw_status tw_api_trial_resolve(tw_call *call, const char *id, tw_result *result, tw_error *err)
-{
-    tw_trial trial;
-    TW_TRY(find_trial(call, id, &trial, err));
-    result->trial = trial.number;
-    result->workload = trial.series.workload;
-    result->platform = trial.series.platform;
-    result->env = trial.series.env;
-    result->config = trial.config;
-    return TW_OK;
 }
 
 void tw_put_trial(tw_bytes *out, const tw_trial *trial)
@@ -53,7 +41,7 @@ void tw_put_trial(tw_bytes *out, const tw_trial *trial)
 tw_status tw_api_get_trial(tw_call *call, tw_error *err)
 {
     tw_trial trial;
-    TW_TRY(find_trial(call, call->params[0], &trial, err));
+    TW_TRY(tw_api_trial(call, call->params[0], &trial, err));
     tw_put_trial(&call->out, &trial);
     return TW_OK;
 }
@@ -84,7 +72,7 @@ static tw_status change_lease(tw_call *call, int64_t now_ms, tw_error *err)
 {
     const cJSON *body;
     tw_trial trial;
-    TW_TRY(find_trial(call, call->params[0], &trial, err));
+    TW_TRY(tw_api_trial(call, call->params[0], &trial, err));
     int64_t attempt = trial.attempt;
     TW_TRY(tw_call_object(call, TW_KEYS("attempt"), &body, err));
     TW_TRY(tw_json_field_int(body, "attempt", TW_OPTIONAL, 1, TW_JSON_MAX_INT, &attempt, err));

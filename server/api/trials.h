@@ -5,8 +5,8 @@
 #include "server/api/call.h"
 #include "server/store/trials.h"
 
-/* Sets the result's trial, workload, platform, config and environment. An unknown id is TW_NOT_FOUND. */
-tw_status tw_api_trial_resolve(tw_call *call, const char *id, tw_result *result, tw_error *err);
+/* An unknown id is TW_NOT_FOUND. */
+tw_status tw_api_trial(tw_call *call, const char *id, tw_trial *out_trial, tw_error *err);
 
 void tw_put_trial(tw_bytes *out, const tw_trial *trial);
 

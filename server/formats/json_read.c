@@ -139,6 +139,20 @@ tw_status tw_json_string(const cJSON *json, size_t max_bytes, const char **out_t
     return TW_OK;
 }
 
+tw_status tw_json_label(tw_arena *arena, const cJSON *json, size_t max_bytes, const char **out_text, tw_error *err)
+{
+    const char *text = "";
+    *out_text = NULL;
+    if (cJSON_IsNumber(json)) {
+        int64_t number;
+        TW_TRY(tw_json_int(json, -TW_JSON_MAX_INT, TW_JSON_MAX_INT, &number, err));
+        return (*out_text = tw_arena_printf(arena, "%lld", (long long)number)) ? TW_OK : tw_fail_memory(err);
+    }
+    if (json)
+        TW_TRY(tw_json_string(json, max_bytes, &text, err));
+    return !*text || (*out_text = tw_arena_strdup(arena, text)) ? TW_OK : tw_fail_memory(err);
+}
+
 tw_status tw_json_word(const cJSON *json, const char *const *words, int *out_index, tw_error *err)
 {
     const char *word;

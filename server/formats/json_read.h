@@ -34,6 +34,11 @@ tw_status tw_json_int(const cJSON *json, int64_t min, int64_t max, int64_t *out_
 tw_status tw_json_double(const cJSON *json, double *out_value, tw_error *err);
 tw_status tw_json_bool(const cJSON *json, bool *out_value, tw_error *err);
 tw_status tw_json_string(const cJSON *json, size_t max_bytes, const char **out_text, tw_error *err);
+/*
+ * An id or a key, copied into `arena`: a string, or an integer, which stands for its digits. Gives NULL for no `json`
+ * and for an empty string, so that a key from an unset shell variable does not make every request a repeat.
+ */
+tw_status tw_json_label(tw_arena *arena, const cJSON *json, size_t max_bytes, const char **out_text, tw_error *err);
 /* One of `words`; gives its index. */
 tw_status tw_json_word(const cJSON *json, const char *const *words, int *out_index, tw_error *err);
 

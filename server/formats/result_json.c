@@ -59,13 +59,10 @@ static tw_status read_metrics(tw_arena *arena, const cJSON *json, tw_result *res
                : tw_fail(err, TW_INVALID, "longer than the limit of %d bytes", MAX_METRICS_BYTES);
 }
 
-/* An empty text counts as absent: a key from an unset shell variable must not make every result a repeat. */
 static tw_status read_text(tw_arena *arena, const cJSON *json, const char *key, size_t max_bytes, const char **out_text,
                            tw_error *err)
 {
-    const char *text = "";
-    TW_TRY(tw_json_field_string(json, key, TW_OPTIONAL, max_bytes, &text, err));
-    return !*text || (*out_text = tw_arena_strdup(arena, text)) ? TW_OK : tw_fail_memory(err);
+    return tw_at_key(tw_json_label(arena, tw_json_get(json, key), max_bytes, out_text, err), key, err);
 }
 
 tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *result, tw_error *err)

@@ -39,6 +39,39 @@ function onnxModel(size) {
   return Buffer.concat([field(1, 8), graph, field(8, field(2, 17))]);
 }
 
+const node = (op, inputs, output, ...attributes) =>
+  field(1, ...inputs.map((name) => field(1, name)), field(2, output), field(4, op), ...attributes);
+const integers = (name, value) => field(5, field(1, 1), field(2, 7), field(7, value), field(8, name));
+const branch = (name, output, ...parts) => field(5, field(1, name), field(6, ...parts, field(12, field(1, output))));
+
+/** x[batch, 8], squeezed if batch is 1, as PyTorch exports it. The other branch holds an If of its own. */
+function squeezingModel() {
+  const inner = [
+    branch('then_branch', 't', node('Neg', ['x'], 't')),
+    branch('else_branch', 't', node('Exp', ['x'], 't')),
+  ];
+  const shape = field(2, field(1, field(2, 'batch')), field(1, field(1, 8)));
+  const graph = field(
+    7,
+    integers('zero', 0),
+    integers('one', 1),
+    node('Shape', ['x'], 'shape'),
+    node('Gather', ['shape', 'zero'], 'rows'),
+    node('Equal', ['rows', 'one'], 'single'),
+    node(
+      'If',
+      ['single'],
+      'picked',
+      branch('then_branch', 't', integers('axes', 0), node('Squeeze', ['x', 'axes'], 't')),
+      branch('else_branch', 'u', node('If', ['single'], 'u', ...inner)),
+    ),
+    node('Relu', ['picked'], 'y'),
+    field(11, field(1, 'x'), field(2, field(1, field(1, 1), shape))),
+    field(12, field(1, 'y')),
+  );
+  return Buffer.concat([field(1, 8), graph, field(8, field(2, 17))]);
+}
+
 describe('graphs', () => {
   const server = sharedServer();
 
@@ -67,6 +100,17 @@ describe('graphs', () => {
     assert.equal(name, 'big');
     const { graph } = await server.expect(200, 'GET', `/graphs/${id}`);
     assert.deepEqual(graph.nodes[0].attrs, { dtype: 'float32', shape: [4500, 4500] });
+  });
+
+  test('follow the branch of an If that the shapes decide', async () => {
+    const { id } = await server.post('/graphs', squeezingModel(), octets);
+    for (const [batch, shape, ops] of [
+      [1, [8], ['Relu']],
+      [4, [4, 8], ['Exp', 'Relu']],
+    ]) {
+      const plan = await server.post('/plans', { graph: Number(id), platform: 'Ascend910B1', dims: { batch } });
+      assert.deepEqual([plan.outputs[0].shape, plan.kernels.flatMap((k) => k.ops), plan.unplanned], [shape, ops, []]);
+    }
   });
 
   test('are not made from an empty, cut or foreign file', async () => {

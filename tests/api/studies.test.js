@@ -40,6 +40,25 @@ describe('studies', () => {
     assert.equal(report.curve.at(-1).best_us, 10);
   });
 
+  test('a tell may repeat what its trial says, but not contradict it', async () => {
+    const workload = grid(3);
+    const study = await studyOf(server, { workload, budget: 5 });
+    const [first, second] = await study.take(2, { key: 7 });
+    assert.deepEqual(await study.take(2, { key: '7' }), [first, second]);
+    const told = {
+      trial: Number(first.id),
+      workload,
+      platform: PLATFORM.toLowerCase(),
+      config: first.config,
+      time_us: 3,
+    };
+    for (const wrong of [{ workload: grid(3) }, { platform: 'Ascend910B4' }, { config: second.config }]) {
+      const problem = await server.expect(422, 'POST', '/results', { ...told, ...wrong });
+      assert.equal(problem.pointer, `/${Object.keys(wrong)[0]}`);
+    }
+    assert.equal((await server.post('/results', told)).stored, 1);
+  });
+
   test('it ends when the space is used up, keeping the constraints and skipping what is measured', async () => {
     const workload = grid(4);
     workload.space.constraints = ['x * y <= 4 and not x == 2'];

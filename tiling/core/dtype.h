@@ -42,7 +42,6 @@ typedef enum { TW_KIND_OTHER, TW_KIND_BOOL, TW_KIND_SIGNED, TW_KIND_UNSIGNED, TW
 
 typedef struct {
     const char *name;
-    const char *alias; /* Another spelling that is read, or NULL. */
     int bits;
     tw_dtype_kind kind;
     int onnx; /* Its number in ONNX's TensorProto.DataType. */

@@ -17,14 +17,15 @@ static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 {
     tw_matmul matmul;
 
+    if (tw_workload_matmul(context->workload, &matmul))
+        TW_TRY(tw_matmul_accepts(&matmul, context->target, err));
     TW_TRY(tw_epilogue_check(context->workload, err));
     if (!context->target->generation->limits.enable_matmul_lowering_to_matmul)
         return tw_fail(err, TW_UNSUPPORTED, "on %s no vector work follows a matmul in its kernel",
                        context->target->generation->name);
     if (context->target->vector_cores <= 0)
         return tw_fail(err, TW_UNSUPPORTED, "work after a matmul needs vector cores, and this platform has none");
-    (void)tw_workload_matmul(context->workload, &matmul);
-    return tw_matmul_accepts(&matmul, context->target, err);
+    return TW_OK;
 }
 
 static bool allows(const tw_schedule_choice *choice, tw_handover_kind kind)

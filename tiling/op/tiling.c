@@ -38,7 +38,7 @@ tw_status tw_tiling_select(const tw_tiling_context *context, const tw_tiler **ou
             return status;
         /* Why a last resort declined adds nothing to why the operator's own tilers did. */
         size_t length = strlen(reasons);
-        if ((*out_tiler)->ops || length == 0)
+        if (((*out_tiler)->ops || length == 0) && !strstr(reasons, err->message))
             snprintf(reasons + length, sizeof reasons - length, "%s%s", length ? "; " : "", err->message);
     }
     if (reasons[0] == '\0' && tilers.count == 1)

@@ -45,11 +45,10 @@ static tw_status read_ask(tw_call *call, ask *out_ask, tw_error *err)
     TW_TRY(tw_parse_id(call->params[0], "study", &out_ask->number, err));
     TW_TRY(tw_call_object(call, TW_KEYS("count", "key", "worker"), &body, err));
     TW_TRY(tw_json_field_int(body, "count", TW_OPTIONAL, 1, MAX_COUNT, &request->count, err));
-    TW_TRY(tw_json_field_string(body, "key", TW_OPTIONAL, MAX_TEXT_BYTES, &request->key, err));
-    TW_TRY(tw_json_field_string(body, "worker", TW_OPTIONAL, MAX_TEXT_BYTES, &request->worker, err));
-    if (request->key && !*request->key) /* As from an unset shell variable: it must not make every ask a repeat. */
-        request->key = NULL;
-    request->worker = request->worker && *request->worker ? request->worker : call->user;
+    const cJSON *key = tw_json_get(body, "key"), *worker = tw_json_get(body, "worker");
+    TW_TRY(tw_at_key(tw_json_label(&call->arena, key, MAX_TEXT_BYTES, &request->key, err), "key", err));
+    TW_TRY(tw_at_key(tw_json_label(&call->arena, worker, MAX_TEXT_BYTES, &request->worker, err), "worker", err));
+    request->worker = request->worker ? request->worker : call->user;
     return TW_OK;
 }
 

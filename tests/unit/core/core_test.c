@@ -56,6 +56,8 @@ START_TEST(element_types_are_found_by_name_and_by_onnx_number)
         ck_assert_int_eq(found, dtype);
         ck_assert_int_eq(tw_dtype_from_onnx(tw_dtypes[dtype].onnx), dtype);
     }
+    assert_ok(tw_dtype_parse("FLOAT", &found, &err));
+    ck_assert_int_eq(found, TW_FLOAT32);
     assert_fails(tw_dtype_parse("bflaot16", &found, &err), TW_INVALID, "did you mean \"bfloat16\"");
 }
 END_TEST
