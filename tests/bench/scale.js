@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { copyFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PLATFORM, cube, matmul, matmulGraph } from '../api/support/fixtures.js';
-import { harness, memoryMb, percentile, timed } from './support/measure.js';
+import { cpuSeconds, harness, memoryMb, percentile, timed } from './support/measure.js';
 import { deepGraph, largeDatabase, resultBatch, startQuietly } from './support/large.js';
 
 const { launch, root, scratch } = harness;
@@ -118,8 +118,10 @@ async function timeRequests() {
     })();
     for (const [name, request] of Object.entries(load ? reads : { ...reads, ...work })) {
       if (!pattern.test(name)) continue;
+      const before = await cpuSeconds(server);
       const times = await sample(request);
-      table[name] ??= { samples: times.length, 'median alone': round(percentile(times, 0.5)) };
+      const cpu = round((1000 * ((await cpuSeconds(server)) - before)) / times.length);
+      table[name] ??= { samples: times.length, 'server CPU': cpu, 'median alone': round(percentile(times, 0.5)) };
       table[name][`p99 ${phase}`] = round(percentile(times, 0.99));
     }
     isLoading = false;

@@ -29,6 +29,11 @@ export function percentile(values, share) {
   return [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 }
 
+/** Processor time of all its threads so far. */
+export async function cpuSeconds(server) {
+  return Number(/^process_cpu_seconds_total (.*)/m.exec(await server.get('~/metrics'))[1]);
+}
+
 /** `field` is VmRSS for now, or VmHWM for the peak. */
 export function memoryMb(server, field) {
   const status = readFileSync(`/proc/${server.child.pid}/status`, 'utf8');
