@@ -182,3 +182,15 @@ describe('tilings', () => {
     await server.expect(404, 'GET', '/tilers/none/header');
   });
 });
+
+describe('a vector kernel', () => {
+  const server = sharedServer();
+
+  test('counts one FLOP for each element of each operator', async () => {
+    const x = { shape: [64, 300], dtype: 'float32' };
+    const flops = async (op, inputs) => (await server.post('/tilings', { platform: 'Ascend910B1', op, inputs })).flops;
+    assert.equal(await flops('Add', [x, x]), 64 * 300);
+    assert.equal(await flops('Softmax', [x]), 5 * 64 * 300);
+    assert.equal(await flops('Transpose', [x]), 0);
+  });
+});

@@ -26,6 +26,24 @@ static void put_shape(tw_bytes *out, const tw_shape *shape)
         tw_bytes_printf(out, "%s%lld", axis > 0 ? "×" : " ", (long long)shape->dims[axis]);
 }
 
+/* What tells apart two matmuls of one size. */
+static void put_matmul_traits(tw_bytes *out, const tw_matmul *matmul)
+{
+    const struct {
+        bool holds;
+        const char *text;
+    } traits[] = {
+        {matmul->transpose_a, "transA"},
+        {matmul->transpose_b, "transB"},
+        {matmul->has_bias, "bias"},
+        {matmul->a_format == TW_FORMAT_NZ || matmul->b_format == TW_FORMAT_NZ, "NZ"},
+    };
+    for (size_t i = 0; i < sizeof traits / sizeof traits[0]; i++) {
+        if (traits[i].holds)
+            tw_bytes_printf(out, ", %s", traits[i].text);
+    }
+}
+
 const char *tw_workload_title(tw_arena *arena, const tw_workload *workload)
 {
     const tw_bound_graph *graph = &workload->graph;
@@ -47,5 +65,7 @@ const char *tw_workload_title(tw_arena *arena, const tw_workload *workload)
         put_shape(&out, &tw_node_input(graph, lead, 1)->shape);
     }
     tw_bytes_printf(&out, " %s", tw_dtype_name(tensor->dtype));
+    if (tw_workload_matmul(workload, &mm))
+        put_matmul_traits(&out, &mm);
     return tw_bytes_finish(&out, arena);
 }

@@ -359,6 +359,24 @@ static bool is_unvalidated(const tw_group *group)
            0;
 }
 
+/* One for each element that an operator makes or a reduction takes in, however many instructions that needs. */
+static double group_flops(const tw_group *group)
+{
+    double flops = 0;
+    for (size_t s = 0; s < group->steps.count; s++) {
+        const tw_step *step = &group->steps.items[s];
+        bool folds = step->kind == TW_STEP_REDUCE || step->kind == TW_STEP_SCAN || step->kind == TW_STEP_POOL;
+        enum { SOFTMAX_OPERATORS = 5 }; /* Max, Sub, Exp, Sum and Div. */
+        double count = step->kind == TW_STEP_SOFTMAX
+                           ? SOFTMAX_OPERATORS
+                           : folds || (step->kind == TW_STEP_COMPUTE && step->op != TW_OP_CAST);
+        for (size_t a = 0; a < group->rank && count > 0; a++)
+            count *= (double)(folds ? tw_group_input(group, step, 0) : step)->extent[a];
+        flops += count;
+    }
+    return flops;
+}
+
 void tw_schedule_predict(const tw_target *target, const tw_kernel_schedule *schedule, tw_prediction *out_prediction)
 {
     tw_prediction p = {.basis = TW_BASIS_FITTED, .workspace_bytes = schedule->workspace_bytes};
@@ -372,6 +390,7 @@ void tw_schedule_predict(const tw_target *target, const tw_kernel_schedule *sche
         p.waves = tw_max(p.waves, tw_saturating_mul(group->blocks_per_core, tw_ceil_div(row_tiles, group->parts)));
         blocks = tw_saturating_add(blocks, group->is_serial ? 1 : group->block_count);
         p.buffer_bytes[TW_UB] = tw_max(p.buffer_bytes[TW_UB], group->ub_bytes);
+        p.flops += group_flops(group);
         if (is_unvalidated(group))
             p.basis = TW_BASIS_UNVALIDATED;
     }

@@ -22,10 +22,7 @@ export function roofline(plan, platform) {
     return card(
       'Roofline',
       {},
-      empty(
-        'Nothing to place',
-        'FLOP are counted for cube kernels only. For the others, see the Roofline column above.',
-      ),
+      empty('Nothing to place', 'These kernels only move data. See the Roofline column above.'),
     );
   const bandwidth = (platform.hbm_gb_per_s ?? 0) * 1e9;
   const ceiling = Math.max(...groups.map((group) => rate(group, group.roofline_us)));
@@ -60,7 +57,7 @@ export function roofline(plan, platform) {
       340,
     ),
     note(
-      "Cube kernels; larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
+      "Larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
     ),
   );
 }

@@ -80,6 +80,8 @@ START_TEST(describes_its_product)
         test_workload(GRAPH(NAMED("x", "2,48,1536") "," NAMED("w", "1536,3072"),
                             NODE("MatMul", "'x','w'", "h") "," NODE("Relu", "'h'", "y"), "'y'"));
     ck_assert_str_eq(tw_workload_title(test_arena, workload), "MatMul+Relu 96×1536×3072 float16");
+    const tw_workload *gemm = test_workload(OPERATOR("Gemm", HALF("2,3") "," HALF("4,3") "," HALF("4"), "'transB':1"));
+    ck_assert_str_eq(tw_workload_title(test_arena, gemm), "MatMul 2×3×4 float16, transB, bias");
 
     tw_matmul mm;
     ck_assert(
