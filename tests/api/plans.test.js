@@ -24,6 +24,20 @@ const layers = (count, rows = 512) => ({
   outputs: [`h${count}`],
 });
 
+/** Each `[op, attrs]` reads the one before, and all are in the scope "all". */
+const chain = (shape, steps) => ({
+  inputs: [{ name: 't0', ...tensor(shape) }],
+  nodes: steps.map(([op, attrs], i) => ({
+    name: `step${i}`,
+    op,
+    attrs,
+    inputs: [`t${i}`],
+    outputs: [`t${i + 1}`],
+    scope: 'all',
+  })),
+  outputs: [`t${steps.length}`],
+});
+
 const impossible = { cube: { m: [1024, 1024], k: [1024, 1024], n: [1024, 1024] } };
 
 function fileOf(graph) {
@@ -43,8 +57,14 @@ describe('plans', () => {
     assert.deepEqual(await server.get(`/plans/${plan.id}`), plan);
     assert.deepEqual(plan.outputs, [{ name: 'h3', ...tensor([256, 512]) }]);
     assert.equal(plan.macs, 3 * 256 * 512 * 512);
-    assert.deepEqual(plan.groups.map(({ count, share }) => [count, share]), [[3, 1]]);
-    assert.deepEqual(plan.kernels.map((kernel) => kernel.depends_on), [[], [0], [1]]);
+    assert.deepEqual(
+      plan.groups.map(({ count, share }) => [count, share]),
+      [[3, 1]],
+    );
+    assert.deepEqual(
+      plan.kernels.map((kernel) => kernel.depends_on),
+      [[], [0], [1]],
+    );
 
     const [kernel] = plan.kernels;
     assert.equal(kernel.workload, (await server.expect(200, 'POST', '/workloads', matmul(256, 512, 512))).id);
@@ -52,7 +72,10 @@ describe('plans', () => {
     for (const field of ['config', 'predicted_us', 'tiling_key', 'tiling_data_hex', 'launch_arguments', 'buffers']) {
       assert.deepEqual(kernel[field], tiling[field], field);
     }
-    assert.equal(kernel.work_per_core.reduce((sum, { cores, tiles }) => sum + cores * tiles, 0), kernel.tile_count);
+    assert.equal(
+      kernel.work_per_core.reduce((sum, { cores, tiles }) => sum + cores * tiles, 0),
+      kernel.tile_count,
+    );
 
     const compact = await server.get(`/plans/${plan.id}?view=compact`);
     assert.deepEqual(compact.groups, plan.groups);
@@ -97,10 +120,13 @@ describe('plans', () => {
   test('takes each tile from the nearest scope, and refuses one that breaks a rule', async () => {
     const scopes = { model: cube(64, 64), 'model/layer1': cube(32, 32), 'model/layer0': { vec: { shape: [8, 8] } } };
     const { kernels } = await server.post('/plans', request({ ...layers(2), scopes }));
-    assert.deepEqual(kernels.map(({ source, scope, config }) => [source, scope, config]), [
-      ['scope', 'model', cube(64, 64)],
-      ['scope', 'model/layer1', cube(32, 32)],
-    ]);
+    assert.deepEqual(
+      kernels.map(({ source, scope, config }) => [source, scope, config]),
+      [
+        ['scope', 'model', cube(64, 64)],
+        ['scope', 'model/layer1', cube(32, 32)],
+      ],
+    );
 
     const graph = { ...layers(2), scopes: { 'model/layer1': impossible } };
     const problem = await server.expect(422, 'POST', '/plans', request(graph));
@@ -108,6 +134,54 @@ describe('plans', () => {
     assert.match(problem.detail, /layer1.*model\/layer1.*cube\..*\d{6}/);
     assert.ok(problem.violations.some(({ rule }) => rule.includes('l0a')));
     await server.post('/plans', request({ ...graph, scopes: { 'model/layer1': problem.nearest } }));
+  });
+
+  for (const platform of [PLATFORM, 'Ascend950PR_9579']) {
+    test(`accepts a fused kernel's own config as its pin on ${platform}`, async () => {
+      for (const [shape, steps] of [
+        [
+          [8, 2048, 7, 7],
+          [['Abs'], ['Relu'], ['GlobalAveragePool']],
+        ],
+        [
+          [197, 8, 768],
+          [['Transpose', { perm: [1, 0, 2] }], ['Relu']],
+        ],
+      ]) {
+        const graph = chain(shape, steps);
+        const [free] = (await server.post('/plans', { graph, platform })).kernels;
+        assert.equal(free.nodes.length, steps.length);
+        const pinned = (config) => ({ graph: { ...graph, scopes: { all: config } }, platform });
+        const { kernels } = await server.post('/plans', pinned(free.config));
+        assert.deepEqual(
+          kernels.map(({ source, workload, config }) => [source, workload, config]),
+          [['scope', free.workload, free.config]],
+        );
+
+        const vast = { shape: shape.map(() => 2048) };
+        const problem = await server.expect(422, 'POST', '/plans', pinned({ ...free.config, vec: vast }));
+        assert.deepEqual([problem.node, problem.scope], ['step0', 'all']);
+        await server.post('/plans', pinned(problem.nearest));
+      }
+    });
+  }
+
+  test('plans collectives, and DynamicStitch where the chip can run it', async () => {
+    const graph = chain([3, 64], [['Relu'], ['DynamicStitch'], ['AllGather', { world_size: 8 }]]);
+    graph.constants = [{ name: 'order', shape: [3], dtype: 'int32', values: [2, 0, 1] }];
+    graph.nodes[1].inputs.unshift('order');
+    const v2 = await server.post('/plans', request(graph, { platform: 'Ascend950PR_9579' }));
+    assert.deepEqual(
+      v2.kernels.map(({ ops }) => ops),
+      [['Relu'], ['DynamicStitch'], ['AllGather']],
+    );
+    assert.deepEqual(v2.outputs[0].shape, [24, 64]);
+    const v1 = await server.post('/plans', request(graph));
+    assert.deepEqual(
+      v1.kernels.map(({ ops }) => ops),
+      [['Relu'], ['AllGather']],
+    );
+    assert.match(v1.unplanned[0].why, /DynamicStitch needs .* V2/);
   });
 
   test('names what is wrong with a request', async () => {

@@ -93,3 +93,11 @@ tw_status tw_costing_find(tw_costing *costing, const tw_subgraph *part, const tw
     tw_arena_deinit(&scratch);
     return status;
 }
+
+tw_status tw_costing_find_or_unpin(tw_costing *costing, const tw_subgraph *part, const tw_config *pin,
+                                   const tw_part_cost **out_cost, bool *out_breaks_pin, tw_error *err)
+{
+    TW_TRY(tw_costing_find(costing, part, pin, out_cost, err));
+    *out_breaks_pin = pin && (*out_cost)->status == TW_INFEASIBLE;
+    return *out_breaks_pin ? tw_costing_find(costing, part, NULL, out_cost, err) : TW_OK;
+}

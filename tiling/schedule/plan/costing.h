@@ -25,6 +25,9 @@ typedef struct {
 /* A tiler's refusal is an answer, found in the cost's status. Only a fault of ours or the machine's is a failure. */
 tw_status tw_costing_find(tw_costing *costing, const tw_subgraph *part, const tw_config *pin,
                           const tw_part_cost **out_cost, tw_error *err);
+/* The same, but where the pin breaks a rule this says so and gives the cost without it. */
+tw_status tw_costing_find_or_unpin(tw_costing *costing, const tw_subgraph *part, const tw_config *pin,
+                                   const tw_part_cost **out_cost, bool *out_breaks_pin, tw_error *err);
 /* A pin as a whole config: one that has no tile takes the best predicted tile. */
 tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, const tw_config *pin,
                           tw_config *out_config, tw_error *err);

@@ -58,6 +58,7 @@ static tw_cluster combine(const tw_fusion *fusion, const merge *m)
         const tw_cluster *next = &fusion->clusters[m->clusters[i]];
         whole.traits = tw_traits_merge(&whole.traits, &next->traits);
         whole.wide_tries += next->wide_tries;
+        whole.breaks_pin |= next->breaks_pin;
         if (!whole.pin.config)
             whole.pin = next->pin;
     }
@@ -100,6 +101,17 @@ static tw_status check_gain(tw_fusion *fusion, merge *m, const tw_part_cost *cos
                   err);
 }
 
+/* A merge that makes a pin valid need not pay, and one that would make a valid pin invalid is refused. */
+static tw_status cost_merge(tw_fusion *fusion, merge *m, const tw_subgraph *part, tw_cluster *whole, tw_error *err)
+{
+    if (!whole->breaks_pin) {
+        TW_TRY(tw_costing_find(fusion->costing, part, whole->pin.config, &whole->cost, err));
+        return check_gain(fusion, m, whole->cost, err);
+    }
+    TW_TRY(tw_costing_find_or_unpin(fusion->costing, part, whole->pin.config, &whole->cost, &whole->breaks_pin, err));
+    return !whole->breaks_pin && whole->cost->status == TW_OK ? TW_OK : check_gain(fusion, m, whole->cost, err);
+}
+
 /* Merges the clusters if the limits allow it and it pays. The caller has checked the rules and the pins. */
 static tw_status try_merge(tw_fusion *fusion, merge *m, tw_error *err)
 {
@@ -118,8 +130,7 @@ static tw_status try_merge(tw_fusion *fusion, merge *m, tw_error *err)
     }
 
     tw_cluster whole = combine(fusion, m);
-    TW_TRY(tw_costing_find(fusion->costing, &part.subgraph, whole.pin.config, &whole.cost, err));
-    TW_TRY(check_gain(fusion, m, whole.cost, err));
+    TW_TRY(cost_merge(fusion, m, &part.subgraph, &whole, err));
     if (!m->refusal.id)
         fusion->clusters[tw_partition_merge(fusion->partition, m->clusters, m->count, m->position)] = whole;
     return TW_OK;

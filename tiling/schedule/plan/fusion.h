@@ -15,6 +15,9 @@
 typedef struct {
     const tw_part_cost *cost; /* NULL if it makes no kernel: a view, an unplanned node, or one with nothing to write. */
     tw_pin pin;
+    /* A pin is judged on the finished kernel: a reduction's case is no use to the Add before it until they merge.
+     * While this is set, `cost` is that without the pin. */
+    bool breaks_pin;
     tw_kernel_traits traits;
     unsigned wide_tries;
 } tw_cluster;

@@ -24,6 +24,7 @@ typedef struct {
     tw_partition partition;
     tw_costing costing;
     tw_fusion fusion;
+    const tw_pin *pins;  /* By node. */
     tw_node_turn *turns; /* By node. */
     const char **why;    /* By node: why it is unplanned, or NULL. */
     pick_result *picks;  /* By cost. */
@@ -37,29 +38,44 @@ static bool writes_nothing(const tw_bound_graph *graph, const tw_node *node)
     return true;
 }
 
-/* A pinned node was refused. If its pin breaks a rule this fails and says which; otherwise it is merely unplanned. */
-static tw_status blame_pin(planner *p, size_t n, const tw_subgraph *part, tw_pin_refusal *refusal, tw_error *err)
+/* Says which rules the pin breaks on the kernel that holds node `n`. */
+static tw_status refuse_pin(planner *p, size_t n, tw_pin_refusal *refusal, tw_error *err)
 {
-    const tw_pin *pin = &p->fusion.clusters[n].pin;
+    size_t cluster = tw_partition_cluster(&p->partition, n);
+    const tw_pin *pin = &p->fusion.clusters[cluster].pin;
+    tw_joined part;
     tw_workload workload;
-    TW_TRY(tw_workload_extract(p->arena, p->request->graph, part, &workload, err));
+    tw_partition_part(&p->partition, &cluster, 1, &part);
+    TW_TRY(tw_workload_extract(p->arena, p->request->graph, &part.subgraph, &workload, err));
     tw_tiling_context context = p->costing.context;
     context.workload = &workload;
     tw_config config;
     tw_option option;
-    if (tw_pin_complete(&context, p->arena, pin->config, &config, err) != TW_OK ||
-        tw_tiling_evaluate(&context, p->arena, &config, &option, &refusal->verdict, err) != TW_INFEASIBLE)
-        return TW_OK;
+    TW_TRY(tw_pin_complete(&context, p->arena, pin->config, &config, err));
+    tw_status status = tw_tiling_evaluate(&context, p->arena, &config, &option, &refusal->verdict, err);
+    assert(status != TW_OK);
+    if (status != TW_INFEASIBLE)
+        return status;
 
     refusal->node = p->request->graph->nodes[n].name;
-    refusal->scope = pin->scope;
+    refusal->scope = p->pins[n].scope;
     refusal->has_nearest = tw_tiling_nearest(&context, p->arena, &config, &refusal->nearest);
     tw_error_prefix(err, "node \"%s\" cannot use the tile that scope \"%s\" pins", refusal->node, refusal->scope);
     return TW_INFEASIBLE;
 }
 
+static tw_status check_pins(planner *p, tw_pin_refusal *refusal, tw_error *err)
+{
+    for (size_t n = 0; n < p->request->graph->node_count; n++) {
+        const tw_cluster *cluster = &p->fusion.clusters[tw_partition_cluster(&p->partition, n)];
+        if (cluster->breaks_pin && cluster->cost && p->pins[n].config)
+            return refuse_pin(p, n, refusal, err);
+    }
+    return TW_OK;
+}
+
 /* Costs a node as a kernel of its own, which is where fusion starts from. */
-static tw_status cost_alone(planner *p, size_t n, tw_pin_refusal *refusal, tw_error *err)
+static tw_status cost_alone(planner *p, size_t n, tw_error *err)
 {
     const tw_node *node = &p->request->graph->nodes[n];
     p->why[n] = node->unplannable;
@@ -71,12 +87,13 @@ static tw_status cost_alone(planner *p, size_t n, tw_pin_refusal *refusal, tw_er
     tw_joined part;
     const tw_part_cost *cost;
     tw_partition_part(&p->partition, &n, 1, &part);
-    TW_TRY(tw_costing_find(&p->costing, &part.subgraph, cluster->pin.config, &cost, err));
+    TW_TRY(
+        tw_costing_find_or_unpin(&p->costing, &part.subgraph, cluster->pin.config, &cost, &cluster->breaks_pin, err));
     if (cost->status == TW_INVALID)
         return tw_fail(err, TW_INVALID, "node \"%s\": %s", node->name, cost->why);
     if (cost->status != TW_OK) {
         p->why[n] = cost->why;
-        return cluster->pin.config ? blame_pin(p, n, &part.subgraph, refusal, err) : TW_OK;
+        return TW_OK;
     }
     cluster->cost = cost;
     cluster->traits = tw_traits_of_node(&p->flow, &p->request->target->generation->limits, n);
@@ -84,11 +101,10 @@ static tw_status cost_alone(planner *p, size_t n, tw_pin_refusal *refusal, tw_er
     return TW_OK;
 }
 
-static tw_status prepare(planner *p, tw_pin_refusal *refusal, tw_error *err)
+static tw_status prepare(planner *p, tw_error *err)
 {
     const tw_bound_graph *graph = p->request->graph;
-    const tw_pin *pins;
-    TW_TRY(tw_pins_resolve(p->arena, graph, &pins, err));
+    TW_TRY(tw_pins_resolve(p->arena, graph, &p->pins, err));
     TW_TRY(tw_dataflow_init(&p->flow, p->arena, graph, err));
     TW_TRY(tw_partition_init(&p->partition, p->arena, &p->flow, err));
     p->costing = (tw_costing){
@@ -107,8 +123,8 @@ static tw_status prepare(planner *p, tw_pin_refusal *refusal, tw_error *err)
     if (!p->fusion.clusters || !p->turns || !p->why)
         return tw_fail_memory(err);
     for (size_t n = 0; n < graph->node_count; n++) {
-        p->fusion.clusters[n].pin = pins[n];
-        TW_TRY(cost_alone(p, n, refusal, err));
+        p->fusion.clusters[n].pin = p->pins[n];
+        TW_TRY(cost_alone(p, n, err));
     }
     return TW_OK;
 }
@@ -246,8 +262,9 @@ tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan
     *out_plan = (tw_plan){.graph = request->graph};
     *out_refusal = (tw_pin_refusal){0};
     planner p = {.arena = arena, .request = request, .plan = out_plan};
-    TW_TRY(prepare(&p, out_refusal, err));
+    TW_TRY(prepare(&p, err));
     TW_TRY(tw_fusion_run(&p.fusion, err));
+    TW_TRY(check_pins(&p, out_refusal, err));
     out_plan->totals.search_count = p.costing.costs.count;
     TW_TRY(add_kernels(&p, err));
     TW_TRY(list_nodes_without_kernels(&p, err));
