@@ -28,6 +28,21 @@ describe('import', () => {
     assert.match(sum.workload_title, /^ReduceSum/);
   });
 
+  test("a layer norm's row finds its axes from the scale, whichever version of the operator ran", async () => {
+    await load(
+      'Name,Type,Duration(us),Input Shapes,Input Data Types,Output Shapes,Output Data Types\n' +
+        'a,LayerNormV3,7,"6,8,32;8,32;8,32",FLOAT;FLOAT;FLOAT,"6,8,32",FLOAT\n' +
+        'b,LayerNormV4,9,"6,8,32;2;8,32;8,32",FLOAT;INT32;FLOAT;FLOAT,"6,8,32",FLOAT\n',
+    );
+    const inputs = [
+      [6, 8, 32],
+      [8, 32],
+      [8, 32],
+    ].map((shape) => tensor(shape, 'float32'));
+    const norm = await subjectOf(server, { op: 'LayerNormalization', inputs, attrs: { axis: 1 } });
+    assert.equal((await norm.options()).vendor.median_us, 8);
+  });
+
   test('the same file adds nothing, however it was saved', async () => {
     const clean = sample('kernel_details.csv');
     await load(clean);

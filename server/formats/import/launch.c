@@ -62,7 +62,7 @@ static bool read_tensors(const tw_launch_tensors *cells, tensor_list *list)
         bool is_row_major = tw_table_is_among(format + (strncasecmp(format, "FORMAT_", 7) == 0 ? 7 : 0),
                                               TW_KEYS("ND", "NCL", "NCHW", "NCDHW", "NHWC"));
         if (!is_row_major || !read_shape(shape, &tensor->shape) ||
-            tw_dtype_parse(strcasecmp(name, "FLOAT") == 0 ? "float32" : name, &tensor->dtype, &unused) != TW_OK)
+            tw_dtype_parse(name, &tensor->dtype, &unused) != TW_OK)
             return false;
     }
     return list->count > 0;
@@ -111,6 +111,16 @@ static bool read_rms_norm(launch *call, tw_bytes *out)
 {
     tw_put_int(out, "axis", -(int64_t)call->inputs.items[1].shape.rank);
     return call->inputs.count == 2;
+}
+
+/* The scale spans the normalized axes. LayerNormV4 also takes their extents, as its second input. */
+static bool read_layer_norm(launch *call, tw_bytes *out)
+{
+    tensor_list *inputs = &call->inputs;
+    if (inputs->count > 2 && !tw_dtype_is_float(inputs->items[1].dtype))
+        memmove(inputs->items + 1, inputs->items + 2, (--inputs->count - 1) * sizeof *inputs->items);
+    tw_put_int(out, "axis", -(int64_t)inputs->items[1].shape.rank);
+    return inputs->count >= 2 && inputs->items[1].shape.rank > 0;
 }
 
 static bool read_concat(launch *call, tw_bytes *out)
@@ -191,6 +201,7 @@ static const counterpart counterparts[] = {
     {"Cast", TW_KEYS("Cast"), read_cast},
     {"Gelu", TW_KEYS("Gelu"), read_gelu},
     {"RMSNormalization", TW_KEYS("RmsNorm"), read_rms_norm},
+    {"LayerNormalization", TW_KEYS("LayerNorm", "LayerNormV3", "LayerNormV4"), read_layer_norm},
     {"Concat", TW_KEYS("ConcatD", "ConcatV2D"), read_concat},
     {"Transpose", TW_KEYS("Transpose", "TransposeD"), read_permutation},
     {"ReduceSum", TW_KEYS("ReduceSum", "ReduceSumD"), read_reduction},
