@@ -112,7 +112,11 @@ tw_status tw_catalogue_unknown(tw_suggestion *suggestion, tw_error *err)
         if (strcasestr(chips[i].name, suggestion->wanted))
             nearest = chips[i].name;
     }
-    return tw_fail(err, TW_NOT_FOUND, "no platform is named \"%.64s\"; the nearest is %s", suggestion->wanted, nearest);
+    return tw_fail(err, TW_NOT_FOUND, "no platform is named \"%.64s\"; the nearest is %s%s", suggestion->wanted,
+                   nearest,
+                   nearest != suggestion->nearest || tw_suggestion_is_close(suggestion)
+                       ? ""
+                       : ". Another device must first be added as an external platform");
 }
 
 bool tw_catalogue_get(const char *name, tw_platform *out_platform)

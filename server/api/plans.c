@@ -52,12 +52,23 @@ static void explain_refusal(tw_call *call, const tw_pin_refusal *refusal, tw_err
     tw_error_push_key(err, "graph");
 }
 
+/* A fault that has no place in the graph is one of the bindings. */
+static tw_status bind_graph(tw_call *call, const tw_graph *graph, const tw_bindings *bindings,
+                            tw_bound_graph *out_bound, tw_error *err)
+{
+    tw_status status = tw_graph_bind(&call->arena, graph, bindings, out_bound, err);
+    if (status != TW_INVALID)
+        return status;
+    bool is_dtype_wrong = bindings->dtype && !tw_dtype_is_float(bindings->dtype);
+    return tw_at_key(status, err->path[0] ? "graph" : is_dtype_wrong ? "dtype" : "dims", err);
+}
+
 tw_status tw_api_plan_create(tw_call *call, tw_graph_ref *graph, const tw_platform *platform,
                              const tw_bindings *bindings, tw_plan_record *out_plan, tw_error *err)
 {
     TW_TRY(tw_at_key(tw_platform_check_plannable(platform, err), "platform", err));
     tw_bound_graph bound;
-    TW_TRY(tw_graph_bind(&call->arena, graph->graph, bindings, &bound, err));
+    TW_TRY(bind_graph(call, graph->graph, bindings, &bound, err));
 
     /* Not whichever fit the background has reached: the same results must give the same plan. */
     const tw_platform_fit *fit;

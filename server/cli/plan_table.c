@@ -155,12 +155,23 @@ static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *targ
         put_baseline(out, "Greedy tiles", totals->greedy_us, totals->searched_us, "the search");
 }
 
+static void put_unused_scopes(tw_bytes *out, tw_arena *arena, const tw_bound_graph *graph)
+{
+    tw_names paths;
+    out->failed |= !tw_unused_scopes(arena, graph, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        put_name(out, "\nThe scope \"", paths.items[i]);
+        tw_bytes_puts(out, "\" encloses no node, so it pins nothing.\n");
+    }
+}
+
 void tw_plan_table(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                    const tw_plan_record *record)
 {
     put_heading(out, origin, plan->graph);
     put_rows(out, arena, plan, record);
     put_unplanned(out, plan);
+    put_unused_scopes(out, arena, plan->graph);
     put_totals(out, plan, &origin->platform->target);
 }
 

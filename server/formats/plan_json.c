@@ -264,6 +264,32 @@ static const char *identify(tw_arena *arena, const tw_plan_origin *origin, const
     return id;
 }
 
+bool tw_unused_scopes(tw_arena *arena, const tw_bound_graph *graph, tw_names *out_paths)
+{
+    size_t count = graph->scopes ? graph->scopes->list.count : 0;
+    bool *is_used = TW_NEW(arena, bool, count);
+    *out_paths = (tw_names){TW_NEW(arena, const char *, count), 0, count};
+    if (!is_used || !out_paths->items)
+        return false;
+    for (size_t i = 0; count > 0 && i < graph->node_count; i++)
+        tw_scopes_mark(graph->scopes, graph->nodes[i].scope, is_used);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_used[i])
+            out_paths->items[out_paths->count++] = graph->scopes->list.items[i].path;
+    }
+    return true;
+}
+
+static void put_unused_scopes(tw_bytes *out, tw_arena *arena, const tw_bound_graph *graph)
+{
+    tw_names paths;
+    out->failed |= !tw_unused_scopes(arena, graph, &paths);
+    tw_put_array(out, "unused_scopes");
+    for (size_t i = 0; i < paths.count; i++)
+        tw_put_string(out, NULL, paths.items[i]);
+    tw_end_array(out);
+}
+
 tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                               tw_plan_record *out_record, tw_error *err)
 {
@@ -276,6 +302,7 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
     put_unplanned(&details, plan);
     put_node_names(&details, "free_nodes", plan->graph, plan->free_nodes.items, plan->free_nodes.count);
     put_not_fused(&details, plan);
+    put_unused_scopes(&details, arena, plan->graph);
     tw_plan_record record = {
         .platform = tw_arena_strdup(arena, origin->platform->name),
         .summary = tw_bytes_finish(&summary, arena),

@@ -66,4 +66,7 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
 /* Writes into the open object. */
 void tw_put_plan_fields(tw_bytes *out, const tw_plan_record *record, tw_plan_view view);
 
+/* The paths of the scopes that enclose no node, as a misspelt one does. False when memory runs out. */
+bool tw_unused_scopes(tw_arena *arena, const tw_bound_graph *graph, tw_names *out_paths);
+
 #endif

@@ -113,6 +113,25 @@ describe('graphs', () => {
     }
   });
 
+  test('in a plan request have their faults pointed at from the top of the body', async () => {
+    const body = { graph: product('inline'), platform: 'Ascend910B1', dims: { batch: 2 } };
+    for (const [wrong, pointer] of [
+      [{ graph: product('bad', 17) }, '/graph/nodes/0'],
+      [{ dims: { batch: 2, seq: 3 } }, '/dims'],
+      [{ dtype: 'int8' }, '/dtype'],
+    ]) {
+      assert.equal((await server.expect(422, 'POST', '/plans', { ...body, ...wrong })).pointer, pointer);
+    }
+  });
+
+  test('with a misspelt scope are planned, and the plan says that it pinned nothing', async () => {
+    const tile = 'pypto.set_vec_tile_shapes(8, 16)';
+    const graph = { ...product('scoped'), scopes: { '': tile, ffn: tile, 'ffn/upp': tile } };
+    graph.nodes[0].scope = 'ffn/up';
+    const plan = await server.post('/plans', { graph, platform: 'Ascend910B1', dims: { batch: 2 } });
+    assert.deepEqual(plan.unused_scopes, ['ffn/upp']);
+  });
+
   test('are not made from an empty, cut or foreign file', async () => {
     for (const file of [Buffer.alloc(0), onnxModel(64).subarray(0, 999), Buffer.from('<html></html>')]) {
       assert.match((await server.expect(400, 'POST', '/graphs', file, octets)).detail, /ONNX/);

@@ -55,17 +55,32 @@ static size_t parent_length(const char *path, size_t length)
     return length > 0 ? length - 1 : 0;
 }
 
+/* The next scope outward along the first `*length` bytes of a trimmed path, or TW_NONE after the last. */
+static size_t next_enclosing(const tw_scopes *scopes, const char *path, size_t *length)
+{
+    size_t index = TW_NONE;
+    while (index == TW_NONE && *length != TW_NONE) {
+        index = tw_map_get(&scopes->by_path, path, *length);
+        *length = *length == 0 ? TW_NONE : parent_length(path, *length);
+    }
+    return index;
+}
+
 void tw_scopes_resolve(const tw_scopes *scopes, const char *path, tw_inherited *out_inherited)
 {
     *out_inherited = (tw_inherited){0};
     if (!scopes || scopes->list.count == 0)
         return;
-    size_t length;
-    for (path = trim(path, &length);; length = parent_length(path, length)) {
-        size_t index = tw_map_get(&scopes->by_path, path, length);
-        if (index != TW_NONE)
-            inherit(out_inherited, &scopes->list.items[index]);
-        if (length == 0)
-            return;
-    }
+    size_t length, index;
+    path = trim(path, &length);
+    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE)
+        inherit(out_inherited, &scopes->list.items[index]);
+}
+
+void tw_scopes_mark(const tw_scopes *scopes, const char *path, bool *encloses)
+{
+    size_t length, index;
+    path = trim(path, &length);
+    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE)
+        encloses[index] = true;
 }

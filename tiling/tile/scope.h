@@ -25,5 +25,7 @@ typedef struct {
 /* Borrows `path`. A path given twice is TW_INVALID. */
 tw_status tw_scopes_add(tw_scopes *scopes, tw_arena *arena, const char *path, const tw_config *config, tw_error *err);
 void tw_scopes_resolve(const tw_scopes *scopes, const char *path, tw_inherited *out_inherited);
+/* Sets, by the order of `scopes->list`, the flag of each scope that encloses `path`. */
+void tw_scopes_mark(const tw_scopes *scopes, const char *path, bool *encloses);
 
 #endif
