@@ -117,6 +117,18 @@ describe('plans', () => {
     assert.notDeepEqual((await firstKernel(graph)).config, config);
   });
 
+  test('passes over failed configs in order of predicted time', async () => {
+    const graph = chain([3072, 1000], [['Softmax']]);
+    const { workload } = await firstKernel(graph);
+    const { options } = await server.get(`/workloads/${workload}/options?platform=${PLATFORM}&limit=200`);
+    for (const { config, predicted_us } of options.slice(0, 6)) {
+      const kernel = await firstKernel(graph);
+      assert.equal(kernel.predicted_us, predicted_us, JSON.stringify(config));
+      const failure = { workload, platform: PLATFORM, config: kernel.config, status: 'wrong_result' };
+      await server.post('/results', { results: [failure] });
+    }
+  });
+
   test('takes each tile from the nearest scope, and refuses one that breaks a rule', async () => {
     const scopes = { model: cube(64, 64), 'model/layer1': cube(32, 32), 'model/layer0': { vec: { shape: [8, 8] } } };
     const { kernels } = await server.post('/plans', request({ ...layers(2), scopes }));

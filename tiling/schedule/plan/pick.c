@@ -4,6 +4,10 @@
 
 #include "tiling/op/tiling.h"
 
+/* A short list of options favours variety over time, so a longer one need not start with it. This one is long enough
+ * to start with the fastest. */
+#define FIRST_LONG_LIST 128
+
 typedef struct {
     tw_arena *scratch;
     tw_tiling_context context;
@@ -31,11 +35,11 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
     TW_TRY(find_runs(p, &out_option->config, out_runs, err));
     if (!p->context.calibration && !has_failed(out_runs))
         return TW_OK;
-    for (size_t limit = 1, seen = 0;; limit *= 4) {
+    for (size_t limit = 1;; limit = limit == 1 ? FIRST_LONG_LIST : 4 * limit) {
         tw_options options;
         TW_TRY(tw_tiling_search(&p->context, p->scratch, limit, &options, err));
-        for (; seen < options.count; seen++) {
-            *out_option = options.items[seen];
+        for (size_t i = 0; i < options.count; i++) {
+            *out_option = options.items[i];
             TW_TRY(find_runs(p, &out_option->config, out_runs, err));
             if (!has_failed(out_runs))
                 return TW_OK;
