@@ -97,12 +97,12 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
     return tw_scheduler_resolve(&scheduler, out_config, &variant, NULL, &err) == TW_OK;
 }
 
-static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
-                      tw_error *err)
+static tw_status pack(const tw_tiling_context *context, tw_arena *arena, tw_arena *scratch, const tw_option *option,
+                      tw_tiling *out_tiling, tw_error *err)
 {
     tw_scheduler scheduler;
     const tw_variant *variant = NULL;
-    TW_TRY(tw_scheduler_init(&scheduler, arena, context->workload, context->target, err));
+    TW_TRY(tw_scheduler_init(&scheduler, scratch, context->workload, context->target, err));
     TW_TRY(tw_scheduler_resolve(&scheduler, &option->config, &variant, NULL, err));
     const tw_kernel_schedule *schedule = &variant->schedule;
     *out_tiling = (tw_tiling){
@@ -130,6 +130,15 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
         values[SCALAR_FIELDS + TW_MAX_AXES + a] = first->axes[a].tile;
     }
     return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+}
+
+static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
+                      tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_status status = pack(context, arena, &scratch, option, out_tiling, err);
+    tw_arena_deinit(&scratch);
+    return status;
 }
 
 const tw_tiler tw_vector_tiler = {
