@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "tests/unit/support/test.h"
+#include "tiling/core/random.h"
 #include "tiling/search/tuner/option_space.h"
 #include "tiling/search/tuner/tuner.h"
 
@@ -264,6 +265,51 @@ START_TEST(the_best_prediction_goes_first)
     ck_assert_uint_eq(s->query.observation_count, options.count);
 }
 
+/* A square of points of which one in eight is predicted near 10, scattered among others of 1,000 and more. */
+static study *scattered_prior(void)
+{
+    enum { SIDE = 24, ROWS = SIDE * SIDE };
+    tw_setting *cells = TW_NEW(test_arena, tw_setting, (size_t)2 * ROWS);
+    double *prior_us = TW_NEW(test_arena, double, ROWS);
+    tw_random random = {7};
+    for (size_t row = 0; row < ROWS; row++) {
+        size_t a = row / SIDE, b = row % SIDE;
+        cells[2 * row] = (tw_setting){TW_SETTING_NUMBER, (double)a + 1};
+        cells[2 * row + 1] = (tw_setting){TW_SETTING_NUMBER, (double)b + 1};
+        prior_us[row] = (double)tw_random_int(&random, 100, 150) * (tw_random_int(&random, 0, 7) == 0 ? 0.1 : 10);
+    }
+    tw_error err;
+    study *s = TW_NEW(test_arena, study, 1);
+    assert_ok(tw_space_from_rows(test_arena, (const char *const[]){"a", "b"}, 2, cells, ROWS, &s->space, &err));
+    s->space.prior_us = prior_us;
+    s->query.observations = s->observations;
+    assert_ok(tw_tuner_prepare(test_arena, &s->space, &s->tuner, &err));
+    return s;
+}
+
+static double near_the_prediction(const tw_space *space, const tw_point *point)
+{
+    return tw_space_prior_us(space, point->levels) * (1 + (point->levels[0] * 7 + point->levels[1] * 3) % 11 / 20.0);
+}
+
+static double against_the_prediction(const tw_space *space, const tw_point *point)
+{
+    return 1e4 / tw_space_prior_us(space, point->levels);
+}
+
+START_TEST(spends_no_trial_on_a_hopeless_prediction)
+{
+    study *s = scattered_prior();
+    run(s, near_the_prediction, _i ? 20 : 1, 40, 0);
+    for (size_t i = 0; i < s->query.observation_count; i++)
+        ck_assert_double_lt(s->observations[i].time_us, 100);
+}
+
+START_TEST(gets_past_a_prior_that_is_upside_down)
+{
+    ck_assert_double_le(run(scattered_prior(), against_the_prediction, 1, 120, 7), 7);
+}
+
 START_TEST(places_a_config_at_its_option_or_near_one)
 {
     tw_error err;
@@ -292,5 +338,7 @@ TW_SUITE(tuner)
     tcase_add_test(tests, large_asks_and_long_studies_stay_distinct);
     tcase_add_test(tests, follows_good_history_and_survives_bad);
     tcase_add_test(tests, the_best_prediction_goes_first);
+    tcase_add_loop_test(tests, spends_no_trial_on_a_hopeless_prediction, 0, 2);
+    tcase_add_test(tests, gets_past_a_prior_that_is_upside_down);
     tcase_add_test(tests, places_a_config_at_its_option_or_near_one);
 }

@@ -11,7 +11,8 @@
 void tw_candidates_offer(tw_candidates *candidates, const tw_level *levels)
 {
     if (candidates->points.rows.count < candidates->capacity &&
-        tw_point_set_find(candidates->taken, levels) == TW_NONE && tw_pool_allows(candidates->pool, levels))
+        tw_point_set_find(candidates->taken, levels) == TW_NONE && tw_pool_allows(candidates->pool, levels) &&
+        tw_space_prior_us(candidates->pool->space, levels) <= candidates->ceiling_us)
         candidates->out_of_memory |= tw_point_set_add(&candidates->points, candidates->arena, levels) == TW_NONE;
 }
 

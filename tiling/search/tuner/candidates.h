@@ -12,10 +12,11 @@ typedef struct {
     const tw_point_set *taken;
     size_t capacity;
     tw_point_set points; /* In the space, and not taken. */
+    double ceiling_us;   /* Under a prior, points predicted to take longer are dropped. */
     bool out_of_memory;
 } tw_candidates;
 
-/* Adds one point, if it is in the space and not taken. */
+/* Adds one point, if it is in the space, not taken and under the ceiling. */
 void tw_candidates_offer(tw_candidates *candidates, const tw_level *levels);
 /* Adds points that differ from `centre` in one parameter. */
 void tw_candidates_add_steps(tw_candidates *candidates, const tw_level *centre);

@@ -161,3 +161,9 @@ bool tw_space_contains(const tw_space *space, const tw_level *levels)
         return tw_point_set_find(&space->table, levels) != TW_NONE;
     return !tw_space_broken_constraint(space, levels);
 }
+
+double tw_space_prior_us(const tw_space *space, const tw_level *levels)
+{
+    size_t row = space->prior_us ? tw_point_set_find(&space->table, levels) : TW_NONE;
+    return row == TW_NONE ? 0 : space->prior_us[row];
+}

@@ -52,5 +52,7 @@ size_t tw_space_find_parameter(const tw_space *space, const char *name);
 /* The first constraint that the levels break, or NULL. */
 const tw_constraint *tw_space_broken_constraint(const tw_space *space, const tw_level *levels);
 bool tw_space_contains(const tw_space *space, const tw_level *levels);
+/* The time that the prior predicts for a point, or 0 if it has none. */
+double tw_space_prior_us(const tw_space *space, const tw_level *levels);
 
 #endif

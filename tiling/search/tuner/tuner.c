@@ -1,4 +1,4 @@
-/* An ask picks in three stages: openings, the points of highest expected improvement, and random ones to fill up. */
+/* An ask picks in three stages: openings, the points of highest expected improvement, and others to fill up. */
 #include "tiling/search/tuner/tuner.h"
 
 #include <math.h>
@@ -18,6 +18,10 @@
 
 #define LONG_STUDY 64   /* Observations, after which every other trial is a step */
 #define SWEPT_LEADERS 8 /* from one of this many leaders. */
+
+/* How far a prior may be wrong beyond what has been seen, and the observations after which that has doubled. */
+#define PRIOR_MARGIN 2.0
+#define MARGIN_DOUBLING 64.0
 
 /* How many pending points, and how many picks of its own, an ask steers away from. */
 #define MAX_AVOIDED 48
@@ -134,7 +138,10 @@ static bool seed_sweep(ask *a, tw_candidates *candidates)
 static tw_status seed_candidates(ask *a, tw_candidates *candidates, tw_error *err)
 {
     const tw_model *model = &a->model;
-    TW_TRY(draw(a, RANDOM_CANDIDATES, &candidates->points, NULL, err));
+    tw_point_set drawn;
+    TW_TRY(draw(a, RANDOM_CANDIDATES, &drawn, NULL, err));
+    for (size_t i = 0; i < drawn.rows.count; i++)
+        tw_candidates_offer(candidates, drawn.rows.items[i]);
     const tw_point_set *rows = &a->tuner->pool.points;
     size_t limit = candidates->points.rows.count + ADVISED_CANDIDATES;
     for (size_t i = 0; a->tuner->prior_order && i < rows->rows.count && candidates->points.rows.count < limit; i++)
@@ -227,6 +234,28 @@ static size_t at_most(size_t count, size_t limit)
     return count < limit ? count : limit;
 }
 
+/*
+ * The model sees a prior's ranks, and so cannot tell a point predicted at twice the best time from one at a thousand
+ * times. This is the longest prediction worth a trial: one that would match the best time so far if the prior
+ * overstated it as much as it has any other, with a margin. So a prior that misleads raises its own ceiling.
+ */
+static double prior_ceiling_us(const ask *a)
+{
+    if (!a->tuner->prior_order)
+        return INFINITY;
+    double best_us = INFINITY, overstatement = 0;
+    for (size_t i = 0; i < a->query->observation_count; i++) {
+        const tw_observation *seen = &a->query->observations[i];
+        double predicted_us = tw_space_prior_us(a->tuner->pool.space, seen->point.levels);
+        if (!seen->failed && seen->time_us > 0 && predicted_us > 0) {
+            best_us = fmin(best_us, seen->time_us);
+            overstatement = fmax(overstatement, predicted_us / seen->time_us);
+        }
+    }
+    double level_us = overstatement > 0 ? best_us * overstatement : a->tuner->prior_order[0].time;
+    return level_us * PRIOR_MARGIN * exp2((double)a->query->observation_count / MARGIN_DOUBLING);
+}
+
 static tw_status pick_by_model(ask *a, tw_error *err)
 {
     const tw_model *model = &a->model;
@@ -234,7 +263,8 @@ static tw_status pick_by_model(ask *a, tw_error *err)
     if (picks_wanted(a) == 0 || model->own.count + pending_count == 0)
         return TW_OK;
     contest c = {
-        .candidates = {&a->tuner->pool, a->arena, &a->random, &a->taken, MAX_CANDIDATES, {a->taken.width}},
+        .candidates =
+            {&a->tuner->pool, a->arena, &a->random, &a->taken, MAX_CANDIDATES, {a->taken.width}, prior_ceiling_us(a)},
         .to_beat = model->own.count > 0 ? model->own.merits[0] : 0,
     };
     if (!seed_sweep(a, &c.candidates))
@@ -248,6 +278,14 @@ static tw_status pick_by_model(ask *a, tw_error *err)
         !(c.forecast = tw_gp_forecast_start(a->arena, gp, c.inputs, max_assumed)) || !climb(a, &c))
         return tw_fail_memory(err);
     return pick_winners(a, &c, max_assumed, err);
+}
+
+static tw_status pick_by_prior(ask *a, tw_error *err)
+{
+    const tw_point_set *rows = &a->tuner->pool.points;
+    for (size_t i = 0; a->tuner->prior_order && i < rows->rows.count && picks_wanted(a) > 0; i++)
+        TW_TRY(take(a, rows->rows.items[a->tuner->prior_order[i].index], err));
+    return TW_OK;
 }
 
 static tw_status pick_at_random(ask *a, bool *out_gave_up, tw_error *err)
@@ -277,6 +315,7 @@ static tw_status make_picks(ask *a, bool *out_gave_up, tw_error *err)
         TW_TRY(pick_openings(a, err));
         TW_TRY(pick_by_model(a, err));
     }
+    TW_TRY(pick_by_prior(a, err));
     return pick_at_random(a, out_gave_up, err);
 }
 
