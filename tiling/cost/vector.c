@@ -14,7 +14,7 @@ tw_stage tw_vector_stage(const tw_target *target, const tw_vector_group *group)
         stage.pipe_cycles[pipe] += group->core_tiles * tw_copy_cycles(target, TW_UNIT_VECTOR, copy);
     }
     stage.pipe_cycles[TW_PIPE_VECTOR] = group->core_tiles * group->vector_cycles / all->vector_efficiency;
-    stage.pipe_cycles[TW_PIPE_SCALAR] = group->core_tiles * (all->tile_cycles + group->scalar_cycles);
+    stage.pipe_cycles[TW_PIPE_SCALAR] = group->core_tiles * all->tile_cycles;
     return stage;
 }
 

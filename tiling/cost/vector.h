@@ -15,7 +15,6 @@ typedef struct {
     const tw_copy *copies; /* Of one tile. */
     size_t copy_count;
     double vector_cycles; /* Of one tile: see tiling/cost/instruction.h. */
-    double scalar_cycles; /* Of one tile, beyond the usual loop and queue work. */
     int64_t buffer_depth;
 } tw_vector_group;
 
