@@ -61,6 +61,21 @@ static int layers(tw_bytes *out, tw_random *random, int count)
     return count;
 }
 
+/* Each Pad adds a row, so no two kernels are alike and every one is searched. */
+static int distinct(tw_bytes *out, tw_random *random, int count)
+{
+    (void)random;
+    for (int i = 1; i <= count; i++) {
+        if (i % 3 == 0)
+            tw_bytes_printf(
+                out, ",{\"op\":\"Pad\",\"attrs\":{\"pads\":[0,0,1,0]},\"outputs\":[\"t%d\"],\"inputs\":[\"t%d\"]}", i,
+                i - 1);
+        else
+            put_node(out, i, i % 3 == 1 ? "MatMul" : "Softmax", i - 1, i % 3 == 1 ? "w" : NULL);
+    }
+    return count;
+}
+
 static int fan_out(tw_bytes *out, tw_random *random, int count)
 {
     put_node(out, 1, "Relu", 0, NULL);
@@ -81,7 +96,11 @@ static int fan_in(tw_bytes *out, tw_random *random, int count)
 static const struct {
     const char *name;
     int (*put_nodes)(tw_bytes *out, tw_random *random, int count);
-} families[] = {{"chain", chain}, {"layers", layers}, {"fan-out", fan_out}, {"fan-in", fan_in}};
+    int most_nodes;
+} families[] = {
+    {"chain", chain, 100000},     {"layers", layers, 100000}, {"distinct", distinct, 10000},
+    {"fan-out", fan_out, 100000}, {"fan-in", fan_in, 100000},
+};
 
 static void put_graph(tw_bytes *out, size_t family, int count)
 {
@@ -120,7 +139,7 @@ static tw_status plan_families(const char *platform_name, tw_error *err)
     tw_status status = tw_catalogue_find(platform_name, &platform, err);
     printf("%-17s  nodes    CPU ms     MiB  kernels  searches  unplanned\n", platform_name);
     for (size_t family = 0; family < TW_COUNT(families); family++) {
-        for (int count = 1000; count <= 100000 && status == TW_OK; count *= 10) {
+        for (int count = 1000; count <= families[family].most_nodes && status == TW_OK; count *= 10) {
             tw_arena arena = {0};
             tw_bytes text = {0};
             put_graph(&text, family, count);

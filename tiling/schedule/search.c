@@ -26,7 +26,8 @@ typedef struct {
     tw_scheduler *scheduler;
     tw_vec_tiles tiles;
     TW_LIST(candidate) found;
-    bool prunes; /* Only the fastest is wanted. */
+    bool prunes;    /* Only the fastest is wanted. */
+    bool wants_one; /* The fastest or the greedy one, neither of which has one buffer where two fit. */
     double best_us;
     size_t work;
     bool is_cut_short;
@@ -49,7 +50,7 @@ static bool try_tile(search *s, size_t tile)
         if (v == 0 || variant->case_index != variant[-1].case_index)
             is_skipped = is_hopeless(s, variant->case_index, &s->tiles.items[tile]);
         if (is_skipped || (variant->schedule.buffer_depth == 1 && previous != TW_FIT_OVERFLOWS &&
-                           (s->prunes || previous != TW_FIT_GOOD)))
+                           (s->wants_one || previous != TW_FIT_GOOD)))
             continue;
         previous = tw_variant_fit(s->scheduler, variant, &s->tiles.items[tile]);
         if (variant->schedule.group_count > MANY_GROUPS && previous != TW_FIT_IMPOSSIBLE)
@@ -144,6 +145,7 @@ static void pick_candidates(search *s, tw_pick pick, size_t left, candidate *gre
     if (greedy)
         pick_one(greedy, &left);
     uint64_t seen = 0; /* A bit for each variant. */
+    assert(s->scheduler->variants.count <= 64);
     for (size_t i = 0; i < count; i++) {
         if (!(seen >> all[i].variant & 1))
             pick_one(&all[i], &left);
@@ -214,7 +216,10 @@ tw_status tw_schedule_search(tw_scheduler *scheduler, tw_pick pick, size_t limit
                              tw_options *out_options, tw_error *err)
 {
     limit = pick == TW_PICK_GREEDY || limit == 0 ? 1 : limit;
-    search s = {.scheduler = scheduler, .prunes = pick != TW_PICK_GREEDY && limit == 1, .best_us = INFINITY};
+    search s = {.scheduler = scheduler,
+                .prunes = pick != TW_PICK_GREEDY && limit == 1,
+                .wants_one = limit == 1,
+                .best_us = INFINITY};
     if (!tw_list_tiles(scheduler, &s.tiles))
         return tw_fail_memory(err);
     size_t left = s.tiles.count;
