@@ -91,6 +91,18 @@ tw_status tw_infer_constant_of_shape(tw_inference *in, tw_error *err)
     return TW_OK;
 }
 
+tw_status tw_rewrite_eye_like(tw_inference *in, tw_error *err)
+{
+    TW_TRY(tw_need_rank(in, 0, 2, 2, err));
+    tw_tensor *output = &in->outputs[0];
+    output->dtype = given_dtype(in, output->dtype);
+    int64_t columns = output->shape.dims[1], diagonal = tw_parameter_int(in, "k");
+    tw_scalar *elements = keep_elements(in, tw_folding_limit(in->binder));
+    for (int64_t i = 0, count = tw_shape_elements(&output->shape); elements && i < count; i++)
+        elements[i] = tw_scalar_of_integer(i % columns - i / columns == diagonal, output->dtype);
+    return tw_rewritten(in, tw_binder_add_value(in->binder, (tw_value){NULL, *output, elements, TW_NONE, true}));
+}
+
 static int64_t clamp_axis(int64_t axis, int64_t rank)
 {
     return tw_min(tw_max(axis < 0 ? axis + rank : axis, 0), rank);

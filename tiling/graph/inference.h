@@ -29,6 +29,7 @@ typedef enum {
     TW_PARAMETER_FLOAT,
     TW_PARAMETER_NUMBERS, /* A list of integers or of floats, as given. */
     TW_PARAMETER_WORD,
+    TW_PARAMETER_TEXT,
     TW_PARAMETER_DTYPE, /* By name or by ONNX's number; kept as the number. */
     TW_PARAMETER_IGNORED,
 } tw_parameter_kind;
@@ -160,7 +161,7 @@ tw_infer tw_infer_identity, tw_infer_reshape, tw_infer_flatten, tw_infer_squeeze
 tw_infer tw_infer_gather, tw_infer_gather_elements, tw_infer_scatter, tw_infer_stitch, tw_infer_collective;
 
 /* infer_constant.c */
-tw_infer tw_infer_constant, tw_infer_constant_of_shape, tw_infer_shape, tw_infer_range;
+tw_infer tw_infer_constant, tw_infer_constant_of_shape, tw_infer_shape, tw_infer_range, tw_rewrite_eye_like;
 
 /* infer_cube.c */
 tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
@@ -169,6 +170,9 @@ tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
 tw_infer tw_rewrite_sum, tw_rewrite_mean, tw_rewrite_reduce, tw_rewrite_global_max_pool, tw_rewrite_instance_norm,
     tw_rewrite_cast_like, tw_rewrite_size, tw_rewrite_swish, tw_rewrite_softsign, tw_rewrite_depth_to_space,
     tw_rewrite_space_to_depth, tw_rewrite_gather_nd;
+
+/* rewrites_einsum.c */
+tw_infer tw_rewrite_einsum;
 
 /* rewrites_resize.c */
 tw_infer tw_rewrite_resize;

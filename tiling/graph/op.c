@@ -96,6 +96,8 @@ static const tw_parameter rotary[] = {FLAG("interleaved", 0), INT("num_heads", O
                                       INT("rotary_embedding_dim", .fallback = 0), END};
 static const tw_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
 static const tw_parameter cast_like[] = {IGNORED("saturate"), IGNORED("round_mode"), END};
+static const tw_parameter einsum[] = {{"equation", TW_PARAMETER_TEXT, REQUIRED}, END};
+static const tw_parameter eye_like[] = {{"dtype", TW_PARAMETER_DTYPE, OPTIONAL}, INT("k", .fallback = 0), END};
 static const tw_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
 static const tw_parameter instance_norm[] = {FLOAT("epsilon", 1e-5), END};
 static const tw_parameter resize[] = {
@@ -218,6 +220,8 @@ static const tw_op_info ops[] = {
     {"Attention", TW_CLASS_UNKNOWN, 3, 7, tw_rewrite_attention, attention, 3},
     {"CastLike", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_cast_like, cast_like},
     {"DepthToSpace", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_depth_to_space, blocks},
+    {"Einsum", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_einsum, einsum},
+    {"EyeLike", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_eye_like, eye_like},
     {"GatherND", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_gather_nd, gather_nd},
     {"GlobalMaxPool", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_global_max_pool},
     {"InstanceNormalization", TW_CLASS_UNKNOWN, 3, 3, tw_rewrite_instance_norm, instance_norm},

@@ -145,6 +145,11 @@ static tw_status take(tw_inference *in, const tw_parameter *parameter, tw_attr g
         return TW_OK;
     case TW_PARAMETER_WORD:
         return take_word(in, parameter, &given, err);
+    case TW_PARAMETER_TEXT:
+        if (given.kind != TW_ATTR_STRING)
+            return tw_fail(err, TW_INVALID, "\"%s\" must be a string", given.name);
+        tw_parameter_set(in, given);
+        return TW_OK;
     case TW_PARAMETER_DTYPE:
         return take_dtype(in, given.name, &given, err);
     case TW_PARAMETER_IGNORED:

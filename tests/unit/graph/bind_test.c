@@ -37,6 +37,8 @@ static const struct {
     {NODE("If", "'at','w','x'", "t", "") "," NODE("Relu", "'t'", "y", ""), "[]", 2, 2},
     {NODE("Resize", "'w'", "y", "'sizes':[16,9],'mode':'linear'"), "[16, 9]", 5},
     {NODE("Resize", "'w'", "y", "'sizes':[5,4]"), "[5, 4]", 1},
+    {NODE("Einsum", "'x','x'", "y", "'equation':'...id, ...jd -> ...ij'"), "[2, 8, 8]", 2},
+    {NODE("Einsum", "'x','x','x'", "y", "'equation':'abc,abc,abc'"), "[]", 1, 1},
 };
 
 static const struct {
@@ -51,6 +53,8 @@ static const struct {
     {NODE("Add", "'x','at'", "y", ""), "/nodes/0", "float32 and int32"},
     {NODE("Add", "'x'", "y", ""), "/nodes/0/inputs", "takes 2 inputs"},
     {NODE("Gemm", "'w','w'", "y", "'transb':1"), "/nodes/0/attrs/transb", "did you mean \"transB\""},
+    {NODE("Einsum", "'x','w'", "y", "'equation':'ik,kj'"), "/nodes/0", "does not fit input 0"},
+    {NODE("Einsum", "'w'", "y", "'equation':'ik->j'"), "/nodes/0", "an output made of their axes"},
     {NODE("Softmax", "'x'", "y", "'axis':3"), "/nodes/0/attrs/axis", "out of range"},
     {NODE("Tile", "'w'", "y", "'repeats':[4611686018427387904,1]"), "/nodes/0", "Tile"},
     {NODE("ReduceScatter", "'w'", "y", "'world_size':3"), "/nodes/0", "does not divide"},

@@ -16,9 +16,9 @@ enum { MAX_EVALUATED_ELEMENTS = 4096 };
 
 /* Random dropout, and casts that round to narrow floats, which doubles do not. */
 static const char *const shapes_only[] = {"training", "test_cast", NULL};
-/* Forms of Attention, GatherND and Resize that are left unplanned. */
+/* Forms of Attention, Einsum, GatherND and Resize that are left unplanned. */
 static const char *const unplanned[] = {
-    "gathernd_example_int32_batch", "qk_matmul", "padded_kv", "_not_larger", "_not_smaller", NULL};
+    "gathernd_example_int32_batch", "qk_matmul", "batch_diagonal", "padded_kv", "_not_larger", "_not_smaller", NULL};
 
 static bool is_listed(const char *folder, const char *const *parts)
 {
