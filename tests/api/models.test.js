@@ -20,7 +20,10 @@ for (const model of ['bert-base', 'llama-7b-2layers', 'resnet50', 'vit-b16']) {
       assert.equal(plan.macs, expected.macs);
       assert.ok(plan.baselines.searched_us <= Math.min(plan.baselines.unfused_us, plan.baselines.greedy_us));
       for (const { title, buffers } of plan.groups) {
-        assert.ok(Object.values(buffers).every(({ used, capacity }) => used <= capacity), title);
+        assert.ok(
+          Object.values(buffers).every(({ used, capacity }) => used <= capacity),
+          title,
+        );
       }
     });
   }
@@ -30,7 +33,10 @@ test('the examples are planned whole, once', async (t) => {
   const server = await serverFor(t, { args: ['--examples'] });
   const { plans } = await server.get('/plans');
   assert.equal(plans.length, 8);
-  assert.deepEqual(plans.filter((plan) => !plan.complete), []);
+  assert.deepEqual(
+    plans.filter((plan) => !plan.complete),
+    [],
+  );
   await server.restart({ args: ['--examples'] });
   assert.deepEqual((await server.get('/plans')).plans, plans);
 });

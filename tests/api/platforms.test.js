@@ -46,7 +46,9 @@ describe('platforms', () => {
   });
 
   test('each generation reports all its limits', async () => {
-    const [v1, v2] = await Promise.all(['Ascend910B1', 'Ascend950PR_9579'].map((name) => server.get(`/platforms/${name}`)));
+    const [v1, v2] = await Promise.all(
+      ['Ascend910B1', 'Ascend950PR_9579'].map((name) => server.get(`/platforms/${name}`)),
+    );
     const expected = {
       max_que_num: [4, 14],
       max_load_num: [4, 15],
@@ -62,19 +64,32 @@ describe('platforms', () => {
     };
     assert.deepEqual([v1.generation, v2.generation], ['V1', 'V2']);
     assert.equal(Object.keys(v2.limits).length, 23);
-    for (const name in v2.limits) assert.deepEqual([v1.limits[name], v2.limits[name]], expected[name] ?? [false, true], name);
+    for (const name in v2.limits)
+      assert.deepEqual([v1.limits[name], v2.limits[name]], expected[name] ?? [false, true], name);
   });
 
   test("CANN's file for a built-in chip has the built-in figures", { skip: samples.skip }, async () => {
     for (const name of ['Ascend910B1', 'Ascend910B4', 'Ascend910_9392', 'Ascend950PR_9579']) {
       const file = readFileSync(join(samples.path, `${name}.ini`));
-      assert.deepEqual(await server.expect(200, 'POST', '/platforms', file, text), await server.get(`/platforms/${name}`));
+      assert.deepEqual(
+        await server.expect(200, 'POST', '/platforms', file, text),
+        await server.get(`/platforms/${name}`),
+      );
     }
   });
 
   test('a chip of another generation is stored, with why it cannot be planned', { skip: samples.skip }, async () => {
-    for (const [name, arch, cores] of [['Ascend310P3', 2002, 8], ['Kirin9030', 3113, 1]]) {
-      const platform = await server.expect(201, 'POST', '/platforms', readFileSync(join(samples.path, `${name}.ini`)), text);
+    for (const [name, arch, cores] of [
+      ['Ascend310P3', 2002, 8],
+      ['Kirin9030', 3113, 1],
+    ]) {
+      const platform = await server.expect(
+        201,
+        'POST',
+        '/platforms',
+        readFileSync(join(samples.path, `${name}.ini`)),
+        text,
+      );
       assert.deepEqual([platform.arch, platform.cube_cores, platform.generation], [arch, cores, null]);
       assert.match(platform.why_not, new RegExp(`NpuArch ${arch}`));
     }
@@ -91,7 +106,8 @@ describe('platforms', () => {
       `${ini}[Other]\n1=${'x'.repeat(2000)}ub_size=1\n`,
       ini.replace('NpuArch=2201', 'Short_SoC_version=Ascend910B'),
     ];
-    for (const variant of variants) assert.deepEqual(await server.expect(200, 'POST', '/platforms', variant, text), platform);
+    for (const variant of variants)
+      assert.deepEqual(await server.expect(200, 'POST', '/platforms', variant, text), platform);
     assert.equal((await server.expect(201, 'POST', '/platforms?name=Lab2', ini, text)).name, 'Lab2');
   });
 
@@ -124,7 +140,8 @@ describe('platforms', () => {
       [{ name: 'Bad', base, overrides: { buffers: { l1: 1.5 } } }, '/overrides/buffers/l1'],
       [{ name: 'Bad', base, overrides: { cube_core: 4 } }, '/overrides/cube_core'],
     ];
-    for (const [body, pointer] of cases) assert.equal((await server.expect(422, 'POST', '/platforms', body)).pointer, pointer);
+    for (const [body, pointer] of cases)
+      assert.equal((await server.expect(422, 'POST', '/platforms', body)).pointer, pointer);
   });
 });
 
@@ -138,7 +155,10 @@ test('derived and external platforms outlive a restart, and never change', async
   await server.restart();
   assert.deepEqual(await server.expect(200, 'POST', '/platforms', { ...wide, name: 'WIDE' }), expected);
   await server.expect(200, 'POST', '/platforms', { name: 'rtx 4090' });
-  assert.match((await server.expect(409, 'POST', '/platforms', { name: 'Wide', base: base.name })).detail, /link_gb_per_s 12.3, not 28/);
+  assert.match(
+    (await server.expect(409, 'POST', '/platforms', { name: 'Wide', base: base.name })).detail,
+    /link_gb_per_s 12.3, not 28/,
+  );
   await server.expect(409, 'POST', '/platforms', { name: 'Wide' });
   await server.expect(409, 'POST', '/platforms', { ...wide, name: base.name });
   assert.equal((await server.get('/platforms')).total, 24);

@@ -32,7 +32,8 @@ describe('leases', () => {
     await lapse(trial);
     const [again] = await study.take();
     assert.deepEqual([again.id, again.config, again.attempt], [trial.id, trial.config, 2]);
-    for (const verb of ['renew', 'release']) await server.expect(409, 'POST', `/trials/${trial.id}/${verb}`, { attempt: 1 });
+    for (const verb of ['renew', 'release'])
+      await server.expect(409, 'POST', `/trials/${trial.id}/${verb}`, { attempt: 1 });
     assert.equal((await study.report()).spent, 1);
   });
 
@@ -44,7 +45,10 @@ describe('leases', () => {
     const second = await study.tell(trial, { time_us: 3 });
     assert.deepEqual([second.stored, second.duplicates], [0, 1]);
     const { results } = await server.get(`/results?workload=${study.workload}`);
-    assert.deepEqual(results.map((result) => result.time_us), [7]);
+    assert.deepEqual(
+      results.map((result) => result.time_us),
+      [7],
+    );
     assert.notEqual((await study.take())[0].id, trial.id);
     await server.expect(409, 'POST', `/trials/${trial.id}/renew`);
   });
@@ -52,7 +56,9 @@ describe('leases', () => {
   test('renewing moves the end of a lease, and a trial handed back goes to the next ask', async () => {
     const study = await studyOf(server, { workload: grid(5), budget: 5 });
     const [trial] = await study.take();
-    await until(async () => (await server.post(`/trials/${trial.id}/renew`, { attempt: 1 })).expires_at > trial.expires_at);
+    await until(
+      async () => (await server.post(`/trials/${trial.id}/renew`, { attempt: 1 })).expires_at > trial.expires_at,
+    );
     for (const attempt of range(8)) {
       assert.equal((await server.post(`/trials/${trial.id}/release`, { attempt })).state, 'waiting');
       await server.expect(409, 'POST', `/trials/${trial.id}/renew`);

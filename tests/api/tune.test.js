@@ -23,7 +23,8 @@ function hasEnded(pid) {
 
 describe('tune', () => {
   const server = sharedServer();
-  const start = (study, args, options) => launch(['tune', '--server', server.url, '--study', study.id, ...args], options);
+  const start = (study, args, options) =>
+    launch(['tune', '--server', server.url, '--study', study.id, ...args], options);
   const resultsOf = async (study) => (await server.get(`/results?workload=${study.workload}`)).results;
 
   /** Runs one trial. */
@@ -80,11 +81,22 @@ describe('tune', () => {
     const cwd = scratch();
     const text = '$(touch made); {N} "x"';
     const workload = { name: 'text', space: { parameters: { mode: [text], N: [4], n: [true] } } };
-    const script = 'printf "%s\\n" "$@" "$TW_MODE" $TW_N $TW_n "$TILEWRIGHT_CONFIG" "[$TILEWRIGHT_TOKEN]" >seen; echo 1';
+    const script =
+      'printf "%s\\n" "$@" "$TW_MODE" $TW_N $TW_n "$TILEWRIGHT_CONFIG" "[$TILEWRIGHT_TOKEN]" >seen; echo 1';
     const args = shell(script, '{mode}', '-n={N}x{n}', '{print} ${N}', '{mods}');
     const { stderr } = await once(args, { cwd, env: { TILEWRIGHT_TOKEN: 'secret', TW_N: 'stale' } }, workload);
     const config = JSON.stringify({ N: 4, mode: text, n: true });
-    assert.deepEqual(linesOf(join(cwd, 'seen')), [text, '-n=4xtrue', '{print} ${N}', '{mods}', text, '4', 'true', config, '[]']);
+    assert.deepEqual(linesOf(join(cwd, 'seen')), [
+      text,
+      '-n=4xtrue',
+      '{print} ${N}',
+      '{mods}',
+      text,
+      '4',
+      'true',
+      config,
+      '[]',
+    ]);
     assert.match(stderr, /did you mean \{mode\}/);
   });
 
@@ -100,14 +112,19 @@ describe('tune', () => {
 
   test('a time-out ends the whole process group, even one that ignores SIGTERM', async () => {
     const cwd = scratch();
-    const { result } = await once(['--timeout', '0.5', ...shell('trap "" TERM; sleep 600 & echo $! >pid; wait')], { cwd });
+    const { result } = await once(['--timeout', '0.5', ...shell('trap "" TERM; sleep 600 & echo $! >pid; wait')], {
+      cwd,
+    });
     assert.equal(result.status, 'timeout');
     await until(() => linesOf(join(cwd, 'pid')).every(hasEnded));
   });
 
   test('what a finished command leaves running is ended, and a flood of output does no harm', async () => {
     const cwd = scratch();
-    const { result } = await once(shell('sleep 600 & echo $! >pid; head -c 3000000 /dev/zero | tr "\\0" x; echo; echo 5'), { cwd });
+    const { result } = await once(
+      shell('sleep 600 & echo $! >pid; head -c 3000000 /dev/zero | tr "\\0" x; echo; echo 5'),
+      { cwd },
+    );
     assert.equal(result.time_us, 5);
     await until(() => hasEnded(linesOf(join(cwd, 'pid'))[0]));
   });
@@ -129,7 +146,10 @@ describe('tune', () => {
 
   test('it leaves after --max-trials, and gives up after --max-failures in a row', async () => {
     const study = await studyOf(server, { workload: grid(5), budget: 20 });
-    assert.match((await start(study, ['--max-trials', '2', '--', 'echo', '9']).exited).stderr, /\[2\/20\] {2}best 9 us/);
+    assert.match(
+      (await start(study, ['--max-trials', '2', '--', 'echo', '9']).exited).stderr,
+      /\[2\/20\] {2}best 9 us/,
+    );
     const { code, stderr } = await start(study, ['--max-failures', '3', ...shell('echo no device >&2; false')]).exited;
     assert.equal(code, 1);
     assert.match(stderr, /no device\s+tilewright: 3 trials in a row failed/);
@@ -153,7 +173,18 @@ describe('tune', () => {
 test('workers with no server share one study in a local database', async () => {
   const cwd = scratch();
   writeFileSync(join(cwd, 'space.json'), JSON.stringify(grid(6)));
-  const args = ['tune', '--workload', 'space.json', '--platform', 'laptop', '--external', '--budget', '30', '--name', 'n'];
+  const args = [
+    'tune',
+    '--workload',
+    'space.json',
+    '--platform',
+    'laptop',
+    '--external',
+    '--budget',
+    '30',
+    '--name',
+    'n',
+  ];
   const run = () => tilewright([...args, '--json', ...shell('echo {x},{y} >>runs; echo {x}{y}')], { cwd });
   for (const { stdout, stderr } of await Promise.all(range(3).map(run))) {
     assert.ok(stdout, stderr);

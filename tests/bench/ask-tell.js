@@ -11,7 +11,10 @@ const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
 
 /** The space and the objective that peer_throughput.py gives Optuna. */
 const space = { parameters: Object.fromEntries(range(7).map((index) => [`p${index}`, range(8)])) };
-const resultOf = ({ id, config }) => ({ trial: id, time_us: Object.values(config).reduce((sum, value) => sum + value) });
+const resultOf = ({ id, config }) => ({
+  trial: id,
+  time_us: Object.values(config).reduce((sum, value) => sum + value),
+});
 
 const server = await new Server().start({ prefix: ['sh', '-c', 'exec "$0" "$@" 2>server.log'] });
 
@@ -64,4 +67,5 @@ console.table([
   await run({ clients: 1, rounds: 100, told: 2000 }),
 ]);
 await server.stop();
-if (python) console.log('Optuna:', JSON.parse(execFileSync(python, [join(root, 'tests/bench/peer_throughput.py'), 'optuna'])));
+if (python)
+  console.log('Optuna:', JSON.parse(execFileSync(python, [join(root, 'tests/bench/peer_throughput.py'), 'optuna'])));

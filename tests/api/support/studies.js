@@ -18,12 +18,13 @@ export async function studyOf(client, settings) {
     path,
     ask: (body) => client.post(`${path}/ask`, body),
     take: async (count = 1, more) => (await study.ask({ count, ...more })).trials,
-    tell: (trial, outcome = { time_us: bowl(trial.config) }) => client.post('/results', { trial: trial.id, ...outcome }),
+    tell: (trial, outcome = { time_us: bowl(trial.config) }) =>
+      client.post('/results', { trial: trial.id, ...outcome }),
     report: () => client.get(path),
     /** Asks and tells, one at a time, until it is done. Gives the trials. */
     async finish(outcomeOf = () => undefined) {
       const trials = [];
-      for (let reply; !(reply = await study.ask()).done; ) {
+      for (let reply; !(reply = await study.ask()).done;) {
         trials.push(...reply.trials);
         await study.tell(reply.trials[0], outcomeOf(reply.trials[0]));
       }
