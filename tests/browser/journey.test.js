@@ -214,6 +214,6 @@ describe('with the examples', () => {
     assert.match(await page.getByRole('alert').textContent(), /0123.*Try again/);
     await visit(page, '#/no/such/view');
     await press(page, 'Go home');
-    assert.equal(await page.title(), 'Home · Tilewright');
+    await until(async () => (await page.title()) === 'Home · Tilewright');
   });
 });
