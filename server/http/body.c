@@ -15,7 +15,8 @@ enum { MAX_MEMORY_BYTES = 256 << 10 };
 static tw_status check_size(const tw_call *call, int64_t size, tw_error *err)
 {
     /* A route that reads no body still lets a client send a token one, such as `{}`. */
-    int64_t limit = call->filtered ? call->route->filter->body_limit : tw_max(call->route->body_limit, TW_KIB(1));
+    const tw_body_filter *filter = call->route->filter;
+    int64_t limit = filter && call->filtered ? filter->body_limit : tw_max(call->route->body_limit, TW_KIB(1));
     if (size > limit)
         return tw_fail(err, TW_TOO_LARGE, "the body is larger than this route's limit of %" PRId64 " bytes", limit);
     return TW_OK;
