@@ -47,8 +47,9 @@ static const char *cut_last_part(char *description)
 static bool put_operand(tw_bytes *out, const char *cell, double rows, double columns, bool *out_is_transposed)
 {
     const char *layout = cell ? strchr(cell, ':') : NULL;
-    if (!layout++)
+    if (!layout)
         return false;
+    layout++;
     bool is_nz = strcmp(layout, "zN") == 0 || strcmp(layout, "nZ") == 0;
     *out_is_transposed = strcasecmp(layout, "column") == 0 || strcmp(layout, "nZ") == 0;
     char dtype[16] = "";
