@@ -69,7 +69,7 @@ END;
 
 -- The next two tables follow from the results that stand; server/store/summary.c keeps them so.
 
--- Each option's samples, in order.
+-- Each option's samples, in order, but for those that are still in its own row.
 CREATE TABLE samples (
     series  INTEGER NOT NULL,
     config  INTEGER NOT NULL,
@@ -83,11 +83,12 @@ CREATE TABLE options (
     config        INTEGER NOT NULL,
     rank_us       REAL NOT NULL,    -- The median; 1e300 if it has no time or gave a wrong result.
     median_us     REAL,             -- NULL where that is `rank_us`, or there is none.
-    below         INTEGER NOT NULL, -- Samples under the median: where a walk to any rank starts.
+    below         INTEGER NOT NULL, -- Those in `samples` that are under the median: where a walk to any rank starts.
     sample_count  INTEGER NOT NULL,
     result_count  INTEGER NOT NULL,
     failure_count INTEGER NOT NULL,
     wrong_count   INTEGER NOT NULL,
+    recent        BLOB,             -- Its newest samples, as little-endian doubles in ascending order.
     PRIMARY KEY (series, config)
 ) STRICT, WITHOUT ROWID;
 

@@ -101,8 +101,7 @@ static int64_t interval_rank(int64_t count)
 /* Sets the samples at `rank` from either end. */
 static tw_status set_range(tw_db *db, tw_measured *option, int64_t rank, tw_error *err)
 {
-    TW_TRY(tw_summary_sample_at(db, &option->summary, rank, &option->low_us, err));
-    return tw_summary_sample_at(db, &option->summary, option->summary.sample_count - 1 - rank, &option->high_us, err);
+    return tw_summary_range(db, &option->summary, rank, &option->low_us, &option->high_us, err);
 }
 
 tw_status tw_options_interval(tw_db *db, tw_measured *option, tw_error *err)

@@ -15,21 +15,15 @@ typedef struct {
     tw_db *db;
     tw_arena arena;
     tw_map configs; /* Text to number. */
-    tw_map series_index, summary_index;
+    tw_map series_index, tally_index;
     tw_map twins; /* See `has_twin`. */
     TW_LIST(struct series_change) series;
-    TW_LIST(tw_summary) summaries;
+    TW_LIST(tw_tally) tallies;
 } batch;
 
 struct series_change {
     int64_t number, added;
 };
-
-static int compare_times(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
 
 static tw_status set_median(batch *work, tw_result *result, tw_error *err)
 {
@@ -41,7 +35,7 @@ static tw_status set_median(batch *work, tw_result *result, tw_error *err)
     double *sorted = tw_arena_copy(&work->arena, result->samples_us, count, sizeof *sorted);
     if (!sorted)
         return tw_fail_memory(err);
-    qsort(sorted, count, sizeof *sorted, compare_times);
+    qsort(sorted, count, sizeof *sorted, tw_compare_times);
     result->time_us = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     return TW_OK;
 }
@@ -97,16 +91,16 @@ static tw_status count_in_series(batch *work, int64_t series, int change, tw_err
     return TW_OK;
 }
 
-static tw_status summary_of(batch *work, int64_t series, int64_t config, tw_summary **out_summary, tw_error *err)
+static tw_status tally_of(batch *work, int64_t series, int64_t config, tw_tally **out_tally, tw_error *err)
 {
-    size_t *slot = slot_of(work, &work->summary_index, (const int64_t[]){series, config}, 2);
-    if (!slot || (*slot == TW_NONE && !TW_PUSH(&work->arena, &work->summaries)))
+    size_t *slot = slot_of(work, &work->tally_index, (const int64_t[]){series, config}, 2);
+    if (!slot || (*slot == TW_NONE && !TW_PUSH(&work->arena, &work->tallies)))
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
-        *slot = work->summaries.count - 1;
-        TW_TRY(tw_summary_load(work->db, series, config, &work->summaries.items[*slot], err));
+        *slot = work->tallies.count - 1;
+        TW_TRY(tw_tally_load(work->db, &work->arena, series, config, &work->tallies.items[*slot], err));
     }
-    *out_summary = &work->summaries.items[*slot];
+    *out_tally = &work->tallies.items[*slot];
     return TW_OK;
 }
 
@@ -114,21 +108,22 @@ static tw_status summary_of(batch *work, int64_t series, int64_t config, tw_summ
 static tw_status count_result(batch *work, int64_t series, int64_t config, const tw_result *result, int change,
                               tw_error *err)
 {
-    tw_summary *summary;
+    tw_tally *tally;
     TW_TRY(count_in_series(work, series, change, err));
-    TW_TRY(summary_of(work, series, config, &summary, err));
+    TW_TRY(tally_of(work, series, config, &tally, err));
+    tw_summary *summary = &tally->summary;
     summary->result_count += change;
     summary->failure_count += result->status != TW_RESULT_OK ? change : 0;
     summary->wrong_count += result->status == TW_RESULT_WRONG ? change : 0;
     for (size_t i = 0; i < result->sample_count; i++)
-        TW_TRY(tw_summary_count_sample(work->db, summary, result->samples_us[i], change, err));
+        TW_TRY(tw_tally_count_sample(work->db, &work->arena, tally, result->samples_us[i], change, err));
     return TW_OK;
 }
 
 static tw_status save(batch *work, tw_error *err)
 {
-    for (size_t i = 0; i < work->summaries.count; i++)
-        TW_TRY(tw_summary_save(work->db, &work->summaries.items[i], err));
+    for (size_t i = 0; i < work->tallies.count; i++)
+        TW_TRY(tw_tally_save(work->db, &work->tallies.items[i], err));
     for (size_t i = 0; i < work->series.count; i++) {
         TW_TRY(tw_db_run(
             work->db,

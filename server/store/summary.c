@@ -1,12 +1,18 @@
 #include "server/store/summary.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #define THIS_OPTION " WHERE series = ?1 AND config = ?2"
 
-/* One distinct time among an option's samples. */
-typedef struct {
-    double time_us;
-    int64_t below, count;
-} step;
+/* With more, the row would no longer fit in its page's share and would overflow to another. */
+enum { MAX_RECENT = 96 };
+
+int tw_compare_times(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
 
 tw_summary tw_summary_of_row(const tw_rows *rows)
 {
@@ -14,17 +20,22 @@ tw_summary tw_summary_of_row(const tw_rows *rows)
                         tw_row_int(rows, 4), tw_row_int(rows, 5), tw_row_int(rows, 6),  tw_row_int(rows, 7)};
 }
 
-tw_status tw_summary_load(tw_db *db, int64_t series, int64_t config, tw_summary *out_summary, tw_error *err)
+tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err)
 {
-    tw_rows rows = tw_db_query(db, "SELECT " TW_SUMMARY_COLUMNS " FROM options o" THIS_OPTION,
+    *out_tally = (tw_tally){.summary = {.series = series, .config = config}};
+    tw_rows rows = tw_db_query(db, "SELECT " TW_SUMMARY_COLUMNS ", recent FROM options o" THIS_OPTION,
                                TW_ARGS(tw_sql_int(series), tw_sql_int(config)));
-    *out_summary = tw_rows_next(&rows) ? tw_summary_of_row(&rows) : (tw_summary){.series = series, .config = config};
+    if (tw_rows_next(&rows)) {
+        size_t size;
+        out_tally->summary = tw_summary_of_row(&rows);
+        out_tally->recent_us.items = tw_row_blobdup(&rows, TW_SUMMARY_COLUMN_COUNT, arena, &size);
+        out_tally->recent_us.count = out_tally->recent_us.capacity = size / sizeof(double);
+    }
     return tw_rows_end(&rows, err);
 }
 
-tw_status tw_summary_count_sample(tw_db *db, tw_summary *summary, double time_us, int change, tw_error *err)
+static tw_status file_sample(tw_db *db, tw_summary *summary, double time_us, int change, tw_error *err)
 {
-    summary->sample_count += change;
     summary->below += time_us < summary->median_us ? change : 0;
     const tw_sql *args =
         TW_ARGS(tw_sql_int(summary->series), tw_sql_int(summary->config), tw_sql_real(time_us), tw_sql_int(change));
@@ -35,62 +46,140 @@ tw_status tw_summary_count_sample(tw_db *db, tw_summary *summary, double time_us
     return tw_db_run(db, "DELETE FROM samples" THIS_OPTION " AND time_us = ?3 AND count = 0", args, err);
 }
 
-static tw_status walk_to(tw_db *db, const tw_summary *summary, int64_t rank, step *out_step, tw_error *err)
+tw_status tw_tally_count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err)
 {
-    bool is_up = rank >= summary->below;
+    tally->summary.sample_count += change;
+    if (change > 0) {
+        double *added = TW_PUSH(arena, &tally->recent_us);
+        if (!added)
+            return tw_fail_memory(err);
+        *added = time_us;
+        return TW_OK;
+    }
+    for (size_t i = 0; i < tally->recent_us.count; i++) {
+        if (tally->recent_us.items[i] == time_us) {
+            tally->recent_us.items[i] = tally->recent_us.items[--tally->recent_us.count];
+            return TW_OK;
+        }
+    }
+    return file_sample(db, &tally->summary, time_us, -1, err);
+}
+
+static bool has_filed_samples(const tw_tally *tally)
+{
+    return tally->summary.sample_count > (int64_t)tally->recent_us.count;
+}
+
+/* Merges the filed samples with the recent ones, which are in order, from the median outwards. */
+static tw_status sample_at(tw_db *db, const tw_tally *tally, int64_t rank, double *out_time_us, tw_error *err)
+{
+    const tw_summary *summary = &tally->summary;
+    const double *recent_us = tally->recent_us.items;
+    int64_t recent_count = (int64_t)tally->recent_us.count, next = 0;
+    if (rank < recent_count && !has_filed_samples(tally)) {
+        *out_time_us = recent_us[rank];
+        return TW_OK;
+    }
+    while (next < recent_count && recent_us[next] < summary->median_us)
+        next++;
+    int64_t under = summary->below + next;
+    bool is_up = rank >= under;
+    int64_t steps_left = is_up ? rank - under + 1 : under - rank, direction = is_up ? 1 : -1;
+    next -= !is_up;
+
     tw_rows rows =
         tw_db_query(db,
                     is_up ? "SELECT time_us, count FROM samples" THIS_OPTION " AND time_us >= ?3 ORDER BY time_us"
                           : "SELECT time_us, count FROM samples" THIS_OPTION " AND time_us < ?3 ORDER BY time_us DESC",
                     TW_ARGS(tw_sql_int(summary->series), tw_sql_int(summary->config), tw_sql_real(summary->median_us)));
-    step at = {.below = summary->below};
-    bool is_found = false;
-    while (!is_found && tw_rows_next(&rows)) {
-        int64_t count = tw_row_int(&rows, 1);
-        at = (step){tw_row_real(&rows, 0), is_up ? at.below + at.count : at.below - count, count};
-        is_found = rank >= at.below && rank < at.below + at.count;
+    for (bool has_filed = tw_rows_next(&rows); steps_left > 0;) {
+        bool has_recent = next >= 0 && next < recent_count;
+        if (has_recent && (!has_filed || (recent_us[next] < tw_row_real(&rows, 0)) == is_up)) {
+            *out_time_us = recent_us[next];
+            next += direction;
+            steps_left--;
+        } else if (has_filed) {
+            *out_time_us = tw_row_real(&rows, 0);
+            steps_left -= tw_row_int(&rows, 1);
+            has_filed = steps_left > 0 && tw_rows_next(&rows);
+        } else {
+            break;
+        }
     }
     TW_TRY(tw_rows_end(&rows, err));
-    *out_step = at;
-    return is_found ? TW_OK : tw_fail(err, TW_INTERNAL, "an option's samples do not match its summary");
+    return steps_left <= 0 ? TW_OK : tw_fail(err, TW_INTERNAL, "an option's samples do not match its summary");
 }
 
-tw_status tw_summary_sample_at(tw_db *db, const tw_summary *summary, int64_t rank, double *out_time_us, tw_error *err)
+static tw_status range_of(tw_db *db, const tw_tally *tally, int64_t rank, double *out_low_us, double *out_high_us,
+                          tw_error *err)
 {
-    step found;
-    TW_TRY(walk_to(db, summary, rank, &found, err));
-    *out_time_us = found.time_us;
-    return TW_OK;
+    int64_t mirrored = tally->summary.sample_count - 1 - rank;
+    TW_TRY(sample_at(db, tally, rank, out_low_us, err));
+    *out_high_us = *out_low_us;
+    return mirrored == rank ? TW_OK : sample_at(db, tally, mirrored, out_high_us, err);
 }
 
-static tw_status move_median(tw_db *db, tw_summary *summary, tw_error *err)
+tw_status tw_summary_range(tw_db *db, const tw_summary *summary, int64_t rank, double *out_low_us, double *out_high_us,
+                           tw_error *err)
 {
-    step lower;
-    TW_TRY(walk_to(db, summary, (summary->sample_count - 1) / 2, &lower, err));
-    summary->median_us = lower.time_us;
-    summary->below = lower.below;
-    if (summary->sample_count / 2 < lower.below + lower.count)
+    tw_arena scratch = {0};
+    tw_tally tally;
+    tw_status status = tw_tally_load(db, &scratch, summary->series, summary->config, &tally, err);
+    /* A worker has no snapshot, so results may have been retracted since it read the summary. */
+    if (status == TW_OK && 2 * rank < tally.summary.sample_count)
+        status = range_of(db, &tally, rank, out_low_us, out_high_us, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+static tw_status move_median(tw_db *db, tw_tally *tally, tw_error *err)
+{
+    tw_summary *summary = &tally->summary;
+    double lower_us = 0, upper_us = 0, old_us = summary->median_us;
+    TW_TRY(range_of(db, tally, (summary->sample_count - 1) / 2, &lower_us, &upper_us, err));
+    double new_us = summary->median_us = (lower_us + upper_us) / 2;
+    if (new_us == old_us || !has_filed_samples(tally))
         return TW_OK;
-    double upper_us;
-    TW_TRY(tw_summary_sample_at(db, summary, summary->sample_count / 2, &upper_us, err));
-    summary->median_us = (lower.time_us + upper_us) / 2;
-    if (summary->median_us > lower.time_us) /* The mean of two neighbouring doubles can round down. */
-        summary->below += lower.count;
+    int64_t passed;
+    TW_TRY(tw_db_int(db, "SELECT sum(count) FROM samples" THIS_OPTION " AND time_us >= ?3 AND time_us < ?4",
+                     TW_ARGS(tw_sql_int(summary->series), tw_sql_int(summary->config),
+                             tw_sql_real(fmin(old_us, new_us)), tw_sql_real(fmax(old_us, new_us))),
+                     &passed, err));
+    summary->below += new_us > old_us ? passed : -passed;
     return TW_OK;
 }
 
-tw_status tw_summary_save(tw_db *db, tw_summary *summary, tw_error *err)
+static tw_status settle_samples(tw_db *db, tw_tally *tally, tw_error *err)
 {
+    if (tally->recent_us.count > 1)
+        qsort(tally->recent_us.items, tally->recent_us.count, sizeof(double), tw_compare_times);
+    TW_TRY(move_median(db, tally, err));
+    if (tally->recent_us.count <= MAX_RECENT)
+        return TW_OK;
+    for (size_t i = 0; i < tally->recent_us.count; i++)
+        TW_TRY(file_sample(db, &tally->summary, tally->recent_us.items[i], 1, err));
+    tally->recent_us.count = 0;
+    return TW_OK;
+}
+
+tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err)
+{
+    const tw_summary *summary = &tally->summary;
     bool has_time = summary->sample_count > 0, is_ranked = has_time && summary->wrong_count == 0;
     if (has_time)
-        TW_TRY(move_median(db, summary, err));
-    const tw_sql *args =
-        TW_ARGS(tw_sql_int(summary->series), tw_sql_int(summary->config),
-                tw_sql_real(is_ranked ? summary->median_us : TW_UNRANKED_US),
-                has_time && !is_ranked ? tw_sql_real(summary->median_us) : tw_sql_null(), tw_sql_int(summary->below),
-                tw_sql_int(summary->sample_count), tw_sql_int(summary->result_count),
-                tw_sql_int(summary->failure_count), tw_sql_int(summary->wrong_count));
+        TW_TRY(settle_samples(db, tally, err));
+    size_t recent_size = tally->recent_us.count * sizeof(double);
+    const tw_sql *args = TW_ARGS(
+        tw_sql_int(summary->series), tw_sql_int(summary->config),
+        tw_sql_real(is_ranked ? summary->median_us : TW_UNRANKED_US),
+        has_time && !is_ranked ? tw_sql_real(summary->median_us) : tw_sql_null(), tw_sql_int(summary->below),
+        tw_sql_int(summary->sample_count), tw_sql_int(summary->result_count), tw_sql_int(summary->failure_count),
+        tw_sql_int(summary->wrong_count), tw_sql_blob(recent_size ? tally->recent_us.items : NULL, recent_size));
     if (summary->result_count == 0)
         return tw_db_run(db, "DELETE FROM options" THIS_OPTION, args, err);
-    return tw_db_run(db, "INSERT OR REPLACE INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", args, err);
+    return tw_db_run(db,
+                     "INSERT INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO UPDATE SET"
+                     " (rank_us, median_us, below, sample_count, result_count, failure_count, wrong_count, recent)"
+                     " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                     args, err);
 }

@@ -1,6 +1,9 @@
 /*
  * Keeps each option's exact median as results come and go, in time that does not grow with its history. The samples
  * lie in order, and the option remembers how many are under its median, so any rank near it is a short walk away.
+ *
+ * The newest few wait in the option's own row and are filed together. Most options never have more, and for the rest
+ * a commit then dirties a page for each option rather than for each sample.
  */
 #ifndef TW_STORE_SUMMARY_H
 #define TW_STORE_SUMMARY_H
@@ -25,13 +28,22 @@ typedef struct {
 
 tw_summary tw_summary_of_row(const tw_rows *rows);
 
-/* To change an option: load it, count samples and results in or out, then save it. */
-tw_status tw_summary_load(tw_db *db, int64_t series, int64_t config, tw_summary *out_summary, tw_error *err);
-/* `change` is 1 or -1. */
-tw_status tw_summary_count_sample(tw_db *db, tw_summary *summary, double time_us, int change, tw_error *err);
-tw_status tw_summary_save(tw_db *db, tw_summary *summary, tw_error *err);
+/* An option with its recent samples. To change one: load it, count samples and results in or out, then save it. */
+typedef struct {
+    tw_summary summary;
+    TW_LIST(double) recent_us;
+} tw_tally;
 
-/* The sample at `rank`, counting from 0 in ascending order. */
-tw_status tw_summary_sample_at(tw_db *db, const tw_summary *summary, int64_t rank, double *out_time_us, tw_error *err);
+tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err);
+/* `change` is 1 or -1. */
+tw_status tw_tally_count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err);
+tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err);
+
+/* The samples at `rank` from either end, counting from 0. */
+tw_status tw_summary_range(tw_db *db, const tw_summary *summary, int64_t rank, double *out_low_us, double *out_high_us,
+                           tw_error *err);
+
+/* For qsort. */
+int tw_compare_times(const void *a, const void *b);
 
 #endif

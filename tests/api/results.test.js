@@ -147,13 +147,16 @@ describe('results', () => {
     const subject = await subjectOf(server, { name: 'median' });
     const random = seededRandom(7);
     const standing = new Map();
-    for (let step = 0; step < 120; step++) {
+    for (let step = 0; step < 300; step++) {
       if (standing.size > 1 && random() < 0.3) {
         const id = [...standing.keys()][Math.floor(random() * standing.size)];
         await server.post(`/results/${id}/retraction`, { reason: 'a shared device' });
         standing.delete(id);
       } else {
-        const samples = Array.from({ length: 1 + Math.floor(random() * 3) }, () => 1 + Math.floor(random() * 25));
+        const samples = Array.from(
+          { length: 1 + Math.floor(random() * (step < 30 ? 3 : 20)) },
+          () => 1 + Math.floor(random() * 60 + step / 3),
+        );
         await subject.measure({ block: 1 }, samples);
         standing.set((await subject.results('limit=1')).results[0].id, samples);
       }
@@ -162,7 +165,8 @@ describe('results', () => {
       assert.equal(measured.median_us, (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2);
       assert.equal(measured.count, sorted.length);
       assert.equal(measured.low_us !== null, sorted.length >= 6);
-      if (sorted.length === 12) assert.deepEqual([measured.low_us, measured.high_us], [sorted[2], sorted[9]]);
+      const rank = Math.floor((sorted.length + 1) / 2 - 0.98 * Math.sqrt(sorted.length));
+      if (rank > 0) assert.deepEqual([measured.low_us, measured.high_us], [sorted[rank - 1], sorted.at(-rank)]);
     }
     assert.equal((await subject.results('retracted=true')).results[0].retraction.reason, 'a shared device');
   });

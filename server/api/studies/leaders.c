@@ -24,8 +24,7 @@ static tw_status estimate_noise(tw_db *db, const tw_measured_list *options, doub
             continue;
         double low_us, high_us;
         int64_t quartile = summary->sample_count / 4;
-        TW_TRY(tw_summary_sample_at(db, summary, quartile, &low_us, err));
-        TW_TRY(tw_summary_sample_at(db, summary, summary->sample_count - 1 - quartile, &high_us, err));
+        TW_TRY(tw_summary_range(db, summary, quartile, &low_us, &high_us, err));
         sum += (high_us - low_us) / summary->median_us / QUARTILE_DEVIATIONS;
         count++;
     }
