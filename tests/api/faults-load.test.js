@@ -25,7 +25,7 @@ async function growHistory(server, count) {
      INSERT INTO results (series, config, status, time_us, created_ms, key)
      SELECT series, config, status, time_us, created_ms, printf('old %07d', i) FROM n, results WHERE number = 1`,
     `UPDATE series SET result_count = result_count + ${count}, last_result = last_result + ${count}`,
-    `UPDATE samples SET count = count + ${count}`,
+    `INSERT INTO samples SELECT series, config, time_us, ${count} FROM results WHERE number = 1`,
     `UPDATE options SET sample_count = sample_count + ${count}, result_count = result_count + ${count}`,
   );
   await server.start();
