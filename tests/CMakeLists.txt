@@ -38,7 +38,3 @@ foreach(source ${fuzz_sources})
   target_link_libraries(fuzz-${name} PRIVATE fuzz-support -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz-${name})
 endforeach()
-
-# An example compiles its own sources. They are named here so that the linter knows how to read them.
-file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
-add_library(example-sources OBJECT EXCLUDE_FROM_ALL ${example_sources})
