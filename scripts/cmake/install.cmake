@@ -28,7 +28,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, libinih-dev")
 include(CPack)
 
-# A test builds the example against an installed copy. This target gives the linter its flags.
+# Tests build the examples as their users would. These targets give the linter their flags.
 if(TILEWRIGHT_TESTS)
   add_executable(custom-tiler EXCLUDE_FROM_ALL examples/custom-tiler/main.c)
   target_link_libraries(custom-tiler PRIVATE planner)
