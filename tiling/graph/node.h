@@ -88,6 +88,12 @@ const tw_attr *tw_node_attr(const tw_node *node, const char *name);
 int64_t tw_node_int(const tw_node *node, const char *name, int64_t fallback);
 double tw_node_float(const tw_node *node, const char *name, double fallback);
 
+/* Whether an optional input was given. */
+static inline bool tw_node_has_input(const tw_node *node, size_t index)
+{
+    return index < node->input_count && node->inputs[index] != TW_NONE;
+}
+
 static inline const tw_tensor *tw_node_input(const tw_bound_graph *graph, const tw_node *node, size_t index)
 {
     return &graph->values[node->inputs[index]].tensor;

@@ -65,7 +65,7 @@ static tw_conv conv_of(const tw_workload *workload)
         .group_cin = weight[1],
         .axes = {absent, absent, absent},
         .dtype = input->dtype,
-        .has_bias = node->input_count > 2 && node->inputs[2] != TW_NONE,
+        .has_bias = tw_node_has_input(node, 2),
     };
     size_t rank = spatial_rank(workload);
     for (size_t i = 0; i < rank; i++) {

@@ -1,11 +1,6 @@
 /* Elementwise operators, reductions and normalizations as steps. */
 #include "tiling/schedule/lower/lowering.h"
 
-static bool has_input(const tw_node *node, size_t index)
-{
-    return index < node->input_count && node->inputs[index] != TW_NONE;
-}
-
 /* Input `index`, broadcast to the node's first output, which is seen through `view`. */
 static size_t operand(tw_lowering *l, const tw_node *node, size_t index, const tw_view *view)
 {
@@ -33,7 +28,7 @@ static size_t clip(tw_lowering *l, const tw_node *node, const tw_view *view)
     size_t x = operand(l, node, 0, view);
     for (size_t b = 0; b < TW_COUNT(bounds); b++) {
         const tw_attr *attr = tw_node_attr(node, bounds[b].attr);
-        if (has_input(node, b + 1))
+        if (tw_node_has_input(node, b + 1))
             x = tw_add_binary(l, bounds[b].op, x, operand(l, node, b + 1, view));
         else if (attr)
             x = tw_add_binary(l, bounds[b].op, x, tw_add_attr(l, tw_step_at(l, x)->dtype, attr));
@@ -238,7 +233,7 @@ static size_t scale_and_shift(tw_lowering *l, const tw_node *node, const tw_dims
                               size_t y)
 {
     for (size_t i = 1; i <= 2; i++) {
-        if (!has_input(node, i))
+        if (!tw_node_has_input(node, i))
             continue;
         tw_shape shape = tw_node_input(l->graph, node, i)->shape;
         /* Before opset 21, a group norm has one parameter for each group, not each channel. */
