@@ -7,6 +7,7 @@
 #include "server/store/trials.h"
 #include "tiling/core/clock.h"
 #include "tiling/core/map.h"
+#include "tiling/core/order.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "samples are stored as little-endian doubles");
 
@@ -35,7 +36,7 @@ static tw_status set_median(batch *work, tw_result *result, tw_error *err)
     double *sorted = tw_arena_copy(&work->arena, result->samples_us, count, sizeof *sorted);
     if (!sorted)
         return tw_fail_memory(err);
-    qsort(sorted, count, sizeof *sorted, tw_compare_times);
+    qsort(sorted, count, sizeof *sorted, tw_compare_doubles);
     result->time_us = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     return TW_OK;
 }

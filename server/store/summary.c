@@ -3,16 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tiling/core/order.h"
+
 #define THIS_OPTION " WHERE series = ?1 AND config = ?2"
 
 /* With more, the row would no longer fit in its page's share and would overflow to another. */
 enum { MAX_RECENT = 96 };
-
-int tw_compare_times(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
 
 tw_summary tw_summary_of_row(const tw_rows *rows)
 {
@@ -152,7 +148,7 @@ static tw_status move_median(tw_db *db, tw_tally *tally, tw_error *err)
 static tw_status settle_samples(tw_db *db, tw_tally *tally, tw_error *err)
 {
     if (tally->recent_us.count > 1)
-        qsort(tally->recent_us.items, tally->recent_us.count, sizeof(double), tw_compare_times);
+        qsort(tally->recent_us.items, tally->recent_us.count, sizeof(double), tw_compare_doubles);
     TW_TRY(move_median(db, tally, err));
     if (tally->recent_us.count <= MAX_RECENT)
         return TW_OK;

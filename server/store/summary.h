@@ -43,7 +43,4 @@ tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err);
 tw_status tw_summary_range(tw_db *db, const tw_summary *summary, int64_t rank, double *out_low_us, double *out_high_us,
                            tw_error *err);
 
-/* For qsort. */
-int tw_compare_times(const void *a, const void *b);
-
 #endif

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tiling/core/order.h"
 #include "tiling/core/random.h"
 #include "tiling/search/tuner/tuner.h"
 
@@ -181,11 +182,6 @@ static void replay_seed(benchmark *all, size_t count, const settings *s, size_t 
     }
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double quantile(const double *sorted, size_t count, double share)
 {
     double place = share * (double)(count - 1);
@@ -197,7 +193,7 @@ static void report(benchmark *all, size_t count, const settings *s)
     double medians = 0, capped = 0, runs = 0;
     printf("%-24s %8s %8s %8s %8s\n", "trials to within 5%", "median", "25%", "75%", "ms/ask");
     for (benchmark *b = all; b < all + count; b++) {
-        qsort(b->trials, s->seeds, sizeof *b->trials, compare_doubles);
+        qsort(b->trials, s->seeds, sizeof *b->trials, tw_compare_doubles);
         double median = quantile(b->trials, s->seeds, 0.5);
         printf("%-24s %8.1f %8.1f %8.1f %8.2f\n", b->name, median, quantile(b->trials, s->seeds, 0.25),
                quantile(b->trials, s->seeds, 0.75), 1000 * b->ask_seconds / b->asks);

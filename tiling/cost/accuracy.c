@@ -3,11 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+#include "tiling/core/order.h"
 
 static double error_of(double ratio)
 {
@@ -22,7 +18,7 @@ static double factor_of(double ratio)
 static int compare_factors(const void *left, const void *right)
 {
     double a = factor_of(*(const double *)left), b = factor_of(*(const double *)right);
-    return compare_doubles(&a, &b);
+    return tw_compare_doubles(&a, &b);
 }
 
 double tw_quantile(double *values, size_t count, double share)
@@ -30,7 +26,7 @@ double tw_quantile(double *values, size_t count, double share)
     double place = share * (double)(count - 1);
     size_t below = (size_t)place, above = below + (below + 1 < count);
 
-    qsort(values, count, sizeof *values, compare_doubles);
+    qsort(values, count, sizeof *values, tw_compare_doubles);
     return values[below] + (place - (double)below) * (values[above] - values[below]);
 }
 

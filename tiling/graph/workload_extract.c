@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tiling/core/arithmetic.h"
+#include "tiling/core/order.h"
 #include "tiling/core/random.h"
 #include "tiling/graph/inference.h"
 #include "tiling/graph/matmul_form.h"
@@ -31,19 +32,13 @@ typedef struct {
     size_t node_count;
 } extraction;
 
-static int compare_indexes(const void *a, const void *b)
-{
-    size_t x = *(const size_t *)a, y = *(const size_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* NULL for a load. */
 static draft *producer_of(const extraction *e, size_t value)
 {
     if (value == TW_NONE)
         return NULL;
-    const size_t *found =
-        bsearch(&e->graph->values[value].producer, e->part->nodes, e->part->node_count, sizeof *found, compare_indexes);
+    const size_t *found = bsearch(&e->graph->values[value].producer, e->part->nodes, e->part->node_count, sizeof *found,
+                                  tw_compare_indexes);
     return found ? &e->drafts[found - e->part->nodes] : NULL;
 }
 
@@ -220,9 +215,9 @@ static int compare_stores(const void *a, const void *b)
 {
     const store *x = a, *y = b;
     if (x->position != y->position)
-        return compare_indexes(&x->position, &y->position);
+        return tw_compare_indexes(&x->position, &y->position);
     return x->signature != y->signature ? (x->signature > y->signature ? 1 : -1)
-                                        : compare_indexes(&x->given, &y->given);
+                                        : tw_compare_indexes(&x->given, &y->given);
 }
 
 /* The part's outputs, in an order that follows from what they compute. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "tests/unit/tile/support.h"
+#include "tiling/core/order.h"
 #include "tiling/cost/conv.h"
 #include "tiling/search/conv_search.h"
 
@@ -37,11 +38,6 @@ static bool next_tile(const tw_conv *conv, tw_conv_tile *tile)
 #define MAX_SIDE 4 /* Steps of hout, wout and n in the small convolutions below. */
 #define MAX_BLOCKS (MAX_SIDE * MAX_SIDE * MAX_SIDE)
 
-static int by_time(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The time of each L1 block's best tile, fastest first. */
 static void brute_force(const tw_conv *conv, const tw_target *target, double best_us[MAX_BLOCKS])
 {
@@ -53,7 +49,7 @@ static void brute_force(const tw_conv *conv, const tw_target *target, double bes
         if (tw_conv_check(conv, target, &t, NULL))
             best_us[block] = fmin(best_us[block], tw_conv_predict(conv, target, &t).time_us);
     } while (next_tile(conv, &t));
-    qsort(best_us, MAX_BLOCKS, sizeof *best_us, by_time);
+    qsort(best_us, MAX_BLOCKS, sizeof *best_us, tw_compare_doubles);
 }
 
 static tw_conv small_conv(tw_random *r)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tiling/core/arithmetic.h"
+#include "tiling/core/order.h"
 
 /* Edges that one search for a cycle may follow. The real models need under a hundred. */
 #define WALK_BUDGET 512
@@ -27,12 +28,6 @@ tw_status tw_partition_init(tw_partition *partition, tw_arena *arena, const tw_d
             (tw_membership){.cluster = n, .next_member = TW_NONE, .last_member = n, .position = n, .width = width};
     }
     return TW_OK;
-}
-
-static int compare_indexes(const void *a, const void *b)
-{
-    size_t left = *(const size_t *)a, right = *(const size_t *)b;
-    return (left > right) - (left < right);
 }
 
 /* False if it was marked already. */
@@ -89,7 +84,7 @@ void tw_partition_part(tw_partition *partition, const size_t *clusters, size_t c
         for (size_t i = 0; i < node->input_count; i++)
             add_operand(partition, node->inputs[i], out_part);
     }
-    qsort(partition->part_nodes, subgraph->node_count, sizeof(size_t), compare_indexes);
+    qsort(partition->part_nodes, subgraph->node_count, sizeof(size_t), tw_compare_indexes);
 
     for (size_t m = 0; m < subgraph->node_count; m++) {
         const tw_node *node = &graph->nodes[partition->part_nodes[m]];
@@ -119,7 +114,7 @@ size_t tw_partition_ready_position(const tw_partition *partition, size_t cluster
 }
 
 typedef struct {
-    size_t position; /* First, so that `compare_indexes` sorts by it. */
+    size_t position; /* First, so that `tw_compare_indexes` sorts by it. */
     size_t cluster;
 } placed_cluster;
 
@@ -200,8 +195,8 @@ static size_t reorder(tw_partition *partition, walk *forward, walk *backward)
     placed_cluster order[2 * WALK_BUDGET + 2];
     size_t positions[TW_COUNT(order)];
     size_t count = 0;
-    qsort(backward->found, backward->found_count, sizeof *order, compare_indexes);
-    qsort(forward->found, forward->found_count, sizeof *order, compare_indexes);
+    qsort(backward->found, backward->found_count, sizeof *order, tw_compare_indexes);
+    qsort(forward->found, forward->found_count, sizeof *order, tw_compare_indexes);
     for (size_t i = 0; i < backward->found_count; i++)
         order[count++] = backward->found[i];
     order[count++] = (placed_cluster){partition->nodes[forward->from].position, forward->from};
@@ -211,7 +206,7 @@ static size_t reorder(tw_partition *partition, walk *forward, walk *backward)
 
     for (size_t i = 0; i < count; i++)
         positions[i] = order[i].position;
-    qsort(positions, count, sizeof *positions, compare_indexes);
+    qsort(positions, count, sizeof *positions, tw_compare_indexes);
     for (size_t i = 0; i < count; i++)
         partition->nodes[order[i].cluster].position = positions[i];
     return positions[backward->found_count];
