@@ -4,7 +4,7 @@
 
 #include "tiling/core/target.h"
 #include "tiling/cost/coefficients.h"
-#include "tiling/schedule/rules.h"
+#include "tiling/kernel/vector/schedule_rules.h"
 
 extern const tw_coefficients tw_v1_coefficients, tw_v2_coefficients;
 extern const tw_schedule_rules tw_v1_schedule_rules, tw_v2_schedule_rules;

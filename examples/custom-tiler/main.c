@@ -9,10 +9,10 @@
 #include "platform/catalogue.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/graph/bind.h"
-#include "tiling/op/answer.h"
-#include "tiling/op/builtin.h"
-#include "tiling/op/layout.h"
-#include "tiling/op/registry.h"
+#include "tiling/kernel/answer.h"
+#include "tiling/kernel/builtin.h"
+#include "tiling/kernel/layout.h"
+#include "tiling/kernel/registry.h"
 
 /* The added tiler is for a Softmax kernel of our own that keeps one whole row in UB. */
 

@@ -174,7 +174,7 @@ tw_status tw_app_run_handler(tw_app *app, tw_status (*handler)(tw_call *call, tw
 /* A write that a worker waits for. */
 typedef struct {
     tw_call *call;
-    tw_step *step;
+    tw_call_step *step;
     void *context;
     tw_status status;
     sem_t finished;
@@ -194,7 +194,7 @@ static void finish_awaited(tw_write *write, tw_status status)
     sem_post(&awaited->finished);
 }
 
-tw_status tw_call_write(tw_call *call, tw_step *step, void *context, tw_error *err)
+tw_status tw_call_write(tw_call *call, tw_call_step *step, void *context, tw_error *err)
 {
     assert(pool_of(call) && pool_of(call) != call->app->readers);
     tw_db *reader = call->db;

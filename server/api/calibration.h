@@ -4,7 +4,7 @@
 
 #include "platform/platform.h"
 #include "server/api/call.h"
-#include "tiling/cost/calibration.h"
+#include "tiling/evidence/calibration.h"
 
 /* One fit of a platform, and the results that it was made from. */
 typedef struct {

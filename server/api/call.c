@@ -173,13 +173,13 @@ void tw_call_deinit(tw_call *call)
     tw_arena_deinit(&call->arena);
 }
 
-void tw_call_defer_write(tw_call *call, tw_step *step, void *context)
+void tw_call_defer_write(tw_call *call, tw_call_step *step, void *context)
 {
     call->deferred = step;
     call->deferred_context = context;
 }
 
-void tw_call_stream(tw_call *call, tw_step *step, void *context)
+void tw_call_stream(tw_call *call, tw_call_step *step, void *context)
 {
     call->stream = step;
     call->stream_context = context;

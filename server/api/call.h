@@ -25,7 +25,7 @@ typedef struct {
 } tw_pair;
 
 /* More of a handler, run elsewhere or later. */
-typedef tw_status tw_step(tw_call *call, void *context, tw_error *err);
+typedef tw_status tw_call_step(tw_call *call, void *context, tw_error *err);
 
 typedef struct {
     void (*release)(void *held);
@@ -65,7 +65,7 @@ struct tw_call {
 
     /* For server/api/app.c. */
     tw_error err;
-    tw_step *deferred, *stream;
+    tw_call_step *deferred, *stream;
     void *deferred_context, *stream_context;
     tw_write write;
     void (*finished)(tw_call *call);
@@ -111,14 +111,14 @@ tw_status tw_call_hold(tw_call *call, void (*release)(void *held), void *held, t
 void *tw_call_state(const tw_call *call, const tw_resource *resource);
 
 /* For a worker: runs `step` on the writer, with `call->db` writable, and waits for the commit. All or nothing. */
-tw_status tw_call_write(tw_call *call, tw_step *step, void *context, tw_error *err);
+tw_status tw_call_write(tw_call *call, tw_call_step *step, void *context, tw_error *err);
 /* The same without holding a thread: `step` runs once the handler has returned TW_OK, and writes the reply. */
-void tw_call_defer_write(tw_call *call, tw_step *step, void *context);
+void tw_call_defer_write(tw_call *call, tw_call_step *step, void *context);
 /*
  * Sends a long reply in parts, the first being what the handler wrote. Each time the client has taken a part, `step`
  * runs on a worker and writes the next to the emptied `call->out`, until it writes nothing. No query stays open in
  * between, so a slow client holds up nothing.
  */
-void tw_call_stream(tw_call *call, tw_step *step, void *context);
+void tw_call_stream(tw_call *call, tw_call_step *step, void *context);
 
 #endif

@@ -8,7 +8,7 @@
 #include "server/formats/result_export.h"
 #include "server/formats/tile_export.h"
 #include "server/store/choices.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 1000 };
 

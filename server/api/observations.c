@@ -8,7 +8,7 @@
 #include "server/store/calibration.h"
 #include "server/store/options.h"
 #include "server/store/workloads.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 /* Plans choose among the fast configs, so it is their predictions that have to be right. */
 #define CONFIGS_A_WORKLOAD 8

@@ -4,7 +4,7 @@
 
 #include "platform/platform.h"
 #include "server/store/db.h"
-#include "tiling/cost/calibration.h"
+#include "tiling/evidence/calibration.h"
 
 typedef TW_LIST(tw_observation) tw_observations;
 

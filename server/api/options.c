@@ -10,7 +10,7 @@
 #include "server/formats/option_json.h"
 #include "server/store/choices.h"
 #include "server/store/results.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { DEFAULT_PREDICTED = 20, MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
 

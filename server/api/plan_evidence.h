@@ -3,7 +3,7 @@
 #define TW_API_PLAN_EVIDENCE_H
 
 #include "server/api/workloads.h"
-#include "tiling/schedule/plan/plan.h"
+#include "tiling/plan/plan.h"
 
 typedef struct {
     tw_known_workload workload;

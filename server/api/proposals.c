@@ -9,7 +9,7 @@
 #include "server/formats/option_json.h"
 #include "server/formats/proposal_markdown.h"
 #include "server/store/choices.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { MAX_TEXT_BYTES = 16 << 10, MAX_REVIEWS = 1000 };
 

@@ -6,7 +6,7 @@
 #include "server/api/platforms.h"
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { MAX_ENTRIES = 256, MAX_CONFIG_BYTES = 16 << 10, MAX_ENV_BYTES = 2048 };
 

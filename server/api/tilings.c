@@ -13,10 +13,10 @@
 #include "server/formats/config_json.h"
 #include "server/formats/option_json.h"
 #include "server/formats/workload_json.h"
-#include "tiling/op/answer.h"
-#include "tiling/op/layout.h"
-#include "tiling/op/registry.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/answer.h"
+#include "tiling/kernel/layout.h"
+#include "tiling/kernel/registry.h"
+#include "tiling/kernel/tiling.h"
 
 enum { MAX_ALTERNATIVES = 100, MAX_TILER_NAME = 64, MAX_COMPILE_INFO_BYTES = 65536 };
 

@@ -11,7 +11,7 @@
 #include "server/formats/space_json.h"
 #include "server/formats/workload_json.h"
 #include "server/store/options.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { MAX_NAME_BYTES = 512, MAX_LISTED_SERIES = 100, MEMO_BYTES = 24 << 20 };
 

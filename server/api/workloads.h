@@ -5,8 +5,8 @@
 #include "platform/platform.h"
 #include "server/api/call.h"
 #include "server/store/workloads.h"
-#include "tiling/op/tiler.h"
-#include "tiling/search/tuner/space.h"
+#include "tiling/kernel/tiler.h"
+#include "tiling/tuner/space.h"
 
 typedef struct {
     tw_workload_row row;        /* Its number is 0 until it is stored. */

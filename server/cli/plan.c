@@ -10,7 +10,7 @@
 #include "server/cli/file.h"
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
-#include "tiling/tile/text.h"
+#include "tiling/config/text.h"
 
 #define MAX_INI_BYTES TW_MIB(1)
 

@@ -7,8 +7,8 @@
 #include <uniwidth.h>
 
 #include "server/cli/duration.h"
+#include "tiling/config/text.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/tile/text.h"
 
 /* A longer title pushes its own tile to the right, and not everyone's. */
 #define MAX_TITLE_COLUMNS 56

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "tiling/config/text.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/tile/text.h"
 
 #define MAX_SCHEDULE_NUMBER 65535
 

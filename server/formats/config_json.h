@@ -4,7 +4,7 @@
 
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
-#include "tiling/tile/config.h"
+#include "tiling/config/config.h"
 
 /* Reads the object, or a string in any of PyPTO's forms. It checks no tile rule. */
 tw_status tw_config_read(const cJSON *json, tw_config *out_config, tw_error *err);

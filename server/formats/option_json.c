@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "server/formats/config_json.h"
-#include "tiling/op/launch.h"
-#include "tiling/op/layout.h"
-#include "tiling/tile/text.h"
+#include "tiling/config/text.h"
+#include "tiling/kernel/launch.h"
+#include "tiling/kernel/layout.h"
 
 static void put_printed(tw_bytes *out, const char *key, const tw_config *config,
                         void (*print)(const tw_config *config, tw_bytes *out))

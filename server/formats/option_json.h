@@ -3,7 +3,7 @@
 #define TW_FORMATS_OPTION_JSON_H
 
 #include "server/formats/json_write.h"
-#include "tiling/op/tiler.h"
+#include "tiling/kernel/tiler.h"
 
 /* "config", and the same as PyPTO's "python" and "text". */
 void tw_put_config_fields(tw_bytes *out, const tw_config *config);

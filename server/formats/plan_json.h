@@ -5,7 +5,7 @@
 #include "platform/platform.h"
 #include "server/formats/json_write.h"
 #include "tiling/graph/bind.h"
-#include "tiling/schedule/plan/plan.h"
+#include "tiling/plan/plan.h"
 
 /* Here and below, "members" are those of a JSON object, without its braces. */
 

@@ -4,7 +4,7 @@
 
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
-#include "tiling/search/tuner/space.h"
+#include "tiling/tuner/space.h"
 
 /* Reads {"parameters", "constraints"?} or {"columns", "rows"}. The space outlives `json`. */
 tw_status tw_space_read(tw_arena *arena, const cJSON *json, tw_space *out_space, tw_error *err);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "server/formats/config_json.h"
+#include "tiling/config/text.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/tile/text.h"
 
 /* A line break would end the comment, and let a name become code. */
 static void put_comment_text(tw_bytes *out, const char *text)

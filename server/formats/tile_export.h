@@ -4,7 +4,7 @@
 
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
-#include "tiling/op/tiler.h"
+#include "tiling/kernel/tiler.h"
 
 #define TW_LOCK_VERSION 1
 

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "tiling/core/arithmetic.h"
-#include "tiling/search/tuner/tuner.h"
+#include "tiling/tuner/tuner.h"
 
 enum { MAX_TRIALS = 2000, MAX_VALUES = 1000, WORKERS = 32, REPEATS = 20 };
 
@@ -61,11 +61,11 @@ static tw_status time_space(tw_arena *arena, size_t index, tw_error *err)
 
     tw_tuner_picks points, picks;
     TW_TRY(tw_tuner_propose(tuner, arena, &(tw_tuner_query){.count = MAX_TRIALS + WORKERS}, &points, err));
-    tw_observation *observations = TW_NEW(arena, tw_observation, MAX_TRIALS);
+    tw_outcome *observations = TW_NEW(arena, tw_outcome, MAX_TRIALS);
     if (!observations || points.count < MAX_TRIALS + WORKERS)
         return tw_fail(err, TW_INTERNAL, "too few points, or no memory");
     for (size_t i = 0; i < MAX_TRIALS; i++) {
-        observations[i] = (tw_observation){points.points[i], 1};
+        observations[i] = (tw_outcome){points.points[i], 1};
         for (size_t p = 0; p < space.parameter_count; p++)
             observations[i].time_us += fabs(log((points.points[i].levels[p] + 1) / 5.0));
     }

@@ -5,7 +5,7 @@
 
 #include "platform/catalogue.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/search/conv_search.h"
+#include "tiling/kernel/conv/search.h"
 
 #define REPEATS 5
 

@@ -5,7 +5,7 @@
 
 #include "platform/catalogue.h"
 #include "server/formats/workload_json.h"
-#include "tiling/op/tiling.h"
+#include "tiling/kernel/tiling.h"
 
 enum { CALLS = 200 };
 

@@ -6,8 +6,8 @@
 #include "platform/catalogue.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/random.h"
-#include "tiling/cost/accuracy.h"
-#include "tiling/op/matmul_options.h"
+#include "tiling/evidence/accuracy.h"
+#include "tiling/kernel/matmul/options.h"
 
 #define SHAPES 1000
 

@@ -14,7 +14,7 @@
 
 #include "tiling/core/order.h"
 #include "tiling/core/random.h"
-#include "tiling/search/tuner/tuner.h"
+#include "tiling/tuner/tuner.h"
 
 #define USAGE                                                                                          \
     "usage: bench-replay [-n SEEDS] [-s FIRST_SEED] [-c CAP] [-b BATCH] [-w HISTORY] FILE.csv.gz...\n" \
@@ -37,7 +37,7 @@ typedef struct {
     const tw_tuner *tuner;
     const double *times; /* By row; 0 for a failure. */
     double best;
-    tw_observation history[HISTORY_TRIALS]; /* What it offers to the other devices under the current seed. */
+    tw_outcome history[HISTORY_TRIALS]; /* What it offers to the other devices under the current seed. */
     double trials[MAX_SEEDS];
     double asks, ask_seconds;
 } benchmark;
@@ -119,16 +119,16 @@ static void prepare(tw_arena *arena, benchmark *all, size_t count, const setting
     }
 }
 
-static tw_observation measure(const benchmark *b, tw_point point)
+static tw_outcome measure(const benchmark *b, tw_point point)
 {
     size_t row = tw_point_set_find(&b->space.table, point.levels);
     require(b->times && row != TW_NONE, "the search left the space");
     double time = b->times[row];
-    return (tw_observation){point, time, .failed = time == 0};
+    return (tw_outcome){point, time, .failed = time == 0};
 }
 
 /* Runs a study until a time is at most `goal`, and gives the trials used. */
-static size_t run_study(benchmark *b, tw_tuner_query query, size_t cap, double goal, tw_observation *observations)
+static size_t run_study(benchmark *b, tw_tuner_query query, size_t cap, double goal, tw_outcome *observations)
 {
     query.observations = observations;
     for (;;) {
@@ -141,7 +141,7 @@ static size_t run_study(benchmark *b, tw_tuner_query query, size_t cap, double g
         b->asks++;
         bool is_over = picks.count == 0;
         for (size_t i = 0; i < picks.count && !is_over; i++) {
-            tw_observation result = observations[query.observation_count++] = measure(b, picks.points[i]);
+            tw_outcome result = observations[query.observation_count++] = measure(b, picks.points[i]);
             is_over = query.observation_count == cap || (!result.failed && result.time_us <= goal);
         }
         tw_arena_deinit(&arena);
@@ -167,7 +167,7 @@ static void make_history(benchmark *b, history_kind kind, uint64_t seed)
 
 static void replay_seed(benchmark *all, size_t count, const settings *s, size_t index)
 {
-    static tw_observation observations[MAX_CAP];
+    static tw_outcome observations[MAX_CAP];
     uint64_t seed = s->first_seed + index;
     bool has_history = s->history != COLD && s->history != PRIOR;
     for (size_t i = 0; i < count && has_history; i++)

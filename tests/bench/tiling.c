@@ -6,7 +6,7 @@
 #include "platform/catalogue.h"
 #include "server/formats/workload_json.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/op/answer.h"
+#include "tiling/kernel/answer.h"
 
 enum { ROUNDS = 20, CALLS = 2000 };
 

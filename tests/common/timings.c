@@ -10,9 +10,9 @@
 #include "tests/common/timings_row.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/random.h"
-#include "tiling/cost/calibration.h"
-#include "tiling/op/matmul_options.h"
-#include "tiling/op/tiling.h"
+#include "tiling/evidence/calibration.h"
+#include "tiling/kernel/matmul/options.h"
+#include "tiling/kernel/tiling.h"
 
 const char *timings_cell(const timings_row *row, const char *column)
 {

@@ -5,8 +5,8 @@
 #ifndef TW_TESTS_TIMINGS_H
 #define TW_TESTS_TIMINGS_H
 
-#include "tiling/cost/accuracy.h"
-#include "tiling/op/tiler.h"
+#include "tiling/evidence/accuracy.h"
+#include "tiling/kernel/tiler.h"
 
 typedef struct {
     const char *source, *soc, *op, *dtype;

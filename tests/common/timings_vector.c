@@ -1,4 +1,5 @@
 /* The vendor's vector operators, as graphs of ours. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

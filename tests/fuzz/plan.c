@@ -1,5 +1,5 @@
 /* Graphs as JSON, all the way to a plan: odd shapes and pinned tiles reach fusion, the tilers and the cost model. */
-#include "tiling/schedule/plan/plan.h"
+#include "tiling/plan/plan.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 
 #include "server/formats/space_json.h"
 #include "tests/fuzz/support/fuzz.h"
-#include "tiling/search/tuner/walk.h"
+#include "tiling/tuner/walk.h"
 
 enum { WALK_BUDGET = 5000, MAX_VISITS = 50 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tests/fuzz/support/fuzz.h"
-#include "tiling/tile/text.h"
+#include "tiling/config/text.h"
 
 static const char *printed(tw_arena *arena, void (*print)(const tw_config *, tw_bytes *), const tw_config *config)
 {

@@ -49,7 +49,8 @@ typedef struct {
 typedef struct {
     const char *name; /* "V1" or "V2" */
     tw_limits limits;
-    const struct tw_schedule_rules *schedule;   /* Passes, case generators, templates: tiling/schedule/rules.h */
+    const struct tw_schedule_rules
+        *schedule; /* Passes, case generators, templates: tiling/kernel/vector/schedule_rules.h */
     const struct tw_coefficients *coefficients; /* tiling/cost/coefficients.h */
 } tw_generation;
 

@@ -2,8 +2,8 @@
 #ifndef TW_COST_OPTION_H
 #define TW_COST_OPTION_H
 
+#include "tiling/config/config.h"
 #include "tiling/cost/prediction.h"
-#include "tiling/tile/config.h"
 
 typedef struct {
     tw_config config;

@@ -43,7 +43,7 @@ typedef struct {
     const char *const *words; /* The choices, the default first, ending in NULL. */
     size_t input;             /* The position at which it may come as a constant input; 0 for none. */
     bool is_transient;        /* Inference uses it up, so normal form does not have it. */
-} tw_parameter;
+} tw_op_parameter;
 
 typedef struct tw_inference tw_inference;
 
@@ -55,8 +55,8 @@ typedef struct {
     tw_op_class class;
     size_t min_inputs, max_inputs;
     tw_infer *infer;
-    const tw_parameter *parameters; /* Ends with a zeroed row; NULL if there are none. */
-    size_t extra_outputs;           /* How many it may have beyond one. */
+    const tw_op_parameter *parameters; /* Ends with a zeroed row; NULL if there are none. */
+    size_t extra_outputs;              /* How many it may have beyond one. */
 } tw_op_info;
 
 /* One application of an operator. The caller of `tw_apply` fills in the first group. */

@@ -23,10 +23,10 @@
 #ifndef TW_GRAPH_NODE_H
 #define TW_GRAPH_NODE_H
 
+#include "tiling/config/scope.h"
 #include "tiling/core/map.h"
 #include "tiling/core/tensor.h"
 #include "tiling/graph/op.h"
-#include "tiling/tile/scope.h"
 
 /* One element of a constant: `real` for floating-point types, otherwise `integer`. */
 typedef union {

@@ -28,79 +28,81 @@
     INTS("kernel_shape", OPTIONAL), INTS("strides", OPTIONAL), INTS("dilations", OPTIONAL), INTS("pads", OPTIONAL), \
         WORD("auto_pad", CHOICES("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), TRANSIENT)
 
-static const tw_parameter arg_reduce[] = {AXIS(.fallback = 0), FLAG("keepdims", 1), FLAG("select_last_index", 0), END};
-static const tw_parameter average_pool[] = {WINDOW, FLAG("ceil_mode", 0), FLAG("count_include_pad", 0), END};
-static const tw_parameter batch_norm[] = {FLOAT("epsilon", 1e-5), FLAG("training_mode", 0, TRANSIENT),
-                                          IGNORED("momentum"), IGNORED("spatial"), END};
-static const tw_parameter cast[] = {
+static const tw_op_parameter arg_reduce[] = {AXIS(.fallback = 0), FLAG("keepdims", 1), FLAG("select_last_index", 0),
+                                             END};
+static const tw_op_parameter average_pool[] = {WINDOW, FLAG("ceil_mode", 0), FLAG("count_include_pad", 0), END};
+static const tw_op_parameter batch_norm[] = {FLOAT("epsilon", 1e-5), FLAG("training_mode", 0, TRANSIENT),
+                                             IGNORED("momentum"), IGNORED("spatial"), END};
+static const tw_op_parameter cast[] = {
     {"to", TW_PARAMETER_DTYPE, OPTIONAL}, IGNORED("saturate"), IGNORED("round_mode"), END};
-static const tw_parameter clip[] = {FLOAT("min", 0, .presence = OPTIONAL), FLOAT("max", 0, .presence = OPTIONAL), END};
-static const tw_parameter collective[] = {INT("world_size", REQUIRED), AXIS(OPTIONAL), END};
-static const tw_parameter concat[] = {AXIS(REQUIRED), END};
-static const tw_parameter constant[] = {NUMBERS("value", TRANSIENT),
-                                        INTS("shape", OPTIONAL),
-                                        {"dtype", TW_PARAMETER_DTYPE, OPTIONAL},
-                                        INT("value_int", OPTIONAL),
-                                        INTS("value_ints", OPTIONAL),
-                                        FLOAT("value_float", 0, .presence = OPTIONAL),
-                                        NUMBERS("value_floats", TRANSIENT),
-                                        END};
-static const tw_parameter conv[] = {WINDOW, INT("group", .fallback = 1), END};
-static const tw_parameter cum_sum[] = {AXIS(REQUIRED, .input = 1), FLAG("exclusive", 0), FLAG("reverse", 0), END};
-static const tw_parameter dropout[] = {IGNORED("ratio"), IGNORED("seed"), END};
-static const tw_parameter unit_alpha[] = {FLOAT("alpha", 1), END};
-static const tw_parameter expand[] = {INTS("shape", REQUIRED, .input = 1), END};
-static const tw_parameter flatten[] = {INT("axis", .fallback = 1), END};
-static const tw_parameter gather[] = {AXIS(.fallback = 0), END};
-static const tw_parameter gelu[] = {WORD("approximate", CHOICES("none", "tanh")), END};
-static const tw_parameter gemm[] = {FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1), FLOAT("beta", 1), END};
-static const tw_parameter group_norm[] = {INT("num_groups", REQUIRED), FLOAT("epsilon", 1e-5), IGNORED("stash_type"),
-                                          END};
-static const tw_parameter hard_sigmoid[] = {FLOAT("alpha", 0.2), FLOAT("beta", 0.5), END};
-static const tw_parameter is_inf[] = {FLAG("detect_negative", 1), FLAG("detect_positive", 1), END};
-static const tw_parameter layer_norm[] = {AXIS(.fallback = -1), FLOAT("epsilon", 1e-5), IGNORED("stash_type"), END};
-static const tw_parameter leaky_relu[] = {FLOAT("alpha", 0.01), END};
-static const tw_parameter matmul[] = {FLAG("transA", 0), FLAG("transB", 0), END};
-static const tw_parameter max_pool[] = {WINDOW, FLAG("ceil_mode", 0), IGNORED("storage_order"), END};
-static const tw_parameter mod[] = {FLAG("fmod", 0), END};
-static const tw_parameter pad[] = {INTS("pads", REQUIRED, .input = 1),
-                                   WORD("mode", CHOICES("constant", "reflect", "edge", "wrap")),
-                                   FLOAT("value", 0, .input = 2), INTS("axes", OPTIONAL, .input = 3, TRANSIENT), END};
-static const tw_parameter reduce[] = {INTS("axes", OPTIONAL, .input = 1), FLAG("keepdims", 1),
-                                      FLAG("noop_with_empty_axes", 0, TRANSIENT), END};
-static const tw_parameter reshape[] = {INTS("shape", REQUIRED, .input = 1), FLAG("allowzero", 0), END};
-static const tw_parameter scatter[] = {WORD("reduction", CHOICES("none", "add", "mul", "max", "min")), END};
-static const tw_parameter shape[] = {INT("start", .fallback = 0), INT("end", .fallback = TW_MAX_RANK), END};
-static const tw_parameter slice[] = {INTS("starts", REQUIRED, .input = 1), INTS("ends", REQUIRED, .input = 2),
-                                     INTS("axes", OPTIONAL, .input = 3, TRANSIENT), INTS("steps", OPTIONAL, .input = 4),
-                                     END};
-static const tw_parameter softmax[] = {AXIS(OPTIONAL), END};
-static const tw_parameter split[] = {AXIS(.fallback = 0), INTS("split", OPTIONAL, .input = 1),
-                                     INT("num_outputs", OPTIONAL, TRANSIENT), END};
-static const tw_parameter squeeze[] = {INTS("axes", OPTIONAL, .input = 1), END};
-static const tw_parameter stitch[] = {INT("N", OPTIONAL), END};
-static const tw_parameter tile[] = {INTS("repeats", REQUIRED, .input = 1), END};
-static const tw_parameter transpose[] = {INTS("perm", OPTIONAL), END};
-static const tw_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
-static const tw_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
+static const tw_op_parameter clip[] = {FLOAT("min", 0, .presence = OPTIONAL), FLOAT("max", 0, .presence = OPTIONAL),
+                                       END};
+static const tw_op_parameter collective[] = {INT("world_size", REQUIRED), AXIS(OPTIONAL), END};
+static const tw_op_parameter concat[] = {AXIS(REQUIRED), END};
+static const tw_op_parameter constant[] = {NUMBERS("value", TRANSIENT),
+                                           INTS("shape", OPTIONAL),
+                                           {"dtype", TW_PARAMETER_DTYPE, OPTIONAL},
+                                           INT("value_int", OPTIONAL),
+                                           INTS("value_ints", OPTIONAL),
+                                           FLOAT("value_float", 0, .presence = OPTIONAL),
+                                           NUMBERS("value_floats", TRANSIENT),
+                                           END};
+static const tw_op_parameter conv[] = {WINDOW, INT("group", .fallback = 1), END};
+static const tw_op_parameter cum_sum[] = {AXIS(REQUIRED, .input = 1), FLAG("exclusive", 0), FLAG("reverse", 0), END};
+static const tw_op_parameter dropout[] = {IGNORED("ratio"), IGNORED("seed"), END};
+static const tw_op_parameter unit_alpha[] = {FLOAT("alpha", 1), END};
+static const tw_op_parameter expand[] = {INTS("shape", REQUIRED, .input = 1), END};
+static const tw_op_parameter flatten[] = {INT("axis", .fallback = 1), END};
+static const tw_op_parameter gather[] = {AXIS(.fallback = 0), END};
+static const tw_op_parameter gelu[] = {WORD("approximate", CHOICES("none", "tanh")), END};
+static const tw_op_parameter gemm[] = {FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1), FLOAT("beta", 1), END};
+static const tw_op_parameter group_norm[] = {INT("num_groups", REQUIRED), FLOAT("epsilon", 1e-5), IGNORED("stash_type"),
+                                             END};
+static const tw_op_parameter hard_sigmoid[] = {FLOAT("alpha", 0.2), FLOAT("beta", 0.5), END};
+static const tw_op_parameter is_inf[] = {FLAG("detect_negative", 1), FLAG("detect_positive", 1), END};
+static const tw_op_parameter layer_norm[] = {AXIS(.fallback = -1), FLOAT("epsilon", 1e-5), IGNORED("stash_type"), END};
+static const tw_op_parameter leaky_relu[] = {FLOAT("alpha", 0.01), END};
+static const tw_op_parameter matmul[] = {FLAG("transA", 0), FLAG("transB", 0), END};
+static const tw_op_parameter max_pool[] = {WINDOW, FLAG("ceil_mode", 0), IGNORED("storage_order"), END};
+static const tw_op_parameter mod[] = {FLAG("fmod", 0), END};
+static const tw_op_parameter pad[] = {
+    INTS("pads", REQUIRED, .input = 1), WORD("mode", CHOICES("constant", "reflect", "edge", "wrap")),
+    FLOAT("value", 0, .input = 2), INTS("axes", OPTIONAL, .input = 3, TRANSIENT), END};
+static const tw_op_parameter reduce[] = {INTS("axes", OPTIONAL, .input = 1), FLAG("keepdims", 1),
+                                         FLAG("noop_with_empty_axes", 0, TRANSIENT), END};
+static const tw_op_parameter reshape[] = {INTS("shape", REQUIRED, .input = 1), FLAG("allowzero", 0), END};
+static const tw_op_parameter scatter[] = {WORD("reduction", CHOICES("none", "add", "mul", "max", "min")), END};
+static const tw_op_parameter shape[] = {INT("start", .fallback = 0), INT("end", .fallback = TW_MAX_RANK), END};
+static const tw_op_parameter slice[] = {INTS("starts", REQUIRED, .input = 1), INTS("ends", REQUIRED, .input = 2),
+                                        INTS("axes", OPTIONAL, .input = 3, TRANSIENT),
+                                        INTS("steps", OPTIONAL, .input = 4), END};
+static const tw_op_parameter softmax[] = {AXIS(OPTIONAL), END};
+static const tw_op_parameter split[] = {AXIS(.fallback = 0), INTS("split", OPTIONAL, .input = 1),
+                                        INT("num_outputs", OPTIONAL, TRANSIENT), END};
+static const tw_op_parameter squeeze[] = {INTS("axes", OPTIONAL, .input = 1), END};
+static const tw_op_parameter stitch[] = {INT("N", OPTIONAL), END};
+static const tw_op_parameter tile[] = {INTS("repeats", REQUIRED, .input = 1), END};
+static const tw_op_parameter transpose[] = {INTS("perm", OPTIONAL), END};
+static const tw_op_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
+static const tw_op_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
 
-static const tw_parameter attention[] = {FLAG("is_causal", 0),
-                                         INT("q_num_heads", OPTIONAL),
-                                         INT("kv_num_heads", OPTIONAL),
-                                         FLOAT("scale", 0, .presence = OPTIONAL),
-                                         FLOAT("softcap", 0),
-                                         IGNORED("softmax_precision"),
-                                         IGNORED("qk_matmul_output_mode"),
-                                         END};
-static const tw_parameter rotary[] = {FLAG("interleaved", 0), INT("num_heads", OPTIONAL),
-                                      INT("rotary_embedding_dim", .fallback = 0), END};
-static const tw_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
-static const tw_parameter cast_like[] = {IGNORED("saturate"), IGNORED("round_mode"), END};
-static const tw_parameter einsum[] = {{"equation", TW_PARAMETER_TEXT, REQUIRED}, END};
-static const tw_parameter eye_like[] = {{"dtype", TW_PARAMETER_DTYPE, OPTIONAL}, INT("k", .fallback = 0), END};
-static const tw_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
-static const tw_parameter instance_norm[] = {FLOAT("epsilon", 1e-5), END};
-static const tw_parameter resize[] = {
+static const tw_op_parameter attention[] = {FLAG("is_causal", 0),
+                                            INT("q_num_heads", OPTIONAL),
+                                            INT("kv_num_heads", OPTIONAL),
+                                            FLOAT("scale", 0, .presence = OPTIONAL),
+                                            FLOAT("softcap", 0),
+                                            IGNORED("softmax_precision"),
+                                            IGNORED("qk_matmul_output_mode"),
+                                            END};
+static const tw_op_parameter rotary[] = {FLAG("interleaved", 0), INT("num_heads", OPTIONAL),
+                                         INT("rotary_embedding_dim", .fallback = 0), END};
+static const tw_op_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
+static const tw_op_parameter cast_like[] = {IGNORED("saturate"), IGNORED("round_mode"), END};
+static const tw_op_parameter einsum[] = {{"equation", TW_PARAMETER_TEXT, REQUIRED}, END};
+static const tw_op_parameter eye_like[] = {{"dtype", TW_PARAMETER_DTYPE, OPTIONAL}, INT("k", .fallback = 0), END};
+static const tw_op_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
+static const tw_op_parameter instance_norm[] = {FLOAT("epsilon", 1e-5), END};
+static const tw_op_parameter resize[] = {
     NUMBERS("roi", .input = 1),
     NUMBERS("scales", .input = 2),
     INTS("sizes", OPTIONAL, .input = 3),

@@ -78,7 +78,7 @@ static bool has_ints(const tw_attr *attr)
     return attr->kind == TW_ATTR_INT || attr->kind == TW_ATTR_INTS;
 }
 
-static tw_status take_word(tw_inference *in, const tw_parameter *parameter, const tw_attr *given, tw_error *err)
+static tw_status take_word(tw_inference *in, const tw_op_parameter *parameter, const tw_attr *given, tw_error *err)
 {
     char choices[256] = "";
     for (const char *const *word = parameter->words; *word; word++) {
@@ -103,7 +103,7 @@ static tw_status take_dtype(tw_inference *in, const char *name, const tw_attr *g
     return TW_OK;
 }
 
-static tw_status take_integer(tw_inference *in, const tw_parameter *parameter, const tw_attr *given, tw_error *err)
+static tw_status take_integer(tw_inference *in, const tw_op_parameter *parameter, const tw_attr *given, tw_error *err)
 {
     if (!has_ints(given) || given->count != 1)
         return tw_fail(err, TW_INVALID, "\"%s\" must be an integer", parameter->name);
@@ -119,7 +119,7 @@ static tw_status take_integer(tw_inference *in, const tw_parameter *parameter, c
     return TW_OK;
 }
 
-static tw_status take(tw_inference *in, const tw_parameter *parameter, tw_attr given, tw_error *err)
+static tw_status take(tw_inference *in, const tw_op_parameter *parameter, tw_attr given, tw_error *err)
 {
     given.name = parameter->name;
     switch (parameter->kind) {
@@ -164,14 +164,14 @@ static tw_status refuse_attr(const tw_inference *in, const char *name, tw_error 
     if (in->binder->opset)
         return tw_fail(err, TW_UNSUPPORTED, "its attribute \"%s\" is not supported", name);
     tw_suggestion suggestion = {.wanted = name};
-    for (const tw_parameter *parameter = in->info->parameters; parameter && parameter->name; parameter++)
+    for (const tw_op_parameter *parameter = in->info->parameters; parameter && parameter->name; parameter++)
         tw_suggestion_offer(&suggestion, parameter->name);
     if (tw_suggestion_is_close(&suggestion))
         return tw_fail(err, TW_INVALID, "unknown attribute \"%s\"; did you mean \"%s\"?", name, suggestion.nearest);
     return tw_fail(err, TW_INVALID, "unknown attribute \"%s\"", name);
 }
 
-static tw_status take_input(tw_inference *in, const tw_parameter *parameter, tw_error *err)
+static tw_status take_input(tw_inference *in, const tw_op_parameter *parameter, tw_error *err)
 {
     const tw_value *value = tw_operand_value(in, parameter->input);
     size_t count = (size_t)tw_shape_elements(&value->tensor.shape);
@@ -188,7 +188,7 @@ static tw_status take_input(tw_inference *in, const tw_parameter *parameter, tw_
     return take(in, parameter, TW_INTS_ATTR(NULL, &value->elements->integer, count), err);
 }
 
-static tw_status take_default(tw_inference *in, const tw_parameter *parameter, tw_error *err)
+static tw_status take_default(tw_inference *in, const tw_op_parameter *parameter, tw_error *err)
 {
     if (parameter->presence == TW_MUST_BE_GIVEN)
         return tw_fail(err, TW_INVALID, "it needs the attribute \"%s\"", parameter->name);
@@ -202,7 +202,7 @@ static tw_status take_default(tw_inference *in, const tw_parameter *parameter, t
 }
 
 /* A declared output stands in for a target shape that is missing, or that is known only when the graph runs. */
-static bool takes_declared_shape(const tw_inference *in, const tw_parameter *parameter)
+static bool takes_declared_shape(const tw_inference *in, const tw_op_parameter *parameter)
 {
     return in->has_declared_shape && parameter->input && strcmp(parameter->name, "shape") == 0 &&
            !(tw_has_operand(in, parameter->input) && tw_operand_value(in, parameter->input)->elements);
@@ -210,7 +210,7 @@ static bool takes_declared_shape(const tw_inference *in, const tw_parameter *par
 
 tw_status tw_read_parameters(tw_inference *in, const tw_attr *given, size_t given_count, tw_error *err)
 {
-    const tw_parameter *parameters = in->info->parameters;
+    const tw_op_parameter *parameters = in->info->parameters;
     for (size_t i = 0; i < given_count; i++) {
         size_t index = find_parameter(in->info, given[i].name);
         tw_status status =
@@ -219,7 +219,7 @@ tw_status tw_read_parameters(tw_inference *in, const tw_attr *given, size_t give
     }
     size_t operand_count = in->input_count;
     for (size_t i = 0; parameters && parameters[i].name; i++) {
-        const tw_parameter *parameter = &parameters[i];
+        const tw_op_parameter *parameter = &parameters[i];
         bool is_input = parameter->input && tw_has_operand(in, parameter->input);
         if (is_input && in->attrs[i].name)
             return tw_fail(err, TW_INVALID, "\"%s\" is given both as an attribute and as an input", parameter->name);

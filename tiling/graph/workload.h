@@ -2,8 +2,8 @@
 #ifndef TW_GRAPH_WORKLOAD_H
 #define TW_GRAPH_WORKLOAD_H
 
+#include "tiling/graph/matmul.h"
 #include "tiling/graph/node.h"
-#include "tiling/tile/cube.h"
 
 typedef struct {
     tw_bound_graph graph; /* Values with no producer are its loads, or constants of one element; outputs its stores. */

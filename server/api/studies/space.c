@@ -5,8 +5,8 @@
 #include "server/api/studies/shared.h"
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
-#include "tiling/op/tiling.h"
-#include "tiling/search/tuner/option_space.h"
+#include "tiling/kernel/tiling.h"
+#include "tiling/tuner/option_space.h"
 
 /* More than any budget on hardware reaches, and few enough to survey in a moment. */
 enum { MAX_PLANNED_CONFIGS = 4096 };
@@ -147,8 +147,8 @@ bool tw_placement_visit(void *context, const tw_evidence_row *row)
             *pending = point;
         return pending != NULL;
     }
-    tw_observation *observation = TW_PUSH(placement->arena, &placement->observations);
+    tw_outcome *observation = TW_PUSH(placement->arena, &placement->observations);
     if (observation)
-        *observation = (tw_observation){point, row->time_us, row->time_us == 0};
+        *observation = (tw_outcome){point, row->time_us, row->time_us == 0};
     return observation != NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "server/api/subject.h"
 #include "server/store/study_evidence.h"
-#include "tiling/search/tuner/tuner.h"
+#include "tiling/tuner/tuner.h"
 
 typedef struct {
     tw_space space;
@@ -27,7 +27,7 @@ typedef struct {
     const tw_study_space *space;
     tw_arena *arena;
     bool is_loose; /* A tile that the space lacks counts as the nearest one, instead of being left out. */
-    TW_LIST(tw_observation) observations;
+    TW_LIST(tw_outcome) observations;
     TW_LIST(tw_point) pending;
 } tw_placement;
 

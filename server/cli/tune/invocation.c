@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "server/formats/config_json.h"
+#include "tiling/config/text.h"
 #include "tiling/core/suggest.h"
-#include "tiling/tile/text.h"
 
 typedef struct {
     const char *name, *variable, *text;

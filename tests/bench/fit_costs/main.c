@@ -10,7 +10,7 @@
 #include "platform/generation.h"
 #include "tests/bench/fit_costs/fit.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/cost/accuracy.h"
+#include "tiling/evidence/accuracy.h"
 
 #define FOLDS 5
 

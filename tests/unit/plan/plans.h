@@ -6,8 +6,8 @@
 #include "tests/unit/support/targets.h"
 #include "tests/unit/support/test.h"
 #include "tiling/core/bytes.h"
-#include "tiling/op/registry.h"
-#include "tiling/schedule/plan/plan.h"
+#include "tiling/kernel/registry.h"
+#include "tiling/plan/plan.h"
 
 #define V1 "Ascend910B1"
 #define V2 "Ascend950PR_9579"

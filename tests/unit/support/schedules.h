@@ -2,7 +2,7 @@
 #ifndef TW_TESTS_SCHEDULES_H
 #define TW_TESTS_SCHEDULES_H
 
-#include "tiling/schedule/scheduler.h"
+#include "tiling/kernel/vector/scheduler.h"
 
 #define TEST_V1 "Ascend910B1"
 #define TEST_V2 "Ascend950PR_9579"

@@ -1,0 +1,15 @@
+/* The toolchains that build a kernel. They accept different tiles, and run them at different speeds. */
+#ifndef TW_BACKEND_BACKEND_H
+#define TW_BACKEND_BACKEND_H
+
+/* Stored as these numbers. */
+typedef enum {
+    TW_BACKEND_ASCENDC, /* Ascend C, CATLASS, Autofuse and the vendor's library: tiles and schedule choices. */
+    TW_BACKEND_PYPTO,   /* A config is exactly what its Python lines say. */
+    TW_BACKEND_COUNT,
+} tw_backend;
+
+/* Ends with NULL. */
+extern const char *const tw_backend_names[TW_BACKEND_COUNT + 1];
+
+#endif

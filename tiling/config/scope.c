@@ -1,0 +1,86 @@
+#include "tiling/config/scope.h"
+
+#include <string.h>
+
+/* "ffn", "/ffn" and "ffn/" are one scope: ONNX exporters start paths with a slash, and people do not. */
+static const char *trim(const char *path, size_t *out_length)
+{
+    path += strspn(path, "/");
+    size_t length = strlen(path);
+    while (length > 0 && path[length - 1] == '/')
+        length--;
+    *out_length = length;
+    return path;
+}
+
+tw_status tw_scopes_add(tw_scopes *scopes, tw_arena *arena, const char *path, const tw_config *config, tw_error *err)
+{
+    size_t length;
+    const char *key = trim(path, &length);
+    size_t *slot = tw_map_slot(&scopes->by_path, arena, key, length);
+    if (!slot)
+        return tw_fail_memory(err);
+    if (*slot != TW_NONE)
+        return tw_fail(err, TW_INVALID, "the scope \"%.128s\" is given twice", path);
+    tw_scope *scope = TW_PUSH(arena, &scopes->list);
+    if (!scope)
+        return tw_fail_memory(err);
+    *scope = (tw_scope){path, *config};
+    *slot = scopes->list.count - 1;
+    return TW_OK;
+}
+
+static void inherit(tw_inherited *inherited, const tw_scope *scope)
+{
+    const char **sources[TW_PART_COUNT] = {
+        [TW_PART_VEC] = &inherited->vec_path,
+        [TW_PART_CUBE] = &inherited->cube_path,
+        [TW_PART_CONV] = &inherited->conv_path,
+        [TW_PART_DIST] = &inherited->dist_path,
+        [TW_PART_MATRIX_SIZE] = &inherited->matrix_size_path,
+        [TW_PART_SCHEDULE] = &inherited->schedule_path,
+    };
+    for (tw_part part = 0; part < TW_PART_COUNT; part++) {
+        if (!*sources[part] && tw_config_has(&scope->config, part)) {
+            tw_config_take(&inherited->config, &scope->config, part);
+            *sources[part] = scope->path;
+        }
+    }
+}
+
+static size_t parent_length(const char *path, size_t length)
+{
+    while (length > 0 && path[length - 1] != '/')
+        length--;
+    return length > 0 ? length - 1 : 0;
+}
+
+/* The next scope outward along the first `*length` bytes of a trimmed path, or TW_NONE after the last. */
+static size_t next_enclosing(const tw_scopes *scopes, const char *path, size_t *length)
+{
+    size_t index = TW_NONE;
+    while (index == TW_NONE && *length != TW_NONE) {
+        index = tw_map_get(&scopes->by_path, path, *length);
+        *length = *length == 0 ? TW_NONE : parent_length(path, *length);
+    }
+    return index;
+}
+
+void tw_scopes_resolve(const tw_scopes *scopes, const char *path, tw_inherited *out_inherited)
+{
+    *out_inherited = (tw_inherited){0};
+    if (!scopes || scopes->list.count == 0)
+        return;
+    size_t length, index;
+    path = trim(path, &length);
+    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE)
+        inherit(out_inherited, &scopes->list.items[index]);
+}
+
+void tw_scopes_mark(const tw_scopes *scopes, const char *path, bool *encloses)
+{
+    size_t length, index;
+    path = trim(path, &length);
+    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE)
+        encloses[index] = true;
+}

@@ -1,0 +1,19 @@
+/* Tiles as PyPTO prints them, and as people write them in its Python and C++. */
+#ifndef TW_CONFIG_TEXT_H
+#define TW_CONFIG_TEXT_H
+
+#include "tiling/config/config.h"
+#include "tiling/core/bytes.h"
+
+#define TW_MAX_TILE_TEXT_BYTES 65536
+
+/* Reads any of the three forms. A failure is TW_INVALID, with the line, the column and the cause. */
+tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err);
+/* PyPTO's `ToString` form of the parts that are present. */
+void tw_config_print(const tw_config *config, tw_bytes *out);
+/* As PyPTO prints a whole TileShape: all four tiles, with zeros for those that are absent. */
+void tw_config_print_whole(const tw_config *config, tw_bytes *out);
+/* One Python call a line, with no final newline. */
+void tw_config_print_python(const tw_config *config, tw_bytes *out);
+
+#endif

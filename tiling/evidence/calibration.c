@@ -1,0 +1,301 @@
+/*
+ * Each kind of kernel gets a model of log(measured / predicted): boosted trees, which find the regions where the
+ * built-in model is off, blended with the median of the nearest measured workloads, which follows local detail.
+ */
+#include "tiling/evidence/calibration.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tiling/cost/pipeline.h"
+
+#define FOLDS 5
+#define LEAST_SAMPLES 4
+#define NEIGHBOURS 8
+#define MAX_TREES 300
+
+/* A result this many times off the median of its kind is a mistake, such as milliseconds posted as microseconds. */
+static const double outlier_factor = 10;
+static const double neighbour_share = 0.4;
+/* Trust in a correction falls from full to none between these distances from the nearest measured workload. */
+static const double near_distance = 6, far_distance = 12;
+/* A correction must cut the mean held-out log error by this share of it, and this much more. */
+static const double least_gain_share = 0.05, least_gain = 0.002;
+
+typedef struct {
+    const tw_sample *samples;
+    size_t count; /* 0 for a kind that keeps the built-in model. */
+    tw_ensemble trees;
+    double spread;
+} kind_model;
+
+struct tw_calibration {
+    kind_model kinds[TW_KERNEL_KIND_COUNT];
+    uint64_t version;
+};
+
+typedef struct {
+    double distance, value;
+} neighbour;
+
+/* Nearest first. Returns how many there are. */
+static size_t find_neighbours(const kind_model *model, const float *features, neighbour nearest[NEIGHBOURS])
+{
+    size_t found = 0;
+
+    for (size_t i = 0; i < model->count; i++) {
+        double distance = tw_profile_distance(features, model->samples[i].features);
+        if (found == NEIGHBOURS && distance >= nearest[found - 1].distance)
+            continue;
+        size_t at = found < NEIGHBOURS ? found++ : found - 1;
+        for (; at > 0 && nearest[at - 1].distance > distance; at--)
+            nearest[at] = nearest[at - 1];
+        nearest[at] = (neighbour){distance, model->samples[i].value};
+    }
+    return found;
+}
+
+/* The weighted median: the value with the least weighted distance to the others. */
+static double median_of(const neighbour *nearest, size_t count)
+{
+    const double softening = 0.5;
+    double median = 0, least_loss = INFINITY;
+
+    for (size_t i = 0; i < count; i++) {
+        double loss = 0;
+        for (size_t j = 0; j < count; j++) {
+            double distance = nearest[j].distance + softening;
+            loss += fabs(nearest[j].value - nearest[i].value) / (distance * distance);
+        }
+        if (loss < least_loss) {
+            least_loss = loss;
+            median = nearest[i].value;
+        }
+    }
+    return median;
+}
+
+static tw_correction correction_of(const kind_model *model, const float *features)
+{
+    neighbour nearest[NEIGHBOURS];
+    size_t count = find_neighbours(model, features, nearest);
+
+    if (count == 0 || nearest[0].distance >= far_distance)
+        return (tw_correction){.factor = 1};
+    double trust = fmin((far_distance - nearest[0].distance) / (far_distance - near_distance), 1);
+    double log_factor = neighbour_share * median_of(nearest, count) +
+                        (1 - neighbour_share) * tw_ensemble_predict(&model->trees, features);
+    return (tw_correction){.trust = trust, .factor = exp(trust * log_factor), .spread = model->spread};
+}
+
+/* One kind's observations, on their way to a model. */
+typedef struct {
+    tw_arena scratch;
+    tw_observation **observations;
+    size_t count;
+    size_t *sample_of; /* For each observation. */
+    tw_sample *samples;
+    size_t sample_count;
+    double *numbers; /* Room for one for each observation. */
+} kind_fit;
+
+static double log_ratio(const tw_observation *observation)
+{
+    return log(observation->measured_us / observation->model_us);
+}
+
+static void drop_outliers(kind_fit *fit)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < fit->count; i++)
+        fit->numbers[i] = log_ratio(fit->observations[i]);
+    /* The built-in model has a vote too, so that of two results the absurd one is the one that goes. */
+    fit->numbers[fit->count] = 0;
+    double median = tw_quantile(fit->numbers, fit->count + 1, 0.5);
+    for (size_t i = 0; i < fit->count; i++) {
+        tw_observation *observation = fit->observations[i];
+        observation->is_outlier = fabs(log_ratio(observation) - median) > log(outlier_factor);
+        if (!observation->is_outlier)
+            fit->observations[kept++] = observation;
+    }
+    fit->count = kept;
+}
+
+/* One sample for each workload, the median of its configs; or one for each config. */
+static void make_samples(kind_fit *fit, bool by_workload)
+{
+    fit->sample_count = 0;
+    for (size_t first = 0, end = 0; first < fit->count; first = end) {
+        do {
+            fit->numbers[end - first] = log_ratio(fit->observations[end]);
+            fit->sample_of[end++] = fit->sample_count;
+        } while (by_workload && end < fit->count &&
+                 fit->observations[end]->workload == fit->observations[first]->workload);
+        tw_sample *sample = &fit->samples[fit->sample_count++];
+        memcpy(sample->features, fit->observations[first]->profile.features, sizeof sample->features);
+        sample->value = tw_quantile(fit->numbers, end - first, 0.5);
+    }
+}
+
+/* From the samples outside fold `held_out`, which may be FOLDS for none. */
+static bool train(const kind_fit *fit, size_t held_out, tw_arena *arena, kind_model *out_model)
+{
+    tw_sample *samples = TW_NEW(arena, tw_sample, fit->sample_count);
+    size_t count = 0;
+
+    if (!samples)
+        return false;
+    for (size_t i = 0; i < fit->sample_count; i++) {
+        if (i % FOLDS != held_out)
+            samples[count++] = fit->samples[i];
+    }
+    *out_model = (kind_model){.samples = samples, .count = count};
+    return tw_ensemble_fit(arena, samples, count, 2 * count < MAX_TREES ? 2 * count : MAX_TREES, &out_model->trees);
+}
+
+static bool cross_validate(kind_fit *fit)
+{
+    for (size_t fold = 0; fold < FOLDS; fold++) {
+        kind_model model;
+        if (!train(fit, fold, &fit->scratch, &model))
+            return false;
+        for (size_t i = 0; i < fit->count; i++) {
+            tw_observation *observation = fit->observations[i];
+            if (fit->sample_of[i] % FOLDS == fold)
+                observation->held_out_us *= correction_of(&model, observation->profile.features).factor;
+        }
+    }
+    return true;
+}
+
+static bool beats_built_in(const kind_fit *fit)
+{
+    double built_in = 0, corrected = 0;
+
+    for (size_t i = 0; i < fit->count; i++) {
+        built_in += fabs(log_ratio(fit->observations[i]));
+        corrected += fabs(log(fit->observations[i]->measured_us / fit->observations[i]->held_out_us));
+    }
+    return corrected < built_in * (1 - least_gain_share) - least_gain * (double)fit->count;
+}
+
+/* Few results can agree by chance, so they never give a narrow range. */
+static double held_out_spread(kind_fit *fit)
+{
+    for (size_t i = 0; i < fit->count; i++)
+        fit->numbers[i] = fit->observations[i]->held_out_us / fit->observations[i]->measured_us;
+    return fmax(tw_accuracy_of(fit->numbers, fit->count).spread, 1 + 0.3 / sqrt((double)fit->sample_count));
+}
+
+static bool fit_kind(kind_fit *fit, tw_arena *arena, kind_model *out_model)
+{
+    drop_outliers(fit);
+    make_samples(fit, true);
+    /* With too few workloads to hold any out, as after one study, configs are held out instead. */
+    if (fit->sample_count < LEAST_SAMPLES)
+        make_samples(fit, false);
+    if (fit->sample_count < LEAST_SAMPLES)
+        return true;
+    if (!cross_validate(fit))
+        return false;
+    if (!beats_built_in(fit))
+        return true;
+    if (!train(fit, FOLDS, arena, out_model))
+        return false;
+    out_model->spread = held_out_spread(fit);
+    return true;
+}
+
+static bool select_and_fit(tw_observation *observations, size_t count, tw_kernel_kind kind, tw_arena *arena,
+                           kind_model *out_model)
+{
+    kind_fit fit = {0};
+
+    fit.observations = TW_NEW(&fit.scratch, tw_observation *, count);
+    fit.sample_of = TW_NEW(&fit.scratch, size_t, count);
+    fit.samples = TW_NEW(&fit.scratch, tw_sample, count);
+    fit.numbers = TW_NEW(&fit.scratch, double, count + 1);
+    bool succeeded = fit.observations && fit.sample_of && fit.samples && fit.numbers;
+    for (size_t i = 0; succeeded && i < count; i++) {
+        if (observations[i].profile.kind == kind)
+            fit.observations[fit.count++] = &observations[i];
+    }
+    succeeded = succeeded && fit_kind(&fit, arena, out_model);
+    tw_arena_deinit(&fit.scratch);
+    return succeeded;
+}
+
+static uint64_t version_of(const tw_calibration *calibration)
+{
+    uint64_t hashes[TW_KERNEL_KIND_COUNT] = {0};
+
+    for (tw_kernel_kind kind = 0; kind < TW_KERNEL_KIND_COUNT; kind++) {
+        const kind_model *model = &calibration->kinds[kind];
+        if (model->count > 0)
+            hashes[kind] = tw_hash(model->samples, model->count * sizeof *model->samples) ^
+                           tw_hash(&model->spread, sizeof model->spread);
+    }
+    return tw_hash(hashes, sizeof hashes) | 1;
+}
+
+tw_status tw_calibration_fit(tw_arena *arena, tw_observation *observations, size_t count,
+                             const tw_calibration **out_calibration, tw_error *err)
+{
+    tw_calibration *calibration = TW_NEW(arena, tw_calibration, 1);
+
+    *out_calibration = NULL;
+    if (!calibration)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        observations[i].held_out_us = observations[i].model_us;
+    for (tw_kernel_kind kind = 0; kind < TW_KERNEL_KIND_COUNT; kind++) {
+        if (!select_and_fit(observations, count, kind, arena, &calibration->kinds[kind]))
+            return tw_fail_memory(err);
+        if (tw_calibration_covers(calibration, kind))
+            *out_calibration = calibration;
+    }
+    calibration->version = version_of(calibration);
+    return TW_OK;
+}
+
+bool tw_calibration_covers(const tw_calibration *calibration, tw_kernel_kind kind)
+{
+    return calibration && calibration->kinds[kind].count > 0;
+}
+
+uint64_t tw_calibration_version(const tw_calibration *calibration)
+{
+    return calibration ? calibration->version : 0;
+}
+
+tw_correction tw_calibration_correction(const tw_calibration *calibration, const tw_workload *workload,
+                                        const tw_target *target)
+{
+    if (!calibration)
+        return (tw_correction){.factor = 1};
+    tw_profile profile = tw_profile_of(workload);
+    tw_correction correction = correction_of(&calibration->kinds[profile.kind], profile.features);
+    const tw_node *lead = tw_workload_lead(workload);
+    double macs = tw_node_macs(&workload->graph, lead);
+
+    if (macs > 0)
+        correction.least_us = tw_cube_peak_us(target, tw_node_input(&workload->graph, lead, 0)->dtype, 2 * macs);
+    return correction;
+}
+
+void tw_correction_apply(const tw_correction *correction, tw_prediction *prediction)
+{
+    if (correction->trust == 0)
+        return;
+    double built_in_spread = prediction->high_us / prediction->time_us;
+    double spread = built_in_spread + correction->trust * (correction->spread - built_in_spread);
+
+    prediction->basis = TW_BASIS_CALIBRATED;
+    prediction->time_us = fmax(prediction->time_us * correction->factor, correction->least_us);
+    prediction->low_us = fmax(prediction->time_us / spread, correction->least_us);
+    prediction->high_us = prediction->time_us * spread;
+    prediction->launch_us *= correction->factor;
+    for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
+        prediction->pipe_us[pipe] *= correction->factor;
+}

@@ -1,0 +1,14 @@
+/* The tilers that ship with the planner, one a file. */
+#ifndef TW_KERNEL_BUILTIN_H
+#define TW_KERNEL_BUILTIN_H
+
+#include "tiling/kernel/tiler.h"
+
+extern const tw_tiler tw_matmul_tiler;
+extern const tw_tiler tw_matmul_epilogue_tiler;
+extern const tw_tiler tw_conv_tiler;
+extern const tw_tiler tw_collective_tiler;
+extern const tw_tiler tw_dynamic_stitch_tiler;
+extern const tw_tiler tw_vector_tiler;
+
+#endif

@@ -1,0 +1,222 @@
+/* The tiler of Conv in one, two and three dimensions. */
+#include "tiling/kernel/conv/cost.h"
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/kernel/builtin.h"
+#include "tiling/kernel/conv/search.h"
+#include "tiling/kernel/layout.h"
+
+/* Batch and channels come before the spatial axes. */
+#define FIRST_SPATIAL_AXIS 2
+
+static const tw_tiling_field fields[] = {
+    {"block_count", TW_FIELD_I64, 1, "L1 output blocks; core i takes blocks i, i + block_dim and so on"},
+    {"batch", TW_FIELD_U32, 1, "Images"},
+    {"groups", TW_FIELD_U32, 1, "Channel groups"},
+    {"cin", TW_FIELD_U32, 1, "Input channels of all groups"},
+    {"cout", TW_FIELD_U32, 1, "Output channels of all groups"},
+    {"input", TW_FIELD_U32, TW_CONV_AXES, "Input extents: D, H, W; 1 for an axis that is absent"},
+    {"kernel", TW_FIELD_U32, TW_CONV_AXES, "Kernel extents: D, H, W"},
+    {"output", TW_FIELD_U32, TW_CONV_AXES, "Output extents: D, H, W"},
+    {"strides", TW_FIELD_U32, TW_CONV_AXES, "D, H, W"},
+    {"dilations", TW_FIELD_U32, TW_CONV_AXES, "D, H, W"},
+    {"pads_begin", TW_FIELD_U32, TW_CONV_AXES, "Front, top, left"},
+    {"pads_end", TW_FIELD_U32, TW_CONV_AXES, "Back, bottom, right"},
+    {"l1_tile", TW_FIELD_U32, TW_CONV_L1_FIELDS, "hin, hout, win, wout, cin_fmap, cin_weight, n, batch"},
+    {"l0_tile", TW_FIELD_U32, TW_CONV_L0_FIELDS, "h, w, k, n"},
+    {"l1_copies", TW_FIELD_U16, 1, "2 if loads into L1 are double-buffered, else 1"},
+    {"l0a_copies", TW_FIELD_U16, 1, "Likewise for L0A"},
+    {"l0b_copies", TW_FIELD_U16, 1, "Likewise for L0B"},
+    {"l0c_copies", TW_FIELD_U16, 1, "Likewise for L0C"},
+    {"has_bias", TW_FIELD_U32, 1, "1 with a bias, else 0"},
+};
+
+static const tw_tiling_layout layout = {
+    .struct_name = "ConvTilingData",
+    .key_meaning =
+        "Decimal digits SBT. S: spatial axes, 1 to 3. B: 1 with a bias. T: 0 float16, 1 bfloat16, 2 float32.",
+    .fields = fields,
+    .field_count = TW_COUNT(fields),
+};
+
+static int64_t attribute_entry(const tw_node *node, const char *name, size_t index, int64_t fallback)
+{
+    const tw_attr *attr = tw_node_attr(node, name);
+    return attr && index < attr->count ? attr->ints[index] : fallback;
+}
+
+static size_t spatial_rank(const tw_workload *workload)
+{
+    return tw_node_input(&workload->graph, tw_workload_lead(workload), 0)->shape.rank - FIRST_SPATIAL_AXIS;
+}
+
+static tw_conv conv_of(const tw_workload *workload)
+{
+    const tw_node *node = tw_workload_lead(workload);
+    const tw_tensor *input = tw_node_input(&workload->graph, node, 0);
+    const int64_t *weight = tw_node_input(&workload->graph, node, 1)->shape.dims;
+    const int64_t *output = tw_node_output(&workload->graph, node, 0)->shape.dims;
+    const tw_conv_axis absent = {.input = 1, .kernel = 1, .output = 1, .stride = 1, .dilation = 1};
+    tw_conv conv = {
+        .batch = input->shape.dims[0],
+        .groups = tw_node_int(node, "group", 1),
+        .cin = input->shape.dims[1],
+        .cout = weight[0],
+        .group_cin = weight[1],
+        .axes = {absent, absent, absent},
+        .dtype = input->dtype,
+        .has_bias = tw_node_has_input(node, 2),
+    };
+    size_t rank = spatial_rank(workload);
+    for (size_t i = 0; i < rank; i++) {
+        conv.axes[TW_CONV_AXES - rank + i] = (tw_conv_axis){
+            .input = input->shape.dims[FIRST_SPATIAL_AXIS + i],
+            .kernel = weight[FIRST_SPATIAL_AXIS + i],
+            .output = output[FIRST_SPATIAL_AXIS + i],
+            .stride = attribute_entry(node, "strides", i, 1),
+            .dilation = attribute_entry(node, "dilations", i, 1),
+            .pad_begin = attribute_entry(node, "pads", i, 0),
+            .pad_end = attribute_entry(node, "pads", rank + i, 0),
+        };
+    }
+    return conv;
+}
+
+static tw_status accepts(const tw_tiling_context *context, tw_error *err)
+{
+    if (context->workload->graph.node_count != 1)
+        return tw_fail(err, TW_UNSUPPORTED, "a convolution makes a kernel of its own, and fuses with nothing");
+    size_t rank = spatial_rank(context->workload);
+    if (rank < 1 || rank > TW_CONV_AXES)
+        return tw_fail(err, TW_INFEASIBLE, "conv.operator: it has %zu spatial axes, and PyPTO takes 1 to 3", rank);
+    if (context->target->cube_cores <= 0)
+        return tw_fail(err, TW_UNSUPPORTED, "a convolution needs cube cores, and this platform has none");
+    return TW_OK;
+}
+
+/* Fails with the rule that even the least tile breaks, if there is one. */
+static tw_status check_feasible(const tw_conv *conv, const tw_target *target, tw_error *err)
+{
+    tw_verdict verdict = {0};
+    tw_conv_tile least = tw_conv_least_tile(conv);
+    return tw_conv_check(conv, target, &least, &verdict) ? TW_OK : tw_verdict_fail(&verdict, err);
+}
+
+static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
+                        tw_error *err)
+{
+    tw_conv conv = conv_of(context->workload);
+    TW_TRY(check_feasible(&conv, context->target, err));
+    return tw_conv_search(&conv, context->target, arena, limit, out_options, err);
+}
+
+static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
+                        tw_error *err)
+{
+    tw_conv conv = conv_of(context->workload);
+    TW_TRY(check_feasible(&conv, context->target, err));
+    return tw_conv_survey(&conv, context->target, arena, limit, out_options, err);
+}
+
+/* Every tile that we give out has an L0 group, since PyPTO cannot run one without. */
+static tw_config config_of(const tw_conv *conv, const tw_target *target, const tw_conv_tile *tile)
+{
+    return (tw_config){.has_conv = true, .conv = tile->has_l0 ? *tile : tw_conv_complete(conv, target, tile)};
+}
+
+static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
+                          tw_option *out_option, tw_verdict *verdict, tw_error *err)
+{
+    (void)arena;
+    const tw_target *target = context->target;
+    tw_conv conv = conv_of(context->workload);
+    if (!TW_RULE(verdict, config->has_conv, "conv.missing",
+                 "a convolution needs a conv tile, and the config has none") ||
+        !tw_conv_check(&conv, target, &config->conv, verdict))
+        return tw_verdict_fail(verdict, err);
+    *out_option = (tw_option){.config = config_of(&conv, target, &config->conv)};
+    /* On a chip whose L0 buffers hold no block at all, the L1 group alone can pass. */
+    if (!config->conv.has_l0 && !tw_conv_check(&conv, target, &out_option->config.conv, verdict))
+        return tw_verdict_fail(verdict, err);
+    if (tw_config_has(config, TW_PART_SCHEDULE))
+        tw_verdict_warn(verdict, "conv.unused-choice", "a convolution has no schedule choices");
+    out_option->prediction = tw_conv_predict(&conv, target, &out_option->config.conv);
+    return TW_OK;
+}
+
+static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
+{
+    (void)arena;
+    tw_conv conv = conv_of(context->workload);
+    tw_conv_tile tile;
+    if (!config->has_conv || !tw_conv_nearest(&conv, context->target, &config->conv, &tile))
+        return false;
+    *out_config = config_of(&conv, context->target, &tile);
+    return tw_conv_check(&conv, context->target, &out_config->conv, NULL);
+}
+
+static uint64_t key_of(const tw_workload *workload, const tw_conv *conv)
+{
+    uint64_t type = conv->dtype == TW_FLOAT16 ? 0 : conv->dtype == TW_BFLOAT16 ? 1 : 2;
+    return 100 * spatial_rank(workload) + (conv->has_bias ? 10 : 0) + type;
+}
+
+#define EACH_AXIS(conv, member) \
+    (conv).axes[TW_CONV_D].member, (conv).axes[TW_CONV_H].member, (conv).axes[TW_CONV_W].member
+
+static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
+                      tw_error *err)
+{
+    const tw_target *target = context->target;
+    const tw_conv_tile *t = &option->config.conv;
+    tw_conv conv = conv_of(context->workload);
+    int64_t bytes[TW_BUFFER_COUNT];
+    tw_conv_footprint(&conv, t, bytes);
+    const int64_t values[] = {
+        option->prediction.tile_count,
+        conv.batch,
+        conv.groups,
+        conv.cin,
+        conv.cout,
+        EACH_AXIS(conv, input),
+        EACH_AXIS(conv, kernel),
+        EACH_AXIS(conv, output),
+        EACH_AXIS(conv, stride),
+        EACH_AXIS(conv, dilation),
+        EACH_AXIS(conv, pad_begin),
+        EACH_AXIS(conv, pad_end),
+        t->l1.hin,
+        t->l1.hout,
+        t->l1.win,
+        t->l1.wout,
+        t->l1.cin_fmap,
+        t->l1.cin_weight,
+        t->l1.n,
+        t->l1.batch,
+        t->l0.h,
+        t->l0.w,
+        t->l0.k,
+        t->l0.n,
+        tw_conv_copies(&conv, target, bytes, TW_L1),
+        tw_conv_copies(&conv, target, bytes, TW_L0A),
+        tw_conv_copies(&conv, target, bytes, TW_L0B),
+        tw_conv_copies(&conv, target, bytes, TW_L0C),
+        conv.has_bias,
+    };
+    *out_tiling =
+        (tw_tiling){.tiling_key = key_of(context->workload, &conv), .block_dim = option->prediction.block_dim};
+    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+}
+
+const tw_tiler tw_conv_tiler = {
+    .name = "conv",
+    .ops = (const char *const[]){"Conv", NULL},
+    .priority = 100,
+    .layout = &layout,
+    .accepts = accepts,
+    .search = search,
+    .evaluate = evaluate,
+    .nearest = nearest,
+    .survey = survey,
+    .emit = emit,
+};

@@ -1,0 +1,309 @@
+#include "tiling/kernel/matmul/cost.h"
+
+#include <math.h>
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/kernel/vector/cost.h"
+
+/*
+ * A short last load along K leaves too little work to hide the next full one behind. This share of the bytes that it
+ * lacks is lost. A judgement: the vendor's recorded shapes have no such tails.
+ */
+static const double tail_bubble = 0.5;
+
+/* The tasks that the cores share out. A task is one output block, or with split-K one piece of K for it. */
+typedef struct {
+    double pieces;
+    double depth, padded_depth; /* Of a whole task. */
+    double waves;               /* Tasks on the busiest core. */
+    double core_share;          /* 1 / cores */
+} task_set;
+
+static double steps_to_cover(double extent, int64_t step)
+{
+    return ceil(extent / (double)step);
+}
+
+static task_set tasks_of(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths)
+{
+    const tw_depth_range *piece = &depths->l1[TW_OPERAND_A];
+    task_set tasks = {
+        .pieces = depths->split_k ? steps_to_cover((double)blocks->k, piece->most) : 1,
+        .depth = (double)(depths->split_k ? piece->least : blocks->k),
+        .padded_depth = (double)(depths->split_k ? piece->least : blocks->padded_k),
+        .core_share = 1 / (double)blocks->cores,
+    };
+    tasks.waves = steps_to_cover(blocks->count * tasks.pieces, blocks->cores);
+    return tasks;
+}
+
+/*
+ * The busiest core's part of some work, of which a whole task has `one`. Edge tasks are smaller. Cores that take
+ * tasks as they fall idle end within one task of the mean (Graham's bound for list scheduling).
+ */
+static double busiest(const task_set *tasks, double one, double total)
+{
+    double most = tw_smaller(tasks->waves * one, one + (total - one) * tasks->core_share);
+
+    /* That is below the mean only for a range of pieces, where the fewest tasks meet the smallest one. */
+    return tw_larger(most, total * tasks->core_share);
+}
+
+typedef struct {
+    double core_cycles;  /* Of the busiest core. */
+    double first_cycles; /* Of its first load. */
+    double moved_bytes;  /* By all cores. */
+    double l0_bytes;     /* That the busiest core passes on to L0. */
+} operand_loads;
+
+static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, const task_set *tasks,
+                              tw_operand which)
+{
+    const tw_matmul_operand *operand = &blocks->operands[which];
+    const tw_depth_range *depth = &depths->l1[which];
+    int64_t element_bytes = tw_dtype_bytes(blocks->matmul->dtype);
+    double copy_cycles = tw_coefficients_of(blocks->target)->units[TW_UNIT_CUBE].copy_cycles;
+    double cycles_per_byte = operand->cycles_per_byte;
+
+    if (operand->has_k_rows)
+        cycles_per_byte += tw_matmul_row_cycles_per_byte(blocks->target, depth->least * element_bytes,
+                                                         depth->most * element_bytes, blocks->k * element_bytes);
+    double bytes_per_depth = operand->side * (double)element_bytes;
+    double task_bytes = bytes_per_depth * tasks->depth;
+    double total_bytes = operand->total_side * (double)(blocks->k * element_bytes);
+    operand_loads loads = {
+        .first_cycles = copy_cycles + bytes_per_depth * (double)tw_min(depth->least, blocks->k) * cycles_per_byte,
+        .moved_bytes = total_bytes,
+        .l0_bytes = busiest(tasks, task_bytes, total_bytes),
+    };
+    if (tw_matmul_stays_in_l1(blocks, which, depth->most, depths->split_k)) {
+        loads.core_cycles = copy_cycles + task_bytes * cycles_per_byte;
+        /* Counted for one core: the others' reads of the same lines are few beside the streamed operand's. */
+        loads.moved_bytes = task_bytes;
+    } else {
+        double copies = steps_to_cover(tasks->depth, depth->most);
+        bool has_tail = copies > 1 && depth->least == depth->most;
+        double gap_bytes = has_tail ? bytes_per_depth * (copies * (double)depth->most - tasks->depth) : 0;
+        loads.core_cycles = tasks->waves * (copies * copy_cycles + tail_bubble * gap_bytes * cycles_per_byte) +
+                            loads.l0_bytes * cycles_per_byte;
+    }
+    return loads;
+}
+
+static double output_elements(const tw_matmul *matmul)
+{
+    return (double)matmul->batch * (double)matmul->m * (double)matmul->n;
+}
+
+static double output_bytes(const tw_matmul *matmul)
+{
+    return output_elements(matmul) * (double)tw_dtype_bytes(matmul->out_dtype);
+}
+
+static double operand_bytes(const tw_matmul *matmul, int64_t batch, int64_t side)
+{
+    return (double)batch * (double)side * (double)matmul->k * (double)tw_dtype_bytes(matmul->dtype);
+}
+
+/* A is taken to be an activation, which the kernel before has just written, and B a weight. */
+static tw_traffic traffic_of(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces)
+{
+    const tw_matmul *matmul = blocks->matmul;
+    double a_bytes = operand_bytes(matmul, matmul->a_batch, matmul->m);
+    double bias_bytes = matmul->has_bias ? (double)matmul->n * (double)tw_dtype_bytes(matmul->out_dtype) : 0;
+    double written_bytes = output_bytes(matmul), partial_bytes = written_bytes * (pieces - 1);
+
+    return (tw_traffic){
+        .read_bytes = a_bytes + operand_bytes(matmul, matmul->b_batch, matmul->n) + bias_bytes,
+        .fresh_bytes = a_bytes,
+        .written_bytes = written_bytes,
+        .moved_bytes = loaded_bytes + written_bytes + partial_bytes,
+        .missed_bytes = blocks->missed_bytes + 2 * partial_bytes * tw_memory_miss_share(blocks->target, partial_bytes),
+    };
+}
+
+/* A rate that the chip's description leaves out is taken to be no limit. */
+static double cycles_at(double bytes, double bytes_per_cycle)
+{
+    return bytes_per_cycle > 0 ? bytes / bytes_per_cycle : 0;
+}
+
+/* A pipe idles while the first block's operands arrive, and while the last one is multiplied and stored. */
+static void set_idle_cycles(tw_stage *stage, double first_load, double last_multiply, double last_store)
+{
+    double load = stage->is_serial[TW_PIPE_MTE2] ? 0 : first_load;
+
+    stage->idle_cycles[TW_PIPE_MTE2] = last_multiply + last_store;
+    stage->idle_cycles[TW_PIPE_MTE1] = load + last_store;
+    stage->idle_cycles[TW_PIPE_SCALAR] = load + last_store;
+    stage->idle_cycles[TW_PIPE_CUBE] = load + last_store;
+    stage->idle_cycles[TW_PIPE_FIXPIPE] = load + last_multiply;
+}
+
+static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, const task_set *tasks,
+                          tw_stage *stage)
+{
+    const tw_target *target = blocks->target;
+    const tw_coefficients *all = tw_coefficients_of(target);
+    operand_loads a = loads_of(blocks, depths, tasks, TW_OPERAND_A), b = loads_of(blocks, depths, tasks, TW_OPERAND_B);
+    double cycles_per_mac = 1 / (tw_cube_macs_per_cycle(target, blocks->matmul->dtype) * all->cube_efficiency);
+    double macs = busiest(tasks, blocks->area * tasks->padded_depth, blocks->total_area * (double)blocks->padded_k);
+    double multiplies = tasks->waves * steps_to_cover(tasks->depth, depths->l0);
+    double stores = busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
+    double copy_cycles = all->units[TW_UNIT_CUBE].copy_cycles;
+    int64_t last_depth = tw_min(tw_min(depths->l1[0].least, depths->l1[1].least), blocks->padded_k);
+
+    stage->pipe_cycles[TW_PIPE_CUBE] =
+        macs * cycles_per_mac + tasks->waves * all->block_cycles + multiplies * all->mmad_cycles;
+    stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
+    stage->pipe_cycles[TW_PIPE_MTE1] = cycles_at(a.l0_bytes, target->l1_to_l0a_bytes_per_cycle) +
+                                       cycles_at(b.l0_bytes, target->l1_to_l0b_bytes_per_cycle);
+    stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
+    stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + tasks->waves * copy_cycles;
+    if (!blocks->is_l0c_doubled)
+        stage->pipe_cycles[TW_PIPE_CUBE] += all->l0c_stall * stage->pipe_cycles[TW_PIPE_FIXPIPE];
+    stage->is_serial[TW_PIPE_MTE1] = !depths->is_l0_doubled;
+    stage->is_serial[TW_PIPE_MTE2] = !depths->is_l1_doubled;
+    set_idle_cycles(stage, a.first_cycles + b.first_cycles, blocks->area * (double)last_depth * cycles_per_mac,
+                    blocks->store_cycles + copy_cycles);
+    stage->traffic = traffic_of(blocks, a.moved_bytes + b.moved_bytes, tasks->pieces);
+}
+
+/* The vector cores add up float32 pieces. Integer ones add themselves atomically, to an output zeroed beforehand. */
+static tw_stage sum_stage(const tw_matmul_blocks *blocks, double pieces)
+{
+    const double tile_elements = 4096;
+    const tw_target *target = blocks->target;
+    double elements = output_elements(blocks->matmul);
+    double loads = tw_dtype_is_float(blocks->matmul->out_dtype) ? pieces : 0;
+    double tile = tw_smaller(ceil(elements / (double)tw_max(target->vector_cores, 1)), tile_elements);
+    tw_copy copies[] = {
+        {.count = loads, .bytes = tile * TW_ACCUMULATOR_BYTES},
+        {.count = 1, .bytes = tile * TW_ACCUMULATOR_BYTES, .is_store = true},
+    };
+    tw_vector_group group = {
+        .core_tiles = tw_larger(elements / (tile_elements * (double)tw_max(target->vector_cores, 1)), 1),
+        .copies = copies,
+        .copy_count = TW_COUNT(copies),
+        .vector_cycles = loads * tw_instruction_cycles(target, TW_INSTRUCTION_ADD, TW_FLOAT32, 1, tile),
+        .buffer_depth = 1,
+    };
+    tw_stage stage = tw_vector_stage(target, &group);
+
+    stage.traffic.moved_bytes = (loads + 1) * elements * TW_ACCUMULATOR_BYTES;
+    return stage;
+}
+
+size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_stage out_stages[2])
+{
+    task_set tasks = tasks_of(blocks, depths);
+
+    out_stages[0] = (tw_stage){.unit = TW_UNIT_CUBE, .steps = INFINITY};
+    if (blocks->count == 0)
+        return 1;
+    product_stage(blocks, depths, &tasks, &out_stages[0]);
+    if (!depths->split_k)
+        return 1;
+    out_stages[1] = sum_stage(blocks, tasks.pieces);
+    return 2;
+}
+
+double tw_matmul_time_us(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths)
+{
+    const tw_target *target = blocks->target;
+    tw_stage stages[2];
+    size_t count = tw_matmul_stages(blocks, depths, stages);
+    double time_us = tw_launch_us(target, TW_UNIT_CUBE, 0) + tw_stage_us(target, &stages[0]);
+
+    return count == 1 ? time_us : time_us + tw_coefficients_of(target)->barrier_us + tw_stage_us(target, &stages[1]);
+}
+
+static int64_t doubled_l1_bytes(const tw_matmul_run *run)
+{
+    int64_t bytes = 0;
+
+    for (tw_operand operand = 0; operand < TW_OPERAND_COUNT; operand++) {
+        int64_t depth = tw_min(run->depths.l1[operand].most, run->blocks.padded_k);
+        int64_t copies = tw_matmul_stays_in_l1(&run->blocks, operand, depth, run->depths.split_k) ? 1 : 2;
+        bytes =
+            tw_saturating_add(bytes, tw_saturating_mul(run->blocks.operands[operand].bytes_per_depth, copies * depth));
+    }
+    return bytes;
+}
+
+/* Gives each level its second buffer: L0 where it fits, and L1 as `buffer_depth` says. */
+static void double_buffers(tw_matmul_run *run, int64_t buffer_depth)
+{
+    const int64_t *capacity = run->blocks.target->buffer_bytes;
+    int64_t *bytes = run->buffer_bytes, l1_bytes = doubled_l1_bytes(run);
+
+    run->depths.is_l0_doubled = bytes[TW_L0A] <= capacity[TW_L0A] / 2 && bytes[TW_L0B] <= capacity[TW_L0B] / 2;
+    run->depths.is_l1_doubled = buffer_depth > 0 ? buffer_depth > 1 : l1_bytes <= capacity[TW_L1];
+    if (run->depths.is_l0_doubled) {
+        bytes[TW_L0A] *= 2;
+        bytes[TW_L0B] *= 2;
+    }
+    if (run->blocks.is_l0c_doubled)
+        bytes[TW_L0C] *= 2;
+    if (run->depths.is_l1_doubled)
+        bytes[TW_L1] = l1_bytes;
+}
+
+tw_matmul_run tw_matmul_run_of(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
+                               const tw_schedule_choice *choice)
+{
+    int64_t cores = choice->block_dim > 0 ? choice->block_dim : target->cube_cores;
+    int64_t piece = tw_min(tile->k_a_l1, tile->k_b_l1);
+    bool split_k = tile->split_k && piece < matmul->k;
+    int64_t a_depth = split_k ? piece : tile->k_a_l1, b_depth = split_k ? piece : tile->k_b_l1;
+    tw_matmul_run run = {
+        .blocks = tw_matmul_blocks_of(matmul, target, tile->m_l0, tile->n_l0, cores),
+        .depths = {.l0 = tile->k_l0, .l1 = {{a_depth, a_depth}, {b_depth, b_depth}}, .split_k = split_k},
+        .pieces = split_k ? tw_ceil_div(matmul->k, piece) : 1,
+    };
+
+    tw_matmul_blocks_set_order(&run.blocks, choice->block_order);
+    tw_cube_footprint(matmul, tile, run.buffer_bytes);
+    double_buffers(&run, choice->buffer_depth);
+    run.schedule = (tw_schedule_choice){
+        .buffer_depth = run.depths.is_l1_doubled ? 2 : 1,
+        .block_dim = (int64_t)tw_larger(tw_smaller((double)cores, run.blocks.count * (double)run.pieces), 1),
+        .block_order = run.blocks.order,
+    };
+    return run;
+}
+
+static int64_t saturated(double count)
+{
+    return count < 0x1p63 ? (int64_t)count : INT64_MAX;
+}
+
+/* The public measurements cover 16-bit and 8-bit products on both generations, but no split-K. */
+static tw_basis basis_of(const tw_matmul_run *run)
+{
+    bool is_measured = tw_dtype_bytes(run->blocks.matmul->dtype) <= 2 && !run->depths.split_k;
+    return is_measured ? TW_BASIS_FITTED : TW_BASIS_UNVALIDATED;
+}
+
+tw_prediction tw_matmul_predict(const tw_matmul_run *run)
+{
+    const tw_matmul *matmul = run->blocks.matmul;
+    const tw_target *target = run->blocks.target;
+    bool keeps_pieces = run->depths.split_k && tw_dtype_is_float(matmul->out_dtype);
+    tw_prediction prediction = {
+        .basis = basis_of(run),
+        .flops = 2 * output_elements(matmul) * (double)matmul->k,
+        .block_dim = run->schedule.block_dim,
+        .tile_count = saturated(run->blocks.count * (double)run->pieces),
+        .waves = saturated(tasks_of(&run->blocks, &run->depths).waves),
+        .workspace_bytes = keeps_pieces ? saturated(output_bytes(matmul) * (double)run->pieces) : 0,
+    };
+    tw_stage stages[2];
+    size_t stage_count = tw_matmul_stages(&run->blocks, &run->depths, stages);
+
+    for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++)
+        prediction.buffer_bytes[buffer] = run->buffer_bytes[buffer];
+    tw_prediction_finish(target, stages, stage_count, tw_cube_peak_us(target, matmul->dtype, prediction.flops),
+                         &prediction);
+    return prediction;
+}

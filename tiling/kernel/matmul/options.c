@@ -1,0 +1,187 @@
+#include "tiling/kernel/matmul/options.h"
+
+#include <string.h>
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/kernel/matmul/search.h"
+
+tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw_error *err)
+{
+    tw_dtype dtype = matmul->dtype;
+    bool is_float8 = dtype == TW_FLOAT8_E4M3FN || dtype == TW_FLOAT8_E5M2;
+    bool is_usual = dtype == TW_FLOAT16 || dtype == TW_BFLOAT16 || dtype == TW_FLOAT32 || dtype == TW_INT8;
+
+    if (target->cube_cores <= 0)
+        return tw_fail(err, TW_UNSUPPORTED, "a matmul needs cube cores, and this platform has none");
+    if (!is_usual && !(is_float8 && tw_coefficients_of(target)->has_float8))
+        return tw_fail(
+            err, TW_UNSUPPORTED,
+            "this platform's cube does not multiply %s; cast the operands to float16, bfloat16, float32 or int8",
+            tw_dtype_name(dtype));
+    return TW_OK;
+}
+
+static bool needs_views(const tw_matmul *matmul)
+{
+    tw_matmul view = tw_matmul_view(matmul);
+    return view.m != matmul->m || view.k != matmul->k || view.n != matmul->n;
+}
+
+/* A tile, with what else the operator needs. */
+static tw_config config_of(const tw_matmul *matmul, const tw_cube_tile *tile)
+{
+    tw_config config = {.has_cube = true, .cube = *tile};
+
+    if (needs_views(matmul))
+        strcpy(config.schedule.case_name, TW_MATMUL_VIEWS_CASE);
+    tw_cube_add_matrix_size(matmul, &config);
+    return config;
+}
+
+static tw_option option_of(const tw_config *config, const tw_matmul_run *run)
+{
+    tw_option option = {.config = *config, .schedule = run->schedule, .prediction = tw_matmul_predict(run)};
+
+    memcpy(option.schedule.case_name, config->schedule.case_name, sizeof option.schedule.case_name);
+    return option;
+}
+
+/* Fails with the rule that even the smallest tile breaks, if there is one. */
+static tw_status check_feasible(const tw_matmul *matmul, const tw_target *target, tw_error *err)
+{
+    tw_cube_steps steps = tw_cube_alignment(matmul);
+    tw_cube_tile smallest = {steps.m, steps.m, steps.k, steps.k, steps.k, steps.n, steps.n, false};
+    tw_matmul view = tw_matmul_view(matmul);
+
+    if (tw_cube_check(&view, target, &smallest, NULL))
+        return TW_OK;
+    tw_verdict verdict = {0};
+    (void)tw_cube_check(&view, target, &smallest, &verdict);
+    return tw_verdict_fail(&verdict, err);
+}
+
+static tw_status options_of(const tw_matmul *matmul, const tw_target *target, tw_arena *arena,
+                            const tw_matmul_picks *picks, tw_options *out_options, tw_error *err)
+{
+    tw_option *items = TW_NEW(arena, tw_option, picks->count);
+
+    if (!items)
+        return tw_fail_memory(err);
+    if (picks->count == 0)
+        return tw_fail(err, TW_INFEASIBLE, "this platform's buffers cannot hold one fractal of each operand");
+    for (size_t i = 0; i < picks->count; i++) {
+        tw_config config = config_of(matmul, &picks->items[i].tile);
+        tw_matmul_run run = tw_matmul_run_of(matmul, target, &config.cube, &config.schedule);
+        items[i] = option_of(&config, &run);
+    }
+    *out_options = (tw_options){items, picks->count, picks->cut_short};
+    return TW_OK;
+}
+
+tw_status tw_matmul_search_options(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
+                                   tw_options *out_options, tw_error *err)
+{
+    tw_matmul_picks picks;
+
+    TW_TRY(check_feasible(matmul, target, err));
+    TW_TRY(tw_matmul_search(matmul, target, arena, limit, &picks, err));
+    return options_of(matmul, target, arena, &picks, out_options, err);
+}
+
+tw_status tw_matmul_survey_options(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
+                                   tw_options *out_options, tw_error *err)
+{
+    tw_matmul_picks picks;
+
+    TW_TRY(check_feasible(matmul, target, err));
+    TW_TRY(tw_matmul_survey(matmul, target, arena, limit, &picks, err));
+    return options_of(matmul, target, arena, &picks, out_options, err);
+}
+
+static bool has_views(const tw_schedule_choice *choice)
+{
+    return strcmp(choice->case_name, TW_MATMUL_VIEWS_CASE) == 0;
+}
+
+static bool check_choices(const tw_target *target, const tw_schedule_choice *choice, tw_verdict *verdict)
+{
+    bool valid = TW_RULE(verdict, choice->buffer_depth >= 0 && choice->buffer_depth <= 2, "cube.buffer-depth",
+                         "buffer_depth is %" PRId64 ", and a matmul's is 1 or 2", choice->buffer_depth);
+    valid &= TW_RULE(verdict, choice->block_dim >= 0 && choice->block_dim <= target->cube_cores, "cube.block-dim",
+                     "block_dim is %" PRId64 ", and the platform has %" PRId64 " cube cores", choice->block_dim,
+                     target->cube_cores);
+    valid &= TW_RULE(verdict, choice->block_order >= 0, "cube.block-order",
+                     "block_order is %" PRId64 ", and must be positive", choice->block_order);
+    return valid;
+}
+
+static bool check_rules(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_verdict *verdict)
+{
+    tw_matmul view = has_views(&config->schedule) ? tw_matmul_view(matmul) : *matmul;
+
+    if (!TW_RULE(verdict, config->has_cube, "cube.missing", "a matmul needs a cube tile, and the config has none"))
+        return false;
+    bool valid = tw_cube_check(&view, target, &config->cube, verdict);
+    return check_choices(target, &config->schedule, verdict) && valid;
+}
+
+static void add_warnings(const tw_matmul *matmul, const tw_config *config, tw_verdict *verdict)
+{
+    const tw_schedule_choice *choice = &config->schedule;
+
+    tw_cube_check_matrix_size(matmul, config, verdict);
+    if (needs_views(matmul))
+        tw_verdict_warn(verdict, "cube.views",
+                        "PyPTO takes no ND operand with rows longer than %d, so the kernel must loop over views of at "
+                        "most %d elements a row",
+                        TW_MAX_ND_ROW, TW_VIEW_ROW);
+    if (choice->template_name[0] || (choice->case_name[0] && !has_views(choice)))
+        tw_verdict_warn(verdict, "cube.unused-choice", "a matmul has no templates, and no case but \"%s\"",
+                        TW_MATMUL_VIEWS_CASE);
+}
+
+static tw_config matmul_parts(const tw_matmul *matmul, const tw_config *config)
+{
+    tw_config parts = config_of(matmul, &config->cube);
+
+    parts.has_matrix_size = config->has_matrix_size;
+    memcpy(parts.matrix_size, config->matrix_size, sizeof parts.matrix_size);
+    parts.schedule.buffer_depth = config->schedule.buffer_depth;
+    parts.schedule.block_dim = config->schedule.block_dim;
+    parts.schedule.block_order = config->schedule.block_order;
+    return parts;
+}
+
+tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, const tw_config *config,
+                             tw_option *out_option, tw_verdict *verdict, tw_error *err)
+{
+    if (!check_rules(matmul, target, config, verdict))
+        return tw_verdict_fail(verdict, err);
+    tw_matmul_run run = tw_matmul_run_of(matmul, target, &config->cube, &config->schedule);
+    if (!TW_RULE(verdict, run.buffer_bytes[TW_L1] <= target->buffer_bytes[TW_L1], "cube.buffer-depth",
+                 "double buffering the loads needs %" PRId64 " bytes of L1, which holds %" PRId64,
+                 run.buffer_bytes[TW_L1], target->buffer_bytes[TW_L1]))
+        return tw_verdict_fail(verdict, err);
+    add_warnings(matmul, config, verdict);
+    tw_config parts = matmul_parts(matmul, config);
+    *out_option = option_of(&parts, &run);
+    return TW_OK;
+}
+
+bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_config *out_config)
+{
+    tw_matmul view = tw_matmul_view(matmul);
+    tw_config nearest = matmul_parts(matmul, config);
+    tw_schedule_choice *choice = &nearest.schedule;
+    tw_option option;
+    tw_error err;
+
+    if (!config->has_cube || !tw_cube_nearest(&view, target, &config->cube, &nearest.cube))
+        return false;
+    choice->block_dim = tw_max(tw_min(choice->block_dim, target->cube_cores), 0);
+    choice->block_order = tw_max(choice->block_order, 0);
+    if (tw_matmul_evaluate(matmul, target, &nearest, &option, NULL, &err) != TW_OK)
+        choice->buffer_depth = 0;
+    *out_config = nearest;
+    return true;
+}

@@ -1,0 +1,329 @@
+#include "tiling/kernel/vector/scheduler.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tiling/kernel/vector/lower/lower.h"
+#include "tiling/kernel/vector/stages.h"
+#include "tiling/kernel/vector/timing.h"
+
+/* The range of elements in a tile that the scheduler picks itself. */
+enum { LEAST_OWN_TILE = 1024, MOST_OWN_TILE = 8192 };
+
+struct tw_group_state {
+    uint64_t form; /* For each axis, whether the tile is one index, all, or between. 0 before the first tile. */
+    size_t merged[TW_MAX_AXES];
+    bool is_changed; /* By the template. */
+    bool is_possible;
+};
+
+static const tw_schedule_rules *rules_of(const tw_scheduler *scheduler)
+{
+    return scheduler->cases.target->generation->schedule;
+}
+
+static tw_vec_problem problem_of(const tw_workload *workload)
+{
+    const tw_node *lead = tw_workload_lead(workload);
+    const tw_tensor *tensor = &workload->graph.values[tw_lower_tiled_value(workload)].tensor;
+    tw_vec_problem problem = {
+        .shape = tensor->shape,
+        .dtype = tensor->dtype,
+        .buffer_count = 1,
+        .input_count = (int64_t)lead->input_count,
+        .is_sum_or_max = lead->op == TW_OP_REDUCE_SUM || lead->op == TW_OP_REDUCE_MAX,
+        .needs_exact_rank = lead->op == TW_OP_TRANSPOSE,
+    };
+    if (tw_op_class_of(lead->op) == TW_CLASS_ELEMENTWISE && lead->input_count > 1 &&
+        lead->inputs[0] != lead->inputs[1] &&
+        tw_shape_equal(&tw_node_input(&workload->graph, lead, 0)->shape,
+                       &tw_node_input(&workload->graph, lead, 1)->shape))
+        problem.buffer_count = 2;
+    if (problem.shape.rank == 0)
+        problem.shape = (tw_shape){1, {1}};
+    for (size_t d = 0; d < problem.shape.rank; d++)
+        problem.shape.dims[d] = tw_max(1, problem.shape.dims[d]);
+    return problem;
+}
+
+static bool list_variants(tw_scheduler *scheduler)
+{
+    for (size_t c = 0; c < scheduler->cases.count; c++)
+        for (size_t t = 0; rules_of(scheduler)->templates[t]; t++)
+            for (int64_t depth = 2; depth > 0; depth--) {
+                const tw_task *task = &scheduler->cases.tasks[c];
+                tw_variant *variant = TW_PUSH(scheduler->cases.arena, &scheduler->variants);
+                if (!variant)
+                    return false;
+                *variant = (tw_variant){c,
+                                        t,
+                                        {task->name, rules_of(scheduler)->templates[t]->name, depth,
+                                         scheduler->cases.target->vector_cores, NULL, task->groups.count,
+                                         task->memories.items, task->memories.count, task->workspace_bytes}};
+            }
+    return true;
+}
+
+tw_status tw_scheduler_init(tw_scheduler *scheduler, tw_arena *arena, const tw_workload *workload,
+                            const tw_target *target, tw_error *err)
+{
+    *scheduler = (tw_scheduler){.cases = {arena, target, &workload->graph, &scheduler->plain},
+                                .ub_bytes = target->buffer_bytes[TW_UB]};
+    TW_TRY(tw_lower(arena, workload, &scheduler->plain, err));
+    const tw_task *plain = &scheduler->plain;
+    if (plain->groups.count > 0 && plain->groups.items[plain->groups.count - 1].stage + 2 > TW_MAX_STAGES)
+        return tw_fail(err, TW_UNSUPPORTED, "these operators need more than %d barriers in one kernel",
+                       TW_MAX_STAGES - 2);
+    scheduler->problem = problem_of(workload);
+    if (target->generation->limits.set_local_memory_size > 0)
+        scheduler->ub_bytes = tw_min(scheduler->ub_bytes, target->generation->limits.set_local_memory_size);
+    if (!tw_run_passes(arena, rules_of(scheduler)->passes, &scheduler->plain) ||
+        !tw_cases_generate(&scheduler->cases) || !list_variants(scheduler))
+        return tw_fail_memory(err);
+    return TW_OK;
+}
+
+bool tw_group_take_tile(tw_group *group, const tw_vec_tile *tile)
+{
+    for (size_t a = 0; a < group->rank; a++) {
+        tw_axis *axis = &group->axes[a];
+        if (axis->tile_unit == 0 && axis->extent > 1 && !axis->is_whole)
+            return false;
+        axis->tile = axis->tile_unit == 0
+                         ? axis->extent
+                         : tw_min(axis->extent, tw_max(1, tile->shape.dims[axis->tile_axis] / axis->tile_unit));
+    }
+    return true;
+}
+
+static bool is_possible(const tw_generation *generation, const tw_group *group)
+{
+    int queues[TW_STORAGE_BUFFER + 1] = {0};
+    for (size_t i = 0; i < group->slots.count; i++)
+        queues[group->slots.items[i].storage]++;
+    for (size_t s = 0; generation->limits.nddma_broadcasts && s < group->steps.count; s++)
+        if (tw_needs_nddma(group, &group->steps.items[s]))
+            return false;
+    return tw_max(queues[TW_STORAGE_INPUT_QUEUE], queues[TW_STORAGE_OUTPUT_QUEUE]) <= generation->limits.max_que_num;
+}
+
+/* Everything that depends on where the tile cuts, but not on its sizes. */
+static bool shape_group(tw_scheduler *scheduler, tw_variant *variant, const tw_group *source, size_t g)
+{
+    tw_arena *arena = scheduler->cases.arena;
+    const tw_generation *generation = scheduler->cases.target->generation;
+    tw_group *group = &variant->groups[g];
+    struct tw_group_state *state = &variant->states[g];
+    if (!tw_group_copy(arena, source, group))
+        return false;
+    tw_merge_axes(group, state->merged);
+    tw_drop_idle_broadcasts(group);
+    state->is_changed = false;
+    if (!generation->schedule->templates[variant->template_index]->apply(arena, group, &state->is_changed))
+        return false;
+    tw_group_prune(group);
+    tw_hoist_invariants(group);
+    if (!tw_choose_layouts(arena, generation, group))
+        return false;
+    if (generation->schedule->has_vector_functions)
+        tw_form_functions(group);
+    if (!tw_assign_slots(arena, group, variant->schedule.buffer_depth, generation->limits.max_que_num))
+        return false;
+    state->is_possible = is_possible(generation, group);
+    return true;
+}
+
+static tw_fit fit_group(tw_scheduler *scheduler, tw_variant *variant, const tw_group *source, size_t g)
+{
+    uint64_t form = 1;
+    for (size_t a = 0; a < source->rank; a++) {
+        const tw_axis *axis = &source->axes[a];
+        if (axis->is_whole && axis->tile < axis->extent)
+            return TW_FIT_CUTS_WHOLE;
+        form = form << 2 | (axis->tile == axis->extent ? 0U : axis->tile == 1 ? 1U : 2U);
+    }
+    struct tw_group_state *state = &variant->states[g];
+    if (form != state->form && !shape_group(scheduler, variant, source, g))
+        return TW_FIT_NO_MEMORY;
+    state->form = form;
+    if (!state->is_possible)
+        return TW_FIT_IMPOSSIBLE;
+
+    tw_group *group = &variant->groups[g];
+    for (size_t a = 0; a < group->rank; a++)
+        group->axes[a].tile = 1;
+    for (size_t a = 0; a < source->rank; a++)
+        group->axes[state->merged[a]].tile *= source->axes[a].tile;
+    tw_size_slots(group, variant->schedule.buffer_depth, scheduler->ub_bytes);
+    group->block_count = tw_saturating_mul(tw_group_tiles(group, false), group->parts);
+    group->blocks_per_core = tw_ceil_div(group->block_count, group->is_serial ? 1 : variant->schedule.core_limit);
+    group->cores = tw_ceil_div(group->block_count, group->blocks_per_core);
+    return group->ub_bytes <= scheduler->ub_bytes ? TW_FIT_GOOD : TW_FIT_OVERFLOWS;
+}
+
+/* A group whose axes the VecTile does not name gets a core's share of its elements, halved until it fits. */
+static tw_fit fit_own_tile(tw_scheduler *scheduler, tw_variant *variant, tw_group *source, size_t g)
+{
+    int64_t elements = 1;
+    for (size_t a = 0; a < source->rank; a++)
+        elements = tw_saturating_mul(elements, source->axes[a].extent);
+    int64_t budget = tw_min(MOST_OWN_TILE, tw_max(LEAST_OWN_TILE, tw_ceil_div(elements, variant->schedule.core_limit)));
+    tw_fit fit = TW_FIT_OVERFLOWS;
+    for (; budget > 0 && fit == TW_FIT_OVERFLOWS; budget /= 2) {
+        int64_t left = budget;
+        for (size_t a = source->rank; a-- > 0;) {
+            tw_axis *axis = &source->axes[a];
+            axis->tile = axis->is_whole ? axis->extent : tw_min(axis->extent, left);
+            left = tw_max(1, left / axis->tile);
+        }
+        fit = fit_group(scheduler, variant, source, g);
+    }
+    return fit;
+}
+
+tw_fit tw_variant_fit(tw_scheduler *scheduler, tw_variant *variant, const tw_vec_tile *tile)
+{
+    tw_task *task = &scheduler->cases.tasks[variant->case_index];
+    if (!variant->states) {
+        variant->schedule.groups = variant->groups = TW_NEW(scheduler->cases.arena, tw_group, task->groups.count);
+        variant->states =
+            variant->groups ? TW_NEW(scheduler->cases.arena, struct tw_group_state, task->groups.count) : NULL;
+        if (!variant->states)
+            return TW_FIT_NO_MEMORY;
+    }
+    bool is_changed = variant->template_index == 0, cuts_rows = false;
+    for (size_t g = 0; g < task->groups.count; g++) {
+        tw_group *source = &task->groups.items[g];
+        tw_fit fit = tw_group_take_tile(source, tile) ? fit_group(scheduler, variant, source, g)
+                                                      : fit_own_tile(scheduler, variant, source, g);
+        if (fit != TW_FIT_GOOD)
+            return fit;
+        is_changed = is_changed || variant->states[g].is_changed;
+        cuts_rows = cuts_rows || tw_group_tiles(source, true) > 1;
+    }
+    return is_changed && cuts_rows == task->cuts_rows ? TW_FIT_GOOD : TW_FIT_REDUNDANT;
+}
+
+static bool names(const char *chosen, const char *name)
+{
+    return chosen[0] == '\0' || strcmp(chosen, name) == 0;
+}
+
+/* The best fit among the variants that the choices allow, and the first variant that has it; NULL if there is none. */
+static tw_fit first_fit(tw_scheduler *scheduler, const tw_schedule_choice *choice, const tw_vec_tile *tile,
+                        tw_variant **out_variant)
+{
+    tw_fit best = TW_FIT_NO_MEMORY;
+    *out_variant = NULL;
+    for (size_t v = 0; v < scheduler->variants.count && best != TW_FIT_GOOD; v++) {
+        tw_variant *variant = &scheduler->variants.items[v];
+        tw_kernel_schedule *schedule = &variant->schedule;
+        if (!names(choice->case_name, schedule->case_name) || !names(choice->template_name, schedule->template_name) ||
+            (choice->buffer_depth != 0 && (choice->buffer_depth == 1) != (schedule->buffer_depth == 1)))
+            continue;
+        if (schedule->buffer_depth > 1)
+            schedule->buffer_depth = tw_max(2, choice->buffer_depth);
+        schedule->core_limit = choice->block_dim > 0 ? choice->block_dim : scheduler->cases.target->vector_cores;
+        tw_fit fit = tw_variant_fit(scheduler, variant, tile);
+        if (!*out_variant || fit < best) {
+            best = fit;
+            *out_variant = variant;
+        }
+    }
+    return best;
+}
+
+static bool check_choices(const tw_scheduler *scheduler, const tw_schedule_choice *choice, tw_verdict *verdict)
+{
+    int64_t cores = scheduler->cases.target->vector_cores;
+    bool has_case = false, has_template = false;
+    for (size_t v = 0; v < scheduler->variants.count; v++) {
+        has_case = has_case || names(choice->case_name, scheduler->variants.items[v].schedule.case_name);
+        has_template =
+            has_template || names(choice->template_name, scheduler->variants.items[v].schedule.template_name);
+    }
+    bool ok = TW_RULE(verdict, has_case, "schedule.case", "this workload has no case \"%s\"; its first is \"%s\"",
+                      choice->case_name, scheduler->cases.tasks[0].name);
+    ok &= TW_RULE(verdict, has_template, "schedule.template", "%s chips have no template \"%s\"",
+                  scheduler->cases.target->generation->name, choice->template_name);
+    ok &= TW_RULE(verdict, choice->buffer_depth >= 0 && choice->buffer_depth <= TW_MAX_BUFFER_DEPTH,
+                  "schedule.buffer-depth", "buffer_depth is %" PRId64 ", and must be 1 to %d", choice->buffer_depth,
+                  TW_MAX_BUFFER_DEPTH);
+    ok &= TW_RULE(verdict, choice->block_dim >= 0 && choice->block_dim <= cores, "schedule.block-dim",
+                  "block_dim is %" PRId64 ", and the chip has %" PRId64 " vector cores", choice->block_dim, cores);
+    return ok;
+}
+
+static void report_misfit(const tw_scheduler *scheduler, const tw_variant *variant, tw_fit fit, tw_verdict *verdict)
+{
+    const tw_kernel_schedule *schedule = &variant->schedule;
+    if (fit == TW_FIT_CUTS_WHOLE)
+        tw_verdict_violate(verdict, "schedule.whole-axis", "the tile cuts an axis that case \"%s\" needs whole",
+                           schedule->case_name);
+    if (fit == TW_FIT_IMPOSSIBLE)
+        tw_verdict_violate(verdict, "schedule.template", "template \"%s\" cannot load this tile",
+                           schedule->template_name);
+    for (size_t g = 0; fit == TW_FIT_OVERFLOWS; g++)
+        if (schedule->groups[g].ub_bytes > scheduler->ub_bytes) {
+            tw_verdict_violate(verdict, "schedule.ub-capacity",
+                               "at buffer depth %" PRId64 " the queues and buffers need %" PRId64
+                               " bytes of UB, and there are %" PRId64,
+                               schedule->buffer_depth, schedule->groups[g].ub_bytes, scheduler->ub_bytes);
+            break;
+        }
+}
+
+/* Halves the outermost entry that can be. */
+static bool halve(const tw_shape *shape, tw_vec_tile *tile)
+{
+    for (size_t d = 0; d < shape->rank; d++) {
+        int64_t entry = tw_min(tile->shape.dims[d], shape->dims[d]);
+        if (entry > 1) {
+            tile->shape.dims[d] = tw_ceil_div(entry, 2);
+            return true;
+        }
+    }
+    return false;
+}
+
+tw_status tw_scheduler_resolve(tw_scheduler *scheduler, const tw_config *config, const tw_variant **out_variant,
+                               tw_verdict *verdict, tw_error *err)
+{
+    const tw_schedule_choice *choice = &config->schedule;
+    tw_vec_tile tile = config->has_vec ? config->vec : (tw_vec_tile){0};
+    if (!tw_vec_check(&scheduler->problem, scheduler->cases.target, &tile, verdict) ||
+        !check_choices(scheduler, choice, verdict))
+        return tw_verdict_fail(verdict, err);
+    tw_variant *variant;
+    tw_fit fit = first_fit(scheduler, choice, &tile, &variant);
+    /* PyPTO holds only one instruction's operands at a time, so it runs tiles that a whole kernel cannot hold. */
+    bool is_bare = !choice->case_name[0] && !choice->template_name[0] && choice->buffer_depth == 0;
+    if (is_bare && fit > TW_FIT_REDUNDANT) {
+        while (fit > TW_FIT_REDUNDANT && halve(&scheduler->problem.shape, &tile))
+            fit = first_fit(scheduler, choice, &tile, &variant);
+        tw_verdict_warn(verdict, "schedule.pieces",
+                        "UB cannot hold all of the kernel's tensors at this size, so each tile runs in pieces of %s",
+                        tw_shape_text(&tile.shape).text);
+    }
+    if (fit == TW_FIT_NO_MEMORY)
+        return tw_fail_memory(err);
+    if (fit > TW_FIT_REDUNDANT) {
+        report_misfit(scheduler, variant, fit, verdict);
+        return tw_verdict_fail(verdict, err);
+    }
+    *out_variant = variant;
+    return TW_OK;
+}
+
+tw_status tw_schedule_kernel(tw_arena *arena, const tw_workload *workload, const tw_target *target,
+                             const tw_config *config, tw_kernel_schedule *out_schedule, tw_error *err)
+{
+    tw_scheduler scheduler;
+    const tw_variant *variant = NULL;
+    tw_verdict verdict = {0};
+    TW_TRY(tw_scheduler_init(&scheduler, arena, workload, target, err));
+    TW_TRY(tw_scheduler_resolve(&scheduler, config, &variant, &verdict, err));
+    assert(variant);
+    *out_schedule = variant->schedule;
+    return TW_OK;
+}

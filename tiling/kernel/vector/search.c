@@ -1,0 +1,253 @@
+#include "tiling/kernel/vector/search.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tiling/kernel/vector/cost.h"
+#include "tiling/kernel/vector/space.h"
+#include "tiling/kernel/vector/stages.h"
+#include "tiling/kernel/vector/timing.h"
+
+/* Groups that one search may fit before it settles for what it has. Only thousands of pieces get there. */
+enum { GROUP_BUDGET = 50000 };
+/* A case of more groups is tried only in the first variant that can load it: each variant holds them all. */
+enum { MANY_GROUPS = 1024 };
+
+typedef struct {
+    size_t variant, tile;
+    double time_us;
+    int64_t ub_bytes, cores, waves;
+    bool is_picked;
+} candidate;
+
+typedef struct {
+    tw_scheduler *scheduler;
+    tw_vec_tiles tiles;
+    TW_LIST(candidate) found;
+    bool prunes;    /* Only the fastest is wanted. */
+    bool wants_one; /* The fastest or the greedy one, neither of which has one buffer where two fit. */
+    double best_us;
+    size_t work;
+    bool is_cut_short;
+} search;
+
+static bool is_hopeless(const search *s, size_t case_index, const tw_vec_tile *tile)
+{
+    const tw_task *task = &s->scheduler->cases.tasks[case_index];
+    return s->prunes && task->groups.count > 0 && tw_group_take_tile(task->groups.items, tile) &&
+           tw_group_floor_us(s->scheduler->cases.target, task->groups.items) >= s->best_us;
+}
+
+/* Tries every variant on one tile. With the same tile, one buffer is never faster than two. */
+static bool try_tile(search *s, size_t tile)
+{
+    bool is_skipped = false;
+    tw_fit previous = TW_FIT_GOOD;
+    for (size_t v = 0; v < s->scheduler->variants.count; v++) {
+        tw_variant *variant = &s->scheduler->variants.items[v];
+        if (v == 0 || variant->case_index != variant[-1].case_index)
+            is_skipped = is_hopeless(s, variant->case_index, &s->tiles.items[tile]);
+        if (is_skipped || (variant->schedule.buffer_depth == 1 && previous != TW_FIT_OVERFLOWS &&
+                           (s->wants_one || previous != TW_FIT_GOOD)))
+            continue;
+        previous = tw_variant_fit(s->scheduler, variant, &s->tiles.items[tile]);
+        if (variant->schedule.group_count > MANY_GROUPS && previous != TW_FIT_IMPOSSIBLE)
+            is_skipped = s->is_cut_short = true;
+        s->work += previous <= TW_FIT_REDUNDANT ? variant->schedule.group_count : 1;
+        if (previous == TW_FIT_NO_MEMORY)
+            return false;
+        if (previous != TW_FIT_GOOD)
+            continue;
+        tw_prediction p;
+        tw_schedule_predict(s->scheduler->cases.target, &variant->schedule, &p);
+        if (s->prunes && p.time_us >= s->best_us)
+            continue;
+        candidate *found = TW_PUSH(s->scheduler->cases.arena, &s->found);
+        if (!found)
+            return false;
+        *found = (candidate){v, tile, p.time_us, p.buffer_bytes[TW_UB], p.block_dim, p.waves};
+        s->best_us = tw_smaller(s->best_us, p.time_us);
+    }
+    return true;
+}
+
+/* By time, and then in the order of the search. */
+static int compare_candidates(const void *left, const void *right)
+{
+    const candidate *a = left, *b = right;
+    if (a->time_us != b->time_us)
+        return a->time_us < b->time_us ? -1 : 1;
+    if (a->tile != b->tile)
+        return a->tile > b->tile ? -1 : 1;
+    return (a->variant > b->variant) - (a->variant < b->variant);
+}
+
+/* The tile that upstream's solver would reach for one variant: it starts from the largest and shrinks it. */
+static candidate *greedy_tile(const search *s, size_t variant)
+{
+    const tw_target *target = s->scheduler->cases.target;
+    const tw_schedule_rules *rules = target->generation->schedule;
+    tw_greedy_threshold threshold = tw_task_reduces(&s->scheduler->plain) ? rules->greedy_reduction : rules->greedy;
+    candidate *largest = NULL, *busy = NULL, *smallest = NULL, *one_wave = NULL;
+    for (candidate *c = s->found.items; c < s->found.items + s->found.count; c++) {
+        if (c->variant != variant)
+            continue;
+        if (!largest || c->ub_bytes > largest->ub_bytes)
+            largest = c;
+        if (!one_wave && c->waves == 1)
+            one_wave = c;
+        if ((double)c->ub_bytes < threshold.ub_share * (double)s->scheduler->ub_bytes)
+            continue;
+        if (!smallest || c->ub_bytes < smallest->ub_bytes)
+            smallest = c;
+        /* Even shares of the blocks can leave a few cores idle. */
+        if ((double)c->cores >= 0.9 * threshold.core_share * (double)target->vector_cores &&
+            (!busy || c->ub_bytes > busy->ub_bytes))
+            busy = c;
+    }
+    if (threshold.core_share == 0)
+        return one_wave && one_wave->time_us < largest->time_us ? one_wave : largest;
+    return busy ? busy : smallest ? smallest : largest;
+}
+
+/* Upstream always double-buffers, and takes the case with the highest score whatever its time. */
+static candidate *greedy_candidate(const search *s)
+{
+    candidate *best = NULL;
+    int best_rank = 0;
+    for (size_t v = 0; v < s->scheduler->variants.count; v++) {
+        const tw_variant *variant = &s->scheduler->variants.items[v];
+        candidate *c = greedy_tile(s, v);
+        int rank = s->scheduler->cases.tasks[variant->case_index].score + (variant->schedule.buffer_depth > 1 ? 3 : 0);
+        if (c && (!best || rank > best_rank || (rank == best_rank && c->time_us < best->time_us))) {
+            best = c;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void pick_one(candidate *c, size_t *left)
+{
+    if (*left > 0 && !c->is_picked) {
+        c->is_picked = true;
+        --*left;
+    }
+}
+
+static void pick_candidates(search *s, tw_schedule_goal pick, size_t left, candidate *greedy)
+{
+    candidate *all = s->found.items;
+    size_t count = s->found.count;
+    pick_one(pick == TW_PICK_GREEDY ? greedy : all, &left);
+    if (greedy)
+        pick_one(greedy, &left);
+    uint64_t seen = 0; /* A bit for each variant. */
+    assert(s->scheduler->variants.count <= 64);
+    for (size_t i = 0; i < count; i++) {
+        if (!(seen >> all[i].variant & 1))
+            pick_one(&all[i], &left);
+        seen |= UINT64_C(1) << all[i].variant;
+    }
+    for (size_t i = 0, stride = left > 0 && left < count ? count / left : 1; pick == TW_PICK_SPREAD && i < count;
+         i += stride)
+        pick_one(&all[i], &left);
+    for (size_t i = 0; i < count; i++)
+        pick_one(&all[i], &left);
+}
+
+static bool means(tw_scheduler *scheduler, const tw_config *config, const tw_variant *variant)
+{
+    const tw_variant *resolved = NULL;
+    tw_error err;
+    return tw_scheduler_resolve(scheduler, config, &resolved, NULL, &err) == TW_OK && resolved == variant;
+}
+
+tw_option tw_variant_option(const tw_scheduler *scheduler, const tw_variant *variant, const tw_config *config)
+{
+    tw_option option = {.config = {.has_vec = true, .vec = config->vec, .schedule = config->schedule}};
+    tw_schedule_predict(scheduler->cases.target, &variant->schedule, &option.prediction);
+    tw_vector_add_setup(scheduler->cases.target, scheduler->cases.graph, &option.prediction);
+    tw_schedule_choice *full = &option.schedule;
+    snprintf(full->case_name, sizeof full->case_name, "%s", variant->schedule.case_name);
+    snprintf(full->template_name, sizeof full->template_name, "%s", variant->schedule.template_name);
+    full->buffer_depth = variant->schedule.buffer_depth;
+    full->block_dim = option.prediction.block_dim;
+    return option;
+}
+
+/* The config that names no more choices than it must. */
+static tw_config shortest_config(tw_scheduler *scheduler, const tw_variant *variant, const tw_option *option)
+{
+    tw_config config = option->config;
+    for (unsigned named = 0; named < 8; named++) {
+        config.schedule = option->schedule;
+        config.schedule.block_dim = 0;
+        if (!(named & 1))
+            config.schedule.buffer_depth = 0;
+        if (!(named & 2))
+            memset(config.schedule.template_name, 0, sizeof config.schedule.template_name);
+        if (!(named & 4))
+            memset(config.schedule.case_name, 0, sizeof config.schedule.case_name);
+        if (means(scheduler, &config, variant))
+            break;
+    }
+    return config;
+}
+
+/* A transpose's two chains can reach one tile twice. */
+static void drop_repeats(search *s)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < s->found.count; i++) {
+        const candidate *c = &s->found.items[i];
+        bool repeats = false;
+        for (size_t k = kept; k-- > 0 && s->found.items[k].time_us == c->time_us && !repeats;)
+            repeats = s->found.items[k].variant == c->variant && s->found.items[k].ub_bytes == c->ub_bytes;
+        if (!repeats)
+            s->found.items[kept++] = *c;
+    }
+    s->found.count = kept;
+}
+
+tw_status tw_schedule_search(tw_scheduler *scheduler, tw_schedule_goal pick, size_t limit, tw_arena *arena,
+                             tw_options *out_options, tw_error *err)
+{
+    limit = pick == TW_PICK_GREEDY || limit == 0 ? 1 : limit;
+    search s = {.scheduler = scheduler,
+                .prunes = pick != TW_PICK_GREEDY && limit == 1,
+                .wants_one = limit == 1,
+                .best_us = INFINITY};
+    if (!tw_list_tiles(scheduler, &s.tiles))
+        return tw_fail_memory(err);
+    size_t left = s.tiles.count;
+    while (left > 0 && (s.work < GROUP_BUDGET || s.found.count == 0))
+        if (!try_tile(&s, --left))
+            return tw_fail_memory(err);
+    if (s.found.count == 0)
+        return tw_fail(err, TW_INFEASIBLE, "schedule.ub-capacity: no tile of this kernel fits %lld bytes of UB",
+                       (long long)scheduler->ub_bytes);
+    qsort(s.found.items, s.found.count, sizeof *s.found.items, compare_candidates);
+    drop_repeats(&s);
+    candidate *greedy = s.prunes ? NULL : greedy_candidate(&s);
+    pick_candidates(&s, pick, limit, greedy);
+
+    *out_options = (tw_options){TW_NEW(arena, tw_option, limit < s.found.count ? limit : s.found.count), 0,
+                                left > 0 || s.is_cut_short};
+    if (!out_options->items)
+        return tw_fail_memory(err);
+    for (const candidate *c = s.found.items; c < s.found.items + s.found.count; c++) {
+        if (!c->is_picked)
+            continue;
+        tw_variant *variant = &scheduler->variants.items[c->variant];
+        tw_option *option = &out_options->items[out_options->count++];
+        if (tw_variant_fit(scheduler, variant, &s.tiles.items[c->tile]) != TW_FIT_GOOD)
+            return tw_fail_memory(err);
+        *option = tw_variant_option(scheduler, variant, &(tw_config){.vec = s.tiles.items[c->tile]});
+        option->config = shortest_config(scheduler, variant, option);
+        option->label = c == greedy ? "greedy" : NULL;
+    }
+    return TW_OK;
+}

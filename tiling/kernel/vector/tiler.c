@@ -1,0 +1,154 @@
+/* The tiler of every kernel that runs on vector cores alone. The work is done in tiling/kernel/vector/. */
+#include "tiling/kernel/builtin.h"
+#include "tiling/kernel/layout.h"
+#include "tiling/kernel/vector/lower/lower.h"
+#include "tiling/kernel/vector/search.h"
+
+static const tw_tiling_field fields[] = {
+    {"group_count", TW_FIELD_U32, 1, "Loop nests in the kernel. The fields below describe the first."},
+    {"rank", TW_FIELD_U32, 1, "Its loop axes, after merging."},
+    {"reduced_axes", TW_FIELD_U32, 1, "Bit i is set if axis i is reduced."},
+    {"ub_bytes", TW_FIELD_U32, 1, "Its queues, buffers and scratch."},
+    {"parts", TW_FIELD_I64, 1, "Blocks that share one reduced row."},
+    {"block_count", TW_FIELD_I64, 1, "Tiles of the axes that are not reduced, times parts."},
+    {"blocks_per_core", TW_FIELD_I64, 1, "Consecutive blocks that each core runs."},
+    {"extents", TW_FIELD_I64, TW_MAX_AXES, "Of each axis, outermost first; 0 past the rank."},
+    {"tiles", TW_FIELD_I64, TW_MAX_AXES, "The tile's extent along each axis."},
+};
+enum { SCALAR_FIELDS = TW_COUNT(fields) - 2 };
+
+static const tw_tiling_layout layout = {
+    .struct_name = "VectorTilingData",
+    .key_meaning = "100 × case + 10 × template + buffer depth. Cases count from 0 in the order that the workload's are "
+                   "generated; templates are base, inline, unaligned on V1 and base, nddma, load_to_nddma on V2.",
+    .fields = fields,
+    .field_count = TW_COUNT(fields),
+};
+
+static tw_status accepts(const tw_tiling_context *context, tw_error *err)
+{
+    if (context->target->vector_cores < 1)
+        return tw_fail(err, TW_UNSUPPORTED, "the chip has no vector cores");
+    return tw_lower_check(context->workload, err);
+}
+
+/* Schedules are large and only the options outlive a call, so each call works in an arena of its own. */
+static tw_status pick_options(const tw_tiling_context *context, tw_schedule_goal pick, tw_arena *arena, size_t limit,
+                              tw_options *out_options, tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_scheduler scheduler;
+    tw_status status = tw_scheduler_init(&scheduler, &scratch, context->workload, context->target, err);
+    if (status == TW_OK)
+        status = tw_schedule_search(&scheduler, pick, limit, arena, out_options, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
+                        tw_error *err)
+{
+    return pick_options(context, TW_PICK_BEST, arena, limit, out_options, err);
+}
+
+static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
+                        tw_error *err)
+{
+    return pick_options(context, TW_PICK_SPREAD, arena, limit, out_options, err);
+}
+
+static tw_status baseline(const tw_tiling_context *context, tw_arena *arena, tw_option *out_option, tw_error *err)
+{
+    tw_options options;
+    TW_TRY(pick_options(context, TW_PICK_GREEDY, arena, 1, &options, err));
+    *out_option = options.items[0];
+    return TW_OK;
+}
+
+static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
+                          tw_option *out_option, tw_verdict *verdict, tw_error *err)
+{
+    (void)arena;
+    tw_arena scratch = {0};
+    tw_scheduler scheduler;
+    const tw_variant *variant = NULL;
+    tw_status status = tw_scheduler_init(&scheduler, &scratch, context->workload, context->target, err);
+    if (status == TW_OK)
+        status = tw_scheduler_resolve(&scheduler, config, &variant, verdict, err);
+    if (status == TW_OK)
+        *out_option = tw_variant_option(&scheduler, variant, config);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+/* The nearest tile that keeps the `vec.*` rules: with the same choices if they still hold, else with the defaults. */
+static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
+{
+    tw_scheduler scheduler;
+    const tw_variant *variant;
+    tw_error err;
+    *out_config = (tw_config){.has_vec = true, .schedule = config->schedule};
+    if (tw_scheduler_init(&scheduler, arena, context->workload, context->target, &err) != TW_OK ||
+        !tw_vec_nearest(&scheduler.problem, context->target, &config->vec, &out_config->vec))
+        return false;
+    if (tw_scheduler_resolve(&scheduler, out_config, &variant, NULL, &err) == TW_OK)
+        return true;
+    out_config->schedule = (tw_schedule_choice){0};
+    return tw_scheduler_resolve(&scheduler, out_config, &variant, NULL, &err) == TW_OK;
+}
+
+static tw_status pack(const tw_tiling_context *context, tw_arena *arena, tw_arena *scratch, const tw_option *option,
+                      tw_tiling *out_tiling, tw_error *err)
+{
+    tw_scheduler scheduler;
+    const tw_variant *variant = NULL;
+    TW_TRY(tw_scheduler_init(&scheduler, scratch, context->workload, context->target, err));
+    TW_TRY(tw_scheduler_resolve(&scheduler, &option->config, &variant, NULL, err));
+    const tw_kernel_schedule *schedule = &variant->schedule;
+    *out_tiling = (tw_tiling){
+        .tiling_key = 100 * variant->case_index + 10 * variant->template_index + (uint64_t)schedule->buffer_depth,
+        .block_dim = option->prediction.block_dim,
+        .workspace_sizes = {schedule->workspace_bytes},
+        .workspace_count = 1,
+        .local_memory_size = context->target->generation->limits.set_local_memory_size > 0 ? scheduler.ub_bytes : 0,
+    };
+    const tw_group *first = schedule->group_count > 0 ? schedule->groups : &(tw_group){0};
+    int64_t reduced = 0;
+    for (size_t a = 0; a < first->rank; a++)
+        reduced |= (int64_t)first->axes[a].is_reduced << a;
+    int64_t values[SCALAR_FIELDS + 2 * TW_MAX_AXES] = {
+        (int64_t)schedule->group_count,
+        (int64_t)first->rank,
+        reduced,
+        first->ub_bytes,
+        first->parts,
+        first->block_count,
+        first->blocks_per_core,
+    };
+    for (size_t a = 0; a < first->rank; a++) {
+        values[SCALAR_FIELDS + a] = first->axes[a].extent;
+        values[SCALAR_FIELDS + TW_MAX_AXES + a] = first->axes[a].tile;
+    }
+    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+}
+
+static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
+                      tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_status status = pack(context, arena, &scratch, option, out_tiling, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+const tw_tiler tw_vector_tiler = {
+    .name = "vector",
+    .layout = &layout,
+    .accepts = accepts,
+    .search = search,
+    .evaluate = evaluate,
+    .nearest = nearest,
+    .survey = survey,
+    .baseline = baseline,
+    .emit = emit,
+};

@@ -1,0 +1,167 @@
+#include "tiling/plan/pick.h"
+
+#include <math.h>
+
+#include "tiling/kernel/tiling.h"
+
+/* A short list of options favours variety over time, so a longer one need not start with it. This one is long enough
+ * to start with the fastest. */
+#define FIRST_LONG_LIST 128
+
+typedef struct {
+    tw_arena *scratch;
+    tw_tiling_context context;
+    tw_evidence evidence;
+    tw_verdict verdict;
+    tw_kernel_group *group;
+} picker;
+
+static tw_status find_runs(const picker *p, const tw_config *config, tw_runs *out_runs, tw_error *err)
+{
+    *out_runs = (tw_runs){0};
+    return config && p->evidence.find_runs ? p->evidence.find_runs(p->evidence.state, config, out_runs, err) : TW_OK;
+}
+
+static bool has_failed(const tw_runs *runs)
+{
+    return runs->gave_wrong_result || (runs->was_tried && runs->median_us == 0);
+}
+
+/* The best predicted option that hardware has not ruled out; if it has ruled out all, the last of them. */
+static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option *out_option, tw_runs *out_runs,
+                                 tw_error *err)
+{
+    *out_option = cost->option;
+    TW_TRY(find_runs(p, &out_option->config, out_runs, err));
+    if (!p->context.calibration && !has_failed(out_runs))
+        return TW_OK;
+    for (size_t limit = 1;; limit = limit == 1 ? FIRST_LONG_LIST : 4 * limit) {
+        tw_options options;
+        TW_TRY(tw_tiling_search(&p->context, p->scratch, limit, &options, err));
+        for (size_t i = 0; i < options.count; i++) {
+            *out_option = options.items[i];
+            TW_TRY(find_runs(p, &out_option->config, out_runs, err));
+            if (!has_failed(out_runs))
+                return TW_OK;
+        }
+        if (options.count < limit)
+            return TW_OK;
+    }
+}
+
+/* Sets the group's source and `out_config`. */
+static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config *out_config, tw_error *err)
+{
+    tw_runs approved, fastest, predicted;
+    TW_TRY(find_runs(p, p->evidence.approved, &approved, err));
+    if (p->evidence.approved && !approved.gave_wrong_result) {
+        p->group->source = TW_SOURCE_APPROVED;
+        *out_config = *p->evidence.approved;
+        return TW_OK;
+    }
+
+    tw_option first_pick;
+    TW_TRY(find_first_pick(p, cost, &first_pick, &predicted, err));
+    TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
+    /* One poor early trial must not displace a good prediction that nobody has measured yet. */
+    bool is_settled = predicted.was_tried || has_failed(&predicted);
+    if (p->evidence.fastest && (is_settled || fastest.median_us < first_pick.prediction.time_us)) {
+        p->group->source = TW_SOURCE_MEASURED;
+        *out_config = *p->evidence.fastest;
+        return TW_OK;
+    }
+    if (has_failed(&predicted))
+        return tw_fail(err, TW_INFEASIBLE, "every valid config has failed on this platform");
+    p->group->source = TW_SOURCE_PREDICTED;
+    *out_config = first_pick.config;
+    return TW_OK;
+}
+
+/* Predicts `config` and emits its tiling. One that breaks a rule borrows the prediction of the nearest that does not.
+ */
+static tw_status describe(picker *p, tw_arena *arena, const tw_part_cost *cost, const tw_config *config, tw_error *err)
+{
+    tw_kernel_group *group = p->group;
+    tw_status status = tw_tiling_evaluate(&p->context, p->scratch, config, &group->option, &p->verdict, err);
+    if (status == TW_OK) {
+        TW_TRY(tw_tiling_select(&p->context, &group->tiler, err));
+        return tw_tiling_emit(&p->context, arena, &group->option, &group->tiling, err);
+    }
+    if (status == TW_INTERNAL)
+        return status;
+    if (p->verdict.violations.count == 0)
+        tw_verdict_violate(&p->verdict, "config.unusable", "%s", err->message);
+    tw_config nearest;
+    if (!tw_tiling_nearest(&p->context, p->scratch, config, &nearest))
+        nearest = cost->option.config;
+    TW_TRY(tw_tiling_evaluate(&p->context, p->scratch, &nearest, &group->option, NULL, err));
+    group->option.config = *config;
+    return TW_OK;
+}
+
+static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
+{
+    tw_kernel_group *group = p->group;
+    const tw_prediction *prediction = &group->option.prediction;
+    tw_runs runs;
+    TW_TRY(find_runs(p, config, &runs, err));
+    if (runs.gave_wrong_result)
+        tw_verdict_warn(&p->verdict, "scope.wrong-result", "the pinned config gave a wrong result on this platform");
+    group->measured_us = runs.median_us;
+    group->measured_count = runs.count;
+    group->vendor_us = p->evidence.vendor_us;
+    group->time_us = group->measured_us > 0 ? group->measured_us : prediction->time_us;
+    group->headroom_us = fmax(0, group->time_us - prediction->launch_us - prediction->roofline_us);
+    return TW_OK;
+}
+
+/* Both sides of the comparison are uncalibrated predictions, so that it measures the two searches and nothing else. */
+static tw_status add_greedy(picker *p, const tw_part_cost *cost, tw_error *err)
+{
+    tw_tiling_context context = p->context;
+    context.calibration = NULL;
+    tw_option greedy;
+    tw_status status = tw_tiling_baseline(&context, p->scratch, &greedy, err);
+    if (status == TW_OK)
+        p->group->greedy_loss_us = greedy.prediction.time_us - cost->option.prediction.time_us;
+    p->group->has_greedy = status == TW_OK;
+    return status == TW_INTERNAL ? status : TW_OK;
+}
+
+static tw_status pick(picker *p, tw_arena *arena, const tw_part_cost *cost, bool is_pinned, tw_error *err)
+{
+    tw_config config = cost->option.config;
+    p->group->source = TW_SOURCE_SCOPE;
+    p->group->cut_short = cost->cut_short;
+    if (!is_pinned) {
+        TW_TRY(choose_unpinned(p, cost, &config, err));
+        TW_TRY(add_greedy(p, cost, err));
+    }
+    TW_TRY(describe(p, arena, cost, &config, err));
+    TW_TRY(add_times(p, &config, err));
+    if (p->verdict.violations.count + p->verdict.warnings.count == 0)
+        return TW_OK;
+    p->group->verdict = tw_arena_copy(arena, &p->verdict, 1, sizeof p->verdict);
+    return p->group->verdict ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_pick_config(tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost, bool is_pinned,
+                         tw_kernel_group *group, tw_error *err)
+{
+    tw_arena scratch = {0};
+    picker p = {
+        .scratch = &scratch,
+        .context = {.workload = &group->workload,
+                    .target = request->target,
+                    .registry = request->registry,
+                    .calibration = request->calibration},
+        .group = group,
+    };
+    tw_status status = TW_OK;
+    if (request->find_evidence)
+        status = request->find_evidence(request->user, &scratch, &group->workload, &p.evidence, err);
+    if (status == TW_OK)
+        status = pick(&p, arena, cost, is_pinned, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}

@@ -1,0 +1,273 @@
+#include "tiling/plan/plan.h"
+
+#include <stdlib.h>
+
+#include "tiling/kernel/tiling.h"
+#include "tiling/plan/fusion.h"
+#include "tiling/plan/pick.h"
+#include "tiling/plan/timeline.h"
+
+const char *const tw_source_names[TW_SOURCE_COUNT] = {"scope", "approved", "measured", "predicted"};
+
+/* What is known of one distinct kernel. */
+typedef struct {
+    bool is_picked;
+    size_t group;
+    const char *why_not; /* If hardware has ruled out every config. */
+} pick_result;
+
+typedef struct {
+    tw_arena *arena;
+    const tw_plan_request *request;
+    tw_plan *plan;
+    tw_dataflow flow;
+    tw_partition partition;
+    tw_costing costing;
+    tw_fusion fusion;
+    const tw_pin *pins;  /* By node. */
+    tw_node_turn *turns; /* By node. */
+    const char **why;    /* By node: why it is unplanned, or NULL. */
+    pick_result *picks;  /* By cost. */
+} planner;
+
+static bool writes_nothing(const tw_bound_graph *graph, const tw_node *node)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (tw_shape_elements(&tw_node_output(graph, node, i)->shape) > 0)
+            return false;
+    return true;
+}
+
+/* Says which rules the pin breaks on the kernel that holds node `n`. */
+static tw_status refuse_pin(planner *p, size_t n, tw_pin_refusal *refusal, tw_error *err)
+{
+    size_t cluster = tw_partition_cluster(&p->partition, n);
+    const tw_pin *pin = &p->fusion.clusters[cluster].pin;
+    tw_joined part;
+    tw_workload workload;
+    tw_partition_part(&p->partition, &cluster, 1, &part);
+    TW_TRY(tw_workload_extract(p->arena, p->request->graph, &part.subgraph, &workload, err));
+    tw_tiling_context context = p->costing.context;
+    context.workload = &workload;
+    tw_config config;
+    tw_option option;
+    TW_TRY(tw_pin_complete(&context, p->arena, pin->config, &config, err));
+    tw_status status = tw_tiling_evaluate(&context, p->arena, &config, &option, &refusal->verdict, err);
+    assert(status != TW_OK);
+    if (status != TW_INFEASIBLE)
+        return status;
+
+    refusal->node = p->request->graph->nodes[n].name;
+    refusal->scope = p->pins[n].scope;
+    refusal->has_nearest = tw_tiling_nearest(&context, p->arena, &config, &refusal->nearest);
+    tw_error_prefix(err, "node \"%s\" cannot use the tile that scope \"%s\" pins", refusal->node, refusal->scope);
+    return TW_INFEASIBLE;
+}
+
+static tw_status check_pins(planner *p, tw_pin_refusal *refusal, tw_error *err)
+{
+    for (size_t n = 0; n < p->request->graph->node_count; n++) {
+        const tw_cluster *cluster = &p->fusion.clusters[tw_partition_cluster(&p->partition, n)];
+        if (cluster->breaks_pin && cluster->cost && p->pins[n].config)
+            return refuse_pin(p, n, refusal, err);
+    }
+    return TW_OK;
+}
+
+/* Costs a node as a kernel of its own, which is where fusion starts from. */
+static tw_status cost_alone(planner *p, size_t n, tw_error *err)
+{
+    const tw_node *node = &p->request->graph->nodes[n];
+    p->why[n] = node->unplannable;
+    if (node->unplannable || tw_node_is_view(node) || writes_nothing(p->request->graph, node))
+        return TW_OK;
+    p->plan->totals.macs += tw_node_macs(p->request->graph, node);
+
+    tw_cluster *cluster = &p->fusion.clusters[n];
+    tw_joined part;
+    const tw_part_cost *cost;
+    tw_partition_part(&p->partition, &n, 1, &part);
+    TW_TRY(
+        tw_costing_find_or_unpin(&p->costing, &part.subgraph, cluster->pin.config, &cost, &cluster->breaks_pin, err));
+    if (cost->status == TW_INVALID)
+        return tw_fail(err, TW_INVALID, "node \"%s\": %s", node->name, cost->why);
+    if (cost->status != TW_OK) {
+        p->why[n] = cost->why;
+        return TW_OK;
+    }
+    cluster->cost = cost;
+    cluster->traits = tw_traits_of_node(&p->flow, &p->request->target->generation->limits, n);
+    p->plan->totals.unfused_us += cost->option.prediction.time_us;
+    return TW_OK;
+}
+
+static tw_status prepare(planner *p, tw_error *err)
+{
+    const tw_bound_graph *graph = p->request->graph;
+    TW_TRY(tw_pins_resolve(p->arena, graph, &p->pins, err));
+    TW_TRY(tw_dataflow_init(&p->flow, p->arena, graph, err));
+    TW_TRY(tw_partition_init(&p->partition, p->arena, &p->flow, err));
+    p->costing = (tw_costing){
+        .arena = p->arena,
+        .graph = graph,
+        .context = {.target = p->request->target, .registry = p->request->registry},
+    };
+    p->fusion = (tw_fusion){
+        .arena = p->arena,
+        .partition = &p->partition,
+        .costing = &p->costing,
+        .clusters = TW_NEW(p->arena, tw_cluster, graph->node_count),
+    };
+    p->turns = TW_NEW(p->arena, tw_node_turn, graph->node_count);
+    p->why = TW_NEW(p->arena, const char *, graph->node_count);
+    if (!p->fusion.clusters || !p->turns || !p->why)
+        return tw_fail_memory(err);
+    for (size_t n = 0; n < graph->node_count; n++) {
+        p->fusion.clusters[n].pin = p->pins[n];
+        TW_TRY(cost_alone(p, n, err));
+    }
+    return TW_OK;
+}
+
+static tw_status add_group(planner *p, const tw_cluster *cluster, const tw_subgraph *part, pick_result *result,
+                           tw_error *err)
+{
+    tw_kernel_group group = {0};
+    TW_TRY(tw_workload_extract(p->arena, p->request->graph, part, &group.workload, err));
+    result->is_picked = true;
+    tw_status status = tw_pick_config(p->arena, p->request, cluster->cost, cluster->pin.config != NULL, &group, err);
+    if (status == TW_INFEASIBLE) {
+        result->why_not = tw_arena_strdup(p->arena, err->message);
+        return result->why_not ? TW_OK : tw_fail_memory(err);
+    }
+    TW_TRY(status);
+    tw_kernel_group *added = TW_PUSH(p->arena, &p->plan->groups);
+    if (!added)
+        return tw_fail_memory(err);
+    *added = group;
+    result->group = p->plan->groups.count - 1;
+    return TW_OK;
+}
+
+static void add_to_totals(tw_plan_totals *totals, const tw_kernel_group *group, const tw_part_cost *cost)
+{
+    totals->predicted_us += group->option.prediction.time_us;
+    totals->time_us += group->time_us;
+    totals->measured_us += group->measured_us;
+    totals->headroom_us += group->headroom_us;
+    totals->searched_us += cost->option.prediction.time_us;
+    totals->greedy_us += cost->option.prediction.time_us + group->greedy_loss_us;
+    totals->greedy_count += group->has_greedy;
+}
+
+static tw_status add_kernel(planner *p, size_t index, tw_error *err)
+{
+    const tw_cluster *cluster = &p->fusion.clusters[index];
+    pick_result *result = &p->picks[cluster->cost->index];
+    tw_joined part;
+    tw_partition_part(&p->partition, &index, 1, &part);
+    const tw_subgraph *members = &part.subgraph;
+    if (!result->is_picked)
+        TW_TRY(add_group(p, cluster, members, result, err));
+    for (size_t m = 0; m < members->node_count; m++) {
+        p->why[members->nodes[m]] = result->why_not;
+        p->turns[members->nodes[m]].kernel = result->why_not ? TW_NONE : p->plan->kernels.count;
+    }
+    if (result->why_not)
+        return TW_OK;
+
+    tw_planned_kernel *kernel = TW_PUSH(p->arena, &p->plan->kernels);
+    const size_t *nodes = tw_arena_copy(p->arena, members->nodes, members->node_count, sizeof *nodes);
+    if (!kernel || !nodes)
+        return tw_fail_memory(err);
+    *kernel = (tw_planned_kernel){
+        .nodes = nodes,
+        .node_count = members->node_count,
+        .group = result->group,
+        .scope = cluster->pin.scope,
+    };
+    tw_kernel_group *group = &p->plan->groups.items[result->group];
+    group->count++;
+    add_to_totals(&p->plan->totals, group, cluster->cost);
+    return TW_OK;
+}
+
+static tw_status add_kernels(planner *p, tw_error *err)
+{
+    size_t node_count = p->request->graph->node_count;
+    size_t *launches = TW_NEW(p->arena, size_t, node_count); /* By position: one more than a cluster, or 0. */
+    p->picks = TW_NEW(p->arena, pick_result, p->costing.costs.count);
+    if (!launches || !p->picks)
+        return tw_fail_memory(err);
+    for (size_t n = 0; n < node_count; n++) {
+        size_t cluster = tw_partition_cluster(&p->partition, n);
+        p->turns[n] = (tw_node_turn){.kernel = TW_NONE, .step = p->partition.nodes[cluster].position};
+        if (p->fusion.clusters[cluster].cost)
+            launches[p->turns[n].step] = cluster + 1;
+    }
+    for (size_t position = 0; position < node_count; position++)
+        if (launches[position])
+            TW_TRY(add_kernel(p, launches[position] - 1, err));
+    return TW_OK;
+}
+
+static tw_status list_nodes_without_kernels(planner *p, tw_error *err)
+{
+    for (size_t n = 0; n < p->request->graph->node_count; n++) {
+        if (p->why[n]) {
+            tw_unplanned *entry = TW_PUSH(p->arena, &p->plan->unplanned);
+            if (!entry)
+                return tw_fail_memory(err);
+            *entry = (tw_unplanned){.node = n, .why = p->why[n]};
+        } else if (p->turns[n].kernel == TW_NONE) {
+            size_t *entry = TW_PUSH(p->arena, &p->plan->free_nodes);
+            if (!entry)
+                return tw_fail_memory(err);
+            *entry = n;
+        }
+    }
+    return TW_OK;
+}
+
+static int compare_not_fused(const void *left, const void *right)
+{
+    const tw_not_fused *a = left, *b = right;
+    if (a->consumer != b->consumer)
+        return a->consumer < b->consumer ? -1 : 1;
+    return (a->producer > b->producer) - (a->producer < b->producer);
+}
+
+static tw_status list_not_fused(planner *p, tw_error *err)
+{
+    for (size_t i = 0; i < p->fusion.neighbours.count; i++) {
+        const tw_neighbours *pair = &p->fusion.neighbours.items[i];
+        size_t from = p->turns[pair->link.producer].kernel, to = p->turns[pair->link.consumer].kernel;
+        if (from == to || from == TW_NONE || to == TW_NONE)
+            continue;
+        tw_not_fused *entry = TW_PUSH(p->arena, &p->plan->not_fused);
+        if (!entry)
+            return tw_fail_memory(err);
+        *entry =
+            (tw_not_fused){pair->link.producer, pair->link.consumer, from, to, pair->refusal.id, pair->refusal.why};
+    }
+    if (p->plan->not_fused.count)
+        qsort(p->plan->not_fused.items, p->plan->not_fused.count, sizeof(tw_not_fused), compare_not_fused);
+    return TW_OK;
+}
+
+tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan *out_plan, tw_pin_refusal *out_refusal,
+                        tw_error *err)
+{
+    assert(request->target->generation);
+    *out_plan = (tw_plan){.graph = request->graph};
+    *out_refusal = (tw_pin_refusal){0};
+    planner p = {.arena = arena, .request = request, .plan = out_plan};
+    TW_TRY(prepare(&p, err));
+    TW_TRY(tw_fusion_run(&p.fusion, err));
+    TW_TRY(check_pins(&p, out_refusal, err));
+    out_plan->totals.search_count = p.costing.costs.count;
+    TW_TRY(add_kernels(&p, err));
+    TW_TRY(list_nodes_without_kernels(&p, err));
+    TW_TRY(list_not_fused(&p, err));
+    return tw_timeline_build(arena, &p.flow, p.turns, out_plan, err);
+}
