@@ -1,4 +1,5 @@
 /* What each elementwise operator does to one element, as ONNX defines it. */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -31,6 +32,7 @@ double tw_element_real(tw_op op, const tw_node *node, double a, double b)
     case TW_OP_ABS: return fabs(a);
     case TW_OP_ADD: return a + b;
     case TW_OP_AND: return a != 0 && b != 0;
+    case TW_OP_CAST: return a;
     case TW_OP_CEIL: return ceil(a);
     case TW_OP_CLIP: return clamp(a, tw_node_float(node, "min", -INFINITY), tw_node_float(node, "max", INFINITY));
     case TW_OP_COS: return cos(a);
@@ -72,9 +74,22 @@ double tw_element_real(tw_op op, const tw_node *node, double a, double b)
     case TW_OP_SUB: return a - b;
     case TW_OP_TANH: return tanh(a);
     case TW_OP_XOR: return (a != 0) != (b != 0);
-    default: return a;
+    default: break;
     }
     /* clang-format on */
+    assert(!"an elementwise operator needs its arithmetic here");
+    return NAN;
+}
+
+tw_op tw_reduction_step(tw_op reduction)
+{
+    static const tw_op steps[TW_OP_COUNT] = {
+        [TW_OP_ARG_MAX] = TW_OP_MAX,     [TW_OP_ARG_MIN] = TW_OP_MIN,     [TW_OP_GLOBAL_AVERAGE_POOL] = TW_OP_ADD,
+        [TW_OP_REDUCE_MAX] = TW_OP_MAX,  [TW_OP_REDUCE_MEAN] = TW_OP_ADD, [TW_OP_REDUCE_MIN] = TW_OP_MIN,
+        [TW_OP_REDUCE_PROD] = TW_OP_MUL, [TW_OP_REDUCE_SUM] = TW_OP_ADD,
+    };
+    assert(steps[reduction] != TW_OP_UNKNOWN);
+    return steps[reduction];
 }
 
 static int64_t wrapping_sub(int64_t a, int64_t b)

@@ -233,11 +233,7 @@ static void find_extremes(const folding *f)
 
 static void reduce(const folding *f)
 {
-    tw_op op = f->node->op;
-    tw_op step = op == TW_OP_REDUCE_MAX    ? TW_OP_MAX
-                 : op == TW_OP_REDUCE_MIN  ? TW_OP_MIN
-                 : op == TW_OP_REDUCE_PROD ? TW_OP_MUL
-                                           : TW_OP_ADD;
+    tw_op op = f->node->op, step = tw_reduction_step(op);
     double empty = step == TW_OP_MAX ? -INFINITY : step == TW_OP_MIN ? INFINITY : step == TW_OP_MUL ? 1.0 : 0.0;
     const tw_shape *from = &f->input->tensor.shape;
     const tw_attr *axes = tw_node_attr(f->node, "axes");
@@ -260,46 +256,64 @@ static void reduce(const folding *f)
         f->out[i] = combine(f, TW_OP_DIV, f->out[i], tw_scalar_of_integer(total / f->count, f->dtype), f->dtype);
 }
 
+typedef enum { NOT_FOLDED, COPY, MAP, MOVE, CONCATENATE, GATHER, SCATTER, SCAN, FIND_EXTREMES, REDUCE } method;
+
+/* By operator and not by class, so that a new operator is never computed as its neighbour is. */
+static method method_of(tw_op op)
+{
+    static const method methods[TW_OP_COUNT] = {
+        [TW_OP_ARG_MAX] = FIND_EXTREMES,
+        [TW_OP_ARG_MIN] = FIND_EXTREMES,
+        [TW_OP_CONCAT] = CONCATENATE,
+        [TW_OP_CUM_SUM] = SCAN,
+        [TW_OP_EXPAND] = MOVE,
+        [TW_OP_GATHER] = GATHER,
+        [TW_OP_GATHER_ELEMENTS] = GATHER,
+        [TW_OP_GLOBAL_AVERAGE_POOL] = REDUCE,
+        [TW_OP_PAD] = MOVE,
+        [TW_OP_REDUCE_MAX] = REDUCE,
+        [TW_OP_REDUCE_MEAN] = REDUCE,
+        [TW_OP_REDUCE_MIN] = REDUCE,
+        [TW_OP_REDUCE_PROD] = REDUCE,
+        [TW_OP_REDUCE_SUM] = REDUCE,
+        [TW_OP_SCATTER_ND] = SCATTER,
+        [TW_OP_SLICE] = MOVE,
+        [TW_OP_SPLIT] = MOVE,
+        [TW_OP_TILE] = MOVE,
+        [TW_OP_TRANSPOSE] = MOVE,
+    };
+    if (tw_op_class_of(op) == TW_CLASS_VIEW)
+        return COPY;
+    return tw_op_class_of(op) == TW_CLASS_ELEMENTWISE && op != TW_OP_BATCH_NORMALIZATION ? MAP : methods[op];
+}
+
 static tw_status compute(const folding *f, tw_error *err)
 {
-    tw_op op = f->node->op;
-    tw_op_class class = tw_op_class_of(op);
-    if (class == TW_CLASS_GATHER)
+    method how = method_of(f->node->op);
+    if (how == GATHER)
         return gather(f, err);
-    if (class == TW_CLASS_SCATTER)
+    if (how == SCATTER)
         return scatter(f, err);
-    if (class == TW_CLASS_VIEW) {
+    if (how == COPY) {
         memcpy(f->out, f->input->elements, (size_t)f->count * sizeof *f->out);
-    } else if (class == TW_CLASS_CONCAT) {
+    } else if (how == CONCATENATE) {
         concatenate(f);
-    } else if (class == TW_CLASS_SCAN) {
+    } else if (how == SCAN) {
         scan(f);
-    } else if (op == TW_OP_ARG_MAX || op == TW_OP_ARG_MIN) {
+    } else if (how == FIND_EXTREMES) {
         find_extremes(f);
-    } else if (class == TW_CLASS_REDUCE) {
+    } else if (how == REDUCE) {
         reduce(f);
     } else {
         for (int64_t i = 0; i < f->count; i++)
-            f->out[i] = class == TW_CLASS_ELEMENTWISE ? elementwise(f, i) : moved(f, i);
+            f->out[i] = how == MAP ? elementwise(f, i) : moved(f, i);
     }
     return TW_OK;
 }
 
 bool tw_can_fold(tw_op op)
 {
-    switch (tw_op_class_of(op)) {
-    case TW_CLASS_UNKNOWN:
-    case TW_CLASS_CONSTANT:
-    case TW_CLASS_NORMALIZE:
-    case TW_CLASS_POOL:
-    case TW_CLASS_MATMUL:
-    case TW_CLASS_CONV:
-    case TW_CLASS_COLLECTIVE:
-    case TW_CLASS_STITCH:
-        return false;
-    default:
-        return op != TW_OP_BATCH_NORMALIZATION;
-    }
+    return method_of(op) != NOT_FOLDED;
 }
 
 tw_status tw_fold(tw_arena *arena, tw_value *values, const tw_node *node, tw_rounding rounding, tw_error *err)

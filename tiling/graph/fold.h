@@ -6,7 +6,7 @@
 
 typedef enum { TW_ROUND_FLOATS, TW_KEEP_DOUBLES } tw_rounding;
 
-/* All but constants, matmuls, convolutions, pools, normalizations, collectives and DynamicStitch. */
+/* Elementwise operators, reductions, and those that only move elements. */
 bool tw_can_fold(tw_op op);
 /* Sets the `elements` of the node's outputs from those of its inputs. An index out of range is TW_INVALID. */
 tw_status tw_fold(tw_arena *arena, tw_value *values, const tw_node *node, tw_rounding rounding, tw_error *err);
@@ -15,6 +15,8 @@ tw_status tw_fold(tw_arena *arena, tw_value *values, const tw_node *node, tw_rou
 double tw_element_real(tw_op op, const tw_node *node, double a, double b);
 /* The same for integers, which wrap. False if the operator has no integer form. Division by zero gives 0. */
 bool tw_element_integer(tw_op op, const tw_node *node, int64_t a, int64_t b, int64_t *out_result);
+/* The elementwise operator by which a reduction takes in one more element. */
+tw_op tw_reduction_step(tw_op reduction);
 
 /* A position in a tensor. */
 typedef struct {

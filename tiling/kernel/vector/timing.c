@@ -6,7 +6,7 @@
 
 #define I(name) (TW_INSTRUCTION_##name + 1)
 
-/* Each instruction is stored plus one, so that 0 ends a row. An operator without a row costs one addition. */
+/* Each instruction is stored plus one, so that 0 ends a row. */
 static const unsigned char instructions_of[TW_OP_COUNT][4] = {
     [TW_OP_ABS] = {I(ABS)},
     [TW_OP_ADD] = {I(ADD)},
@@ -49,14 +49,21 @@ static const unsigned char instructions_of[TW_OP_COUNT][4] = {
     [TW_OP_SIN] = {I(SIN)},
     [TW_OP_SOFTPLUS] = {I(EXP), I(ADD_SCALAR), I(LOG)},
     [TW_OP_SQRT] = {I(SQRT)},
+    [TW_OP_SUB] = {I(ADD)},
     [TW_OP_TANH] = {I(TANH)},
     [TW_OP_WHERE] = {I(SELECT)},
     [TW_OP_XOR] = {I(LOGIC)},
 };
 
+bool tw_op_has_instructions(tw_op op)
+{
+    return instructions_of[op][0] != 0;
+}
+
 static tw_instruction first_instruction(tw_op op)
 {
-    return instructions_of[op][0] ? (tw_instruction)(instructions_of[op][0] - 1) : TW_INSTRUCTION_ADD;
+    assert(tw_op_has_instructions(op));
+    return (tw_instruction)(instructions_of[op][0] - 1);
 }
 
 /* A tile of a step as rows of its innermost axis. */

@@ -14,5 +14,7 @@ size_t tw_schedule_stages(const tw_target *target, const tw_kernel_schedule *sch
 void tw_schedule_predict(const tw_target *target, const tw_kernel_schedule *schedule, tw_prediction *out_prediction);
 /* No schedule that holds `group`, with its axes' tiles, is predicted to be faster. Reads no layout and no slot. */
 double tw_group_floor_us(const tw_target *target, const tw_group *group);
+/* Whether a step can compute this elementwise operator, with a cost. */
+bool tw_op_has_instructions(tw_op op);
 
 #endif

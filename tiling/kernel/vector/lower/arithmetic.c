@@ -1,4 +1,5 @@
 /* Elementwise operators, reductions and normalizations as steps. */
+#include "tiling/graph/fold.h"
 #include "tiling/kernel/vector/lower/lowering.h"
 
 /* Input `index`, broadcast to the node's first output, which is seen through `view`. */
@@ -155,7 +156,7 @@ static size_t position_of_extreme(tw_lowering *l, const tw_node *node, size_t x)
             position.stride[a] = count;
             count *= l->nest.axes[a].extent;
         }
-    size_t extreme = tw_add_reduce(l, node->op == TW_OP_ARG_MAX ? TW_OP_MAX : TW_OP_MIN, x);
+    size_t extreme = tw_add_reduce(l, tw_reduction_step(node->op), x);
     size_t is_extreme = tw_add_binary(l, TW_OP_EQUAL, x, extreme);
     size_t index = tw_add_index(l, tw_index_dtype(count), &position);
     bool last = tw_node_int(node, "select_last_index", 0);
@@ -163,19 +164,11 @@ static size_t position_of_extreme(tw_lowering *l, const tw_node *node, size_t x)
     return tw_add_reduce(l, last ? TW_OP_MAX : TW_OP_MIN, tw_add_where(l, is_extreme, index, otherwise));
 }
 
-static tw_op fold_of(tw_op reduction)
-{
-    return reduction == TW_OP_REDUCE_MAX    ? TW_OP_MAX
-           : reduction == TW_OP_REDUCE_MIN  ? TW_OP_MIN
-           : reduction == TW_OP_REDUCE_PROD ? TW_OP_MUL
-                                            : TW_OP_ADD;
-}
-
 size_t tw_lower_reduce(tw_lowering *l, const tw_node *node, size_t output, const tw_view *view)
 {
     const tw_shape *shape = &tw_node_input(l->graph, node, 0)->shape;
     tw_dtype dtype = tw_node_output(l->graph, node, output)->dtype;
-    tw_op fold = fold_of(node->op);
+    tw_op fold = tw_reduction_step(node->op);
     if (tw_shape_elements(shape) == 0)
         return tw_add_scalar(l, dtype, tw_identity(fold, dtype));
     tw_dims dims = tw_dims_of(shape);
