@@ -1,7 +1,7 @@
 /* How well a platform's predictions match its stored results. */
-#include "server/api/calibration.h"
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
+#include "server/service/calibration.h"
 #include "server/store/calibration.h"
 
 #define MAX_POINTS 500
@@ -72,7 +72,8 @@ static tw_status put_point(tw_call *call, const tw_platform_fit *fit, const tw_o
     tw_bytes *out = &call->out;
     const char *id, *title;
 
-    TW_TRY(tw_calibration_workload_names(call->db, &call->arena, observation->workload, &id, &title, err));
+    TW_TRY(
+        tw_calibration_workload_names(call->service.db, &call->service.arena, observation->workload, &id, &title, err));
     tw_put_object(out, NULL);
     tw_put_string(out, "workload", id);
     tw_put_string(out, "title", title);
@@ -103,9 +104,9 @@ static tw_status get_accuracy(tw_call *call, tw_error *err)
     const tw_platform_fit *fit;
     bool is_current;
 
-    TW_TRY(tw_api_platform(call, call->params[0], &platform, err));
-    TW_TRY(tw_api_platform_fit(call, &platform, &fit, &is_current, err));
-    double *ratios = TW_NEW(&call->arena, double, fit->observation_count);
+    TW_TRY(tw_service_platform(&call->service, call->params[0], &platform, err));
+    TW_TRY(tw_service_platform_fit(&call->service, &platform, &fit, &is_current, err));
+    double *ratios = TW_NEW(&call->service.arena, double, fit->observation_count);
     if (!ratios)
         return tw_fail_memory(err);
     tw_put_object(out, NULL);
@@ -128,9 +129,14 @@ static tw_status get_accuracy(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
+static tw_status refit_platforms(tw_call *call, tw_error *err)
+{
+    return tw_service_refit_platforms(&call->service, err);
+}
+
 static const tw_route routes[] = {
     {TW_GET, "/platforms/{name}/accuracy", TW_VIEWER, TW_WORKER, 0, get_accuracy},
     {0},
 };
 
-const tw_resource tw_accuracy_resource = {.routes = routes};
+const tw_resource tw_accuracy_resource = {.routes = routes, .background = refit_platforms};

@@ -8,6 +8,7 @@
 
 #include "server/api/pool.h"
 #include "server/api/routes.h"
+#include "server/service/shared.h"
 
 enum {
     READER_THREADS = 3,
@@ -23,20 +24,13 @@ enum {
 };
 
 struct tw_app {
-    tw_store *store;
+    tw_shared shared;
     tw_pool *readers, *workers, *lone_worker;
     atomic_size_t waiting_writes;
     atomic_bool is_ticking;
     tw_call tick;   /* In use while `is_ticking`. */
     void *states[]; /* One a resource. */
 };
-
-static void await(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) != 0) { /* A signal's handler ran. */
-    }
-    sem_destroy(semaphore);
-}
 
 static void finish(tw_call *call, tw_status status)
 {
@@ -51,7 +45,7 @@ static void finish(tw_call *call, tw_status status)
 static tw_status apply_call(tw_write *write, tw_db *db, tw_error *err)
 {
     tw_call *call = write->context;
-    call->db = db;
+    call->service.db = db;
     return call->deferred ? call->deferred(call, call->deferred_context, err) : call->route->handler(call, err);
 }
 
@@ -67,7 +61,7 @@ static void pass_to_writer(tw_call *call)
 {
     call->write = (tw_write){.apply = apply_call, .done = finish_written_call, .context = call, .err = &call->err};
     call->app->waiting_writes++;
-    tw_store_submit(call->app->store, &call->write);
+    tw_store_submit(call->app->shared.store, &call->write);
 }
 
 static void conclude(tw_call *call, tw_status status)
@@ -81,11 +75,11 @@ static void conclude(tw_call *call, tw_status status)
 static void run_on_reader(tw_call *call)
 {
     tw_error unused;
-    tw_status status = tw_db_run(call->db, "BEGIN", NULL, &call->err);
+    tw_status status = tw_db_run(call->service.db, "BEGIN", NULL, &call->err);
     if (status == TW_OK)
         status = call->route->handler(call, &call->err);
-    tw_db_settle(call->db);
-    tw_db_run(call->db, "ROLLBACK", NULL, &unused);
+    tw_db_settle(call->service.db);
+    tw_db_run(call->service.db, "ROLLBACK", NULL, &unused);
     conclude(call, status);
 }
 
@@ -93,7 +87,7 @@ static void run_on_worker(tw_call *call)
 {
     tw_status status =
         call->stream ? call->stream(call, call->stream_context, &call->err) : call->route->handler(call, &call->err);
-    tw_db_settle(call->db);
+    tw_db_settle(call->service.db);
     conclude(call, status);
 }
 
@@ -101,7 +95,7 @@ static void run_on_worker(tw_call *call)
 static void run_on_lone_worker(tw_call *call)
 {
     tw_status status = call->route->handler(call, &call->err);
-    tw_db_settle(call->db);
+    tw_db_settle(call->service.db);
     if (status == TW_OK && call->deferred)
         status = tw_call_write(call, call->deferred, call->deferred_context, &call->err);
     call->deferred = NULL;
@@ -154,7 +148,7 @@ tw_status tw_app_run(tw_call *call)
     sem_init(&finished, 0, 0);
     call->finished_context = &finished;
     tw_app_start(call, wake_waiter);
-    await(&finished);
+    tw_await(&finished);
     call->finished_context = NULL;
     return call->err.status;
 }
@@ -171,40 +165,23 @@ tw_status tw_app_run_handler(tw_app *app, tw_status (*handler)(tw_call *call, tw
     return status;
 }
 
-/* A write that a worker waits for. */
 typedef struct {
     tw_call *call;
     tw_call_step *step;
     void *context;
-    tw_status status;
-    sem_t finished;
-} awaited_write;
+} call_write;
 
-static tw_status apply_awaited(tw_write *write, tw_db *db, tw_error *err)
+static tw_status apply_step(tw_service *service, void *context, tw_error *err)
 {
-    awaited_write *awaited = write->context;
-    awaited->call->db = db;
-    return awaited->step(awaited->call, awaited->context, err);
-}
-
-static void finish_awaited(tw_write *write, tw_status status)
-{
-    awaited_write *awaited = write->context;
-    awaited->status = status;
-    sem_post(&awaited->finished);
+    (void)service;
+    const call_write *write = context;
+    return write->step(write->call, write->context, err);
 }
 
 tw_status tw_call_write(tw_call *call, tw_call_step *step, void *context, tw_error *err)
 {
     assert(pool_of(call) && pool_of(call) != call->app->readers);
-    tw_db *reader = call->db;
-    awaited_write awaited = {.call = call, .step = step, .context = context};
-    tw_write write = {.apply = apply_awaited, .done = finish_awaited, .context = &awaited, .err = err};
-    sem_init(&awaited.finished, 0, 0);
-    tw_store_submit(call->app->store, &write);
-    await(&awaited.finished);
-    call->db = reader;
-    return awaited.status;
+    return tw_service_write(&call->service, apply_step, &(call_write){call, step, context}, err);
 }
 
 static tw_status run_background(tw_call *call, tw_error *err)
@@ -234,8 +211,13 @@ void tw_app_tick(tw_app *app)
 
 void tw_app_init_call(tw_app *app, tw_call *out_call)
 {
-    *out_call = (tw_call){
-        .app = app, .content_type = "", .body = "", .role = TW_ADMIN, .status = 200, .reply_type = "application/json"};
+    *out_call = (tw_call){.app = app,
+                          .service.shared = &app->shared,
+                          .content_type = "",
+                          .body = "",
+                          .role = TW_ADMIN,
+                          .status = 200,
+                          .reply_type = "application/json"};
 }
 
 void *tw_call_state(const tw_call *call, const tw_resource *resource)
@@ -248,12 +230,12 @@ void *tw_call_state(const tw_call *call, const tw_resource *resource)
 
 tw_store *tw_app_store(const tw_app *app)
 {
-    return app->store;
+    return app->shared.store;
 }
 
 static tw_status start(tw_app *app, const char *db_path, tw_store_mode mode, tw_error *err)
 {
-    TW_TRY(tw_store_open(db_path, mode, &app->store, err));
+    TW_TRY(tw_shared_init(&app->shared, db_path, mode, err));
     for (size_t i = 0; i < tw_resource_count; i++) {
         if (tw_resources[i]->open && !(app->states[i] = tw_resources[i]->open()))
             return tw_fail_memory(err);
@@ -262,10 +244,10 @@ static tw_status start(tw_app *app, const char *db_path, tw_store_mode mode, tw_
     size_t cores = (size_t)tw_min(tw_max(sysconf(_SC_NPROCESSORS_ONLN), MIN_WORKER_THREADS), MAX_WORKER_THREADS);
     tw_pool_settings readers = {is_server ? READER_THREADS : 1, 0, run_on_reader};
     tw_pool_settings workers = {is_server ? cores : 1, is_server ? WORKER_NICENESS : 0, run_on_worker};
-    TW_TRY(tw_pool_open(app->store, &readers, &app->readers, err));
-    TW_TRY(
-        tw_pool_open(app->store, &(tw_pool_settings){1, workers.niceness, run_on_lone_worker}, &app->lone_worker, err));
-    return tw_pool_open(app->store, &workers, &app->workers, err);
+    TW_TRY(tw_pool_open(app->shared.store, &readers, &app->readers, err));
+    TW_TRY(tw_pool_open(app->shared.store, &(tw_pool_settings){1, workers.niceness, run_on_lone_worker},
+                        &app->lone_worker, err));
+    return tw_pool_open(app->shared.store, &workers, &app->workers, err);
 }
 
 tw_status tw_app_open(const char *db_path, tw_store_mode mode, tw_app **out_app, tw_error *err)
@@ -289,7 +271,7 @@ void tw_app_close(tw_app *app)
     tw_pool_close(app->lone_worker);
     tw_pool_close(app->workers);
     tw_pool_close(app->readers);
-    tw_store_close(app->store);
+    tw_shared_deinit(&app->shared);
     for (size_t i = 0; i < tw_resource_count; i++) {
         if (app->states[i])
             tw_resources[i]->close(app->states[i]);

@@ -1,21 +1,20 @@
 #include "server/api/call.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <microhttpd.h>
-#include <stdlib.h>
 #include <string.h>
 
 tw_status tw_call_json(tw_call *call, const cJSON **out_json, tw_error *err)
 {
     if (call->body_size == 0)
         return tw_fail(err, TW_MALFORMED, "the request needs a JSON body");
-    return tw_json_parse(&call->arena, call->body, call->body_size, out_json, err);
+    return tw_json_parse(&call->service.arena, call->body, call->body_size, out_json, err);
 }
 
 tw_status tw_call_object(tw_call *call, const char *const *keys, const cJSON **out_json, tw_error *err)
 {
-    TW_TRY(call->body_size ? tw_call_json(call, out_json, err) : tw_json_parse(&call->arena, "{}", 2, out_json, err));
+    TW_TRY(call->body_size ? tw_call_json(call, out_json, err)
+                           : tw_json_parse(&call->service.arena, "{}", 2, out_json, err));
     return tw_json_object(*out_json, keys, err);
 }
 
@@ -34,22 +33,11 @@ tw_status tw_call_query_required(const tw_call *call, const char *name, const ch
     return *out_value ? TW_OK : tw_fail(err, TW_INVALID, "the query parameter \"%s\" is required", name);
 }
 
-static bool parse_int(const char *text, int64_t min, int64_t max, int64_t *out_value)
-{
-    char *end;
-    errno = 0;
-    int64_t value = strtoll(text, &end, 10);
-    if (errno || end == text || *end || value < min || value > max)
-        return false;
-    *out_value = value;
-    return true;
-}
-
 tw_status tw_call_query_int(const tw_call *call, const char *name, int64_t min, int64_t max, int64_t *out_value,
                             tw_error *err)
 {
     const char *text = tw_call_query(call, name);
-    if (!text || parse_int(text, min, max, out_value))
+    if (!text || tw_parse_int(text, min, max, out_value))
         return TW_OK;
     return tw_fail(err, TW_INVALID, "query parameter \"%s\" must be an integer from %" PRId64 " to %" PRId64, name, min,
                    max);
@@ -65,20 +53,13 @@ tw_status tw_call_query_word(const tw_call *call, const char *name, const char *
     return TW_INVALID;
 }
 
-tw_status tw_parse_id(const char *text, const char *noun, int64_t *out_id, tw_error *err)
-{
-    if (parse_int(text, 1, INT64_MAX, out_id))
-        return TW_OK;
-    return tw_fail(err, TW_NOT_FOUND, "no %s has the id \"%.64s\"", noun, text);
-}
-
 tw_status tw_call_page(const tw_call *call, tw_page *out_page, tw_error *err)
 {
     *out_page = (tw_page){.limit = TW_DEFAULT_PAGE, .before = INT64_MAX};
     TW_TRY(tw_call_query_int(call, "limit", 1, INT64_MAX, &out_page->limit, err));
     out_page->limit = tw_min(out_page->limit, TW_MAX_PAGE);
     const char *cursor = tw_call_query(call, "cursor");
-    if (cursor && !parse_int(cursor, 1, INT64_MAX, &out_page->before))
+    if (cursor && !tw_parse_int(cursor, 1, INT64_MAX, &out_page->before))
         return tw_fail(err, TW_INVALID, "\"cursor\" must be the \"next\" of an earlier page");
     return TW_OK;
 }
@@ -98,7 +79,7 @@ void tw_end_list(tw_bytes *out, const tw_page *page)
 
 tw_status tw_call_header(tw_call *call, const char *name, const char *value, tw_error *err)
 {
-    tw_pair *header = value ? TW_PUSH(&call->arena, &call->headers) : NULL;
+    tw_pair *header = value ? TW_PUSH(&call->service.arena, &call->headers) : NULL;
     if (!header)
         return tw_fail_memory(err);
     *header = (tw_pair){name, value};
@@ -109,7 +90,7 @@ tw_status tw_call_attachment(tw_call *call, const char *media_type, const char *
 {
     call->reply_type = media_type;
     return tw_call_header(call, "Content-Disposition",
-                          tw_arena_printf(&call->arena, "attachment; filename=\"%s\"", file_name), err);
+                          tw_arena_printf(&call->service.arena, "attachment; filename=\"%s\"", file_name), err);
 }
 
 tw_bytes *tw_call_problem(tw_call *call)
@@ -151,26 +132,13 @@ void tw_call_fail(tw_call *call)
     call->stream = NULL;
 }
 
-tw_status tw_call_hold(tw_call *call, void (*release)(void *held), void *held, tw_error *err)
-{
-    tw_hold *hold = TW_PUSH(&call->arena, &call->holds);
-    if (!hold) {
-        release(held);
-        return tw_fail_memory(err);
-    }
-    *hold = (tw_hold){release, held};
-    return TW_OK;
-}
-
 void tw_call_deinit(tw_call *call)
 {
-    for (size_t i = 0; i < call->holds.count; i++)
-        call->holds.items[i].release(call->holds.items[i].held);
     if (call->filtered)
         call->route->filter->close(call->filtered);
     tw_bytes_deinit(&call->out);
     tw_bytes_deinit(&call->problem);
-    tw_arena_deinit(&call->arena);
+    tw_service_deinit(&call->service);
 }
 
 void tw_call_defer_write(tw_call *call, tw_call_step *step, void *context)

@@ -8,11 +8,11 @@
 #define TW_API_CALL_H
 
 #include "server/api/route.h"
+#include "server/formats/id.h"
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
-#include "server/store/store.h"
+#include "server/service/service.h"
 #include "tiling/core/arithmetic.h"
-#include "tiling/core/map.h"
 
 #define TW_MAX_PATH_PARAMS 2
 #define TW_DEFAULT_PAGE 100
@@ -27,17 +27,9 @@ typedef struct {
 /* More of a handler, run elsewhere or later. */
 typedef tw_status tw_call_step(tw_call *call, void *context, tw_error *err);
 
-typedef struct {
-    void (*release)(void *held);
-    void *held;
-} tw_hold;
-
 struct tw_call {
     tw_app *app;
-    tw_db *db;              /* The connection of the thread that has the call; see `tw_lane`. */
-    tw_arena arena;         /* Lives until the reply has been sent. */
-    TW_LIST(tw_hold) holds; /* Released when the call ends. */
-    tw_map memo_holds;      /* Places in `holds`, for server/api/memo.c. */
+    tw_service service; /* Lasts until the reply has been sent. Its database depends on the thread; see `tw_lane`. */
 
     /* The request. */
     const tw_resource *resource;
@@ -85,8 +77,6 @@ tw_status tw_call_query_int(const tw_call *call, const char *name, int64_t min, 
                             tw_error *err);
 tw_status tw_call_query_word(const tw_call *call, const char *name, const char *const *words, int *out_index,
                              tw_error *err);
-/* A row number from an id in a path, query or body. Any other text is TW_NOT_FOUND: "no <noun> has the id ...". */
-tw_status tw_parse_id(const char *text, const char *noun, int64_t *out_id, tw_error *err);
 
 /* Reads `limit` and `cursor`. */
 tw_status tw_call_page(const tw_call *call, tw_page *out_page, tw_error *err);
@@ -105,12 +95,10 @@ void tw_call_fail(tw_call *call);
 /* Frees what the call holds, but not the call. */
 void tw_call_deinit(tw_call *call);
 
-/* Has `release` called when the call ends; or at once, if this fails. */
-tw_status tw_call_hold(tw_call *call, void (*release)(void *held), void *held, tw_error *err);
 /* What the resource's `open` returned. */
 void *tw_call_state(const tw_call *call, const tw_resource *resource);
 
-/* For a worker: runs `step` on the writer, with `call->db` writable, and waits for the commit. All or nothing. */
+/* For a worker: `tw_service_write`, for a step that needs the call. */
 tw_status tw_call_write(tw_call *call, tw_call_step *step, void *context, tw_error *err);
 /* The same without holding a thread: `step` runs once the handler has returned TW_OK, and writes the reply. */
 void tw_call_defer_write(tw_call *call, tw_call_step *step, void *context);

@@ -20,17 +20,18 @@ static bool is_rival(const tw_measured *option, const char *config)
 static tw_status choose_series(tw_call *call, const tw_proposal *proposal, tw_series *out_series, tw_error *err)
 {
     tw_series_list all = {0};
-    TW_TRY(
-        tw_series_of_workload(call->db, &call->arena, proposal->workload, proposal->platform, MAX_SERIES, &all, err));
+    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, proposal->workload, proposal->platform,
+                                 MAX_SERIES, &all, err));
     for (size_t i = 0; i < all.count; i++) {
         tw_measured measured;
-        TW_TRY(tw_options_find(call->db, &all.items[i], proposal->config, &measured, err));
+        TW_TRY(tw_options_find(call->service.db, &all.items[i], proposal->config, &measured, err));
         if (measured.summary.sample_count > 0) {
             *out_series = all.items[i];
             return TW_OK;
         }
     }
-    return tw_series_find(call->db, &call->arena, proposal->workload, proposal->platform, NULL, out_series, err);
+    return tw_series_find(call->service.db, &call->service.arena, proposal->workload, proposal->platform, NULL,
+                          out_series, err);
 }
 
 typedef struct {
@@ -44,7 +45,7 @@ typedef struct {
 static tw_status put_verdict(dossier *file, const tw_measured *other, tw_error *err)
 {
     tw_comparison comparison;
-    TW_TRY(tw_options_compare(file->call->db, &file->proposed, other, &comparison, err));
+    TW_TRY(tw_options_compare(file->call->service.db, &file->proposed, other, &comparison, err));
     const tw_summary *ours = &file->proposed.summary, *theirs = &other->summary;
     tw_put_string(&file->out, "verdict", comparison_names[comparison]);
     tw_put_bool(&file->out, "enough_samples",
@@ -64,7 +65,7 @@ static tw_status put_side(dossier *file, const char *key, const char *config, bo
     }
     tw_measured measured;
     tw_assessment assessment;
-    TW_TRY(tw_options_find(file->call->db, &file->series, config, &measured, err));
+    TW_TRY(tw_options_find(file->call->service.db, &file->series, config, &measured, err));
     TW_TRY(tw_subject_assess(file->subject, config, &assessment, err));
     tw_put_object(out, key);
     if (assessment.is_tile)
@@ -73,7 +74,7 @@ static tw_status put_side(dossier *file, const char *key, const char *config, bo
         tw_put_raw(out, "config", config);
     if (assessment.is_predicted)
         tw_put_rounded(out, "predicted_us", assessment.option.prediction.time_us);
-    TW_TRY(tw_put_measured(file->call, out, "measured", &measured, err));
+    TW_TRY(tw_put_measured(&file->call->service, out, "measured", &measured, err));
     tw_put_int(out, "failures", measured.summary.failure_count);
     tw_put_bool(out, "wrong_result", measured.ever_wrong);
     if (is_compared)
@@ -88,9 +89,11 @@ static tw_status put_dossier(dossier *file, const tw_proposal *proposal, tw_erro
     tw_choice choice;
     tw_measured_list leaders = {0};
     TW_TRY(choose_series(call, proposal, &file->series, err));
-    TW_TRY(tw_options_find(call->db, &file->series, proposal->config, &file->proposed, err));
-    TW_TRY(tw_choices_find(call->db, &call->arena, proposal->workload, proposal->platform, &choice, err));
-    TW_TRY(tw_options_list(call->db, &call->arena, &file->series, true, 0, LEADER_COUNT, &leaders, err));
+    TW_TRY(tw_options_find(call->service.db, &file->series, proposal->config, &file->proposed, err));
+    TW_TRY(
+        tw_choices_find(call->service.db, &call->service.arena, proposal->workload, proposal->platform, &choice, err));
+    TW_TRY(
+        tw_options_list(call->service.db, &call->service.arena, &file->series, true, 0, LEADER_COUNT, &leaders, err));
     size_t best = 0;
     while (best < leaders.count && !is_rival(&leaders.items[best], proposal->config))
         best++;
@@ -110,7 +113,7 @@ tw_status tw_evidence_gather(tw_call *call, const tw_subject *subject, const tw_
 {
     dossier file = {.call = call, .subject = subject};
     tw_status status = put_dossier(&file, proposal, err);
-    *out_json = tw_bytes_finish(&file.out, &call->arena);
+    *out_json = tw_bytes_finish(&file.out, &call->service.arena);
     *out_series = file.series.number;
     TW_TRY(status);
     return *out_json ? TW_OK : tw_fail_memory(err);
@@ -128,15 +131,15 @@ static tw_status flag_faster_option(tw_call *call, const tw_series *series, cons
                                     const char *config, tw_error *err)
 {
     tw_measured_list leaders = {0};
-    TW_TRY(tw_options_list(call->db, &call->arena, series, true, 0, LEADER_COUNT, &leaders, err));
+    TW_TRY(tw_options_list(call->service.db, &call->service.arena, series, true, 0, LEADER_COUNT, &leaders, err));
     for (size_t i = 0; i < leaders.count && leaders.items[i].summary.median_us < chosen->summary.median_us; i++) {
         const tw_measured *leader = &leaders.items[i];
         tw_comparison comparison;
-        TW_TRY(tw_options_compare(call->db, leader, chosen, &comparison, err));
+        TW_TRY(tw_options_compare(call->service.db, leader, chosen, &comparison, err));
         if (comparison != TW_FASTER || !is_rival(leader, config))
             continue;
         open_flag(call, "faster_option",
-                  tw_arena_printf(&call->arena, "another option measures %.6g µs against the choice's %.6g µs",
+                  tw_arena_printf(&call->service.arena, "another option measures %.6g µs against the choice's %.6g µs",
                                   leader->summary.median_us, chosen->summary.median_us));
         tw_put_raw(&call->out, "config", leader->config);
         tw_end_object(&call->out);
@@ -149,13 +152,13 @@ static tw_status flag_faster_option(tw_call *call, const tw_series *series, cons
 static tw_status flag_regression(tw_call *call, const tw_proposal *proposal, tw_error *err)
 {
     tw_series_list all = {0};
-    TW_TRY(
-        tw_series_of_workload(call->db, &call->arena, proposal->workload, proposal->platform, MAX_SERIES, &all, err));
+    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, proposal->workload, proposal->platform,
+                                 MAX_SERIES, &all, err));
     const tw_series *before = NULL, *after = NULL;
     tw_measured was = {0}, is = {0};
     for (const tw_series *series = all.items; series && series < all.items + all.count; series++) {
         tw_measured measured;
-        TW_TRY(tw_options_find(call->db, series, proposal->config, &measured, err));
+        TW_TRY(tw_options_find(call->service.db, series, proposal->config, &measured, err));
         if (measured.summary.sample_count == 0 || series->number < proposal->series)
             continue;
         if (!before || series->number < before->number)
@@ -164,10 +167,11 @@ static tw_status flag_regression(tw_call *call, const tw_proposal *proposal, tw_
             after = series, is = measured;
     }
     tw_comparison comparison;
-    TW_TRY(tw_options_compare(call->db, &is, &was, &comparison, err));
+    TW_TRY(tw_options_compare(call->service.db, &is, &was, &comparison, err));
     if (before && after && comparison == TW_SLOWER) {
         open_flag(call, "regressed",
-                  tw_arena_printf(&call->arena, "the choice measures %.6g µs in environment %s, up from %.6g µs in %s",
+                  tw_arena_printf(&call->service.arena,
+                                  "the choice measures %.6g µs in environment %s, up from %.6g µs in %s",
                                   is.summary.median_us, after->env, was.summary.median_us, before->env));
         tw_put_raw(&call->out, "env", after->env);
         tw_end_object(&call->out);
@@ -182,7 +186,7 @@ tw_status tw_put_choice_flags(tw_call *call, const char *key, const tw_proposal 
         tw_series series;
         tw_measured chosen;
         TW_TRY(choose_series(call, proposal, &series, err));
-        TW_TRY(tw_options_find(call->db, &series, proposal->config, &chosen, err));
+        TW_TRY(tw_options_find(call->service.db, &series, proposal->config, &chosen, err));
         if (chosen.ever_wrong) {
             open_flag(call, "wrong_result", "the choice gave a wrong result, so plans no longer use it");
             tw_end_object(&call->out);

@@ -2,7 +2,8 @@
 #ifndef TW_API_EVIDENCE_H
 #define TW_API_EVIDENCE_H
 
-#include "server/api/subject.h"
+#include "server/api/call.h"
+#include "server/service/subject.h"
 #include "server/store/proposals.h"
 
 /* The proposed config against the choice, the best other option and the vendor's kernel, within one series. */

@@ -11,7 +11,7 @@ static const char *const platform_names[] = {"Ascend910B1", "Ascend950PR_9579"};
 static tw_status store_graph(tw_call *call, void *row, tw_error *err)
 {
     bool is_new;
-    return tw_graphs_add(call->db, row, &is_new, err);
+    return tw_graphs_add(call->service.db, row, &is_new, err);
 }
 
 /* A restart leaves an example's plans as they are, even where new results would change them. */
@@ -20,7 +20,7 @@ static tw_status plan_once(tw_call *call, tw_graph_ref *graph, const char *platf
     const tw_plan_filter filter = {.graph = graph->row.id, .platform = platform_name};
     tw_page page = {.limit = 1, .before = INT64_MAX};
     tw_plan_records known = {0};
-    TW_TRY(tw_plans_list(call->db, &call->arena, &filter, &page, &known, err));
+    TW_TRY(tw_plans_list(call->service.db, &call->service.arena, &filter, &page, &known, err));
     if (known.count)
         return TW_OK;
     tw_platform platform;
@@ -34,7 +34,7 @@ tw_status tw_api_plan_examples(tw_call *call, tw_error *err)
     for (const tw_embedded *file = NULL; (file = tw_embedded_next("examples/graphs/", file));) {
         const cJSON *json;
         tw_graph_ref graph;
-        TW_TRY(tw_json_parse(&call->arena, file->data, tw_embedded_size(file), &json, err));
+        TW_TRY(tw_json_parse(&call->service.arena, file->data, tw_embedded_size(file), &json, err));
         TW_TRY(tw_api_graph_resolve(call, json, &graph, err));
         TW_TRY(tw_call_write(call, store_graph, &graph.row, err));
         for (size_t i = 0; i < TW_COUNT(platform_names); i++)

@@ -3,10 +3,10 @@
 #include "server/api/plans.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
-#include "server/api/subject.h"
 #include "server/formats/config_json.h"
 #include "server/formats/result_export.h"
 #include "server/formats/tile_export.h"
+#include "server/service/subject.h"
 #include "server/store/choices.h"
 #include "tiling/kernel/tiling.h"
 
@@ -24,11 +24,12 @@ static tw_status put_entry(tw_call *call, result_stream *stream, const tw_result
                            tw_error *err)
 {
     tw_export_entry entry = {.row = row, .is_first = stream->after == 0};
-    size_t *defined = tw_map_intern(&stream->defined, &call->arena, &row->result.workload, sizeof(int64_t), NULL);
+    size_t *defined =
+        tw_map_intern(&stream->defined, &call->service.arena, &row->result.workload, sizeof(int64_t), NULL);
     if (!defined)
         return tw_fail_memory(err);
     if (*defined == TW_NONE)
-        TW_TRY(tw_workloads_definition(call->db, scratch, row->result.workload, &entry.definition, err));
+        TW_TRY(tw_workloads_definition(call->service.db, scratch, row->result.workload, &entry.definition, err));
     *defined = 0;
     stream->format->put_entry(&call->out, &entry);
     stream->after = row->result.number;
@@ -42,7 +43,7 @@ static tw_status put_part(tw_call *call, void *context, tw_error *err)
         return TW_OK;
     tw_arena scratch = {0};
     tw_result_rows rows = {0};
-    tw_status status = tw_results_list_after(call->db, &scratch, &stream->filter, stream->after, stream->last,
+    tw_status status = tw_results_list_after(call->service.db, &scratch, &stream->filter, stream->after, stream->last,
                                              RESULTS_A_PART, &rows, err);
     for (size_t i = 0; i < rows.count && status == TW_OK; i++)
         status = put_entry(call, stream, &rows.items[i], &scratch, err);
@@ -58,7 +59,8 @@ static tw_status narrow_to_series(tw_call *call, tw_result_filter *filter, tw_er
     if (!filter->workload || !filter->platform)
         return tw_fail(err, TW_INVALID, "this format names no workload or platform, so give one of each");
     tw_series series;
-    TW_TRY(tw_series_find(call->db, &call->arena, filter->workload, filter->platform, filter->env, &series, err));
+    TW_TRY(tw_series_find(call->service.db, &call->service.arena, filter->workload, filter->platform, filter->env,
+                          &series, err));
     filter->env = series.env;
     return TW_OK;
 }
@@ -66,7 +68,7 @@ static tw_status narrow_to_series(tw_call *call, tw_result_filter *filter, tw_er
 static tw_status export_results(tw_call *call, tw_error *err)
 {
     int format = 0;
-    result_stream *stream = TW_NEW(&call->arena, result_stream, 1);
+    result_stream *stream = TW_NEW(&call->service.arena, result_stream, 1);
     if (!stream)
         return tw_fail_memory(err);
     TW_TRY(tw_call_query_word(call, "format", tw_export_format_names, &format, err));
@@ -74,7 +76,7 @@ static tw_status export_results(tw_call *call, tw_error *err)
     TW_TRY(tw_api_result_filter(call, &stream->filter, err));
     if (stream->format->is_one_series)
         TW_TRY(narrow_to_series(call, &stream->filter, err));
-    TW_TRY(tw_results_last_number(call->db, &stream->last, err));
+    TW_TRY(tw_results_last_number(call->service.db, &stream->last, err));
     TW_TRY(tw_call_attachment(call, stream->format->media_type, stream->format->file_name, err));
     tw_bytes_puts(&call->out, stream->format->head);
     tw_call_stream(call, put_part, stream);
@@ -92,9 +94,10 @@ static tw_status open_plan(tw_call *call, tw_plan_record *out_plan, const cJSON 
     tw_put_object(&summary, NULL);
     tw_put_plan_fields(&summary, out_plan, TW_VIEW_SUMMARY);
     tw_end_object(&summary);
-    const char *text = tw_bytes_finish(&summary, &call->arena);
-    *out_tiles = TW_NEW(&call->arena, tw_exported_tile, out_plan->groups.count);
-    return text && *out_tiles ? tw_json_parse(&call->arena, text, strlen(text), out_summary, err) : tw_fail_memory(err);
+    const char *text = tw_bytes_finish(&summary, &call->service.arena);
+    *out_tiles = TW_NEW(&call->service.arena, tw_exported_tile, out_plan->groups.count);
+    return text && *out_tiles ? tw_json_parse(&call->service.arena, text, strlen(text), out_summary, err)
+                              : tw_fail_memory(err);
 }
 
 static tw_status export_python(tw_call *call, tw_error *err)
@@ -107,7 +110,7 @@ static tw_status export_python(tw_call *call, tw_error *err)
         const tw_group_record *group = &plan.groups.items[i];
         tiles[i] =
             (tw_exported_tile){group->workload, group->title, .source = group->source, .kernel_count = group->count};
-        TW_TRY(tw_config_of_text(&call->arena, group->config, &tiles[i].config, err));
+        TW_TRY(tw_config_of_text(&call->service.arena, group->config, &tiles[i].config, err));
     }
     tw_export_python(&call->out, summary, tiles, plan.groups.count);
     return tw_call_attachment(call, "text/x-python; charset=utf-8", "tiles.py", err);
@@ -125,12 +128,12 @@ static tw_status export_lock(tw_call *call, tw_error *err)
         const tw_group_record *group = &plan.groups.items[i];
         tw_workload_row workload;
         tw_choice choice;
-        TW_TRY(tw_workloads_find(call->db, &call->arena, group->workload, &workload, err));
-        TW_TRY(tw_choices_find(call->db, &call->arena, workload.number, plan.platform, &choice, err));
+        TW_TRY(tw_workloads_find(call->service.db, &call->service.arena, group->workload, &workload, err));
+        TW_TRY(tw_choices_find(call->service.db, &call->service.arena, workload.number, plan.platform, &choice, err));
         if (!choice.proposal)
             continue;
         choices[count] = (tw_exported_tile){group->workload, group->title};
-        TW_TRY(tw_config_of_text(&call->arena, choice.config, &choices[count++].config, err));
+        TW_TRY(tw_config_of_text(&call->service.arena, choice.config, &choices[count++].config, err));
     }
     tw_export_lock(&call->out, summary, choices, count);
     return tw_call_attachment(call, "application/json", "tilewright.lock", err);
@@ -139,12 +142,12 @@ static tw_status export_lock(tw_call *call, tw_error *err)
 static tw_status was_ever_wrong(tw_call *call, const tw_subject *subject, const tw_config *config, bool *out_was,
                                 tw_error *err)
 {
-    const char *text = tw_config_text(&call->arena, config);
+    const char *text = tw_config_text(&call->service.arena, config);
     if (!text)
         return tw_fail_memory(err);
     const tw_series any = {.workload = subject->workload.row.number, .platform = subject->platform.name};
     tw_measured measured;
-    TW_TRY(tw_options_find(call->db, &any, text, &measured, err));
+    TW_TRY(tw_options_find(call->service.db, &any, text, &measured, err));
     *out_was = measured.ever_wrong;
     return TW_OK;
 }
@@ -159,12 +162,12 @@ static tw_status export_tuner_config(tw_call *call, tw_error *err)
     TW_TRY(tw_call_query_required(call, "platform", &platform, err));
     TW_TRY(tw_call_query_int(call, "count", 1, MAX_TUNER_OPTIONS, &count, err));
     TW_TRY(tw_call_query_int(call, "line", 0, INT32_MAX, &line, err));
-    TW_TRY(tw_subject_by_names(call, workload, platform, &subject, err));
+    TW_TRY(tw_subject_by_names(&call->service, workload, platform, &subject, err));
     if (subject.unpredictable)
         return tw_fail(err, TW_UNSUPPORTED, "%s", subject.unpredictable);
     tw_options options;
-    TW_TRY(tw_tiling_search(&subject.context, &call->arena, (size_t)count, &options, err));
-    tw_config *configs = TW_NEW(&call->arena, tw_config, options.count);
+    TW_TRY(tw_tiling_search(&subject.context, &call->service.arena, (size_t)count, &options, err));
+    tw_config *configs = TW_NEW(&call->service.arena, tw_config, options.count);
     if (!configs)
         return tw_fail_memory(err);
     size_t kept = 0;

@@ -46,20 +46,20 @@ static tw_status load(tw_call *call, const char *id_text, tw_graph_ref *out_ref,
 {
     int64_t id;
     TW_TRY(tw_parse_id(id_text, "graph", &id, err));
-    TW_TRY(tw_graphs_get(call->db, &call->arena, id, &out_ref->row, err));
-    return read_body(&call->arena, out_ref->row.body, &out_ref->graph, err);
+    TW_TRY(tw_graphs_get(call->service.db, &call->service.arena, id, &out_ref->row, err));
+    return read_body(&call->service.arena, out_ref->row.body, &out_ref->graph, err);
 }
 
 tw_status tw_api_graph_resolve(tw_call *call, const cJSON *json, tw_graph_ref *out_ref, tw_error *err)
 {
     if (cJSON_IsString(json) || cJSON_IsNumber(json)) {
         const char *id;
-        TW_TRY(tw_json_label(&call->arena, json, SIZE_MAX, &id, err));
+        TW_TRY(tw_json_label(&call->service.arena, json, SIZE_MAX, &id, err));
         return load(call, id ? id : "", out_ref, err);
     }
     const tw_graph *graph;
-    TW_TRY(tw_graph_read(&call->arena, json, &graph, err));
-    return tw_api_graph_describe(&call->arena, graph, out_ref, err);
+    TW_TRY(tw_graph_read(&call->service.arena, json, &graph, err));
+    return tw_api_graph_describe(&call->service.arena, graph, out_ref, err);
 }
 
 static void put_summary(tw_bytes *out, const tw_graph_row *row)
@@ -75,7 +75,7 @@ static tw_status store_graph(tw_call *call, void *context, tw_error *err)
 {
     tw_graph_row *row = context;
     bool is_new;
-    TW_TRY(tw_graphs_add(call->db, row, &is_new, err));
+    TW_TRY(tw_graphs_add(call->service.db, row, &is_new, err));
     call->status = is_new ? 201 : 200;
     tw_put_object(&call->out, NULL);
     put_summary(&call->out, row);
@@ -86,13 +86,13 @@ static tw_status store_graph(tw_call *call, void *context, tw_error *err)
 static tw_status read_upload(tw_call *call, const tw_graph **out_graph, tw_error *err)
 {
     if (call->filtered)
-        return tw_onnx_finish(call->filtered, &call->arena, out_graph, err);
+        return tw_onnx_finish(call->filtered, &call->service.arena, out_graph, err);
     if (call->body_size > 0 && call->body[0] == TW_ONNX_FIRST_BYTE)
         return tw_fail(err, TW_MALFORMED,
                        "this looks like an ONNX file: send it with \"Content-Type: application/octet-stream\"");
     const cJSON *json;
     TW_TRY(tw_call_json(call, &json, err));
-    return tw_graph_read(&call->arena, json, out_graph, err);
+    return tw_graph_read(&call->service.arena, json, out_graph, err);
 }
 
 /* An ONNX model is not bound by JSON's limits, and what is stored must read back. */
@@ -113,10 +113,10 @@ static tw_status create_graph(tw_call *call, tw_error *err)
         return tw_fail(err, TW_INVALID, "a name may have at most %d bytes", TW_MAX_NAME_BYTES);
     TW_TRY(read_upload(call, &graph, err));
     TW_TRY(tw_graph_check(graph, err));
-    tw_graph_ref *ref = TW_NEW(&call->arena, tw_graph_ref, 1);
-    if (!ref || (name && !(graph = tw_graph_renamed(&call->arena, graph, name))))
+    tw_graph_ref *ref = TW_NEW(&call->service.arena, tw_graph_ref, 1);
+    if (!ref || (name && !(graph = tw_graph_renamed(&call->service.arena, graph, name))))
         return tw_fail_memory(err);
-    TW_TRY(tw_api_graph_describe(&call->arena, graph, ref, err));
+    TW_TRY(tw_api_graph_describe(&call->service.arena, graph, ref, err));
     if (call->filtered)
         TW_TRY(check_readable(&ref->row, err));
     tw_call_defer_write(call, store_graph, &ref->row);
@@ -128,7 +128,7 @@ static tw_status list_graphs(tw_call *call, tw_error *err)
     tw_page page;
     tw_graph_rows rows = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(tw_graphs_list(call->db, &call->arena, tw_call_query(call, "q"), &page, &rows, err));
+    TW_TRY(tw_graphs_list(call->service.db, &call->service.arena, tw_call_query(call, "q"), &page, &rows, err));
     tw_put_list(&call->out, "graphs");
     for (size_t i = 0; i < rows.count; i++) {
         tw_put_object(&call->out, NULL);
@@ -161,7 +161,7 @@ static tw_status delete_graph(tw_call *call, tw_error *err)
     int64_t id;
     TW_TRY(tw_parse_id(call->params[0], "graph", &id, err));
     call->status = 204;
-    return tw_graphs_delete(call->db, id, err);
+    return tw_graphs_delete(call->service.db, id, err);
 }
 
 static void *open_sieve(void)

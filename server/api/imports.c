@@ -1,11 +1,11 @@
 #include <string.h>
 
 #include "server/api/platforms.h"
-#include "server/api/result_batch.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
 #include "server/formats/digest.h"
 #include "server/formats/import/import.h"
+#include "server/service/result_batch.h"
 #include "server/store/imports.h"
 #include "tiling/core/clock.h"
 
@@ -22,7 +22,7 @@ static tw_status define(tw_import *file, const char *definition, const char **ou
 {
     job *work = file->context;
     const tw_known_workload *workload;
-    TW_TRY(tw_result_batch_define(work->call, &work->batch, definition, &workload, err));
+    TW_TRY(tw_result_batch_define(&work->call->service, &work->batch, definition, &workload, err));
     *out_id = workload->row.id;
     return TW_OK;
 }
@@ -30,7 +30,7 @@ static tw_status define(tw_import *file, const char *definition, const char **ou
 static tw_status take(tw_import *file, const cJSON *result, int64_t created_ms, tw_error *err)
 {
     job *work = file->context;
-    tw_status status = tw_result_batch_read(work->call, &work->batch, result, err);
+    tw_status status = tw_result_batch_read(&work->call->service, &work->batch, result, err);
     if (status == TW_OK)
         work->batch.results.items[work->batch.results.count - 1].created_ms = created_ms;
     if (status == TW_NOT_FOUND && strcmp(err->path, "/platform") == 0) {
@@ -97,14 +97,14 @@ static tw_status read_query(job *work, tw_error *err)
     tw_platform platform;
     file->order = tw_call_query(call, "order");
     if ((file->platform = tw_call_query(call, "platform")))
-        TW_TRY(tw_api_platform(call, file->platform, &platform, err));
-    TW_TRY(tw_env_parse(&call->arena, tw_call_query(call, "env"), &file->env, err));
+        TW_TRY(tw_service_platform(&call->service, file->platform, &platform, err));
+    TW_TRY(tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &file->env, err));
 
     tw_bytes text = {0};
     const tw_known_workload *workload = NULL;
     tw_status status = put_given_workload(call, &text, err);
     if (status == TW_OK && text.size > 0)
-        status = tw_result_batch_define(call, &work->batch, text.data, &workload, err);
+        status = tw_result_batch_define(&call->service, &work->batch, text.data, &workload, err);
     tw_bytes_deinit(&text);
     if (workload) {
         file->workload = workload->row.id;
@@ -117,13 +117,13 @@ static tw_status store(tw_call *call, void *context, tw_error *err)
 {
     job *work = context;
     tw_import_row *record = &work->record;
-    TW_TRY(tw_imports_next_number(call->db, &record->number, err));
+    TW_TRY(tw_imports_next_number(call->service.db, &record->number, err));
     for (size_t i = 0; i < work->batch.results.count; i++)
         work->batch.results.items[i].import = record->number;
-    TW_TRY(tw_result_batch_store(call, &work->batch, err));
+    TW_TRY(tw_result_batch_store(&call->service, &work->batch, err));
     record->stored = work->batch.stored;
     if (record->stored > 0)
-        return tw_imports_add(call->db, record, err);
+        return tw_imports_add(call->service.db, record, err);
     record->number = 0;
     return TW_OK;
 }
@@ -173,15 +173,15 @@ static void put_outcome(tw_bytes *out, const job *work)
 
 static tw_status create_import(tw_call *call, tw_error *err)
 {
-    job work = {.call = call};
-    work.file = (tw_import){.arena = &call->arena,
+    job work = {.call = call, .batch.author = call->user};
+    work.file = (tw_import){.arena = &call->service.arena,
                             .text = call->body,
                             .size = call->body_size,
                             .context = &work,
                             .define = define,
                             .take = take};
     TW_TRY(read_query(&work, err));
-    TW_TRY(tw_result_batch_reserve(call, &work.batch, tw_import_expected_rows(&work.file), err));
+    TW_TRY(tw_result_batch_reserve(&call->service, &work.batch, tw_import_expected_rows(&work.file), err));
     tw_status status = tw_import_read(&work.file, err);
     if (status != TW_OK) {
         tw_put_string(tw_call_problem(call), "format", work.file.format);
@@ -204,7 +204,7 @@ static tw_status list_imports(tw_call *call, tw_error *err)
     tw_page page;
     tw_import_rows imports = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(tw_imports_list(call->db, &call->arena, &page, &imports, err));
+    TW_TRY(tw_imports_list(call->service.db, &call->service.arena, &page, &imports, err));
     tw_put_list(&call->out, "imports");
     for (size_t i = 0; i < imports.count; i++) {
         tw_put_object(&call->out, NULL);
@@ -220,7 +220,7 @@ static tw_status retract_import(tw_call *call, tw_error *err)
 {
     tw_result_filter filter = {0};
     TW_TRY(tw_parse_id(call->params[0], "import", &filter.import, err));
-    TW_TRY(tw_imports_mark_retracted(call->db, filter.import, err));
+    TW_TRY(tw_imports_mark_retracted(call->service.db, filter.import, err));
     return tw_api_retract(call, &filter, err);
 }
 

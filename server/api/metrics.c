@@ -25,7 +25,6 @@ typedef struct {
 
 typedef struct {
     int64_t started_ms;
-    atomic_int_least64_t results;
     size_t row_count;
     route_counts rows[];
 } metrics;
@@ -63,11 +62,6 @@ void tw_metrics_count_request(const tw_call *call, double seconds)
     row->by_status_class[call->status / 100]++;
     row->by_bucket[bucket]++;
     row->total_us += (int64_t)(seconds * 1e6);
-}
-
-void tw_metrics_count_results(const tw_call *call, int64_t stored)
-{
-    ((metrics *)tw_call_state(call, &tw_metrics_resource))->results += stored;
 }
 
 static void put_family(tw_bytes *out, const char *name, const char *type, const char *help)
@@ -130,7 +124,7 @@ static void put_process(tw_call *call, const metrics *state)
     const char *path = tw_store_path(tw_app_store(call->app));
     put_single(out, "tilewright_database_bytes", "gauge", "Size of the database file.", file_bytes(path));
     put_single(out, "tilewright_wal_bytes", "gauge", "Size of its write-ahead log.",
-               file_bytes(tw_arena_printf(&call->arena, "%s-wal", path)));
+               file_bytes(tw_arena_printf(&call->service.arena, "%s-wal", path)));
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     put_single(out, "tilewright_peak_memory_bytes", "gauge", "Most memory resident at once.",
@@ -154,7 +148,7 @@ static tw_status get_metrics(tw_call *call, tw_error *err)
             put_durations(out, &state->rows[i]);
     }
     put_single(out, "tilewright_results_written_total", "counter", "Results written since the start.",
-               (double)state->results);
+               (double)call->service.shared->results_written);
     put_process(call, state);
     return TW_OK;
 }

@@ -5,6 +5,5 @@
 #include "server/api/call.h"
 
 void tw_metrics_count_request(const tw_call *call, double seconds);
-void tw_metrics_count_results(const tw_call *call, int64_t stored);
 
 #endif

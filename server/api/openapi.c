@@ -189,10 +189,10 @@ static tw_status get_openapi(tw_call *call, tw_error *err)
 {
     fragment_list fragments = {0};
     for (const tw_embedded *file = NULL; (file = tw_embedded_next("server/api/openapi/", file));) {
-        const cJSON **fragment = TW_PUSH(&call->arena, &fragments);
+        const cJSON **fragment = TW_PUSH(&call->service.arena, &fragments);
         if (!fragment)
             return tw_fail_memory(err);
-        TW_TRY(tw_json_parse(&call->arena, file->data, tw_embedded_size(file), fragment, err));
+        TW_TRY(tw_json_parse(&call->service.arena, file->data, tw_embedded_size(file), fragment, err));
     }
     tw_bytes *out = &call->out;
     tw_put_object(out, NULL);

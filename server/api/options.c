@@ -4,10 +4,11 @@
  */
 #include <string.h>
 
+#include "server/api/call.h"
 #include "server/api/routes.h"
-#include "server/api/subject.h"
 #include "server/formats/config_json.h"
 #include "server/formats/option_json.h"
+#include "server/service/subject.h"
 #include "server/store/choices.h"
 #include "server/store/results.h"
 #include "tiling/kernel/tiling.h"
@@ -34,26 +35,26 @@ static tw_status open_series(tw_call *call, tw_subject *out_subject, tw_series *
 {
     const char *platform, *env;
     TW_TRY(tw_call_query_required(call, "platform", &platform, err));
-    TW_TRY(tw_env_parse(&call->arena, tw_call_query(call, "env"), &env, err));
-    TW_TRY(tw_subject_by_names(call, call->params[0], platform, out_subject, err));
-    return tw_series_find(call->db, &call->arena, out_subject->workload.row.number, out_subject->platform.name, env,
-                          out_series, err);
+    TW_TRY(tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &env, err));
+    TW_TRY(tw_subject_by_names(&call->service, call->params[0], platform, out_subject, err));
+    return tw_series_find(call->service.db, &call->service.arena, out_subject->workload.row.number,
+                          out_subject->platform.name, env, out_series, err);
 }
 
 static tw_status add_prediction(tw_call *call, listing *list, const tw_option *option, tw_error *err)
 {
-    const char *config = tw_config_text(&call->arena, &option->config);
-    size_t *slot = config ? tw_map_slot(&list->prediction_index, &call->arena, config, strlen(config)) : NULL;
-    prediction *added = slot ? TW_PUSH(&call->arena, &list->predictions) : NULL;
+    const char *config = tw_config_text(&call->service.arena, &option->config);
+    size_t *slot = config ? tw_map_slot(&list->prediction_index, &call->service.arena, config, strlen(config)) : NULL;
+    prediction *added = slot ? TW_PUSH(&call->service.arena, &list->predictions) : NULL;
     if (!added)
         return tw_fail_memory(err);
     *slot = list->predictions.count - 1;
     tw_measured measured;
-    TW_TRY(tw_options_find(call->db, &list->series, config, &measured, err));
+    TW_TRY(tw_options_find(call->service.db, &list->series, config, &measured, err));
     *added = (prediction){config, option->label, measured.ever_wrong};
     if (measured.config)
         return TW_OK;
-    size_t *index = TW_PUSH(&call->arena, &list->unmeasured);
+    size_t *index = TW_PUSH(&call->service.arena, &list->unmeasured);
     if (!index)
         return tw_fail_memory(err);
     *index = *slot;
@@ -69,10 +70,10 @@ static tw_status predict(tw_call *call, listing *list, tw_error *err)
     if (list->subject.unpredictable || count == 0)
         return TW_OK;
     tw_options found;
-    tw_status status = (is_survey ? tw_tiling_survey : tw_tiling_search)(&list->subject.context, &call->arena,
+    tw_status status = (is_survey ? tw_tiling_survey : tw_tiling_search)(&list->subject.context, &call->service.arena,
                                                                          (size_t)count, &found, err);
     if (status == TW_UNSUPPORTED || status == TW_INFEASIBLE) {
-        list->subject.unpredictable = tw_arena_strdup(&call->arena, err->message);
+        list->subject.unpredictable = tw_arena_strdup(&call->service.arena, err->message);
         return list->subject.unpredictable ? TW_OK : tw_fail_memory(err);
     }
     TW_TRY(status);
@@ -99,7 +100,7 @@ static tw_status put_option(tw_call *call, const listing *list, tw_measured *mea
         tw_put_prediction_fields(out, &assessment.option, &list->subject.platform.target);
     else
         tw_put_null(out, "predicted_us");
-    TW_TRY(tw_put_measured(call, out, "measured", measured, err));
+    TW_TRY(tw_put_measured(&call->service, out, "measured", measured, err));
     tw_put_int(out, "failures", measured->summary.failure_count);
     tw_put_bool(out, "wrong_result", measured->ever_wrong);
     tw_put_bool(out, "approved", list->choice.proposal && strcmp(list->choice.config, measured->config) == 0);
@@ -114,11 +115,11 @@ static tw_status gather_stored(tw_call *call, const listing *list, bool ranked, 
                                tw_measured_list *options, tw_error *err)
 {
     int64_t count, offset = tw_max(first - page->total, 0), room = page->limit - (int64_t)options->count;
-    TW_TRY(tw_options_count(call->db, &list->series, ranked, &count, err));
+    TW_TRY(tw_options_count(call->service.db, &list->series, ranked, &count, err));
     page->total += count;
     if (room == 0 || offset >= count)
         return TW_OK;
-    return tw_options_list(call->db, &call->arena, &list->series, ranked, offset, room, options, err);
+    return tw_options_list(call->service.db, &call->service.arena, &list->series, ranked, offset, room, options, err);
 }
 
 static tw_status gather(tw_call *call, const listing *list, tw_page *page, tw_measured_list *options, tw_error *err)
@@ -129,7 +130,7 @@ static tw_status gather(tw_call *call, const listing *list, tw_page *page, tw_me
         if (page->total++ < first || (int64_t)options->count == page->limit)
             continue;
         const prediction *predicted = &list->predictions.items[list->unmeasured.items[i]];
-        tw_measured *option = TW_PUSH(&call->arena, options);
+        tw_measured *option = TW_PUSH(&call->service.arena, options);
         if (!option)
             return tw_fail_memory(err);
         *option = (tw_measured){.config = predicted->config, .ever_wrong = predicted->ever_wrong};
@@ -150,11 +151,11 @@ static tw_status put_setting(tw_call *call, const listing *list, tw_error *err)
     tw_put_id(out, "choice", list->choice.proposal);
 
     tw_measured vendor;
-    TW_TRY(tw_options_find(call->db, &list->series, TW_VENDOR_CONFIG, &vendor, err));
-    TW_TRY(tw_put_measured(call, out, "vendor", &vendor, err));
+    TW_TRY(tw_options_find(call->service.db, &list->series, TW_VENDOR_CONFIG, &vendor, err));
+    TW_TRY(tw_put_measured(&call->service, out, "vendor", &vendor, err));
     tw_series_list all = {0};
-    TW_TRY(tw_series_of_workload(call->db, &call->arena, list->series.workload, list->series.platform, MAX_ENVIRONMENTS,
-                                 &all, err));
+    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, list->series.workload, list->series.platform,
+                                 MAX_ENVIRONMENTS, &all, err));
     tw_put_array(out, "environments");
     for (size_t i = 0; i < all.count; i++) {
         tw_put_object(out, NULL);
@@ -173,7 +174,8 @@ static tw_status list_options(tw_call *call, tw_error *err)
     tw_measured_list options = {0};
     TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(open_series(call, &list.subject, &list.series, err));
-    TW_TRY(tw_choices_find(call->db, &call->arena, list.series.workload, list.series.platform, &list.choice, err));
+    TW_TRY(tw_choices_find(call->service.db, &call->service.arena, list.series.workload, list.series.platform,
+                           &list.choice, err));
     TW_TRY(predict(call, &list, err));
     TW_TRY(gather(call, &list, &page, &options, err));
 
@@ -193,7 +195,7 @@ static tw_status get_history(tw_call *call, tw_error *err)
     TW_TRY(open_series(call, &subject, &series, err));
     int64_t bucket_size = tw_max(tw_ceil_div(series.result_count, HISTORY_BUCKETS), 1);
     tw_history_bucket buckets[HISTORY_BUCKETS] = {{0}};
-    TW_TRY(tw_results_history(call->db, series.number, bucket_size, buckets, HISTORY_BUCKETS, err));
+    TW_TRY(tw_results_history(call->service.db, series.number, bucket_size, buckets, HISTORY_BUCKETS, err));
 
     tw_bytes *out = &call->out;
     tw_put_object(out, NULL);

@@ -33,7 +33,7 @@ static tw_status get_file(tw_call *call, tw_error *err)
         call->static_body = file->data;
         call->static_size = tw_embedded_size(file);
         uint64_t hash = tw_hash(call->static_body, call->static_size);
-        return tw_call_header(call, "ETag", tw_arena_printf(&call->arena, "\"%" PRIx64 "\"", hash), err);
+        return tw_call_header(call, "ETag", tw_arena_printf(&call->service.arena, "\"%" PRIx64 "\"", hash), err);
     }
     return tw_fail(err, TW_NOT_FOUND, "no such file");
 }

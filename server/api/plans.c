@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "server/api/calibration.h"
 #include "server/api/plan_evidence.h"
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
@@ -10,6 +9,7 @@
 #include "server/formats/graph_file.h"
 #include "server/formats/option_json.h"
 #include "server/formats/trace.h"
+#include "server/service/calibration.h"
 #include "server/store/plans.h"
 
 #define MAX_DIMS 1024
@@ -24,15 +24,15 @@ static tw_status store_plan(tw_call *call, void *context, tw_error *err)
 {
     new_plan *made = context;
     bool is_new;
-    TW_TRY(tw_graphs_add(call->db, &made->graph->row, &is_new, err));
+    TW_TRY(tw_graphs_add(call->service.db, &made->graph->row, &is_new, err));
     made->plan->graph = made->graph->row.id;
     tw_consulted_workload *consulted = made->evidence.consulted.items;
     for (size_t i = 0; i < made->evidence.consulted.count; i++)
-        TW_TRY(tw_api_workload_store(call, &consulted[i].workload, err));
-    TW_TRY(tw_plans_add(call->db, made->plan, &is_new, err));
+        TW_TRY(tw_service_workload_store(&call->service, &consulted[i].workload, err));
+    TW_TRY(tw_plans_add(call->service.db, made->plan, &is_new, err));
     for (size_t i = 0; i < made->evidence.consulted.count; i++)
-        TW_TRY(tw_plans_save_stamp(call->db, made->plan->number, consulted[i].workload.row.number, consulted[i].stamp,
-                                   err));
+        TW_TRY(tw_plans_save_stamp(call->service.db, made->plan->number, consulted[i].workload.row.number,
+                                   consulted[i].stamp, err));
     call->status = is_new ? 201 : 200;
     return TW_OK;
 }
@@ -56,7 +56,7 @@ static void explain_refusal(tw_call *call, const tw_pin_refusal *refusal, tw_err
 static tw_status bind_graph(tw_call *call, const tw_graph *graph, const tw_bindings *bindings,
                             tw_bound_graph *out_bound, tw_error *err)
 {
-    tw_status status = tw_graph_bind(&call->arena, graph, bindings, out_bound, err);
+    tw_status status = tw_graph_bind(&call->service.arena, graph, bindings, out_bound, err);
     if (status != TW_INVALID)
         return status;
     bool is_dtype_wrong = bindings->dtype && !tw_dtype_is_float(bindings->dtype);
@@ -73,7 +73,7 @@ tw_status tw_api_plan_create(tw_call *call, tw_graph_ref *graph, const tw_platfo
     /* Not whichever fit the background has reached: the same results must give the same plan. */
     const tw_platform_fit *fit;
     bool is_current;
-    TW_TRY(tw_api_platform_fit(call, platform, &fit, &is_current, err));
+    TW_TRY(tw_service_platform_fit(&call->service, platform, &fit, &is_current, err));
 
     new_plan made = {.graph = graph, .evidence = {.call = call, .platform = platform->name}, .plan = out_plan};
     tw_plan_request request = {
@@ -85,13 +85,13 @@ tw_status tw_api_plan_create(tw_call *call, tw_graph_ref *graph, const tw_platfo
     };
     tw_plan plan;
     tw_pin_refusal refusal;
-    tw_status status = tw_plan_graph(&call->arena, &request, &plan, &refusal, err);
+    tw_status status = tw_plan_graph(&call->service.arena, &request, &plan, &refusal, err);
     if (refusal.node)
         explain_refusal(call, &refusal, err);
     TW_TRY(status);
 
     const tw_plan_origin origin = {graph->row.name, graph->row.digest, platform, *bindings};
-    TW_TRY(tw_plan_record_make(&call->arena, &origin, &plan, out_plan, err));
+    TW_TRY(tw_plan_record_make(&call->service.arena, &origin, &plan, out_plan, err));
     return tw_call_write(call, store_plan, &made, err);
 }
 
@@ -117,9 +117,9 @@ static tw_status plan_as_asked(tw_call *call, const cJSON *graph_json, const cJS
     tw_bindings bindings = {0};
     const cJSON *dims = tw_json_get(asked, "dims");
     const char *dtype = NULL;
-    TW_TRY(tw_api_platform_field(call, asked, "platform", &platform, err));
+    TW_TRY(tw_service_platform_field(&call->service, asked, "platform", &platform, err));
     if (dims)
-        TW_TRY(tw_at_key(read_dims(&call->arena, dims, &bindings, err), "dims", err));
+        TW_TRY(tw_at_key(read_dims(&call->service.arena, dims, &bindings, err), "dims", err));
     TW_TRY(tw_json_field_string(asked, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));
     if (dtype)
         TW_TRY(tw_at_key(tw_dtype_parse(dtype, &bindings.dtype, err), "dtype", err));
@@ -134,18 +134,18 @@ tw_status tw_api_plan_again(tw_call *call, const tw_plan_record *old, tw_plan_re
     tw_put_object(&request, NULL);
     tw_put_plan_fields(&request, old, TW_VIEW_SUMMARY);
     tw_end_object(&request);
-    const char *text = tw_bytes_finish(&request, &call->arena);
+    const char *text = tw_bytes_finish(&request, &call->service.arena);
     if (!text)
         return tw_fail_memory(err);
     const cJSON *asked;
-    TW_TRY(tw_json_parse(&call->arena, text, strlen(text), &asked, err));
+    TW_TRY(tw_json_parse(&call->service.arena, text, strlen(text), &asked, err));
     return plan_as_asked(call, tw_json_get(asked, "graph"), asked, out_plan, err);
 }
 
 tw_status tw_api_plan(tw_call *call, const char *id, tw_plan_record *out_plan, tw_error *err)
 {
-    TW_TRY(tw_plans_get(call->db, &call->arena, id, out_plan, err));
-    return tw_plans_load_groups(call->db, &call->arena, out_plan, err);
+    TW_TRY(tw_plans_get(call->service.db, &call->service.arena, id, out_plan, err));
+    return tw_plans_load_groups(call->service.db, &call->service.arena, out_plan, err);
 }
 
 static tw_status read_view(const tw_call *call, tw_plan_view *out_view, tw_error *err)
@@ -183,7 +183,7 @@ static tw_status replan(tw_call *call, tw_error *err)
     tw_plan_record old, plan;
     TW_TRY(read_view(call, &view, err));
     TW_TRY(tw_call_object(call, (const char *const[]){NULL}, &body, err));
-    TW_TRY(tw_plans_get(call->db, &call->arena, call->params[0], &old, err));
+    TW_TRY(tw_plans_get(call->service.db, &call->service.arena, call->params[0], &old, err));
     TW_TRY(tw_api_plan_again(call, &old, &plan, err));
     return reply_with(call, &plan, view);
 }
@@ -193,11 +193,11 @@ static tw_status get_plan(tw_call *call, tw_error *err)
     tw_plan_view view;
     tw_plan_record plan;
     TW_TRY(read_view(call, &view, err));
-    TW_TRY(tw_plans_get(call->db, &call->arena, call->params[0], &plan, err));
+    TW_TRY(tw_plans_get(call->service.db, &call->service.arena, call->params[0], &plan, err));
     if (view != TW_VIEW_SUMMARY) {
-        TW_TRY(tw_plans_load_details(call->db, &call->arena, &plan, err));
-        TW_TRY(tw_plans_load_groups(call->db, &call->arena, &plan, err));
-        TW_TRY(tw_plans_load_kernels(call->db, &call->arena, &plan, err));
+        TW_TRY(tw_plans_load_details(call->service.db, &call->service.arena, &plan, err));
+        TW_TRY(tw_plans_load_groups(call->service.db, &call->service.arena, &plan, err));
+        TW_TRY(tw_plans_load_kernels(call->service.db, &call->service.arena, &plan, err));
     }
     return reply_with(call, &plan, view);
 }
@@ -206,7 +206,7 @@ static tw_status get_plan(tw_call *call, tw_error *err)
 static tw_status put_status(tw_call *call, const tw_plan_record *plan, tw_error *err)
 {
     int64_t changed;
-    TW_TRY(tw_plans_count_changed(call->db, plan, &changed, err));
+    TW_TRY(tw_plans_count_changed(call->service.db, plan, &changed, err));
     tw_put_object(&call->out, NULL);
     tw_put_plan_fields(&call->out, plan, TW_VIEW_SUMMARY);
     tw_put_bool(&call->out, "stale", changed > 0);
@@ -218,7 +218,7 @@ static tw_status put_status(tw_call *call, const tw_plan_record *plan, tw_error 
 static tw_status get_status(tw_call *call, tw_error *err)
 {
     tw_plan_record plan;
-    TW_TRY(tw_plans_get(call->db, &call->arena, call->params[0], &plan, err));
+    TW_TRY(tw_plans_get(call->service.db, &call->service.arena, call->params[0], &plan, err));
     return put_status(call, &plan, err);
 }
 
@@ -232,11 +232,11 @@ static tw_status list_plans(tw_call *call, tw_error *err)
     if (graph)
         TW_TRY(tw_parse_id(graph, "graph", &filter.graph, err));
     if (platform_name) {
-        TW_TRY(tw_api_platform(call, platform_name, &platform, err));
+        TW_TRY(tw_service_platform(&call->service, platform_name, &platform, err));
         filter.platform = platform.name;
     }
     tw_plan_records plans = {0};
-    TW_TRY(tw_plans_list(call->db, &call->arena, &filter, &page, &plans, err));
+    TW_TRY(tw_plans_list(call->service.db, &call->service.arena, &filter, &page, &plans, err));
     tw_put_list(&call->out, "plans");
     for (size_t i = 0; i < plans.count; i++)
         TW_TRY(put_status(call, &plans.items[i], err));
@@ -249,14 +249,14 @@ static tw_status get_trace(tw_call *call, tw_error *err)
 {
     tw_plan_record plan;
     TW_TRY(tw_api_plan(call, call->params[0], &plan, err));
-    TW_TRY(tw_plans_load_kernels(call->db, &call->arena, &plan, err));
-    return tw_put_trace(&call->out, &call->arena, &plan, err);
+    TW_TRY(tw_plans_load_kernels(call->service.db, &call->service.arena, &plan, err));
+    return tw_put_trace(&call->out, &call->service.arena, &plan, err);
 }
 
 static tw_status delete_plan(tw_call *call, tw_error *err)
 {
     call->status = 204;
-    return tw_plans_delete(call->db, call->params[0], err);
+    return tw_plans_delete(call->service.db, call->params[0], err);
 }
 
 static const tw_route routes[] = {

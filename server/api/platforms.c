@@ -3,50 +3,19 @@
 #include <string.h>
 
 #include "platform/catalogue.h"
-#include "platform/figures.h"
 #include "platform/ini.h"
 #include "server/api/positions.h"
 #include "server/api/routes.h"
 #include "server/formats/platform_json.h"
 #include "server/store/platforms.h"
 
-/* A stored platform comes first, so that it keeps its figures if a later release builds in one of its name. */
-static tw_status find(tw_call *call, const char *name, tw_platform *out_platform, bool *out_found, tw_error *err)
-{
-    TW_TRY(tw_platforms_find(call->db, name, out_platform, out_found, err));
-    *out_found = *out_found || tw_catalogue_get(name, out_platform);
-    return TW_OK;
-}
-
-tw_status tw_api_platform(tw_call *call, const char *name, tw_platform *out_platform, tw_error *err)
-{
-    bool found;
-    TW_TRY(find(call, name, out_platform, &found, err));
-    if (found)
-        return TW_OK;
-    tw_platform_names stored = {0};
-    TW_TRY(tw_platforms_list(call->db, &call->arena, &stored, err));
-    tw_suggestion suggestion = {.wanted = name};
-    for (size_t i = 0; i < stored.count; i++)
-        tw_suggestion_offer(&suggestion, stored.items[i]);
-    return tw_catalogue_unknown(&suggestion, err);
-}
-
-tw_status tw_api_platform_field(tw_call *call, const cJSON *object, const char *key, tw_platform *out_platform,
-                                tw_error *err)
-{
-    const char *name;
-    TW_TRY(tw_json_field_string(object, key, TW_REQUIRED, TW_MAX_PLATFORM_NAME, &name, err));
-    return tw_at_key(tw_api_platform(call, name, out_platform, err), key, err);
-}
-
 tw_status tw_api_platform_filter(tw_call *call, const char **out_name, tw_error *err)
 {
     if (!(*out_name = tw_call_query(call, "platform")))
         return TW_OK;
     tw_platform platform;
-    TW_TRY(tw_api_platform(call, *out_name, &platform, err));
-    return (*out_name = tw_arena_strdup(&call->arena, platform.name)) ? TW_OK : tw_fail_memory(err);
+    TW_TRY(tw_service_platform(&call->service, *out_name, &platform, err));
+    return (*out_name = tw_arena_strdup(&call->service.arena, platform.name)) ? TW_OK : tw_fail_memory(err);
 }
 
 static void put_platform(tw_bytes *out, const tw_platform *platform)
@@ -59,7 +28,7 @@ static void put_platform(tw_bytes *out, const tw_platform *platform)
 static tw_status get_platform(tw_call *call, tw_error *err)
 {
     tw_platform platform;
-    TW_TRY(tw_api_platform(call, call->params[0], &platform, err));
+    TW_TRY(tw_service_platform(&call->service, call->params[0], &platform, err));
     put_platform(&call->out, &platform);
     return TW_OK;
 }
@@ -69,7 +38,7 @@ static tw_status list_platforms(tw_call *call, tw_error *err)
 {
     tw_page page;
     tw_platform_names stored = {0};
-    TW_TRY(tw_platforms_list(call->db, &call->arena, &stored, err));
+    TW_TRY(tw_platforms_list(call->service.db, &call->service.arena, &stored, err));
     size_t built_in = tw_catalogue_count(), first, end;
     TW_TRY(tw_api_page_of(call, built_in + stored.count, &page, &first, &end, err));
 
@@ -79,7 +48,7 @@ static tw_status list_platforms(tw_call *call, tw_error *err)
         if (i < built_in)
             tw_catalogue_at(i, &platform);
         else
-            TW_TRY(tw_api_platform(call, stored.items[i - built_in], &platform, err));
+            TW_TRY(tw_service_platform(&call->service, stored.items[i - built_in], &platform, err));
         put_platform(&call->out, &platform);
     }
     tw_end_list(&call->out, &page);
@@ -96,7 +65,7 @@ static tw_status read_definition(tw_call *call, tw_platform *out_platform, tw_er
         TW_TRY(tw_json_field_string(body, "name", TW_REQUIRED, TW_MAX_PLATFORM_NAME, &name, err));
     *out_platform = (tw_platform){.is_external = true};
     if (tw_json_get(body, "base"))
-        TW_TRY(tw_api_platform_field(call, body, "base", out_platform, err));
+        TW_TRY(tw_service_platform_field(&call->service, body, "base", out_platform, err));
     TW_TRY(tw_at_key(tw_platform_set_name(out_platform, name, err), "name", err));
 
     const cJSON *overrides = tw_json_get(body, "overrides");
@@ -105,29 +74,13 @@ static tw_status read_definition(tw_call *call, tw_platform *out_platform, tw_er
     return overrides ? tw_at_key(tw_overrides_read(overrides, &out_platform->target, err), "overrides", err) : TW_OK;
 }
 
-static tw_status check_same(const tw_platform *existing, const tw_platform *posted, tw_error *err)
-{
-    if (existing->is_external != posted->is_external)
-        return tw_fail(err, TW_CONFLICT, "%s exists as %s, and a platform never changes; pick another name",
-                       existing->name, existing->is_external ? "an external platform" : "a chip with figures");
-    tw_figure figure = tw_figures_compare(&existing->target, &posted->target);
-    if (figure == TW_FIGURE_COUNT)
-        return TW_OK;
-    return tw_fail(err, TW_CONFLICT,
-                   "%s exists with %s %.15g, not %.15g, and a platform never changes; pick another name",
-                   existing->name, tw_figure_name(figure), tw_figure_get(&existing->target, figure),
-                   tw_figure_get(&posted->target, figure));
-}
-
 static tw_status store_platform(tw_call *call, void *context, tw_error *err)
 {
-    const tw_platform *posted = context;
-    tw_platform existing;
-    bool exists;
-    TW_TRY(find(call, posted->name, &existing, &exists, err));
-    TW_TRY(exists ? check_same(&existing, posted, err) : tw_platforms_add(call->db, posted, err));
-    call->status = exists ? 200 : 201;
-    put_platform(&call->out, exists ? &existing : posted);
+    tw_platform *platform = context;
+    bool is_new;
+    TW_TRY(tw_service_platform_add(&call->service, platform, &is_new, err));
+    call->status = is_new ? 201 : 200;
+    put_platform(&call->out, platform);
     return TW_OK;
 }
 
@@ -139,7 +92,7 @@ static bool has_json_body(const tw_call *call)
 
 static tw_status create_platform(tw_call *call, tw_error *err)
 {
-    tw_platform *platform = TW_NEW(&call->arena, tw_platform, 1);
+    tw_platform *platform = TW_NEW(&call->service.arena, tw_platform, 1);
     if (!platform)
         return tw_fail_memory(err);
     if (has_json_body(call))

@@ -1,4 +1,5 @@
 #include "server/api/pool.h"
+#include "server/api/call.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static void *run_member(void *argument)
     id_t thread = (id_t)gettid();
     setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + self->pool->settings.niceness);
     for (tw_call *call; (call = dequeue(self->pool));) {
-        call->db = self->db;
+        call->service.db = self->db;
         self->pool->settings.run(call);
     }
     return NULL;

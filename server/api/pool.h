@@ -9,7 +9,7 @@ typedef struct tw_pool tw_pool;
 typedef struct {
     size_t thread_count;
     int niceness;               /* Above 0, its threads give way to the others. */
-    void (*run)(tw_call *call); /* Called with `call->db` set. */
+    void (*run)(tw_call *call); /* Called with `call->service.db` set. */
 } tw_pool_settings;
 
 tw_status tw_pool_open(const tw_store *store, const tw_pool_settings *settings, tw_pool **out_pool, tw_error *err);

@@ -5,6 +5,7 @@
 #include "server/api/evidence.h"
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
+#include "server/api/workloads.h"
 #include "server/formats/config_json.h"
 #include "server/formats/option_json.h"
 #include "server/formats/proposal_markdown.h"
@@ -60,9 +61,9 @@ static tw_status put_proposal(tw_call *call, int64_t number, tw_error *err)
     tw_review_list reviews = {0};
     const char *evidence_now;
     int64_t series;
-    TW_TRY(tw_proposals_get(call->db, &call->arena, number, &proposal, err));
-    TW_TRY(tw_reviews_list(call->db, &call->arena, number, &reviews, err));
-    TW_TRY(tw_subject_by_names(call, proposal.workload_id, proposal.platform, &subject, err));
+    TW_TRY(tw_proposals_get(call->service.db, &call->service.arena, number, &proposal, err));
+    TW_TRY(tw_reviews_list(call->service.db, &call->service.arena, number, &reviews, err));
+    TW_TRY(tw_subject_by_names(&call->service, proposal.workload_id, proposal.platform, &subject, err));
     TW_TRY(tw_evidence_gather(call, &subject, &proposal, &evidence_now, &series, err));
 
     tw_put_object(&call->out, NULL);
@@ -78,7 +79,7 @@ static tw_status check_never_wrong(tw_call *call, const tw_proposal *proposal, t
 {
     const tw_series any = {.workload = proposal->workload, .platform = proposal->platform};
     tw_measured measured;
-    TW_TRY(tw_options_find(call->db, &any, proposal->config, &measured, err));
+    TW_TRY(tw_options_find(call->service.db, &any, proposal->config, &measured, err));
     if (measured.ever_wrong)
         return tw_fail(err, status,
                        "this config gave a wrong result on %s, so no plan would use it; if that result was"
@@ -96,7 +97,8 @@ static tw_status check_rules(tw_call *call, const tw_subject *subject, const cha
         return TW_OK;
     tw_put_findings(tw_call_problem(call), "violations", violations);
     tw_config nearest;
-    if (assessment.is_tile && tw_tiling_nearest(&subject->context, &call->arena, &assessment.option.config, &nearest))
+    if (assessment.is_tile &&
+        tw_tiling_nearest(&subject->context, &call->service.arena, &assessment.option.config, &nearest))
         tw_put_config(tw_call_problem(call), "nearest", &nearest);
     return tw_fail(err, TW_INFEASIBLE, "the config breaks %s: %s", violations->items[0].rule,
                    violations->items[0].detail);
@@ -111,10 +113,10 @@ static tw_status store_draft(tw_call *call, void *context, tw_error *err)
 {
     draft *fresh = context;
     bool is_new;
-    TW_TRY(tw_api_workload_store(call, &fresh->subject.workload, err));
+    TW_TRY(tw_service_workload_store(&call->service, &fresh->subject.workload, err));
     fresh->proposal.workload = fresh->subject.workload.row.number;
     TW_TRY(tw_at_key(check_never_wrong(call, &fresh->proposal, TW_INVALID, err), "config", err));
-    TW_TRY(tw_proposals_add(call->db, &fresh->proposal, &is_new, err));
+    TW_TRY(tw_proposals_add(call->service.db, &fresh->proposal, &is_new, err));
     call->status = is_new ? 201 : 200;
     return put_proposal(call, fresh->proposal.number, err);
 }
@@ -123,14 +125,15 @@ static tw_status propose(tw_call *call, tw_error *err)
 {
     const cJSON *body, *config;
     TW_TRY(tw_call_object(call, TW_KEYS("workload", "platform", "config", "reason"), &body, err));
-    draft *fresh = TW_NEW(&call->arena, draft, 1);
+    draft *fresh = TW_NEW(&call->service.arena, draft, 1);
     if (!fresh)
         return tw_fail_memory(err);
     tw_proposal *proposal = &fresh->proposal;
-    TW_TRY(tw_subject_read(call, body, &fresh->subject, err));
+    TW_TRY(tw_subject_read(&call->service, body, &fresh->subject, err));
     TW_TRY(tw_json_field_string(body, "reason", TW_REQUIRED, MAX_TEXT_BYTES, &proposal->reason, err));
     TW_TRY(tw_json_field(body, "config", &config, err));
-    TW_TRY(tw_at_key(tw_subject_config(call, &fresh->subject.workload, config, &proposal->config, err), "config", err));
+    TW_TRY(tw_at_key(tw_subject_config(&call->service, &fresh->subject.workload, config, &proposal->config, err),
+                     "config", err));
     TW_TRY(tw_at_key(check_rules(call, &fresh->subject, proposal->config, err), "config", err));
     proposal->platform = fresh->subject.platform.name;
     proposal->author = call->user;
@@ -158,15 +161,16 @@ static tw_status check_right(const tw_call *call, const tw_proposal *proposal, v
 static tw_status supersede_choice(tw_call *call, const tw_proposal *successor, tw_error *err)
 {
     tw_choice choice;
-    TW_TRY(tw_choices_find(call->db, &call->arena, successor->workload, successor->platform, &choice, err));
+    TW_TRY(tw_choices_find(call->service.db, &call->service.arena, successor->workload, successor->platform, &choice,
+                           err));
     if (!choice.proposal)
         return TW_OK;
     const tw_review review = {
         .verdict = "supersede",
         .author = call->user,
-        .text = tw_arena_printf(&call->arena, "proposal %" PRId64 " was approved", successor->number)};
-    TW_TRY(tw_reviews_add(call->db, choice.proposal, &review, err));
-    return tw_proposals_set_state(call->db, choice.proposal, TW_SUPERSEDED, 0, err);
+        .text = tw_arena_printf(&call->service.arena, "proposal %" PRId64 " was approved", successor->number)};
+    TW_TRY(tw_reviews_add(call->service.db, choice.proposal, &review, err));
+    return tw_proposals_set_state(call->service.db, choice.proposal, TW_SUPERSEDED, 0, err);
 }
 
 /* On the writer, so decisions come one at a time: of two approvals that race, the later supersedes the earlier. */
@@ -175,19 +179,19 @@ static tw_status decide(tw_call *call, const tw_proposal *proposal, verdict act,
     tw_subject subject;
     int64_t series;
     TW_TRY(check_right(call, proposal, act, err));
-    TW_TRY(tw_subject_by_names(call, proposal->workload_id, proposal->platform, &subject, err));
+    TW_TRY(tw_subject_by_names(&call->service, proposal->workload_id, proposal->platform, &subject, err));
     TW_TRY(tw_evidence_gather(call, &subject, proposal, &review->evidence, &series, err));
     if (act == APPROVE) {
         TW_TRY(check_never_wrong(call, proposal, TW_CONFLICT, err));
         TW_TRY(supersede_choice(call, proposal, err));
     }
-    return tw_proposals_set_state(call->db, proposal->number, state_after[act], series, err);
+    return tw_proposals_set_state(call->service.db, proposal->number, state_after[act], series, err);
 }
 
 static tw_status check_room(tw_call *call, int64_t proposal, tw_error *err)
 {
     tw_review_list reviews = {0};
-    TW_TRY(tw_reviews_list(call->db, &call->arena, proposal, &reviews, err));
+    TW_TRY(tw_reviews_list(call->service.db, &call->service.arena, proposal, &reviews, err));
     if (reviews.count >= MAX_REVIEWS)
         return tw_fail(err, TW_CONFLICT, "a proposal takes at most %d comments", MAX_REVIEWS);
     return TW_OK;
@@ -200,14 +204,14 @@ static tw_status add_review(tw_call *call, tw_error *err)
     int act;
     tw_proposal proposal;
     TW_TRY(tw_parse_id(call->params[0], "proposal", &number, err));
-    TW_TRY(tw_proposals_get(call->db, &call->arena, number, &proposal, err));
+    TW_TRY(tw_proposals_get(call->service.db, &call->service.arena, number, &proposal, err));
     TW_TRY(tw_call_object(call, TW_KEYS("verdict", "text"), &body, err));
     TW_TRY(tw_json_field_word(body, "verdict", TW_REQUIRED, verdict_names, &act, err));
     tw_review review = {.verdict = verdict_names[act], .author = call->user};
     TW_TRY(tw_json_field_string(body, "text", act == COMMENT ? TW_REQUIRED : TW_OPTIONAL, MAX_TEXT_BYTES, &review.text,
                                 err));
     TW_TRY(act == COMMENT ? check_room(call, number, err) : decide(call, &proposal, (verdict)act, &review, err));
-    TW_TRY(tw_reviews_add(call->db, number, &review, err));
+    TW_TRY(tw_reviews_add(call->service.db, number, &review, err));
     call->status = 201;
     return put_proposal(call, number, err);
 }
@@ -222,11 +226,11 @@ static tw_status get_proposal(tw_call *call, tw_error *err)
 static tw_status get_markdown(tw_call *call, tw_error *err)
 {
     TW_TRY(get_proposal(call, err));
-    const char *text = tw_bytes_finish(&call->out, &call->arena);
+    const char *text = tw_bytes_finish(&call->out, &call->service.arena);
     if (!text)
         return tw_fail_memory(err);
     const cJSON *proposal;
-    TW_TRY(tw_json_parse(&call->arena, text, strlen(text), &proposal, err));
+    TW_TRY(tw_json_parse(&call->service.arena, text, strlen(text), &proposal, err));
     call->reply_type = "text/markdown; charset=utf-8";
     tw_proposal_markdown(&call->out, proposal);
     return TW_OK;
@@ -248,7 +252,7 @@ static tw_status list_proposals(tw_call *call, tw_error *err)
     tw_proposal_list proposals = {0};
     TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(read_filter(call, &filter, err));
-    TW_TRY(tw_proposals_list(call->db, &call->arena, &filter, &page, &proposals, err));
+    TW_TRY(tw_proposals_list(call->service.db, &call->service.arena, &filter, &page, &proposals, err));
     tw_put_list(&call->out, "proposals");
     for (size_t i = 0; i < proposals.count; i++) {
         tw_put_object(&call->out, NULL);

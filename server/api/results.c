@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "server/api/platforms.h"
-#include "server/api/result_batch.h"
 #include "server/api/routes.h"
 #include "server/formats/option_json.h"
 #include "server/formats/result_json.h"
+#include "server/service/result_batch.h"
 
 enum { MAX_BATCH = 100000, MAX_REASON_BYTES = 4096 };
 
@@ -14,17 +14,17 @@ static tw_status read_batch(tw_call *call, const cJSON *array, tw_result_batch *
 {
     size_t count;
     TW_TRY(tw_json_array(array, MAX_BATCH, &count, err));
-    TW_TRY(tw_result_batch_reserve(call, batch, count, err));
+    TW_TRY(tw_result_batch_reserve(&call->service, batch, count, err));
     const cJSON *item;
     cJSON_ArrayForEach(item, array)
-        TW_TRY(tw_at_index(tw_result_batch_read(call, batch, item, err), batch->results.count, err));
+        TW_TRY(tw_at_index(tw_result_batch_read(&call->service, batch, item, err), batch->results.count, err));
     return TW_OK;
 }
 
 static tw_status store_batch(tw_call *call, void *context, tw_error *err)
 {
     tw_result_batch *batch = context;
-    TW_TRY(tw_result_batch_store(call, batch, err));
+    TW_TRY(tw_result_batch_store(&call->service, batch, err));
     call->status = batch->stored > 0 ? 201 : 200;
     tw_put_object(&call->out, NULL);
     tw_put_int(&call->out, "stored", batch->stored);
@@ -38,14 +38,15 @@ static tw_status add_results(tw_call *call, tw_error *err)
 {
     const cJSON *body;
     TW_TRY(tw_call_json(call, &body, err));
-    tw_result_batch *batch = TW_NEW(&call->arena, tw_result_batch, 1);
+    tw_result_batch *batch = TW_NEW(&call->service.arena, tw_result_batch, 1);
     if (!batch)
         return tw_fail_memory(err);
+    batch->author = call->user;
     if (tw_json_get(body, "results")) {
         TW_TRY(tw_json_object(body, TW_KEYS("results"), err));
         TW_TRY(tw_at_key(read_batch(call, tw_json_get(body, "results"), batch, err), "results", err));
     } else {
-        TW_TRY(tw_result_batch_read(call, batch, body, err));
+        TW_TRY(tw_result_batch_read(&call->service, batch, body, err));
     }
     tw_call_defer_write(call, store_batch, batch);
     return TW_OK;
@@ -62,13 +63,13 @@ static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, 
         return config || filter->has_status ? tw_fail(err, TW_INVALID, "\"config\" and \"status\" need a \"workload\"")
                                             : TW_OK;
     tw_known_workload workload;
-    TW_TRY(tw_api_workload_by_id(call, id, &workload, err));
+    TW_TRY(tw_service_workload_by_id(&call->service, id, &workload, err));
     filter->workload = workload.row.number;
     if (!config)
         return TW_OK;
     const cJSON *json;
-    TW_TRY(tw_json_parse(&call->arena, config, strlen(config), &json, err));
-    return tw_subject_config(call, &workload, json, &filter->config, err);
+    TW_TRY(tw_json_parse(&call->service.arena, config, strlen(config), &json, err));
+    return tw_subject_config(&call->service, &workload, json, &filter->config, err);
 }
 
 tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err)
@@ -77,7 +78,7 @@ tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_e
     TW_TRY(tw_call_query_word(call, "retracted", TW_KEYS("false", "true"), &retracted, err));
     *out_filter = (tw_result_filter){.retracted = retracted};
     TW_TRY(read_workload_filters(call, out_filter, err));
-    TW_TRY(tw_env_parse(&call->arena, tw_call_query(call, "env"), &out_filter->env, err));
+    TW_TRY(tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &out_filter->env, err));
     if (tw_call_query(call, "import"))
         TW_TRY(tw_parse_id(tw_call_query(call, "import"), "import", &out_filter->import, err));
     return tw_api_platform_filter(call, &out_filter->platform, err);
@@ -88,7 +89,7 @@ static tw_status put_result(tw_call *call, const tw_result_row *row, tw_subject 
 {
     const tw_result *result = &row->result;
     if (subject->workload.row.number != result->workload || strcmp(subject->platform.name, result->platform) != 0)
-        TW_TRY(tw_subject_by_names(call, row->workload_id, result->platform, subject, err));
+        TW_TRY(tw_subject_by_names(&call->service, row->workload_id, result->platform, subject, err));
     tw_assessment assessment;
     TW_TRY(tw_subject_assess(subject, result->config, &assessment, err));
     tw_put_object(&call->out, NULL);
@@ -105,8 +106,8 @@ static tw_status list_results(tw_call *call, tw_error *err)
     tw_result_rows rows = {0};
     TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(tw_api_result_filter(call, &filter, err));
-    TW_TRY(tw_results_count(call->db, &filter, &page.total, err));
-    TW_TRY(tw_results_list(call->db, &call->arena, &filter, &page, &rows, err));
+    TW_TRY(tw_results_count(call->service.db, &filter, &page.total, err));
+    TW_TRY(tw_results_list(call->service.db, &call->service.arena, &filter, &page, &rows, err));
     tw_subject subject = {0};
     tw_put_list(&call->out, "results");
     for (size_t i = 0; i < rows.count; i++)
@@ -121,7 +122,8 @@ static tw_status find_result(tw_call *call, tw_result_row *out_row, tw_error *er
     tw_result_filter filter = {0};
     tw_result_rows rows = {0};
     TW_TRY(tw_parse_id(call->params[0], "result", &filter.number, err));
-    TW_TRY(tw_results_list(call->db, &call->arena, &filter, &(tw_page){.limit = 1, .before = INT64_MAX}, &rows, err));
+    TW_TRY(tw_results_list(call->service.db, &call->service.arena, &filter, &(tw_page){.limit = 1, .before = INT64_MAX},
+                           &rows, err));
     if (rows.count == 0)
         return tw_fail(err, TW_NOT_FOUND, "no result has the id \"%s\"", call->params[0]);
     *out_row = rows.items[0];
@@ -142,7 +144,7 @@ tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error
     int64_t count;
     TW_TRY(tw_call_object(call, TW_KEYS("reason"), &body, err));
     TW_TRY(tw_json_field_string(body, "reason", TW_REQUIRED, MAX_REASON_BYTES, &reason, err));
-    TW_TRY(tw_results_retract(call->db, filter, reason, call->user, &count, err));
+    TW_TRY(tw_results_retract(call->service.db, filter, reason, call->user, &count, err));
     tw_put_object(&call->out, NULL);
     tw_put_int(&call->out, "retracted", count);
     tw_end_object(&call->out);

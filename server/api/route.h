@@ -16,7 +16,7 @@ typedef enum { TW_GET, TW_POST, TW_PATCH, TW_DELETE, TW_METHOD_COUNT } tw_method
 /* Each role may do all that those before it may. */
 typedef enum { TW_ANYONE, TW_VIEWER, TW_TUNER, TW_REVIEWER, TW_ADMIN, TW_ROLE_COUNT } tw_role;
 
-/* Where a handler runs, and so what `call->db` is. */
+/* Where a handler runs, and so what its database is. */
 typedef enum {
     TW_READER, /* Quick work, on one read-only snapshot. A call with a large body is moved to a worker. */
     TW_WORKER, /* Planning, searching, parsing: read-only, and each query sees the latest commit. */

@@ -7,10 +7,10 @@
 #include "server/api/call.h"
 
 const tw_resource *const tw_resources[] = {
-    &tw_accuracy_resource,  &tw_calibration_resource, &tw_exports_resource, &tw_graphs_resource,  &tw_imports_resource,
-    &tw_metrics_resource,   &tw_openapi_resource,     &tw_options_resource, &tw_page_resource,    &tw_plans_resource,
-    &tw_platforms_resource, &tw_proposals_resource,   &tw_results_resource, &tw_studies_resource, &tw_tilings_resource,
-    &tw_tokens_resource,    &tw_workloads_resource,
+    &tw_accuracy_resource, &tw_exports_resource,   &tw_graphs_resource,    &tw_imports_resource,
+    &tw_metrics_resource,  &tw_openapi_resource,   &tw_options_resource,   &tw_page_resource,
+    &tw_plans_resource,    &tw_platforms_resource, &tw_proposals_resource, &tw_results_resource,
+    &tw_studies_resource,  &tw_tilings_resource,   &tw_tokens_resource,    &tw_workloads_resource,
 };
 const size_t tw_resource_count = TW_COUNT(tw_resources);
 
@@ -45,7 +45,7 @@ static bool path_matches(const char *pattern, const char *path, span out_params[
 /* Decoding comes after splitting, so that an escaped "/" or "&" stays part of a name. */
 static tw_status decode(tw_call *call, span raw, bool is_query, const char **out_text, tw_error *err)
 {
-    char *text = tw_arena_strndup(&call->arena, raw.start, raw.length);
+    char *text = tw_arena_strndup(&call->service.arena, raw.start, raw.length);
     if (!text)
         return tw_fail_memory(err);
     for (char *plus = text; is_query && (plus = strchr(plus, '+'));)
@@ -84,7 +84,7 @@ static tw_status add_query_item(tw_call *call, span item, tw_error *err)
         return tw_fail(err, TW_INVALID, "query parameter \"%s\" is given twice", pair.name);
     if (*pair.value == '\0') /* As a form sends a field that is left blank. */
         return TW_OK;
-    tw_pair *kept = TW_PUSH(&call->arena, &call->query);
+    tw_pair *kept = TW_PUSH(&call->service.arena, &call->query);
     if (!kept)
         return tw_fail_memory(err);
     *kept = pair;
@@ -113,7 +113,7 @@ static tw_status refuse_method(tw_call *call, const char *method, const bool *al
         if (allowed[other])
             tw_bytes_printf(&list, "%s%s", list.size ? ", " : "", tw_method_names[other]);
     }
-    const char *allow = tw_bytes_finish(&list, &call->arena);
+    const char *allow = tw_bytes_finish(&list, &call->service.arena);
     TW_TRY(tw_call_header(call, "Allow", allow, err));
     call->failure_status = MHD_HTTP_METHOD_NOT_ALLOWED;
     return tw_fail(err, TW_NOT_FOUND, "this path takes %s, not %.16s", allow, method);

@@ -5,7 +5,6 @@
 #include "server/api/route.h"
 
 extern const tw_resource tw_accuracy_resource;
-extern const tw_resource tw_calibration_resource;
 extern const tw_resource tw_exports_resource;
 extern const tw_resource tw_graphs_resource;
 extern const tw_resource tw_imports_resource;

@@ -12,7 +12,7 @@ static tw_status find_study(tw_call *call, tw_study *out_study, tw_error *err)
 {
     int64_t number;
     TW_TRY(tw_parse_id(call->params[0], "study", &number, err));
-    return tw_studies_get(call->db, &call->arena, number, out_study, err);
+    return tw_studies_get(call->service.db, &call->service.arena, number, out_study, err);
 }
 
 static tw_status get_study(tw_call *call, tw_error *err)
@@ -41,7 +41,7 @@ static tw_status list_studies(tw_call *call, tw_error *err)
     tw_study_list studies = {0};
     TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(read_filter(call, &filter, err));
-    TW_TRY(tw_studies_list(call->db, &call->arena, &filter, &page, &studies, err));
+    TW_TRY(tw_studies_list(call->service.db, &call->service.arena, &filter, &page, &studies, err));
     tw_put_list(&call->out, "studies");
     for (size_t i = 0; i < studies.count; i++)
         TW_TRY(tw_put_study(call, &studies.items[i], err));
@@ -52,7 +52,7 @@ static tw_status list_studies(tw_call *call, tw_error *err)
 
 static tw_status steer(tw_call *call, tw_study *study, bool is_stopped, tw_error *err)
 {
-    TW_TRY(tw_studies_steer(call->db, study->number, study->budget, is_stopped, err));
+    TW_TRY(tw_studies_steer(call->service.db, study->number, study->budget, is_stopped, err));
     TW_TRY(find_study(call, study, err));
     return tw_put_study(call, study, err);
 }

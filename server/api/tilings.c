@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "platform/figures.h"
-#include "server/api/calibration.h"
-#include "server/api/memo.h"
 #include "server/api/platforms.h"
 #include "server/api/positions.h"
 #include "server/api/routes.h"
@@ -13,6 +11,8 @@
 #include "server/formats/config_json.h"
 #include "server/formats/option_json.h"
 #include "server/formats/workload_json.h"
+#include "server/service/calibration.h"
+#include "server/service/memo.h"
 #include "tiling/kernel/answer.h"
 #include "tiling/kernel/layout.h"
 #include "tiling/kernel/registry.h"
@@ -56,7 +56,7 @@ typedef struct {
     const tw_platform *platform; /* NULL if the request names none. */
 } compile_info;
 
-static tw_status parse_compile_info(tw_call *call, void *context, tw_arena *arena, const void **out_platform,
+static tw_status parse_compile_info(tw_service *service, void *context, tw_arena *arena, const void **out_platform,
                                     tw_error *err)
 {
     const compile_info *info = context;
@@ -66,7 +66,7 @@ static tw_status parse_compile_info(tw_call *call, void *context, tw_arena *aren
     *out_platform = platform;
     const cJSON *json;
     /* The body parsed, so text inside it that does not is a wrong field. */
-    if (tw_json_parse(&call->arena, info->text, strlen(info->text), &json, err) != TW_OK)
+    if (tw_json_parse(&service->arena, info->text, strlen(info->text), &json, err) != TW_OK)
         return err->status = TW_INVALID;
     return tw_compile_info_read(json, info->platform, platform, err);
 }
@@ -78,7 +78,7 @@ static tw_status read_compile_text(tw_call *call, const cJSON *json, const char 
     if (!*out_text) {
         tw_bytes text = {0};
         tw_put_tree(&text, NULL, json);
-        *out_text = tw_bytes_finish(&text, &call->arena);
+        *out_text = tw_bytes_finish(&text, &call->service.arena);
     }
     if (!*out_text)
         return tw_fail_memory(err);
@@ -90,11 +90,12 @@ static tw_status read_compile_text(tw_call *call, const cJSON *json, const char 
 /* Parses it once for each text and platform, whatever the operator. A platform never changes, so its name will do. */
 static tw_status apply_compile_info(tw_call *call, compile_info *info, tw_platform *out_platform, tw_error *err)
 {
-    const char *key = tw_arena_printf(&call->arena, "%s/%s", info->platform ? info->platform->name : "", info->text);
+    const char *key =
+        tw_arena_printf(&call->service.arena, "%s/%s", info->platform ? info->platform->name : "", info->text);
     if (!key)
         return tw_fail_memory(err);
     const void *parsed;
-    TW_TRY(tw_memo_get(caches_of(call)->compile_infos, call, key, parse_compile_info, info, &parsed, err));
+    TW_TRY(tw_memo_get(caches_of(call)->compile_infos, &call->service, key, parse_compile_info, info, &parsed, err));
     *out_platform = *(const tw_platform *)parsed;
     return TW_OK;
 }
@@ -112,7 +113,7 @@ static tw_status read_chip(tw_call *call, const cJSON *body, tw_platform *out_pl
                 "tiling needs a \"platform\", or \"compile_info\" with \"hardware_info\", and the request has neither"),
             "platform", err);
     if (info.platform) {
-        TW_TRY(tw_api_platform_field(call, body, "platform", &named, err));
+        TW_TRY(tw_service_platform_field(&call->service, body, "platform", &named, err));
         *out_platform = named;
     }
     if (json) {
@@ -124,7 +125,7 @@ static tw_status read_chip(tw_call *call, const cJSON *body, tw_platform *out_pl
     context->compile_info = info.text;
     /* A platform's results say nothing of a chip with other figures. */
     if (info.platform && tw_figures_compare(&named.target, &out_platform->target) == TW_FIGURE_COUNT)
-        return tw_api_calibration(call, &named, &context->calibration, err);
+        return tw_service_calibration(&call->service, &named, &context->calibration, err);
     return TW_OK;
 }
 
@@ -132,14 +133,14 @@ static tw_status read_workload(tw_call *call, const cJSON *body, tw_workload *ou
 {
     const cJSON *json = tw_json_get(body, "workload");
     if (!json)
-        return tw_operator_read(&call->arena, body, out_workload, err);
+        return tw_operator_read(&call->service.arena, body, out_workload, err);
     for (const char *const *key = TW_KEYS("op", "inputs", "outputs", "attrs"); *key; key++) {
         if (tw_json_get(body, *key))
             return tw_at_key(tw_fail(err, TW_INVALID, "give either an operator or a \"workload\", not both"), *key,
                              err);
     }
     tw_known_workload known;
-    TW_TRY(tw_at_key(tw_api_workload(call, json, &known, err), "workload", err));
+    TW_TRY(tw_at_key(tw_service_workload(&call->service, json, &known, err), "workload", err));
     if (!known.planned)
         return tw_at_key(tw_fail(err, TW_UNSUPPORTED, "a custom workload has no tiling"), "workload", err);
     *out_workload = *known.planned;
@@ -169,7 +170,7 @@ static void explain_refusal(tw_call *call, const tw_tiling_context *context, con
     tw_put_findings(problem, "violations", &verdict->violations);
     tw_put_findings(problem, "warnings", &verdict->warnings);
     tw_config nearest;
-    if (config && tw_tiling_nearest(context, &call->arena, config, &nearest))
+    if (config && tw_tiling_nearest(context, &call->service.arena, config, &nearest))
         tw_put_config(problem, "nearest", &nearest);
     else
         tw_put_null(problem, "nearest");
@@ -223,7 +224,7 @@ static tw_status create_tiling(tw_call *call, tw_error *err)
 
     tw_answer answer;
     tw_verdict verdict;
-    tw_status status = tw_tiling_answer(&context, &question, &call->arena, &answer, &verdict, err);
+    tw_status status = tw_tiling_answer(&context, &question, &call->service.arena, &answer, &verdict, err);
     if (status == TW_OK)
         put_answer(&call->out, &workload, &platform, &answer, &verdict.warnings);
     if (status != TW_INFEASIBLE)
@@ -237,8 +238,8 @@ static void put_nearest(tw_call *call, const tw_tiling_context *context, const t
     tw_config nearest;
     tw_option option;
     tw_error unused;
-    if (!tw_tiling_nearest(context, &call->arena, config, &nearest) ||
-        tw_tiling_evaluate(context, &call->arena, &nearest, &option, NULL, &unused) != TW_OK) {
+    if (!tw_tiling_nearest(context, &call->service.arena, config, &nearest) ||
+        tw_tiling_evaluate(context, &call->service.arena, &nearest, &option, NULL, &unused) != TW_OK) {
         tw_put_null(&call->out, "nearest");
         return;
     }
@@ -256,7 +257,7 @@ static tw_status put_verdict_fields(tw_call *call, const tw_tiling_context *cont
         return TW_OK;
     }
     tw_option option;
-    tw_status status = tw_tiling_evaluate(context, &call->arena, &config, &option, verdict, err);
+    tw_status status = tw_tiling_evaluate(context, &call->service.arena, &config, &option, verdict, err);
     if (status == TW_OK)
         put_option_fields(&call->out, &option, context->target);
     if (status != TW_INFEASIBLE || verdict->violations.count == 0)

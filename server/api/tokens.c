@@ -21,14 +21,14 @@ static void act_as(tw_call *call, const tw_token *token)
 tw_status tw_api_authorize(tw_call *call, const char *bearer, tw_error *err)
 {
     bool is_controlled;
-    TW_TRY(tw_tokens_exist(call->db, &is_controlled, err));
+    TW_TRY(tw_tokens_exist(call->service.db, &is_controlled, err));
     if (!is_controlled)
         return TW_OK;
     tw_token token = {0};
     if (bearer)
-        TW_TRY(tw_tokens_find(call->db, &call->arena, bearer, &token, err));
+        TW_TRY(tw_tokens_find(call->service.db, &call->service.arena, bearer, &token, err));
     else if (call->session)
-        TW_TRY(tw_sessions_find(call->db, &call->arena, call->session, &token, err));
+        TW_TRY(tw_sessions_find(call->service.db, &call->service.arena, call->session, &token, err));
     act_as(call, &token);
 
     tw_role needed = call->route->least_role;
@@ -54,7 +54,7 @@ static tw_status create_token(tw_call *call, tw_error *err)
     }
     TW_TRY(tw_json_field_word(body, "role", TW_REQUIRED, tw_role_names + TW_VIEWER, &role, err));
     tw_secret secret;
-    TW_TRY(tw_tokens_add(call->db, name, tw_role_names[TW_VIEWER + role], &secret, err));
+    TW_TRY(tw_tokens_add(call->service.db, name, tw_role_names[TW_VIEWER + role], &secret, err));
 
     call->status = 201;
     tw_put_object(&call->out, NULL);
@@ -70,7 +70,7 @@ static tw_status list_tokens(tw_call *call, tw_error *err)
     tw_page page;
     tw_token_list tokens = {0};
     TW_TRY(tw_call_page(call, &page, err));
-    TW_TRY(tw_tokens_list(call->db, &call->arena, &page, &tokens, err));
+    TW_TRY(tw_tokens_list(call->service.db, &call->service.arena, &page, &tokens, err));
     tw_bytes *out = &call->out;
     tw_put_list(out, "tokens");
     for (size_t i = 0; i < tokens.count; i++) {
@@ -89,7 +89,7 @@ static tw_status list_tokens(tw_call *call, tw_error *err)
 static tw_status revoke_token(tw_call *call, tw_error *err)
 {
     call->status = 204;
-    return tw_tokens_revoke(call->db, call->params[0], err);
+    return tw_tokens_revoke(call->service.db, call->params[0], err);
 }
 
 static tw_status get_session(tw_call *call, tw_error *err)
@@ -106,8 +106,9 @@ static tw_status get_session(tw_call *call, tw_error *err)
 /* With no Path, the browser scopes the cookie to the API's folder as it sees it, also under a proxy's sub-path. */
 static tw_status set_cookie(tw_call *call, const char *secret, int seconds, tw_error *err)
 {
-    const char *cookie = tw_arena_printf(&call->arena, TW_SESSION_COOKIE "=%s; Max-Age=%d; HttpOnly; SameSite=Strict%s",
-                                         secret, seconds, call->is_secure ? "; Secure" : "");
+    const char *cookie =
+        tw_arena_printf(&call->service.arena, TW_SESSION_COOKIE "=%s; Max-Age=%d; HttpOnly; SameSite=Strict%s", secret,
+                        seconds, call->is_secure ? "; Secure" : "");
     return tw_call_header(call, "Set-Cookie", cookie, err);
 }
 
@@ -115,7 +116,7 @@ static tw_status start_session(tw_call *call, void *context, tw_error *err)
 {
     const tw_token *token = context;
     tw_secret secret;
-    TW_TRY(tw_sessions_add(call->db, token->id, tw_unix_ms() + SESSION_SECONDS * INT64_C(1000), &secret, err));
+    TW_TRY(tw_sessions_add(call->service.db, token->id, tw_unix_ms() + SESSION_SECONDS * INT64_C(1000), &secret, err));
     TW_TRY(set_cookie(call, secret.text, SESSION_SECONDS, err));
     act_as(call, token);
     return get_session(call, err);
@@ -127,10 +128,10 @@ static tw_status sign_in(tw_call *call, tw_error *err)
     const char *secret;
     TW_TRY(tw_call_object(call, TW_KEYS("token"), &body, err));
     TW_TRY(tw_json_field_string(body, "token", TW_REQUIRED, SIZE_MAX, &secret, err));
-    tw_token *token = TW_NEW(&call->arena, tw_token, 1);
+    tw_token *token = TW_NEW(&call->service.arena, tw_token, 1);
     if (!token)
         return tw_fail_memory(err);
-    TW_TRY(tw_tokens_find(call->db, &call->arena, secret, token, err));
+    TW_TRY(tw_tokens_find(call->service.db, &call->service.arena, secret, token, err));
     if (!token->id)
         return tw_fail(err, TW_UNAUTHENTICATED, "the token is unknown or revoked");
     tw_call_defer_write(call, start_session, token);
@@ -141,7 +142,7 @@ static tw_status sign_out(tw_call *call, tw_error *err)
 {
     call->status = 204;
     TW_TRY(set_cookie(call, "", 0, err));
-    return call->session ? tw_sessions_end(call->db, call->session, err) : TW_OK;
+    return call->session ? tw_sessions_end(call->service.db, call->session, err) : TW_OK;
 }
 
 static const tw_route routes[] = {

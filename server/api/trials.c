@@ -8,7 +8,7 @@ tw_status tw_api_trial(tw_call *call, const char *id, tw_trial *out_trial, tw_er
 {
     int64_t number;
     TW_TRY(tw_parse_id(id, "trial", &number, err));
-    return tw_trials_get(call->db, &call->arena, number, out_trial, err);
+    return tw_trials_get(call->service.db, &call->service.arena, number, out_trial, err);
 }
 
 void tw_put_trial(tw_bytes *out, const tw_trial *trial)
@@ -53,12 +53,12 @@ tw_status tw_api_list_trials(tw_call *call, tw_error *err)
     tw_page page;
     int word = -1;
     TW_TRY(tw_parse_id(call->params[0], "study", &number, err));
-    TW_TRY(tw_studies_get(call->db, &call->arena, number, &study, err));
+    TW_TRY(tw_studies_get(call->service.db, &call->service.arena, number, &study, err));
     TW_TRY(tw_call_page(call, &page, err));
     TW_TRY(tw_call_query_word(call, "state", tw_trial_state_names, &word, err));
     tw_trial_list trials = {0};
-    TW_TRY(tw_trials_list(call->db, &call->arena, number, word < 0 ? NULL : &(tw_trial_state){(tw_trial_state)word},
-                          &page, &trials, err));
+    TW_TRY(tw_trials_list(call->service.db, &call->service.arena, number,
+                          word < 0 ? NULL : &(tw_trial_state){(tw_trial_state)word}, &page, &trials, err));
     tw_put_list(&call->out, "trials");
     for (size_t i = 0; i < trials.count; i++)
         tw_put_trial(&call->out, &trials.items[i]);
@@ -84,7 +84,7 @@ static tw_status change_lease(tw_call *call, int64_t now_ms, tw_error *err)
                        "the trial has since been leased to another worker; a result is still welcome");
     if (now_ms && !trial.expires_ms)
         return tw_fail(err, TW_CONFLICT, "nobody holds the trial, so there is no lease to renew; ask for one");
-    TW_TRY(tw_trials_renew(call->db, trial.number, now_ms, err));
+    TW_TRY(tw_trials_renew(call->service.db, trial.number, now_ms, err));
     return tw_api_get_trial(call, err);
 }
 

@@ -54,8 +54,8 @@ static tw_status read_settings(tw_args *args, tw_server_settings *out_settings, 
 static tw_status add_admin_token(tw_call *call, void *context, tw_error *err)
 {
     bool exist;
-    TW_TRY(tw_tokens_exist(call->db, &exist, err));
-    return exist ? TW_OK : tw_tokens_add(call->db, "admin", "admin", context, err);
+    TW_TRY(tw_tokens_exist(call->service.db, &exist, err));
+    return exist ? TW_OK : tw_tokens_add(call->service.db, "admin", "admin", context, err);
 }
 
 static tw_status turn_access_control_on(tw_call *call, tw_error *err)

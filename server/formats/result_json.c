@@ -14,6 +14,24 @@ tw_status tw_time_check(double time_us, tw_error *err)
         TW_MAX_TIME_US, time_us);
 }
 
+static tw_status check_length(const char *text, const char *key, size_t max_bytes, tw_error *err)
+{
+    if (!text || strlen(text) <= max_bytes)
+        return TW_OK;
+    return tw_at_key(tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes), key, err);
+}
+
+tw_status tw_result_check(const tw_result *result, tw_error *err)
+{
+    if ((result->status == TW_RESULT_OK) != (result->sample_count > 0) || result->sample_count > TW_MAX_SAMPLES)
+        return tw_fail(err, TW_INVALID, "a success has 1 to %d times, and a failure has none", TW_MAX_SAMPLES);
+    for (size_t i = 0; i < result->sample_count; i++)
+        TW_TRY(tw_time_check(result->samples_us[i], err));
+    TW_TRY(check_length(result->key, "key", MAX_KEY_BYTES, err));
+    TW_TRY(check_length(result->source, "source", MAX_SOURCE_BYTES, err));
+    return check_length(result->metrics, "metrics", MAX_METRICS_BYTES, err);
+}
+
 static tw_status read_time(const cJSON *json, double *out_time_us, tw_error *err)
 {
     TW_TRY(tw_json_double(json, out_time_us, err));
@@ -52,11 +70,7 @@ static tw_status read_metrics(tw_arena *arena, const cJSON *json, tw_result *res
     TW_TRY(tw_json_dictionary(arena, json, MAX_METRICS, &count, err));
     if (count == 0)
         return TW_OK;
-    if (!(result->metrics = tw_json_text(arena, json)))
-        return tw_fail_memory(err);
-    return strlen(result->metrics) <= MAX_METRICS_BYTES
-               ? TW_OK
-               : tw_fail(err, TW_INVALID, "longer than the limit of %d bytes", MAX_METRICS_BYTES);
+    return (result->metrics = tw_json_text(arena, json)) ? TW_OK : tw_fail_memory(err);
 }
 
 static tw_status read_text(tw_arena *arena, const cJSON *json, const char *key, size_t max_bytes, const char **out_text,
@@ -82,7 +96,9 @@ tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *
     TW_TRY(read_text(arena, json, "key", MAX_KEY_BYTES, &result->key, err));
     TW_TRY(read_text(arena, json, "source", MAX_SOURCE_BYTES, &result->source, err));
     const cJSON *metrics = tw_json_get(json, "metrics");
-    return metrics ? tw_at_key(read_metrics(arena, metrics, result, err), "metrics", err) : TW_OK;
+    if (metrics)
+        TW_TRY(tw_at_key(read_metrics(arena, metrics, result, err), "metrics", err));
+    return tw_result_check(result, err);
 }
 
 void tw_put_samples(tw_bytes *out, const char *key, const tw_result *result, double unit_us)

@@ -39,7 +39,7 @@ static tw_status fail_file(tw_error *err)
 
 static tw_status move_to_file(tw_body *body, tw_call *call, tw_error *err)
 {
-    char *path = tw_arena_printf(&call->arena, "%s-upload-XXXXXX", tw_store_path(tw_app_store(call->app)));
+    char *path = tw_arena_printf(&call->service.arena, "%s-upload-XXXXXX", tw_store_path(tw_app_store(call->app)));
     int file = path ? mkostemp(path, O_CLOEXEC) : -1;
     if (file < 0)
         return fail_file(err);

@@ -51,7 +51,7 @@ tw_exchange *tw_exchange_begin(tw_front *front, struct MHD_Connection *connectio
         return NULL;
     *exchange = (tw_exchange){.front = front, .connection = connection, .started_s = tw_steady_s()};
     tw_app_init_call(front->app, &exchange->call);
-    if (!(exchange->target = tw_arena_strdup(&exchange->call.arena, target))) {
+    if (!(exchange->target = tw_arena_strdup(&exchange->call.service.arena, target))) {
         free(exchange);
         return NULL;
     }
@@ -203,7 +203,7 @@ static enum MHD_Result refuse(tw_exchange *exchange)
 static tw_status read_content_type(tw_exchange *exchange, tw_error *err)
 {
     const char *sent = header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    char *type = tw_arena_strndup(&exchange->call.arena, sent, sent ? strcspn(sent, "; ") : 0);
+    char *type = tw_arena_strndup(&exchange->call.service.arena, sent, sent ? strcspn(sent, "; ") : 0);
     if (!type)
         return tw_fail_memory(err);
     for (char *c = type; *c; c++)
@@ -218,7 +218,7 @@ static tw_status authorize(tw_exchange *exchange, tw_error *err)
     const char *origin = header(exchange, MHD_HTTP_HEADER_ORIGIN);
     call->is_secure = exchange->front->is_tls || (origin && strncasecmp(origin, "https:", 6) == 0);
     call->session = MHD_lookup_connection_value(exchange->connection, MHD_COOKIE_KIND, TW_SESSION_COOKIE);
-    call->db = exchange->front->db;
+    call->service.db = exchange->front->db;
     const char *credentials = header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
     bool is_bearer = credentials && strncasecmp(credentials, "Bearer ", 7) == 0;
     return tw_api_authorize(call, is_bearer ? credentials + 7 : NULL, err);
@@ -241,7 +241,7 @@ static tw_status accept_headers(tw_exchange *exchange, tw_error *err)
 
 static enum MHD_Result on_headers(tw_exchange *exchange, const char *method)
 {
-    if (!(exchange->method = tw_arena_strndup(&exchange->call.arena, method, strnlen(method, 16))))
+    if (!(exchange->method = tw_arena_strndup(&exchange->call.service.arena, method, strnlen(method, 16))))
         return MHD_NO;
     bool is_accepted = accept_headers(exchange, &exchange->call.err) == TW_OK;
     exchange->stage = is_accepted ? READING_BODY : DISCARDING_BODY;

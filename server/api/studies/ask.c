@@ -46,8 +46,9 @@ static tw_status read_ask(tw_call *call, ask *out_ask, tw_error *err)
     TW_TRY(tw_call_object(call, TW_KEYS("count", "key", "worker"), &body, err));
     TW_TRY(tw_json_field_int(body, "count", TW_OPTIONAL, 1, MAX_COUNT, &request->count, err));
     const cJSON *key = tw_json_get(body, "key"), *worker = tw_json_get(body, "worker");
-    TW_TRY(tw_at_key(tw_json_label(&call->arena, key, MAX_TEXT_BYTES, &request->key, err), "key", err));
-    TW_TRY(tw_at_key(tw_json_label(&call->arena, worker, MAX_TEXT_BYTES, &request->worker, err), "worker", err));
+    TW_TRY(tw_at_key(tw_json_label(&call->service.arena, key, MAX_TEXT_BYTES, &request->key, err), "key", err));
+    TW_TRY(
+        tw_at_key(tw_json_label(&call->service.arena, worker, MAX_TEXT_BYTES, &request->worker, err), "worker", err));
     request->worker = request->worker ? request->worker : call->user;
     return TW_OK;
 }
@@ -55,9 +56,9 @@ static tw_status read_ask(tw_call *call, ask *out_ask, tw_error *err)
 /* Reads the study afresh. That settles the ask if its key has been answered, or the study has ended. */
 static tw_status refresh(tw_call *call, ask *a, tw_error *err)
 {
-    TW_TRY(tw_studies_get(call->db, &call->arena, a->number, &a->study, err));
+    TW_TRY(tw_studies_get(call->service.db, &call->service.arena, a->number, &a->study, err));
     if (a->request.key)
-        TW_TRY(tw_trials_of_key(call->db, &call->arena, a->number, a->request.key, &a->trials, err));
+        TW_TRY(tw_trials_of_key(call->service.db, &call->service.arena, a->number, a->request.key, &a->trials, err));
     a->is_settled = a->trials.count > 0 || a->study.state != TW_STUDY_RUNNING;
     return TW_OK;
 }
@@ -72,11 +73,11 @@ static tw_status add_chosen(tw_call *call, ask *a, int64_t *room, tw_error *err)
     for (size_t i = 0; i<a->chosen.picks.count && * room> 0; i++) {
         const tw_pick *pick = &a->chosen.picks.items[i];
         bool is_added;
-        TW_TRY(tw_trials_add(call->db, pick->part, pick->config, pick->is_repeat, &is_added, err));
+        TW_TRY(tw_trials_add(call->service.db, pick->part, pick->config, pick->is_repeat, &is_added, err));
         *room -= is_added;
     }
     for (size_t i = 0; i < a->chosen.used_up.count; i++)
-        TW_TRY(tw_studies_mark_used_up(call->db, a->chosen.used_up.items[i], err));
+        TW_TRY(tw_studies_mark_used_up(call->service.db, a->chosen.used_up.items[i], err));
     return TW_OK;
 }
 
@@ -85,18 +86,19 @@ static tw_status settle(tw_call *call, void *context, tw_error *err)
 {
     ask *a = context;
     int64_t now_ms = tw_unix_ms(), waiting;
-    TW_TRY(tw_trials_prune(call->db, a->number, now_ms, err));
+    TW_TRY(tw_trials_prune(call->service.db, a->number, now_ms, err));
     TW_TRY(refresh(call, a, err));
     if (a->is_settled)
         return TW_OK;
     int64_t room = room_of(&a->study);
     TW_TRY(add_chosen(call, a, &room, err));
-    TW_TRY(tw_trials_count_waiting(call->db, a->number, now_ms, &waiting, err));
+    TW_TRY(tw_trials_count_waiting(call->service.db, a->number, now_ms, &waiting, err));
     a->is_settled = waiting >= a->request.count || room == 0 || a->is_last;
     if (!a->is_settled)
         return TW_OK;
-    TW_TRY(tw_trials_lease(call->db, &call->arena, &a->study, &a->request, now_ms, &a->trials, err));
-    return a->trials.count > 0 ? TW_OK : tw_studies_get(call->db, &call->arena, a->number, &a->study, err);
+    TW_TRY(tw_trials_lease(call->service.db, &call->service.arena, &a->study, &a->request, now_ms, &a->trials, err));
+    return a->trials.count > 0 ? TW_OK
+                               : tw_studies_get(call->service.db, &call->service.arena, a->number, &a->study, err);
 }
 
 /* How many trials the ask needs beyond those that are waiting. It may find the ask settled. */
@@ -104,7 +106,7 @@ static tw_status count_missing(tw_call *call, ask *a, int64_t *out_missing, tw_e
 {
     int64_t waiting;
     TW_TRY(refresh(call, a, err));
-    TW_TRY(tw_trials_count_waiting(call->db, a->number, tw_unix_ms(), &waiting, err));
+    TW_TRY(tw_trials_count_waiting(call->service.db, a->number, tw_unix_ms(), &waiting, err));
     *out_missing = a->is_settled ? 0 : tw_min(a->request.count - waiting, room_of(&a->study));
     return TW_OK;
 }
@@ -128,7 +130,7 @@ static tw_status choose_in_turn(tw_call *call, ask *a, const tw_ask_turn *turn, 
     if (count <= 0)
         return TW_OK;
     count = tw_min(count + count_ahead(&a->study, turn), room_of(&a->study));
-    TW_TRY(tw_studies_parts(call->db, &call->arena, a->number, -1, &parts, err));
+    TW_TRY(tw_studies_parts(call->service.db, &call->service.arena, a->number, -1, &parts, err));
     TW_TRY(tw_picks_choose(call, &a->study, &parts, count, &a->chosen, err));
     a->is_last |= (int64_t)a->chosen.picks.count < count;
     *out_has_written = true;
@@ -143,7 +145,7 @@ static tw_status run_round(tw_call *call, ask *a, tw_error *err)
     TW_TRY(count_missing(call, a, &missing, err));
     if (missing > 0) {
         tw_study_parts first;
-        TW_TRY(tw_studies_parts(call->db, &call->arena, a->number, 1, &first, err));
+        TW_TRY(tw_studies_parts(call->service.db, &call->service.arena, a->number, 1, &first, err));
         tw_ask_turn *turn = &tw_study_shared_of(call)->turns[first.items[0].series.number % TW_ASK_TURNS];
         turn->askers++;
         pthread_mutex_lock(&turn->mutex);
@@ -159,7 +161,7 @@ static tw_status run_round(tw_call *call, ask *a, tw_error *err)
 static tw_status put_wait(tw_call *call, const ask *a, tw_error *err)
 {
     int64_t expires_ms;
-    TW_TRY(tw_trials_next_expiry(call->db, a->number, &expires_ms, err));
+    TW_TRY(tw_trials_next_expiry(call->service.db, a->number, &expires_ms, err));
     tw_put_rounded(&call->out, "retry_after_s",
                    fmin(fmax((double)(expires_ms - tw_unix_ms()) / 1000, MIN_WAIT_S), MAX_WAIT_S));
     return TW_OK;

@@ -43,13 +43,13 @@ static tw_status read_settings(tw_call *call, const cJSON *body, draft *d, tw_er
     TW_TRY(tw_json_field_bool(body, "history", TW_OPTIONAL, &study->uses_history, err));
     TW_TRY(tw_json_field_string(body, "name", TW_OPTIONAL, MAX_NAME_BYTES, &study->name, err));
     study->name = study->name && *study->name ? study->name : NULL;
-    return tw_at_key(tw_env_read(&call->arena, tw_json_get(body, "env"), &d->env, err), "env", err);
+    return tw_at_key(tw_env_read(&call->service.arena, tw_json_get(body, "env"), &d->env, err), "env", err);
 }
 
 static tw_status make_room(tw_call *call, draft *d, size_t part_count, tw_error *err)
 {
-    d->parts = TW_NEW(&call->arena, tw_study_part, part_count);
-    d->workloads = TW_NEW(&call->arena, tw_known_workload, part_count);
+    d->parts = TW_NEW(&call->service.arena, tw_study_part, part_count);
+    d->workloads = TW_NEW(&call->service.arena, tw_known_workload, part_count);
     return d->parts && d->workloads ? TW_OK : tw_fail_memory(err);
 }
 
@@ -57,13 +57,13 @@ static tw_status read_workload(tw_call *call, const cJSON *body, draft *d, tw_er
 {
     tw_subject subject;
     const tw_study_space *space;
-    TW_TRY(tw_subject_read(call, body, &subject, err));
+    TW_TRY(tw_subject_read(&call->service, body, &subject, err));
     /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
     TW_TRY(tw_at_key(tw_study_space_of_subject(call, &subject, &space, err), "workload", err));
     TW_TRY(make_room(call, d, 1, err));
     d->parts[0].launches = 1;
     d->workloads[d->part_count++] = subject.workload;
-    d->study.platform = tw_arena_strdup(&call->arena, subject.platform.name);
+    d->study.platform = tw_arena_strdup(&call->service.arena, subject.platform.name);
     return d->study.platform ? TW_OK : tw_fail_memory(err);
 }
 
@@ -95,7 +95,7 @@ static tw_status take_kernels(tw_call *call, const tw_plan_record *plan, draft *
         return tw_fail(err, TW_INVALID, "the plan has no kernel to tune: none is planned, or scopes pin them all");
     qsort(d->parts, d->part_count, sizeof *d->parts, compare_by_headroom);
     for (size_t i = 0; i < d->part_count; i++)
-        TW_TRY(tw_api_workload_by_id(call, d->parts[i].workload_id, &d->workloads[i], err));
+        TW_TRY(tw_service_workload_by_id(&call->service, d->parts[i].workload_id, &d->workloads[i], err));
     return TW_OK;
 }
 
@@ -109,7 +109,7 @@ static tw_status read_plan(tw_call *call, const cJSON *body, draft *d, tw_error 
     d->study.platform = plan.platform;
     if (tw_json_get(body, "platform")) {
         tw_platform given;
-        TW_TRY(tw_api_platform_field(call, body, "platform", &given, err));
+        TW_TRY(tw_service_platform_field(&call->service, body, "platform", &given, err));
         if (strcmp(given.name, plan.platform) != 0)
             return tw_at_key(tw_fail(err, TW_INVALID, "the plan is for %s", plan.platform), "platform", err);
     }
@@ -128,7 +128,7 @@ static tw_status set_fingerprint(tw_call *call, draft *d, tw_error *err)
                 (const int64_t[]){study->budget, study->seed, study->lease_ms, study->remeasure, study->uses_history},
                 5);
     tw_digest digest = tw_digest_of(text.data, text.size);
-    study->fingerprint = text.failed ? NULL : tw_arena_strdup(&call->arena, digest.text);
+    study->fingerprint = text.failed ? NULL : tw_arena_strdup(&call->service.arena, digest.text);
     tw_bytes_deinit(&text);
     return study->fingerprint ? TW_OK : tw_fail_memory(err);
 }
@@ -139,18 +139,18 @@ static tw_status find_or_add(tw_call *call, void *context, tw_error *err)
     draft *d = context;
     const tw_study_filter same = {!d->study.name, TW_STUDY_RUNNING, .fingerprint = d->study.fingerprint};
     tw_study_list found = {0};
-    TW_TRY(tw_studies_list(call->db, &call->arena, &same, &(tw_page){.limit = 1}, &found, err));
+    TW_TRY(tw_studies_list(call->service.db, &call->service.arena, &same, &(tw_page){.limit = 1}, &found, err));
     if (found.count > 0) {
         d->study = found.items[0];
         return TW_OK;
     }
     for (size_t i = 0; i < d->part_count; i++) {
-        TW_TRY(tw_api_workload_store(call, &d->workloads[i], err));
+        TW_TRY(tw_service_workload_store(&call->service, &d->workloads[i], err));
         d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env};
     }
     call->status = 201;
-    TW_TRY(tw_studies_add(call->db, &d->study, d->parts, d->part_count, err));
-    return tw_studies_get(call->db, &call->arena, d->study.number, &d->study, err);
+    TW_TRY(tw_studies_add(call->service.db, &d->study, d->parts, d->part_count, err));
+    return tw_studies_get(call->service.db, &call->service.arena, d->study.number, &d->study, err);
 }
 
 tw_status tw_api_create_study(tw_call *call, tw_error *err)

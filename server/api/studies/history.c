@@ -53,7 +53,7 @@ static double workload_distance(const tw_workload *a, const tw_workload *b)
     return distance;
 }
 
-static tw_status measure_distance(tw_call *call, const tw_study_part *part, const tw_related_series *related,
+static tw_status measure_distance(tw_service *service, const tw_study_part *part, const tw_related_series *related,
                                   double *out_distance, tw_error *err)
 {
     *out_distance = (related->is_same_platform ? 0 : OTHER_PLATFORM_DISTANCE) +
@@ -61,8 +61,8 @@ static tw_status measure_distance(tw_call *call, const tw_study_part *part, cons
     if (related->is_same_workload || part->is_custom)
         return TW_OK;
     tw_known_workload own, other;
-    TW_TRY(tw_api_workload_by_id(call, part->workload_id, &own, err));
-    TW_TRY(tw_api_workload_by_id(call, related->workload_id, &other, err));
+    TW_TRY(tw_service_workload_by_id(service, part->workload_id, &own, err));
+    TW_TRY(tw_service_workload_by_id(service, related->workload_id, &other, err));
     *out_distance += workload_distance(own.planned, other.planned);
     return TW_OK;
 }
@@ -75,15 +75,15 @@ static int compare_sources(const void *a, const void *b)
     return left->place < right->place ? -1 : 1;
 }
 
-static tw_status rank_sources(tw_call *call, const tw_study_part *part, source out_sources[MAX_RELATED],
+static tw_status rank_sources(tw_service *service, const tw_study_part *part, source out_sources[MAX_RELATED],
                               size_t *out_count, tw_error *err)
 {
     tw_related_list related = {0};
-    TW_TRY(tw_evidence_related(call->db, &call->arena, part, MAX_RELATED, &related, err));
+    TW_TRY(tw_evidence_related(service->db, &service->arena, part, MAX_RELATED, &related, err));
     *out_count = 0;
     for (size_t i = 0; i < related.count; i++) {
         double distance;
-        TW_TRY(measure_distance(call, part, &related.items[i], &distance, err));
+        TW_TRY(measure_distance(service, part, &related.items[i], &distance, err));
         if (distance <= MAX_DISTANCE)
             out_sources[(*out_count)++] = (source){related.items[i].series, distance, i};
     }
@@ -91,7 +91,7 @@ static tw_status rank_sources(tw_call *call, const tw_study_part *part, source o
     return TW_OK;
 }
 
-static tw_status build(tw_call *call, void *context, tw_arena *arena, const void **out_value, tw_error *err)
+static tw_status build(tw_service *service, void *context, tw_arena *arena, const void **out_value, tw_error *err)
 {
     const request *wanted = context;
     tw_histories *histories = TW_NEW(arena, tw_histories, 1);
@@ -100,10 +100,10 @@ static tw_status build(tw_call *call, void *context, tw_arena *arena, const void
     *out_value = histories;
     source sources[MAX_RELATED];
     size_t count;
-    TW_TRY(rank_sources(call, wanted->part, sources, &count, err));
+    TW_TRY(rank_sources(service, wanted->part, sources, &count, err));
     for (size_t i = 0; i < count && histories->count < TW_MAX_HISTORIES; i++) {
         tw_placement placed = {wanted->space, arena, .is_loose = true};
-        TW_TRY(tw_evidence_of_series(call->db, sources[i].series, BEST_OPTIONS, OTHER_OPTIONS, tw_placement_visit,
+        TW_TRY(tw_evidence_of_series(service->db, sources[i].series, BEST_OPTIONS, OTHER_OPTIONS, tw_placement_visit,
                                      &placed, err));
         if (placed.observations.count > 0)
             histories->items[histories->count++] = (tw_history){placed.observations.items, placed.observations.count};
@@ -115,13 +115,13 @@ tw_status tw_study_histories(tw_call *call, const tw_study_part *part, const tw_
                              const tw_histories **out_histories, tw_error *err)
 {
     /* Points are levels of one build of the space, so the key names that build. */
-    const char *key = tw_arena_printf(&call->arena, "%" PRId64 " %" PRId64 " %" PRIu64, part->number,
+    const char *key = tw_arena_printf(&call->service.arena, "%" PRId64 " %" PRId64 " %" PRIu64, part->number,
                                       part->trials.spent / TRIALS_PER_REFRESH, space->serial);
     if (!key)
         return tw_fail_memory(err);
     const void *histories;
-    TW_TRY(
-        tw_memo_get(tw_study_shared_of(call)->histories, call, key, build, &(request){part, space}, &histories, err));
+    TW_TRY(tw_memo_get(tw_study_shared_of(call)->histories, &call->service, key, build, &(request){part, space},
+                       &histories, err));
     *out_histories = histories;
     return TW_OK;
 }

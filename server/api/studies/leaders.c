@@ -44,8 +44,8 @@ tw_status tw_leaders_find(tw_call *call, const tw_series *series, tw_leaders *ou
 {
     *out_leaders = (tw_leaders){0};
     tw_measured_list options = {0};
-    TW_TRY(tw_options_list(call->db, &call->arena, series, true, 0, NOISE_OPTIONS, &options, err));
-    TW_TRY(estimate_noise(call->db, &options, &out_leaders->noise, err));
+    TW_TRY(tw_options_list(call->service.db, &call->service.arena, series, true, 0, NOISE_OPTIONS, &options, err));
+    TW_TRY(estimate_noise(call->service.db, &options, &out_leaders->noise, err));
     for (size_t i = 0; i < options.count && out_leaders->count < TW_MAX_LEADERS; i++) {
         const tw_measured *option = &options.items[i];
         if (option->ever_wrong || strcmp(option->config, TW_VENDOR_CONFIG) == 0)
@@ -70,7 +70,7 @@ tw_status tw_leaders_repeats(tw_call *call, const tw_study_part *part, tw_remeas
     TW_TRY(tw_leaders_find(call, &part->series, &leaders, err));
     for (size_t i = 0; i < leaders.count; i++) {
         const tw_summary *summary = &leaders.items[i].summary;
-        TW_TRY(tw_trials_count_repeats(call->db, part->number, summary->config, &made[i], err));
+        TW_TRY(tw_trials_count_repeats(call->service.db, part->number, summary->config, &made[i], err));
         made[i] = tw_max(made[i], summary->result_count - 1);
     }
     for (int64_t round = 0; round < TW_MAX_REPEATS_EACH; round++) {

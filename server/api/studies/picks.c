@@ -82,7 +82,7 @@ static claimant *strongest(const choice *c, bool for_repeat)
 
 static tw_status add_pick(choice *c, const claimant *owner, const char *config, bool is_repeat, tw_error *err)
 {
-    tw_pick *pick = config ? TW_PUSH(&c->call->arena, &c->out->picks) : NULL;
+    tw_pick *pick = config ? TW_PUSH(&c->call->service.arena, &c->out->picks) : NULL;
     if (!pick)
         return tw_fail_memory(err);
     *pick = (tw_pick){owner->part->number, config, is_repeat};
@@ -120,7 +120,7 @@ typedef struct {
 /* The store's evidence, and what earlier passes of this ask picked. */
 static tw_status gather(const choice *c, const tw_study_part *part, int64_t reading, attempt *a, tw_error *err)
 {
-    TW_TRY(tw_evidence_of_part(c->call->db, part, reading, tw_placement_visit, &a->known, &a->is_whole, err));
+    TW_TRY(tw_evidence_of_part(c->call->service.db, part, reading, tw_placement_visit, &a->known, &a->is_whole, err));
     for (size_t i = 0; i < c->out->picks.count; i++) {
         const tw_pick *pick = &c->out->picks.items[i];
         if (pick->part == part->number && !tw_placement_visit(&a->known, &(tw_evidence_row){pick->config, true}))
@@ -159,7 +159,8 @@ static tw_status repeats_unread(const choice *c, const tw_study_part *part, cons
     tw_measured measured = {0};
     for (size_t i = 0; !a->is_whole && !measured.config && i < a->found.count; i++) {
         const char *config = tw_study_space_config(a->known.space, a->known.arena, &a->found.points[i]);
-        TW_TRY(config ? tw_options_find(c->call->db, &part->series, config, &measured, err) : tw_fail_memory(err));
+        TW_TRY(config ? tw_options_find(c->call->service.db, &part->series, config, &measured, err)
+                      : tw_fail_memory(err));
     }
     *out_repeats = measured.config != NULL;
     return TW_OK;
@@ -176,8 +177,8 @@ static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_er
         TW_TRY(repeats_unread(c, owner->part, &a, &needs_more, err));
     }
     for (size_t i = 0; i < a.found.count; i++)
-        TW_TRY(
-            add_pick(c, owner, tw_study_space_config(a.known.space, &c->call->arena, &a.found.points[i]), false, err));
+        TW_TRY(add_pick(c, owner, tw_study_space_config(a.known.space, &c->call->service.arena, &a.found.points[i]),
+                        false, err));
 
     owner->is_out_of_configs = (int64_t)a.found.count < owner->quota;
     owner->taken -= owner->quota - (int64_t)a.found.count;
@@ -212,7 +213,7 @@ static tw_status list_used_up(choice *c, tw_error *err)
         TW_TRY(learn_repeats(c, each, err));
         if (each->repeat_count > 0)
             continue;
-        int64_t *number = TW_PUSH(&c->call->arena, &c->out->used_up);
+        int64_t *number = TW_PUSH(&c->call->service.arena, &c->out->used_up);
         if (!number)
             return tw_fail_memory(err);
         *number = each->part->number;
@@ -224,7 +225,7 @@ tw_status tw_picks_choose(tw_call *call, const tw_study *study, const tw_study_p
                           tw_picks *out_picks, tw_error *err)
 {
     *out_picks = (tw_picks){0};
-    choice c = {call, study, TW_NEW(&call->arena, claimant, parts->count), parts->count, out_picks};
+    choice c = {call, study, TW_NEW(&call->service.arena, claimant, parts->count), parts->count, out_picks};
     if (!c.claimants)
         return tw_fail_memory(err);
     weigh_claims(parts, c.claimants);

@@ -5,7 +5,7 @@
 
 #include "server/api/studies/leaders.h"
 #include "server/api/studies/picks.h"
-#include "server/api/subject.h"
+#include "server/service/subject.h"
 #include "server/store/study_progress.h"
 
 enum { MAX_CURVE_POINTS = 400, MAX_WORKERS = 200, MAX_LISTED_PARTS = 200 };
@@ -33,7 +33,7 @@ static tw_status put_leader(tw_call *call, const char *key, tw_leaders *leaders,
     }
     tw_put_object(out, key);
     tw_put_raw(out, "config", leaders->items[place].config);
-    TW_TRY(tw_put_measured(call, out, "measured", &leaders->items[place], err));
+    TW_TRY(tw_put_measured(&call->service, out, "measured", &leaders->items[place], err));
     tw_put_bool(out, "tied", leaders->is_tied[place]);
     tw_end_object(out);
     return TW_OK;
@@ -73,7 +73,7 @@ static tw_status put_summary_fields(tw_call *call, const tw_study *study, const 
 tw_status tw_put_study(tw_call *call, const tw_study *study, tw_error *err)
 {
     tw_study_parts parts;
-    TW_TRY(tw_studies_parts(call->db, &call->arena, study->number, 1, &parts, err));
+    TW_TRY(tw_studies_parts(call->service.db, &call->service.arena, study->number, 1, &parts, err));
     tw_put_object(&call->out, NULL);
     TW_TRY(put_summary_fields(call, study, &parts.items[0], err));
     tw_end_object(&call->out);
@@ -116,7 +116,7 @@ static tw_status put_curve(tw_call *call, const tw_study_part *part, tw_error *e
 {
     tw_bytes *out = &call->out;
     tw_curve curve = {0};
-    TW_TRY(tw_progress_curve(call->db, &call->arena, part, MAX_CURVE_POINTS, &curve, err));
+    TW_TRY(tw_progress_curve(call->service.db, &call->service.arena, part, MAX_CURVE_POINTS, &curve, err));
     tw_put_array(out, "curve");
     for (size_t i = 0; i < curve.count; i++) {
         tw_put_object(out, NULL);
@@ -134,7 +134,7 @@ static tw_status put_workers(tw_call *call, const tw_study *study, tw_error *err
 {
     tw_bytes *out = &call->out;
     tw_worker_list workers = {0};
-    TW_TRY(tw_progress_workers(call->db, &call->arena, study->number, MAX_WORKERS, &workers, err));
+    TW_TRY(tw_progress_workers(call->service.db, &call->service.arena, study->number, MAX_WORKERS, &workers, err));
     tw_put_array(out, "workers");
     for (size_t i = 0; i < workers.count; i++) {
         const tw_worker *worker = &workers.items[i];
@@ -153,7 +153,7 @@ static tw_status put_workers(tw_call *call, const tw_study *study, tw_error *err
 static tw_status put_failures(tw_call *call, const tw_study *study, tw_error *err)
 {
     int64_t counts[TW_RESULT_TIMEOUT + 1] = {0};
-    TW_TRY(tw_progress_failures(call->db, study->number, counts, err));
+    TW_TRY(tw_progress_failures(call->service.db, study->number, counts, err));
     tw_put_object(&call->out, "failures");
     for (size_t status = TW_RESULT_OK + 1; status < TW_COUNT(counts); status++)
         tw_put_int(&call->out, tw_result_status_names[status], counts[status]);
@@ -164,7 +164,7 @@ static tw_status put_failures(tw_call *call, const tw_study *study, tw_error *er
 tw_status tw_put_study_report(tw_call *call, const tw_study *study, const char *workload_id, tw_error *err)
 {
     tw_study_parts parts;
-    TW_TRY(tw_studies_parts(call->db, &call->arena, study->number, -1, &parts, err));
+    TW_TRY(tw_studies_parts(call->service.db, &call->service.arena, study->number, -1, &parts, err));
     const tw_study_part *shown = parts.items;
     while (workload_id && strcmp(shown->workload_id, workload_id) != 0) {
         if (++shown == parts.items + parts.count)

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "server/api/memo.h"
+#include "server/api/call.h"
+#include "server/service/memo.h"
 
 #define TW_ASK_TURNS 64
 

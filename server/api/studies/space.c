@@ -15,6 +15,7 @@ enum { MAX_PLANNED_CONFIGS = 4096 };
 typedef struct {
     const tw_subject *subject;
     const tw_study_part *part;
+    tw_study_shared *shared;
 } origin;
 
 static tw_status build_custom(const tw_known_workload *workload, tw_arena *arena, tw_arena *scratch,
@@ -61,17 +62,17 @@ static tw_status build_planned(const tw_subject *subject, tw_arena *arena, tw_ar
     return tw_option_space_build(arena, &options, &built->space, err);
 }
 
-static tw_status build(tw_call *call, void *context, tw_arena *arena, const void **out_value, tw_error *err)
+static tw_status build(tw_service *service, void *context, tw_arena *arena, const void **out_value, tw_error *err)
 {
     const origin *from = context;
     tw_subject loaded;
     if (!from->subject)
-        TW_TRY(tw_subject_by_names(call, from->part->workload_id, from->part->series.platform, &loaded, err));
+        TW_TRY(tw_subject_by_names(service, from->part->workload_id, from->part->series.platform, &loaded, err));
     const tw_subject *subject = from->subject ? from->subject : &loaded;
     tw_study_space *built = TW_NEW(arena, tw_study_space, 1);
     if (!built)
         return tw_fail_memory(err);
-    built->serial = tw_study_shared_of(call)->space_builds++;
+    built->serial = from->shared->space_builds++;
     *out_value = built;
 
     tw_arena scratch = {0};
@@ -85,11 +86,12 @@ static tw_status build(tw_call *call, void *context, tw_arena *arena, const void
 static tw_status get(tw_call *call, const char *workload_id, const char *platform, origin from,
                      const tw_study_space **out_space, tw_error *err)
 {
-    const char *key = tw_arena_printf(&call->arena, "%s %s", workload_id, platform ? platform : "");
+    const char *key = tw_arena_printf(&call->service.arena, "%s %s", workload_id, platform ? platform : "");
     if (!key)
         return tw_fail_memory(err);
     const void *space;
-    TW_TRY(tw_memo_get(tw_study_shared_of(call)->spaces, call, key, build, &from, &space, err));
+    from.shared = tw_study_shared_of(call);
+    TW_TRY(tw_memo_get(from.shared->spaces, &call->service, key, build, &from, &space, err));
     *out_space = space;
     return TW_OK;
 }

@@ -2,7 +2,8 @@
 #ifndef TW_API_STUDIES_SPACE_H
 #define TW_API_STUDIES_SPACE_H
 
-#include "server/api/subject.h"
+#include "server/api/call.h"
+#include "server/service/subject.h"
 #include "server/store/study_evidence.h"
 #include "tiling/tuner/tuner.h"
 

@@ -1,4 +1,4 @@
-#include "server/api/observations.h"
+#include "server/service/observations.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,42 +1,43 @@
-#include "server/api/subject.h"
+#include "server/service/subject.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "server/api/platforms.h"
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
+#include "server/service/platforms.h"
 #include "tiling/kernel/tiling.h"
 
 enum { MAX_ENTRIES = 256, MAX_CONFIG_BYTES = 16 << 10, MAX_ENV_BYTES = 2048 };
 
-tw_status tw_subject_prepare(tw_call *call, tw_subject *subject, tw_error *err)
+tw_status tw_subject_prepare(tw_service *service, tw_subject *subject, tw_error *err)
 {
     subject->unpredictable = NULL;
-    tw_status status = tw_api_tiling_context(call, &subject->workload, &subject->platform, &subject->context, err);
+    tw_status status =
+        tw_service_tiling_context(service, &subject->workload, &subject->platform, &subject->context, err);
     if (status != TW_UNSUPPORTED)
         return status;
-    subject->unpredictable = tw_arena_strdup(&call->arena, err->message);
+    subject->unpredictable = tw_arena_strdup(&service->arena, err->message);
     return subject->unpredictable ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_subject_by_names(tw_call *call, const char *workload_id, const char *platform, tw_subject *out_subject,
-                              tw_error *err)
+tw_status tw_subject_by_names(tw_service *service, const char *workload_id, const char *platform,
+                              tw_subject *out_subject, tw_error *err)
 {
-    TW_TRY(tw_api_workload_by_id(call, workload_id, &out_subject->workload, err));
-    TW_TRY(tw_api_platform(call, platform, &out_subject->platform, err));
-    return tw_subject_prepare(call, out_subject, err);
+    TW_TRY(tw_service_workload_by_id(service, workload_id, &out_subject->workload, err));
+    TW_TRY(tw_service_platform(service, platform, &out_subject->platform, err));
+    return tw_subject_prepare(service, out_subject, err);
 }
 
-tw_status tw_subject_read(tw_call *call, const cJSON *object, tw_subject *out_subject, tw_error *err)
+tw_status tw_subject_read(tw_service *service, const cJSON *object, tw_subject *out_subject, tw_error *err)
 {
     const cJSON *workload;
     const char *platform;
     TW_TRY(tw_json_field(object, "workload", &workload, err));
     TW_TRY(tw_json_field_string(object, "platform", TW_REQUIRED, SIZE_MAX, &platform, err));
-    TW_TRY(tw_at_key(tw_api_workload(call, workload, &out_subject->workload, err), "workload", err));
-    TW_TRY(tw_at_key(tw_api_platform(call, platform, &out_subject->platform, err), "platform", err));
-    return tw_subject_prepare(call, out_subject, err);
+    TW_TRY(tw_at_key(tw_service_workload(service, workload, &out_subject->workload, err), "workload", err));
+    TW_TRY(tw_at_key(tw_service_platform(service, platform, &out_subject->platform, err), "platform", err));
+    return tw_subject_prepare(service, out_subject, err);
 }
 
 static tw_status check_flat(tw_arena *arena, const cJSON *json, tw_error *err)
@@ -60,22 +61,22 @@ static tw_status take_text(const char *text, size_t max_bytes, const char **out_
                                      : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
 }
 
-tw_status tw_subject_config(tw_call *call, const tw_known_workload *workload, const cJSON *json, const char **out_text,
-                            tw_error *err)
+tw_status tw_subject_config(tw_service *service, const tw_known_workload *workload, const cJSON *json,
+                            const char **out_text, tw_error *err)
 {
     if (cJSON_IsNull(json))
         return take_text(TW_VENDOR_CONFIG, MAX_CONFIG_BYTES, out_text, err);
     if (workload->planned) {
         tw_config config;
         TW_TRY(tw_config_read(json, &config, err));
-        return take_text(tw_config_text(&call->arena, &config), MAX_CONFIG_BYTES, out_text, err);
+        return take_text(tw_config_text(&service->arena, &config), MAX_CONFIG_BYTES, out_text, err);
     }
     tw_point point;
     tw_status status =
-        workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&call->arena, json, err);
+        workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&service->arena, json, err);
     if (status != TW_OK && status != TW_INFEASIBLE)
         return status;
-    return take_text(tw_json_text(&call->arena, json), MAX_CONFIG_BYTES, out_text, err);
+    return take_text(tw_json_text(&service->arena, json), MAX_CONFIG_BYTES, out_text, err);
 }
 
 static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *text, tw_assessment *assessment,
@@ -140,14 +141,14 @@ tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, 
     return tw_env_read(arena, json, out_env, err);
 }
 
-tw_status tw_put_measured(tw_call *call, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err)
+tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err)
 {
     const tw_summary *summary = &measured->summary;
     if (summary->sample_count == 0) {
         tw_put_null(out, key);
         return TW_OK;
     }
-    TW_TRY(tw_options_interval(call->db, measured, err));
+    TW_TRY(tw_options_interval(service->db, measured, err));
     tw_put_object(out, key);
     tw_put_double(out, "median_us", summary->median_us);
     tw_put_int(out, "count", summary->sample_count);

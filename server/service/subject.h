@@ -1,8 +1,9 @@
-/* A workload on a platform, and what its configs come to there. What these give is good until the call ends. */
-#ifndef TW_API_SUBJECT_H
-#define TW_API_SUBJECT_H
+/* A workload on a platform, and what its configs come to there. What these give is good until the service ends. */
+#ifndef TW_SERVICE_SUBJECT_H
+#define TW_SERVICE_SUBJECT_H
 
-#include "server/api/workloads.h"
+#include "server/formats/json_write.h"
+#include "server/service/workloads.h"
 #include "server/store/options.h"
 
 /* Do not copy it: the context points at the platform. */
@@ -22,15 +23,15 @@ typedef struct {
 } tw_assessment;
 
 /* Finishes a subject whose workload and platform are set. */
-tw_status tw_subject_prepare(tw_call *call, tw_subject *subject, tw_error *err);
-tw_status tw_subject_by_names(tw_call *call, const char *workload_id, const char *platform, tw_subject *out_subject,
-                              tw_error *err);
+tw_status tw_subject_prepare(tw_service *service, tw_subject *subject, tw_error *err);
+tw_status tw_subject_by_names(tw_service *service, const char *workload_id, const char *platform,
+                              tw_subject *out_subject, tw_error *err);
 /* From the fields "workload" and "platform" of a body. */
-tw_status tw_subject_read(tw_call *call, const cJSON *object, tw_subject *out_subject, tw_error *err);
+tw_status tw_subject_read(tw_service *service, const cJSON *object, tw_subject *out_subject, tw_error *err);
 
 /* A config's canonical text, which identifies it in the store. A JSON null is TW_VENDOR_CONFIG. Checks no rule. */
-tw_status tw_subject_config(tw_call *call, const tw_known_workload *workload, const cJSON *json, const char **out_text,
-                            tw_error *err);
+tw_status tw_subject_config(tw_service *service, const tw_known_workload *workload, const cJSON *json,
+                            const char **out_text, tw_error *err);
 /* Breaking a rule, or lying outside a custom workload's space, is a violation in the verdict and not a failure. */
 tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, tw_assessment *out_assessment,
                             tw_error *err);
@@ -41,6 +42,6 @@ tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, 
 tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, tw_error *err);
 
 /* "measured": its median, counts and interval, or null if it has no time. */
-tw_status tw_put_measured(tw_call *call, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err);
+tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err);
 
 #endif

@@ -1,8 +1,8 @@
 /*
- * Fits live in memory and are made again after a restart, in the background. A call holds the fit that it started
+ * Fits live in memory and are made again after a restart, in the background. A service holds the fit that it started
  * with, so one plan never mixes two. Lock order: `refit_mutex`, then `list_mutex`.
  */
-#include "server/api/calibration.h"
+#include "server/service/calibration.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -11,9 +11,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "server/api/observations.h"
-#include "server/api/platforms.h"
-#include "server/api/routes.h"
+#include "server/service/observations.h"
+#include "server/service/platforms.h"
 #include "server/store/calibration.h"
 #include "tiling/core/clock.h"
 
@@ -25,7 +24,7 @@
 
 typedef struct held_fit {
     LIST_ENTRY(held_fit) link;
-    atomic_int holders; /* Calls, and the list while it is the platform's newest. */
+    atomic_int holders; /* Services, and the list while it is the platform's newest. */
     char platform[TW_MAX_PLATFORM_NAME + 1];
     int64_t stamp;
     double rest_until_s;
@@ -33,11 +32,11 @@ typedef struct held_fit {
     tw_platform_fit fit;
 } held_fit;
 
-typedef struct {
+struct tw_calibrations {
     pthread_mutex_t refit_mutex; /* One refit at a time. */
     pthread_mutex_t list_mutex;
     LIST_HEAD(, held_fit) fits;
-} calibrations;
+};
 
 static void release(void *held)
 {
@@ -49,9 +48,9 @@ static void release(void *held)
     }
 }
 
-static void *open_calibrations(void)
+tw_calibrations *tw_calibrations_open(void)
 {
-    calibrations *all = calloc(1, sizeof *all);
+    tw_calibrations *all = calloc(1, sizeof *all);
 
     if (all) {
         pthread_mutex_init(&all->refit_mutex, NULL);
@@ -60,10 +59,10 @@ static void *open_calibrations(void)
     return all;
 }
 
-static void close_calibrations(void *state)
+void tw_calibrations_close(tw_calibrations *all)
 {
-    calibrations *all = state;
-
+    if (!all)
+        return;
     for (held_fit *fit = LIST_FIRST(&all->fits), *next; fit; fit = next) {
         next = LIST_NEXT(fit, link);
         release(fit);
@@ -72,7 +71,7 @@ static void close_calibrations(void *state)
 }
 
 /* The platform's newest fit, or NULL. Release it. */
-static held_fit *hold(calibrations *all, const char *platform)
+static held_fit *hold(tw_calibrations *all, const char *platform)
 {
     pthread_mutex_lock(&all->list_mutex);
     held_fit *fit = LIST_FIRST(&all->fits);
@@ -100,9 +99,10 @@ static tw_status make_fit(tw_db *db, const tw_platform *platform, held_fit *made
 }
 
 /* Puts a new fit in the place of `old`, which may be NULL. */
-static tw_status replace_fit(tw_call *call, const tw_platform *platform, int64_t stamp, held_fit *old, tw_error *err)
+static tw_status replace_fit(tw_service *service, const tw_platform *platform, int64_t stamp, held_fit *old,
+                             tw_error *err)
 {
-    calibrations *all = tw_call_state(call, &tw_calibration_resource);
+    tw_calibrations *all = service->shared->calibrations;
     held_fit *made = calloc(1, sizeof *made);
     double start_s = tw_steady_s();
 
@@ -111,7 +111,7 @@ static tw_status replace_fit(tw_call *call, const tw_platform *platform, int64_t
     made->holders = 1;
     made->stamp = stamp;
     memcpy(made->platform, platform->name, sizeof made->platform);
-    if (make_fit(call->db, platform, made, err) != TW_OK) {
+    if (make_fit(service->db, platform, made, err) != TW_OK) {
         release(made);
         return err->status;
     }
@@ -130,61 +130,54 @@ static tw_status replace_fit(tw_call *call, const tw_platform *platform, int64_t
 }
 
 /* `out_stamp` is that of the results as they stood before any refit. */
-static tw_status refit_if_due(tw_call *call, const tw_platform *platform, int64_t *out_stamp, tw_error *err)
+static tw_status refit_if_due(tw_service *service, const tw_platform *platform, int64_t *out_stamp, tw_error *err)
 {
-    calibrations *all = tw_call_state(call, &tw_calibration_resource);
+    tw_calibrations *all = service->shared->calibrations;
 
     pthread_mutex_lock(&all->refit_mutex);
     held_fit *old = hold(all, platform->name);
-    tw_status status = tw_calibration_stamp(call->db, platform->name, out_stamp, err);
+    tw_status status = tw_calibration_stamp(service->db, platform->name, out_stamp, err);
     if (status == TW_OK && (!old || (old->stamp != *out_stamp && tw_steady_s() >= old->rest_until_s)))
-        status = replace_fit(call, platform, *out_stamp, old, err);
+        status = replace_fit(service, platform, *out_stamp, old, err);
     pthread_mutex_unlock(&all->refit_mutex);
     release(old);
     return status;
 }
 
-static tw_status refit_platforms(tw_call *call, tw_error *err)
+tw_status tw_service_refit_platforms(tw_service *service, tw_error *err)
 {
     const char *name = "";
 
     for (;;) {
         tw_platform platform;
         int64_t stamp;
-        TW_TRY(tw_calibration_next_platform(call->db, &call->arena, name, &name, err));
+        TW_TRY(tw_calibration_next_platform(service->db, &service->arena, name, &name, err));
         if (!name)
             return TW_OK;
-        if (tw_api_platform(call, name, &platform, err) == TW_OK &&
+        if (tw_service_platform(service, name, &platform, err) == TW_OK &&
             tw_platform_check_plannable(&platform, err) == TW_OK)
-            TW_TRY(refit_if_due(call, &platform, &stamp, err));
+            TW_TRY(refit_if_due(service, &platform, &stamp, err));
     }
 }
 
-static const tw_route routes[] = {
-    {0},
-};
-
-const tw_resource tw_calibration_resource = {
-    .routes = routes, .open = open_calibrations, .close = close_calibrations, .background = refit_platforms};
-
-tw_status tw_api_calibration(tw_call *call, const tw_platform *platform, const tw_calibration **out_calibration,
-                             tw_error *err)
+tw_status tw_service_calibration(tw_service *service, const tw_platform *platform,
+                                 const tw_calibration **out_calibration, tw_error *err)
 {
-    held_fit *newest = hold(tw_call_state(call, &tw_calibration_resource), platform->name);
+    held_fit *newest = hold(service->shared->calibrations, platform->name);
 
     *out_calibration = newest ? newest->fit.calibration : NULL;
-    return newest ? tw_call_hold(call, release, newest, err) : TW_OK;
+    return newest ? tw_service_hold(service, release, newest, err) : TW_OK;
 }
 
-tw_status tw_api_platform_fit(tw_call *call, const tw_platform *platform, const tw_platform_fit **out_fit,
-                              bool *out_is_current, tw_error *err)
+tw_status tw_service_platform_fit(tw_service *service, const tw_platform *platform, const tw_platform_fit **out_fit,
+                                  bool *out_is_current, tw_error *err)
 {
     int64_t stamp;
 
     TW_TRY(tw_platform_check_plannable(platform, err));
-    TW_TRY(refit_if_due(call, platform, &stamp, err));
-    held_fit *newest = hold(tw_call_state(call, &tw_calibration_resource), platform->name);
+    TW_TRY(refit_if_due(service, platform, &stamp, err));
+    held_fit *newest = hold(service->shared->calibrations, platform->name);
     *out_fit = &newest->fit;
     *out_is_current = newest->stamp == stamp;
-    return tw_call_hold(call, release, newest, err);
+    return tw_service_hold(service, release, newest, err);
 }

@@ -1,6 +1,6 @@
 /* A platform's stored results, each beside what the built-in model predicts for it. */
-#ifndef TW_API_OBSERVATIONS_H
-#define TW_API_OBSERVATIONS_H
+#ifndef TW_SERVICE_OBSERVATIONS_H
+#define TW_SERVICE_OBSERVATIONS_H
 
 #include "platform/platform.h"
 #include "server/store/db.h"

@@ -1,0 +1,255 @@
+#include "server/service/result_batch.h"
+
+#include <string.h>
+
+#include "server/formats/config_json.h"
+#include "server/formats/id.h"
+#include "server/formats/result_json.h"
+#include "server/service/platforms.h"
+#include "server/store/trials.h"
+
+struct tw_batch_config {
+    const char *text;
+    bool breaks_rules;
+};
+
+/* The slot of the text in `key`, which is freed. NULL when memory runs out. */
+static size_t *slot_of(tw_service *service, tw_map *map, tw_bytes *key)
+{
+    size_t *slot = key->failed ? NULL : tw_map_intern(map, &service->arena, key->data, key->size, NULL);
+    tw_bytes_deinit(key);
+    return slot;
+}
+
+tw_status tw_result_batch_reserve(tw_service *service, tw_result_batch *batch, size_t count, tw_error *err)
+{
+    assert(batch->results.count == 0);
+    batch->results.items = TW_NEW(&service->arena, tw_result, count);
+    batch->subject_of_result.items = TW_NEW(&service->arena, size_t, count);
+    if (!batch->results.items || !batch->subject_of_result.items)
+        return tw_fail_memory(err);
+    batch->results.capacity = batch->subject_of_result.capacity = count;
+    return TW_OK;
+}
+
+tw_status tw_result_batch_define(tw_service *service, tw_result_batch *batch, const char *text,
+                                 const tw_known_workload **out_workload, tw_error *err)
+{
+    size_t index = tw_map_get(&batch->workload_index, text, strlen(text));
+    if (index == TW_NONE) {
+        const cJSON *json;
+        tw_known_workload workload;
+        TW_TRY(tw_json_parse(&service->arena, text, strlen(text), &json, err));
+        TW_TRY(tw_service_workload(service, json, &workload, err));
+        const char *quoted_id = tw_arena_printf(&service->arena, "\"%s\"", workload.row.id);
+        if (!quoted_id || !TW_PUSH(&service->arena, &batch->workloads))
+            return tw_fail_memory(err);
+        index = batch->workloads.count - 1;
+        batch->workloads.items[index] = workload;
+        for (const char *const *key = TW_KEYS(text, quoted_id); *key; key++) {
+            size_t *slot = tw_map_intern(&batch->workload_index, &service->arena, *key, strlen(*key), NULL);
+            if (!slot)
+                return tw_fail_memory(err);
+            *slot = index;
+        }
+    }
+    *out_workload = &batch->workloads.items[index];
+    return TW_OK;
+}
+
+static tw_status find_subject(tw_service *service, tw_result_batch *batch, const tw_known_workload *workload,
+                              const char *platform, size_t *out_index, tw_error *err)
+{
+    tw_bytes key = {0};
+    tw_bytes_puts(&key, workload->row.id);
+    tw_bytes_puts(&key, platform);
+    size_t *slot = slot_of(service, &batch->subject_index, &key);
+    if (!slot)
+        return tw_fail_memory(err);
+    if (*slot == TW_NONE) {
+        tw_subject found = {.workload = *workload};
+        TW_TRY(tw_at_key(tw_service_platform(service, platform, &found.platform, err), "platform", err));
+        tw_subject *subject = tw_arena_copy(&service->arena, &found, 1, sizeof found);
+        if (!subject || !TW_PUSH(&service->arena, &batch->subjects))
+            return tw_fail_memory(err);
+        batch->subjects.items[batch->subjects.count - 1] = subject;
+        TW_TRY(tw_subject_prepare(service, subject, err));
+        *slot = batch->subjects.count - 1;
+    }
+    *out_index = *slot;
+    return TW_OK;
+}
+
+static tw_status find_config(tw_service *service, tw_result_batch *batch, size_t subject, const tw_result_draft *draft,
+                             const struct tw_batch_config **out_config, tw_error *err)
+{
+    tw_bytes key = {0};
+    tw_put_int(&key, NULL, (int64_t)subject);
+    if (draft->tile)
+        tw_put_config(&key, NULL, draft->tile);
+    else
+        tw_put_tree(&key, NULL, draft->config);
+    size_t *slot = slot_of(service, &batch->config_index, &key);
+    if (!slot)
+        return tw_fail_memory(err);
+    if (*slot == TW_NONE) {
+        const char *text = TW_VENDOR_CONFIG;
+        tw_assessment assessment;
+        if (draft->config)
+            TW_TRY(tw_subject_config(service, draft->workload, draft->config, &text, err));
+        else if (draft->tile && !(text = tw_config_text(&service->arena, draft->tile)))
+            return tw_fail_memory(err);
+        TW_TRY(tw_subject_assess(batch->subjects.items[subject], text, &assessment, err));
+        if (!TW_PUSH(&service->arena, &batch->configs))
+            return tw_fail_memory(err);
+        *slot = batch->configs.count - 1;
+        batch->configs.items[*slot] = (struct tw_batch_config){text, assessment.verdict.violations.count > 0};
+    }
+    *out_config = &batch->configs.items[*slot];
+    return TW_OK;
+}
+
+static tw_status append(tw_service *service, tw_result_batch *batch, const tw_result *result, size_t subject,
+                        tw_error *err)
+{
+    if (!TW_PUSH(&service->arena, &batch->subject_of_result) || !TW_PUSH(&service->arena, &batch->results))
+        return tw_fail_memory(err);
+    batch->results.items[batch->results.count - 1] = *result;
+    batch->results.items[batch->results.count - 1].author = batch->author;
+    batch->subject_of_result.items[batch->results.count - 1] = subject;
+    return TW_OK;
+}
+
+tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const tw_result_draft *draft, tw_error *err)
+{
+    assert(!draft->tile || (draft->workload->planned && !draft->config));
+    size_t subject = TW_NONE;
+    const struct tw_batch_config *config = NULL;
+    tw_result result = draft->result;
+    TW_TRY(tw_result_check(&result, err));
+    TW_TRY(find_subject(service, batch, draft->workload, result.platform, &subject, err));
+    TW_TRY(tw_at_key(find_config(service, batch, subject, draft, &config, err), "config", err));
+    result.platform = batch->subjects.items[subject]->platform.name;
+    result.env = result.env ? result.env : TW_NO_ENV;
+    result.config = config->text;
+    batch->flagged += config->breaks_rules;
+    return append(service, batch, &result, subject, err);
+}
+
+static tw_status read_workload(tw_service *service, tw_result_batch *batch, const cJSON *json,
+                               const tw_known_workload **out_workload, tw_error *err)
+{
+    tw_bytes text = {0};
+    tw_put_tree(&text, NULL, json);
+    tw_status status =
+        text.failed ? tw_fail_memory(err) : tw_result_batch_define(service, batch, text.data, out_workload, err);
+    tw_bytes_deinit(&text);
+    return status;
+}
+
+static tw_status read_direct(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_result_draft *draft,
+                             tw_error *err)
+{
+    const cJSON *workload;
+    TW_TRY(tw_json_field(json, "workload", &workload, err));
+    TW_TRY(tw_json_field_string(json, "platform", TW_REQUIRED, SIZE_MAX, &draft->result.platform, err));
+    TW_TRY(tw_at_key(read_workload(service, batch, workload, &draft->workload, err), "workload", err));
+    TW_TRY(tw_at_key(tw_env_read(&service->arena, tw_json_get(json, "env"), &draft->result.env, err), "env", err));
+    if ((draft->config = cJSON_GetObjectItemCaseSensitive(json, "config")))
+        return tw_result_batch_add(service, batch, draft, err);
+    return tw_at_key(tw_fail(err, TW_INVALID, "\"config\" is required; null means the vendor's own kernel"), "config",
+                     err);
+}
+
+static tw_status need_same(const char *key, const char *given, const char *of_trial, tw_error *err)
+{
+    return strcmp(given, of_trial) == 0
+               ? TW_OK
+               : tw_fail(err, TW_INVALID, "the trial's %s is %.200s; send that, or leave it out", key, of_trial);
+}
+
+static tw_status check_workload(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    tw_known_workload workload;
+    TW_TRY(tw_service_workload(service, json, &workload, err));
+    return need_same("workload", workload.row.id, trial->workload_id, err);
+}
+
+static tw_status check_platform(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    const char *name;
+    tw_platform platform;
+    TW_TRY(tw_json_string(json, SIZE_MAX, &name, err));
+    TW_TRY(tw_service_platform(service, name, &platform, err));
+    return need_same("platform", platform.name, trial->series.platform, err);
+}
+
+static tw_status check_config(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    const char *text;
+    tw_known_workload workload;
+    TW_TRY(tw_service_workload_by_id(service, trial->workload_id, &workload, err));
+    TW_TRY(tw_subject_config(service, &workload, json, &text, err));
+    return need_same("config", text, trial->config, err);
+}
+
+/* A worker may send back what its trial says, but nothing else: the time would be filed under what did not run. */
+static tw_status check_repeated(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    static const struct {
+        const char *key;
+        tw_status (*check)(tw_service *, const cJSON *, const tw_trial *, tw_error *);
+    } fields[] = {{"workload", check_workload}, {"platform", check_platform}, {"config", check_config}};
+    for (size_t i = 0; i < TW_COUNT(fields); i++) {
+        const cJSON *given = tw_json_get(json, fields[i].key);
+        if (given)
+            TW_TRY(tw_at_key(fields[i].check(service, given, trial, err), fields[i].key, err));
+    }
+    return TW_OK;
+}
+
+static tw_status read_told(tw_service *service, const cJSON *json, tw_result *result, tw_error *err)
+{
+    const char *id;
+    int64_t number;
+    tw_trial trial;
+    TW_TRY(tw_at_key(tw_json_label(&service->arena, tw_json_get(json, "trial"), SIZE_MAX, &id, err), "trial", err));
+    TW_TRY(tw_at_key(tw_parse_id(id ? id : "", "trial", &number, err), "trial", err));
+    TW_TRY(tw_at_key(tw_trials_get(service->db, &service->arena, number, &trial, err), "trial", err));
+    TW_TRY(check_repeated(service, json, &trial, err));
+    result->trial = trial.number;
+    result->workload = trial.series.workload;
+    result->platform = trial.series.platform;
+    result->env = trial.series.env;
+    result->config = trial.config;
+    const cJSON *env = tw_json_get(json, "env");
+    return env ? tw_at_key(tw_env_read(&service->arena, env, &result->env, err), "env", err) : TW_OK;
+}
+
+tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_error *err)
+{
+    TW_TRY(tw_json_object(json,
+                          TW_KEYS("workload", "platform", "config", "time_us", "samples_us", "status", "trial", "key",
+                                  "env", "metrics", "source"),
+                          err));
+    tw_result_draft draft = {0};
+    TW_TRY(tw_result_read_outcome(&service->arena, json, &draft.result, err));
+    if (!tw_json_get(json, "trial"))
+        return read_direct(service, batch, json, &draft, err);
+    TW_TRY(read_told(service, json, &draft.result, err));
+    return append(service, batch, &draft.result, TW_NONE, err);
+}
+
+tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err)
+{
+    for (size_t i = 0; i < batch->results.count; i++) {
+        if (batch->subject_of_result.items[i] == TW_NONE)
+            continue;
+        tw_known_workload *workload = &batch->subjects.items[batch->subject_of_result.items[i]]->workload;
+        TW_TRY(tw_service_workload_store(service, workload, err));
+        batch->results.items[i].workload = workload->row.number;
+    }
+    TW_TRY(tw_results_add(service->db, batch->results.items, batch->results.count, &batch->stored, err));
+    service->shared->results_written += batch->stored;
+    return TW_OK;
+}

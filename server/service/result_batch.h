@@ -1,0 +1,47 @@
+/* Results on their way to the store. Each workload, platform and config among them is resolved once. */
+#ifndef TW_SERVICE_RESULT_BATCH_H
+#define TW_SERVICE_RESULT_BATCH_H
+
+#include "server/service/subject.h"
+#include "server/store/results.h"
+
+/* A result on its way in. With neither a tile nor a config, it is of the vendor's kernel. */
+typedef struct {
+    const tw_known_workload *workload; /* Stored or not. */
+    const tw_config *tile;             /* For a planned workload, in any spelling. */
+    const cJSON *config;               /* Or what came as JSON, such as a custom workload's parameters. */
+    /*
+     * Its outcome and optional fields, whose memory must last as long as the batch. `platform` is in any letter case;
+     * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config` and `author`.
+     */
+    tw_result result;
+} tw_result_draft;
+
+/* Zeroed, it is empty. It lives in the service's arena. */
+typedef struct {
+    const char *author; /* Of all its results; may be NULL. */
+    TW_LIST(tw_result) results;
+    TW_LIST(size_t) subject_of_result; /* TW_NONE for one that tells a trial. */
+    TW_LIST(tw_subject *) subjects;
+    TW_LIST(tw_known_workload) workloads;
+    tw_map workload_index; /* From an id, or from a definition as it was given. */
+    tw_map subject_index;  /* From a workload's id and a platform as it was given. */
+    tw_map config_index;   /* From a subject's index and a config as it was given. */
+    TW_LIST(struct tw_batch_config) configs;
+    int64_t flagged; /* Results whose config breaks a rule. */
+    int64_t stored;
+} tw_result_batch;
+
+/* Makes room in an empty batch, so that a long one does not leave its outgrown arrays in the arena. */
+tw_status tw_result_batch_reserve(tw_service *service, tw_result_batch *batch, size_t count, tw_error *err);
+/* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
+tw_status tw_result_batch_define(tw_service *service, tw_result_batch *batch, const char *text,
+                                 const tw_known_workload **out_workload, tw_error *err);
+/* Appends one result. One that is refused is left out, and the error points at the field. */
+tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const tw_result_draft *draft, tw_error *err);
+/* The same for one as POST /results takes it, borrowing nothing from `json`. */
+tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_error *err);
+/* On the writer: stores the results, and any workload that they are the first to name. */
+tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err);
+
+#endif

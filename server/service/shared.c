@@ -1,0 +1,21 @@
+#include "server/service/shared.h"
+
+#include "server/service/calibration.h"
+
+enum { WORKLOAD_MEMO_BYTES = 24 << 20 };
+
+tw_status tw_shared_init(tw_shared *shared, const char *db_path, tw_store_mode mode, tw_error *err)
+{
+    shared->workloads = tw_lru_open(WORKLOAD_MEMO_BYTES);
+    shared->calibrations = tw_calibrations_open();
+    if (!shared->workloads || !shared->calibrations)
+        return tw_fail_memory(err);
+    return tw_store_open(db_path, mode, &shared->store, err);
+}
+
+void tw_shared_deinit(tw_shared *shared)
+{
+    tw_store_close(shared->store);
+    tw_calibrations_close(shared->calibrations);
+    tw_lru_close(shared->workloads);
+}
