@@ -125,7 +125,10 @@ static tw_status read_worker(tw_args *args, tw_tune_worker *worker, tw_error *er
     TW_TRY(tw_args_double(args, "patience", 0, MAX_SECONDS, &worker->link.patience_s, err));
     TW_TRY(tw_args_int(args, "repeats", 1, TW_MAX_SAMPLES, &worker->repeats, err));
     TW_TRY(tw_args_int(args, "max-trials", 1, INT64_MAX, &worker->max_trials, err));
-    return tw_args_int(args, "max-failures", 1, INT64_MAX, &worker->max_failures, err);
+    worker->max_failures = TW_DEFAULT_MAX_FAILURES;
+    TW_TRY(tw_args_int(args, "max-failures", 1, INT64_MAX, &worker->max_failures, err));
+    worker->max_crashes = tw_args_get(args, "max-failures") ? worker->max_failures : TW_DEFAULT_MAX_CRASHES;
+    return TW_OK;
 }
 
 static tw_status work(tw_args *args, tw_tune_worker *worker, tw_error *err)
@@ -204,7 +207,8 @@ static const tw_flag flags[] = {
     {"unit", "UNIT", "of a time that names none: ns, us, ms or s", NULL, "us"},
     {"worker", "NAME", "this worker's name on the page (default: HOST:PID)", "TILEWRIGHT_WORKER"},
     {"max-trials", "N", "leave after this many trials"},
-    {"max-failures", "N", "give up after this many failed trials in a row", NULL, "20"},
+    {"max-failures", "N",
+     "give up after this many failed trials if none works (default: 5, or 20 that print a status)"},
     {"patience", "SECONDS", "how long to retry while the server is away", NULL, "900"},
     {"verbose", NULL, "show what the command prints"},
     {"quiet", NULL, "show no progress"},
@@ -225,7 +229,8 @@ const tw_command tw_tune_command = {
         "whole config as JSON. A planned workload adds {python} and {workload}, named likewise.\n\n"
         "Each line of its standard output such as `time_us: 61.5` or `time_ms=0.06` is a sample. With none,\n"
         "the last line that has a time such as `0.06 ms`, or is a bare number, counts. `status: wrong_result`\n"
-        "or `status: compile_error` reports that failure; any other non-zero exit is a runtime_error.\n\n"
+        "or `status: compile_error` reports that failure; any other non-zero exit is a runtime_error.\n"
+        "Failures are stored only once a later run succeeds, so a broken COMMAND blames no config.\n\n"
         "  tilewright tune --workload gemm.json --platform A100 --external -- ./bench {block_m} {block_n}",
     .flags = flags,
     .min_operands = 1,

@@ -34,6 +34,16 @@ describe('tune', () => {
     return { ...run, study, result: (await resultsOf(study))[0] };
   }
 
+  /** The result of the one config, of four, that runs this script. */
+  async function failureOf(script, flags = [], options = {}) {
+    const study = await studyOf(server, { workload: grid(2), budget: 4 });
+    const args = [...flags, ...shell(`if [ {x}{y} = 11 ]; then ${script}; else echo 5; fi`)];
+    assert.equal((await start(study, args, options).exited).code, 0);
+    const [failure, ...others] = (await resultsOf(study)).filter(({ status }) => status !== 'ok');
+    assert.deepEqual([failure.config, others], [{ x: 1, y: 1 }, []]);
+    return failure;
+  }
+
   for (const [output, samples, flags = []] of [
     ['warming up\ntime_us: 61.5\nfreed 3 buffers in 2 ms\n', [61.5]],
     ['time_ms=0.5\r\nTIME_MS = 1e-1\r\n', [500, 100]],
@@ -43,6 +53,8 @@ describe('tune', () => {
     ['7\n 0.25 \n', [250], ['--unit', 'ms']],
     ['time_us: 1\navg latency 3.5, max 9\n', [3500], ['--pattern', 'latency ([0-9.]+)', '--unit', 'ms']],
     ['time_us: 2\nstatus: ok\n', [2, 2, 2], ['--repeats', '3']],
+    ['\x1b[1;32mtime_us:\x1b[0m \x1b[36m61.5\x1b(B\x1b[m\n', [61.5]],
+    ['\x1b]0;run 7\x07\x1b[2Ktook \x1b[38;5;208m1.5\x1b[0m ms\n', [1500]],
   ]) {
     test(`reads ${JSON.stringify(output)}`, async () => {
       assert.deepEqual((await once([...flags, '--', 'printf', '%s', output])).result.samples_us, samples);
@@ -56,7 +68,7 @@ describe('tune', () => {
     ['echo status=compile_error; exit 1', 'compile_error', /said so/],
   ]) {
     test(`\`${script}\` is a ${status}`, async () => {
-      const { result } = await once(shell(script));
+      const result = await failureOf(script);
       assert.equal(result.status, status);
       assert.match(result.metrics.cause, cause);
       assert.equal(result.metrics.stderr, script.includes('>&2') ? 'no device\n' : '');
@@ -110,11 +122,10 @@ describe('tune', () => {
     assert.match(python, /^pypto\.set_cube_tile_shapes\(/);
   });
 
-  test('a time-out ends the whole process group, even one that ignores SIGTERM', async () => {
+  test('a time-out ends all that the command started, even what ignores SIGTERM or left its group', async () => {
     const cwd = scratch();
-    const { result } = await once(['--timeout', '0.5', ...shell('trap "" TERM; sleep 600 & echo $! >pid; wait')], {
-      cwd,
-    });
+    const script = 'trap "" TERM; sleep 600 & echo $! >pid; setsid sleep 600 & echo $! >>pid; wait';
+    const result = await failureOf(script, ['--timeout', '2'], { cwd });
     assert.equal(result.status, 'timeout');
     await until(() => linesOf(join(cwd, 'pid')).every(hasEnded));
   });
@@ -152,8 +163,84 @@ describe('tune', () => {
     );
     const { code, stderr } = await start(study, ['--max-failures', '3', ...shell('echo no device >&2; false')]).exited;
     assert.equal(code, 1);
-    assert.match(stderr, /no device\s+tilewright: 3 trials in a row failed/);
-    assert.equal((await study.report()).told, 5);
+    assert.match(stderr, /no device[^]*tilewright: the command now fails \(exit status 1\) even for a config/);
+    const waiting = await server.get(`${study.path}/trials?state=waiting`);
+    assert.deepEqual([(await study.report()).told, waiting.total], [2, 3]);
+  });
+
+  for (const [kind, script, runs, { budget = 30, flags = [] } = {}] of [
+    ['has a typo', 'ehco 5', 5],
+    ['has a typo, on a small budget', 'ehco 5', 2, { budget: 2 }],
+    ['has a typo, with --max-failures', 'ehco 5', 7, { flags: ['--max-failures', '7'] }],
+    ['always hangs', 'sleep 600', 5, { flags: ['--timeout', '0.5'] }],
+    ['never compiles', 'echo status: compile_error', 20],
+    ['calls every result wrong', 'echo status: wrong_result', 6, { budget: 6 }],
+    ['prints no time', 'true', 1],
+  ]) {
+    test(`a benchmark that ${kind} is stopped, and blames no tile`, async () => {
+      const cwd = scratch();
+      const study = await studyOf(server, { workload: grid(6), budget });
+      const args = [...flags, ...shell(`echo >>runs; printf '\\033[31moops\\n' >&2; ${script}`)];
+      const { code, stderr } = await start(study, args, { cwd }).exited;
+      assert.deepEqual([code, linesOf(join(cwd, 'runs')).length, await resultsOf(study)], [1, runs, []]);
+      assert.match(stderr, /^oops$/m);
+      assert.equal((await start(study, ['--quiet', '--', 'echo', '5']).exited).code, 0);
+      const { told, failed } = await study.report();
+      assert.deepEqual([told, failed], [budget, 0]);
+    });
+  }
+
+  test('a benchmark that breaks halfway keeps its times, and blames no tile', async () => {
+    for (const budget of [5, 30]) {
+      const study = await studyOf(server, { workload: grid(6), budget });
+      const script = 'echo >>runs; [ $(wc -l <runs) -le 4 ] || { echo device lost >&2; exit 1; }; echo 5';
+      const { code, stderr } = await start(study, shell(script)).exited;
+      const statuses = (await resultsOf(study)).map(({ status }) => status);
+      assert.deepEqual([code, statuses], [1, Array(4).fill('ok')]);
+      assert.match(stderr, /device lost/);
+    }
+  });
+
+  test('a working benchmark gets through a space in which most configs fail, and keeps their leases', async () => {
+    const study = await studyOf(server, { workload: grid(4), budget: 16, lease_s: 2, remeasure: 'never' });
+    await study.tell((await study.take())[0]);
+    const [{ config }] = await resultsOf(study);
+    const script = `[ {x}{y} = ${config.x}${config.y} ] && echo 5 || { sleep 0.45; false; }`;
+    assert.equal((await start(study, shell(script)).exited).code, 0);
+    const { state, failed } = await study.report();
+    assert.deepEqual([state, failed], ['done', 15]);
+    assert.ok((await server.get(`${study.path}/trials`)).trials.every(({ attempt }) => attempt === 1));
+  });
+
+  test('a verdict is believed when the study has nothing else to run', async () => {
+    assert.equal((await once(shell('echo status: wrong_result'))).result.status, 'wrong_result');
+  });
+
+  test('a script whose interpreter is missing is told so', async () => {
+    const cwd = scratch();
+    writeFileSync(join(cwd, 'bench'), '#!/usr/bin/pyhton\n', { mode: 0o755 });
+    const { code, stderr, result } = await once(['--', './bench'], { cwd });
+    assert.deepEqual([code, result], [1, undefined]);
+    assert.match(stderr, /the interpreter that it names is missing/);
+  });
+
+  test('of more than 10,000 times, a fair sample is kept', async () => {
+    const { result } = await once(shell('seq -f "time_us: %g" 40000'));
+    assert.equal(result.samples_us.length, 10_000);
+    for (const quarter of range(4)) {
+      const count = result.samples_us.filter((time) => Math.ceil(time / 10_000) === quarter).length;
+      assert.ok(Math.abs(count - 2500) < 200, `${count} from quarter ${quarter}`);
+    }
+  });
+
+  test('a worker that is killed outright leaves nothing running', async () => {
+    const cwd = scratch();
+    const study = await studyOf(server, { workload: grid(1), budget: 1 });
+    const script = 'trap "" TERM; sleep 600 & echo $! >pid; (setsid sleep 600 & echo $! >>pid); echo $$ >>pid; wait';
+    const run = start(study, shell(script), { cwd });
+    await until(() => linesOf(join(cwd, 'pid')).length === 3);
+    run.child.kill('SIGKILL');
+    await until(() => linesOf(join(cwd, 'pid')).every(hasEnded));
   });
 
   test('the Python example finishes a study', async () => {

@@ -27,7 +27,8 @@ static bool has_failed(const tw_runs *runs)
     return runs->gave_wrong_result || (runs->was_tried && runs->median_us == 0);
 }
 
-/* The best predicted option that hardware has not ruled out; if it has ruled out all, the last of them. */
+/* The best predicted option that hardware has not ruled out; if it has ruled out all, the best that only failed
+ * to run, which may be the fault of a benchmark; failing that, one that gave a wrong result. */
 static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option *out_option, tw_runs *out_runs,
                                  tw_error *err)
 {
@@ -36,12 +37,17 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
     if (!p->context.calibration && !has_failed(out_runs))
         return TW_OK;
     for (size_t limit = 1;; limit = limit == 1 ? FIRST_LONG_LIST : 4 * limit) {
+        out_runs->gave_wrong_result = true;
         tw_options options;
         TW_TRY(tw_tiling_search(&p->context, p->scratch, limit, &options, err));
         for (size_t i = 0; i < options.count; i++) {
-            *out_option = options.items[i];
-            TW_TRY(find_runs(p, &out_option->config, out_runs, err));
-            if (!has_failed(out_runs))
+            tw_runs runs;
+            TW_TRY(find_runs(p, &options.items[i].config, &runs, err));
+            if (!has_failed(&runs) || out_runs->gave_wrong_result) {
+                *out_option = options.items[i];
+                *out_runs = runs;
+            }
+            if (!has_failed(&runs))
                 return TW_OK;
         }
         if (options.count < limit)
@@ -70,8 +76,8 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
         *out_config = *p->evidence.fastest;
         return TW_OK;
     }
-    if (has_failed(&predicted))
-        return tw_fail(err, TW_INFEASIBLE, "every valid config has failed on this platform");
+    if (predicted.gave_wrong_result)
+        return tw_fail(err, TW_INFEASIBLE, "every valid config gave a wrong result on this platform");
     p->group->source = TW_SOURCE_PREDICTED;
     *out_config = first_pick.config;
     return TW_OK;
@@ -107,6 +113,8 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
     TW_TRY(find_runs(p, config, &runs, err));
     if (runs.gave_wrong_result)
         tw_verdict_warn(&p->verdict, "scope.wrong-result", "the pinned config gave a wrong result on this platform");
+    else if (has_failed(&runs))
+        tw_verdict_warn(&p->verdict, "evidence.only-failed", "every run of this config has failed on this platform");
     group->measured_us = runs.median_us;
     group->measured_count = runs.count;
     group->vendor_us = p->evidence.vendor_us;

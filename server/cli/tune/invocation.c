@@ -138,16 +138,14 @@ static char **build_environment(builder *b)
     return environment;
 }
 
-tw_status tw_invocation_build(tw_arena *arena, char *const *command, const cJSON *trial, const char *definition,
-                              tw_invocation *out_invocation, tw_error *err)
+tw_status tw_invocation_build(tw_arena *arena, char *const *command, const char *trial, const cJSON *json,
+                              const char *definition, tw_invocation *out_invocation, tw_error *err)
 {
     builder b = {arena};
-    const cJSON *json;
-    TW_TRY(tw_json_field(trial, "config", &json, err));
     const char *config_text = tw_json_text(arena, json);
     add_members(&b, "", json);
     add_value(&b, "config", "TILEWRIGHT_CONFIG", config_text);
-    add_value(&b, "trial", "TILEWRIGHT_TRIAL", cJSON_GetStringValue(tw_json_get(trial, "id")));
+    add_value(&b, "trial", "TILEWRIGHT_TRIAL", trial);
     if (definition) {
         tw_config config;
         tw_bytes python = {0};

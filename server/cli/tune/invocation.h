@@ -10,8 +10,8 @@ typedef struct {
     const char *warning;        /* NULL, or that a placeholder looks misspelt. */
 } tw_invocation;
 
-/* `definition` is that of a planned workload, or NULL for a custom one. */
-tw_status tw_invocation_build(tw_arena *arena, char *const *command, const cJSON *trial, const char *definition,
-                              tw_invocation *out_invocation, tw_error *err);
+/* `json` is the config. `definition` is that of a planned workload, or NULL for a custom one. */
+tw_status tw_invocation_build(tw_arena *arena, char *const *command, const char *trial, const cJSON *json,
+                              const char *definition, tw_invocation *out_invocation, tw_error *err);
 
 #endif

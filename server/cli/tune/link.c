@@ -42,7 +42,7 @@ tw_status tw_link_post(tw_link *link, tw_arena *arena, const char *path, const c
 /* False if it was told to stop meanwhile. */
 static bool await_renewal(tw_lease_keeper *keeper)
 {
-    double due_s = tw_steady_s() + keeper->lease_s / RENEWALS_PER_LEASE;
+    double due_s = keeper->renewed_s + keeper->lease_s / RENEWALS_PER_LEASE;
     const struct timespec due = {(time_t)due_s, (long)(fmod(due_s, 1) * 1e9)};
     return sem_clockwait(&keeper->stop, CLOCK_MONOTONIC, &due) != 0;
 }
@@ -55,7 +55,9 @@ static void *keep_lease(void *argument)
         tw_arena arena = {0};
         tw_error err;
         const cJSON *reply;
-        tw_client_send(keeper->client, &arena, &keeper->renewal, &reply, &err);
+        for (size_t i = 0; i < keeper->renewal_count; i++)
+            tw_client_send(keeper->client, &arena, &keeper->renewals[i], &reply, &err);
+        keeper->renewed_s = tw_steady_s();
         tw_arena_deinit(&arena);
     }
     return NULL;

@@ -21,16 +21,18 @@ tw_status tw_link_get(tw_link *link, tw_arena *arena, const char *path, const cJ
 tw_status tw_link_post(tw_link *link, tw_arena *arena, const char *path, const char *body, const cJSON **out_reply,
                        tw_error *err);
 
-/* Renews one lease from a thread of its own, so that a slow server never delays a time-out. */
+/* Renews leases from a thread of its own, so that a slow server never delays a time-out. */
 typedef struct {
     tw_client *client; /* The keeper's alone until it stops. */
-    tw_request renewal;
+    const tw_request *renewals;
+    size_t renewal_count;
     double lease_s;
+    double renewed_s; /* When the oldest of the leases began or was last renewed, by `tw_steady_s`. */
     sem_t stop;
     pthread_t thread;
 } tw_lease_keeper;
 
-/* Set the first three fields. */
+/* Set the first five fields. */
 tw_status tw_lease_keeper_start(tw_lease_keeper *keeper, tw_error *err);
 void tw_lease_keeper_stop(tw_lease_keeper *keeper);
 

@@ -2,33 +2,58 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "server/cli/tune/guard.h"
 #include "tiling/core/clock.h"
 
 enum { OUT, ERR, STREAM_COUNT };
 enum { MAX_LINE_BYTES = 16 << 10, PIPE_BYTES = 64 << 10 };
 
-/* Between SIGTERM and SIGKILL, for a runtime to let go of its device. */
-#define GRACE_S 2.0
-
 typedef struct {
     const tw_process *process;
     tw_process_end *end;
-    pid_t pid;
+    tw_guard guard;
+    tw_guard_report report;
     struct pollfd pipes[STREAM_COUNT]; /* -1 once closed. */
     char line[MAX_LINE_BYTES + 1];     /* The rest of a longer one is dropped. */
     size_t line_size;
 } child;
 
+/* Past the terminal control sequence (ECMA-48) that starts at `escape`: a colour, a cursor move, a title or a link. */
+static const char *skip_sequence(const char *escape)
+{
+    const char *c = escape + 1;
+    if (*c == ']') {
+        c += strcspn(c, "\a\033");
+        return c + (*c == '\a');
+    }
+    char last_inner = *c == '[' ? '?' : '/';
+    for (c += *c == '['; *c >= ' ' && *c <= last_inner;)
+        c++;
+    return c + (*c >= '0' && *c <= '~');
+}
+
+static void strip_sequences(char *text)
+{
+    for (const char *c = text; *c;) {
+        if (*c == '\033')
+            c = skip_sequence(c);
+        else
+            *text++ = *c++;
+    }
+    *text = '\0';
+}
+
 static void end_line(child *c)
 {
     c->line[c->line_size] = '\0';
+    strip_sequences(c->line);
     c->line_size = 0;
     c->process->on_line(c->process->context, c->line);
 }
@@ -82,17 +107,10 @@ static void read_pipes(child *c, int wait_ms)
     }
 }
 
-/* It is left unreaped, so that its group's id cannot pass to a stranger before we signal that. */
-static bool has_exited(const child *c)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)c->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 /* False if the time ran out first, or `interrupt` (which may be NULL) was raised. */
 static bool await_exit(child *c, double seconds, const tw_interrupt *interrupt)
 {
-    for (double deadline_s = tw_steady_s() + seconds; !has_exited(c);) {
+    for (double deadline_s = tw_steady_s() + seconds; !tw_guard_collect(&c->guard, &c->report);) {
         if (tw_steady_s() >= deadline_s || (interrupt && interrupt->is_raised))
             return false;
         read_pipes(c, c->pipes[OUT].fd < 0 && c->pipes[ERR].fd < 0 ? 1 : TW_INTERRUPT_POLL_MS);
@@ -105,15 +123,14 @@ static void supervise(child *c)
     const tw_interrupt *interrupt = c->process->interrupt;
     bool has_ended = await_exit(c, c->process->timeout_s, interrupt);
     if (!has_ended) {
-        kill(-c->pid, SIGTERM);
-        await_exit(c, GRACE_S, NULL);
+        tw_guard_stop(&c->guard);
+        await_exit(c, INFINITY, NULL);
     }
-    kill(-c->pid, SIGKILL);
-    int status = 0;
-    waitpid(c->pid, &status, 0);
     read_pipes(c, 0);
     end_line(c);
+    strip_sequences(c->end->stderr_tail);
 
+    int status = c->report.wait_status;
     /* A scheduler signals every process of a job, and the command may hear of it first. That is no fault of its own. */
     if (has_ended && status != 0)
         tw_interrupt_sleep(interrupt, 0.1);
@@ -125,26 +142,11 @@ static void supervise(child *c)
         c->end->how = TW_TIMED_OUT;
 }
 
-/* Gives 0 or an errno. */
-static int spawn(const tw_process *process, int out_fd, int err_fd, pid_t *out_pid)
+static tw_status fail_to_start(const char *program, int code, tw_error *err)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err_fd, STDERR_FILENO);
-
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-    int code = posix_spawnp(out_pid, process->argv[0], &actions, &attributes, process->argv, process->environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
+    bool lacks_interpreter = code == ENOENT && strchr(program, '/') && access(program, F_OK) == 0;
+    return tw_fail(err, TW_INVALID, "cannot run %s: %s", program,
+                   lacks_interpreter ? "the interpreter that it names is missing; see its #! line" : strerror(code));
 }
 
 tw_status tw_process_run(const tw_process *process, tw_process_end *out_end, tw_error *err)
@@ -152,7 +154,9 @@ tw_status tw_process_run(const tw_process *process, tw_process_end *out_end, tw_
     *out_end = (tw_process_end){0};
     int out[2] = {-1, -1}, errors[2] = {-1, -1};
     child c = {process, out_end};
-    int code = pipe2(out, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) ? errno : spawn(process, out[1], errors[1], &c.pid);
+    int code = pipe2(out, O_CLOEXEC) || pipe2(errors, O_CLOEXEC)
+                   ? errno
+                   : tw_guard_start(&c.guard, process->argv, process->environment, out[1], errors[1]);
     close_pipe(&(struct pollfd){out[1]});
     close_pipe(&(struct pollfd){errors[1]});
     c.pipes[OUT] = (struct pollfd){out[0], POLLIN};
@@ -161,5 +165,6 @@ tw_status tw_process_run(const tw_process *process, tw_process_end *out_end, tw_
         supervise(&c);
     close_pipe(&c.pipes[OUT]);
     close_pipe(&c.pipes[ERR]);
-    return code == 0 ? TW_OK : tw_fail(err, TW_INVALID, "cannot run %s: %s", process->argv[0], strerror(code));
+    code = code ? code : c.report.start_errno;
+    return code == 0 ? TW_OK : fail_to_start(process->argv[0], code, err);
 }

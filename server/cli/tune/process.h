@@ -11,7 +11,7 @@ typedef struct {
     double timeout_s;
     bool echoes; /* Copies what it prints to our standard error. */
     const tw_interrupt *interrupt;
-    void (*on_line)(void *context, const char *line); /* Of its standard output. */
+    void (*on_line)(void *context, const char *line); /* Of its standard output, without colour codes. */
     void *context;
 } tw_process;
 

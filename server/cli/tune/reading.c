@@ -94,8 +94,12 @@ static bool add_sample(tw_reading *reading, double time_us)
     tw_error unused;
     if (tw_time_check(time_us, &unused) != TW_OK)
         return false;
-    if (reading->sample_count < TW_MAX_SAMPLES)
-        reading->samples_us[reading->sample_count++] = time_us;
+    /* Reservoir sampling (Vitter's Algorithm R). */
+    int64_t place = reading->sample_count < TW_MAX_SAMPLES ? (int64_t)reading->sample_count++
+                                                           : tw_random_int(&reading->random, 0, reading->times_read);
+    if (place < TW_MAX_SAMPLES)
+        reading->samples_us[place] = time_us;
+    reading->times_read++;
     return true;
 }
 

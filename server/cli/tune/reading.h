@@ -5,6 +5,7 @@
 #include <regex.h>
 
 #include "server/store/results.h"
+#include "tiling/core/random.h"
 
 enum { TW_RULE_STATUS, TW_RULE_LABELLED, TW_RULE_WITH_UNIT, TW_RULE_BARE, TW_RULE_USER, TW_RULE_COUNT };
 
@@ -22,8 +23,10 @@ void tw_time_rules_deinit(tw_time_rules *rules);
 typedef struct {
     const tw_time_rules *rules;
     tw_result_status status;
-    double samples_us[TW_MAX_SAMPLES]; /* Later ones are dropped. */
+    double samples_us[TW_MAX_SAMPLES]; /* Of more than fit, each is as likely as any other to be here. */
     size_t sample_count;
+    int64_t times_read;
+    tw_random random;
 
     /* This run's. */
     bool has_labelled;

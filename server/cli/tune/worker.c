@@ -8,29 +8,53 @@
 #include "server/cli/tune/invocation.h"
 #include "server/cli/tune/process.h"
 #include "server/formats/json_write.h"
+#include "tiling/core/arithmetic.h"
+#include "tiling/core/clock.h"
 
-/* What lasts from one trial to the next. */
-typedef struct {
-    tw_tune_worker *worker;
-    int64_t told, failures_in_a_row;
-    bool has_read_a_time, is_done;
-    tw_arena workload_arena; /* Holds the two below: those of the last trial. */
-    const char *workload_id, *definition;
-} shift;
+enum {
+    FAILURES_PER_CHECK = 5, /* After this many in a row, a config that is known to work is run. */
+    CHECK_TRIES = 2,        /* A command may fail now and then, and still be of use. */
+    MAX_LONE_VERDICTS = 2,  /* Printed by the command, these are believed if the study offers nothing else to run. */
+};
 
 typedef struct {
-    tw_arena *arena;
-    const cJSON *json;
-    const char *id;
+    tw_arena arena;
+    const char *id; /* NULL if there is no trial. */
+    const char *workload;
+    const cJSON *config;
     const char *lease_body; /* For renewing it or handing it back. */
-    double lease_s;
     tw_invocation invocation;
     tw_reading *reading;
     tw_process_end end;  /* Of its last run. */
     const char *trouble; /* Why it failed, or NULL. */
+    bool has_verdict;    /* The command itself named the failure. */
 } trial;
 
-/* Leaves `t->json` NULL if there is no trial yet, or none any more. */
+/* What lasts from one trial to the next. */
+typedef struct {
+    tw_tune_worker *worker;
+    tw_arena arena;
+    TW_LIST(trial) held; /* Leased and untold, oldest first: those that failed, and then the one that is running. */
+    trial good;          /* The last that succeeded. */
+    tw_lease_keeper keeper;
+    int64_t told;
+    bool has_read_a_time, has_warned, is_done;
+    tw_arena workload_arena; /* Holds the two below: those of the last trial. */
+    const char *workload_id, *definition;
+} shift;
+
+static tw_status read_trial(const cJSON *json, trial *t, tw_error *err)
+{
+    int64_t attempt;
+    TW_TRY(tw_json_field_int(json, "attempt", TW_REQUIRED, 1, TW_JSON_MAX_INT, &attempt, err));
+    TW_TRY(tw_json_field_string(json, "workload", TW_REQUIRED, SIZE_MAX, &t->workload, err));
+    TW_TRY(tw_json_field(json, "config", &t->config, err));
+    if (!(t->lease_body = tw_arena_printf(&t->arena, "{\"attempt\":%" PRId64 "}", attempt)))
+        return tw_fail_memory(err);
+    return tw_json_field_string(json, "id", TW_REQUIRED, SIZE_MAX, &t->id, err);
+}
+
+/* Leaves `t->id` NULL if there is no trial yet, or none any more. */
 static tw_status ask(shift *s, trial *t, tw_error *err)
 {
     unsigned char nonce[16];
@@ -42,32 +66,30 @@ static tw_status ask(shift *s, trial *t, tw_error *err)
     tw_put_string(&body, "worker", s->worker->name);
     tw_end_object(&body);
     const cJSON *reply;
-    TW_TRY(tw_link_post(&s->worker->link, t->arena, tw_arena_printf(t->arena, "%s/ask", s->worker->study_path),
-                        tw_bytes_finish(&body, t->arena), &reply, err));
+    TW_TRY(tw_link_post(&s->worker->link, &t->arena, tw_arena_printf(&t->arena, "%s/ask", s->worker->study_path),
+                        tw_bytes_finish(&body, &t->arena), &reply, err));
     s->is_done = cJSON_IsTrue(tw_json_get(reply, "done"));
-    if (!(t->json = cJSON_GetArrayItem(tw_json_get(reply, "trials"), 0))) {
+    const cJSON *json = cJSON_GetArrayItem(tw_json_get(reply, "trials"), 0);
+    if (!json) {
         double wait_s = 0;
         TW_TRY(tw_json_field_double(reply, "retry_after_s", s->is_done ? TW_OPTIONAL : TW_REQUIRED, &wait_s, err));
-        tw_interrupt_sleep(s->worker->link.interrupt, wait_s);
+        tw_interrupt_sleep(s->worker->link.interrupt, s->held.count ? 0 : wait_s);
         return TW_OK;
     }
-    int64_t attempt;
-    TW_TRY(tw_json_field_double(reply, "lease_s", TW_REQUIRED, &t->lease_s, err));
-    TW_TRY(tw_json_field_string(t->json, "id", TW_REQUIRED, SIZE_MAX, &t->id, err));
-    TW_TRY(tw_json_field_int(t->json, "attempt", TW_REQUIRED, 1, TW_JSON_MAX_INT, &attempt, err));
-    t->lease_body = tw_arena_printf(t->arena, "{\"attempt\":%" PRId64 "}", attempt);
-    t->reading = TW_NEW(t->arena, tw_reading, 1);
-    return t->lease_body && t->reading ? TW_OK : tw_fail_memory(err);
+    if (s->held.count == 0)
+        s->keeper.renewed_s = tw_steady_s();
+    TW_TRY(tw_json_field_double(reply, "lease_s", TW_REQUIRED, &s->keeper.lease_s, err));
+    /* An ask that was retried for long can give a trial that another worker has told since. */
+    return tw_json_get(json, "result") ? TW_OK : read_trial(json, t, err);
 }
 
-static tw_status learn_workload(shift *s, const trial *t, tw_error *err)
+static tw_status learn_workload(shift *s, trial *t, tw_error *err)
 {
-    const char *id, *kind;
-    TW_TRY(tw_json_field_string(t->json, "workload", TW_REQUIRED, SIZE_MAX, &id, err));
+    const char *id = t->workload, *kind;
     if (s->workload_id && strcmp(s->workload_id, id) == 0)
         return TW_OK;
     const cJSON *reply;
-    TW_TRY(tw_link_get(&s->worker->link, t->arena, tw_arena_printf(t->arena, "/workloads/%s", id), &reply, err));
+    TW_TRY(tw_link_get(&s->worker->link, &t->arena, tw_arena_printf(&t->arena, "/workloads/%s", id), &reply, err));
     TW_TRY(tw_json_field_string(reply, "kind", TW_REQUIRED, SIZE_MAX, &kind, err));
     bool is_planned = strcmp(kind, "planned") == 0;
     tw_arena_deinit(&s->workload_arena);
@@ -80,17 +102,18 @@ static tw_status learn_workload(shift *s, const trial *t, tw_error *err)
 static tw_status judge_run(shift *s, trial *t, tw_error *err)
 {
     const tw_process_end *end = &t->end;
-    bool has_time = tw_reading_end_run(t->reading), has_verdict = t->reading->status != TW_RESULT_OK;
+    bool has_time = tw_reading_end_run(t->reading);
+    t->has_verdict = t->reading->status != TW_RESULT_OK;
     if (end->how == TW_INTERRUPTED)
         return tw_fail(err, TW_CONFLICT, "interrupted");
-    if (has_verdict)
+    if (t->has_verdict)
         t->trouble = "the command said so";
     else if (end->how == TW_TIMED_OUT)
-        t->trouble = tw_arena_printf(t->arena, "still running after %g s", s->worker->timeout_s);
+        t->trouble = tw_arena_printf(&t->arena, "still running after %g s", s->worker->timeout_s);
     else if (end->how == TW_SIGNALLED)
         t->trouble = strsignal(end->code);
     else if (end->code != 0)
-        t->trouble = tw_arena_printf(t->arena, "exit status %d", end->code);
+        t->trouble = tw_arena_printf(&t->arena, "exit status %d", end->code);
     else if (!has_time && !s->has_read_a_time) /* More likely a fault of the set-up than of the config. */
         return tw_fail(err, TW_INVALID,
                        "the command printed no time on standard output: have it print a line such as \"time_us: 61.5\","
@@ -101,7 +124,7 @@ static tw_status judge_run(shift *s, trial *t, tw_error *err)
         s->has_read_a_time = true;
         return TW_OK;
     }
-    if (!has_verdict)
+    if (!t->has_verdict)
         t->reading->status = end->how == TW_TIMED_OUT ? TW_RESULT_TIMEOUT : TW_RESULT_RUNTIME_ERROR;
     return t->trouble ? TW_OK : tw_fail_memory(err);
 }
@@ -109,6 +132,9 @@ static tw_status judge_run(shift *s, trial *t, tw_error *err)
 static tw_status run_repeats(shift *s, trial *t, tw_error *err)
 {
     const tw_tune_worker *worker = s->worker;
+    if (!(t->reading = TW_NEW(&t->arena, tw_reading, 1)))
+        return tw_fail_memory(err);
+    t->trouble = NULL;
     const tw_process process = {t->invocation.argv,     t->invocation.environment, worker->timeout_s, worker->echoes,
                                 worker->link.interrupt, tw_reading_take_line,      t->reading};
     t->reading->rules = worker->rules;
@@ -119,33 +145,45 @@ static tw_status run_repeats(shift *s, trial *t, tw_error *err)
     return TW_OK;
 }
 
+static tw_status start_keeper(shift *s, tw_arena *arena, tw_error *err)
+{
+    tw_request *renewals = TW_NEW(arena, tw_request, s->held.count);
+    if (!renewals)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < s->held.count; i++) {
+        const trial *held = &s->held.items[i];
+        renewals[i] = (tw_request){"POST", tw_arena_printf(arena, "/trials/%s/renew", held->id), held->lease_body};
+    }
+    s->keeper.renewals = renewals;
+    s->keeper.renewal_count = s->held.count;
+    return tw_lease_keeper_start(&s->keeper, err);
+}
+
 static tw_status measure(shift *s, trial *t, tw_error *err)
 {
-    tw_link *link = &s->worker->link;
     TW_TRY(learn_workload(s, t, err));
-    TW_TRY(tw_invocation_build(t->arena, s->worker->command, t->json, s->definition, &t->invocation, err));
-    if (t->invocation.warning && s->told == 0)
-        tw_progress_note(link->progress, "warning: %s", t->invocation.warning);
-    tw_lease_keeper keeper = {
-        link->client, {"POST", tw_arena_printf(t->arena, "/trials/%s/renew", t->id), t->lease_body}, t->lease_s};
-    TW_TRY(tw_lease_keeper_start(&keeper, err));
+    TW_TRY(tw_invocation_build(&t->arena, s->worker->command, t->id, t->config, s->definition, &t->invocation, err));
+    if (t->invocation.warning && !s->has_warned)
+        tw_progress_note(s->worker->link.progress, "warning: %s", t->invocation.warning);
+    s->has_warned = true;
+    TW_TRY(start_keeper(s, &t->arena, err));
     tw_status status = run_repeats(s, t, err);
-    tw_lease_keeper_stop(&keeper);
+    tw_lease_keeper_stop(&s->keeper);
     return status;
 }
 
-static void hand_back(shift *s, const trial *t)
+static void hand_back(shift *s, trial *t)
 {
     tw_link *link = &s->worker->link;
     tw_error err;
-    const char *path = tw_arena_printf(t->arena, "/trials/%s/release", t->id);
-    if (tw_link_post(link, t->arena, path, t->lease_body, NULL, &err) == TW_OK)
+    const char *path = tw_arena_printf(&t->arena, "/trials/%s/release", t->id);
+    if (tw_link_post(link, &t->arena, path, t->lease_body, NULL, &err) == TW_OK)
         tw_progress_note(link->progress, "trial %s was handed back", t->id);
     else
         tw_progress_note(link->progress, "trial %s is left for its lease to run out: %s", t->id, err.message);
 }
 
-static const char *result_body(const shift *s, const trial *t)
+static const char *result_body(const shift *s, trial *t)
 {
     const tw_reading *reading = t->reading;
     tw_bytes body = {0};
@@ -165,71 +203,172 @@ static const char *result_body(const shift *s, const trial *t)
         tw_end_array(&body);
     }
     tw_end_object(&body);
-    return tw_bytes_finish(&body, t->arena);
+    return tw_bytes_finish(&body, &t->arena);
 }
 
-static tw_status tell(shift *s, const trial *t, tw_error *err)
+static tw_status tell(shift *s, trial *t, tw_error *err)
 {
     const char *body = result_body(s, t);
-    tw_status status = tw_link_post(&s->worker->link, t->arena, "/results", body, NULL, err);
+    tw_status status = tw_link_post(&s->worker->link, &t->arena, "/results", body, NULL, err);
     if (status != TW_OK && body)
         tw_progress_note(s->worker->link.progress, "this result is not stored; POST it to /api/v1/results:\n%s", body);
     s->told++;
-    s->failures_in_a_row = t->trouble ? s->failures_in_a_row + 1 : 0;
     return status;
 }
 
-static tw_status show(shift *s, const trial *t, tw_error *err)
+static tw_status show(shift *s, trial *t, tw_error *err)
 {
     tw_link *link = &s->worker->link;
     if (link->progress->is_quiet)
         return TW_OK;
     const cJSON *study, *told;
-    TW_TRY(
-        tw_link_get(link, t->arena, tw_arena_printf(t->arena, "%s?view=summary", s->worker->study_path), &study, err));
-    TW_TRY(tw_link_get(link, t->arena, tw_arena_printf(t->arena, "/trials/%s", t->id), &told, err));
+    TW_TRY(tw_link_get(link, &t->arena, tw_arena_printf(&t->arena, "%s?view=summary", s->worker->study_path), &study,
+                       err));
+    TW_TRY(tw_link_get(link, &t->arena, tw_arena_printf(&t->arena, "/trials/%s", t->id), &told, err));
     double time_us = tw_json_number(tw_json_get(told, "result"), "time_us");
     const char *outcome =
-        t->trouble ? tw_arena_printf(t->arena, "%s (%s)  %s", tw_result_status_names[t->reading->status], t->trouble,
+        t->trouble ? tw_arena_printf(&t->arena, "%s (%s)  %s", tw_result_status_names[t->reading->status], t->trouble,
                                      t->invocation.config)
-                   : tw_arena_printf(t->arena, "%s  %s", tw_time_text_of(time_us).text, t->invocation.config);
+                   : tw_arena_printf(&t->arena, "%s  %s", tw_time_text_of(time_us).text, t->invocation.config);
     tw_progress_show(link->progress, study, outcome);
     return TW_OK;
 }
 
+static void show_stderr(const shift *s, const trial *t)
+{
+    const char *tail = t->end.stderr_tail;
+    int length = (int)strlen(tail);
+    if (length > 0 && !s->worker->echoes)
+        tw_progress_note(s->worker->link.progress, "%.*s", length - (tail[length - 1] == '\n'), tail);
+}
+
+/* Keeps the last success, whose config can then check the command. Every result is sent or printed. */
+static tw_status tell_held(shift *s, tw_error *err)
+{
+    tw_status status = TW_OK;
+    for (size_t i = 0; i < s->held.count; i++) {
+        trial *t = &s->held.items[i];
+        tw_error later;
+        if (status != TW_OK)
+            tell(s, t, &later);
+        else if ((status = tell(s, t, err)) == TW_OK)
+            status = show(s, t, err);
+        tw_arena_deinit(t->trouble ? &t->arena : &s->good.arena);
+        if (!t->trouble)
+            s->good = *t;
+    }
+    s->held.count = 0;
+    return status;
+}
+
+/* One that worked for this worker, or else the study's best. Leaves `check->config` NULL if there is neither. */
+static tw_status find_working_config(shift *s, trial *check, tw_error *err)
+{
+    check->workload = s->good.workload;
+    check->config = s->good.config;
+    if (check->config)
+        return TW_OK;
+    const cJSON *study, *part;
+    TW_TRY(tw_link_get(&s->worker->link, &check->arena, s->worker->study_path, &study, err));
+    const cJSON *parts = tw_json_get(study, "workloads");
+    cJSON_ArrayForEach(part, parts) {
+        if ((check->config = tw_json_get(tw_json_get(part, "best"), "config")))
+            return tw_json_field_string(part, "workload", TW_REQUIRED, SIZE_MAX, &check->workload, err);
+    }
+    return TW_OK;
+}
+
+static tw_status run_check(shift *s, trial *check, tw_error *err)
+{
+    for (int tries = 0; tries < CHECK_TRIES; tries++) {
+        TW_TRY(measure(s, check, err));
+        if (!check->trouble)
+            return tell_held(s, err);
+    }
+    return tw_fail(err, TW_INVALID,
+                   "the command now fails (%s) even for a config that has worked, so no config is blamed; check the"
+                   " command and the device",
+                   check->trouble);
+}
+
+static tw_status judge_unchecked(shift *s, bool is_last_chance, tw_error *err)
+{
+    int64_t failures = (int64_t)s->held.count, crashes = 0;
+    for (size_t i = 0; i < s->held.count; i++)
+        crashes += !s->held.items[i].has_verdict;
+    if (crashes == 0 && failures <= MAX_LONE_VERDICTS &&
+        (is_last_chance || s->told + failures >= s->worker->max_trials))
+        return tell_held(s, err);
+    if (!is_last_chance && failures < s->worker->max_failures && crashes < s->worker->max_crashes)
+        return TW_OK;
+    return tw_fail(err, TW_INVALID,
+                   "%" PRId64 " trial%s failed (the last: %s) and none succeeded, so no config is blamed; check the"
+                   " command and the device, or raise %s if many configs fail",
+                   failures, failures == 1 ? "" : "s in a row", s->held.items[failures - 1].trouble,
+                   is_last_chance ? "the budget" : "--max-failures");
+}
+
+/* Tells the failures that are held if the command works, fails if it seems not to, or else goes on holding them. */
+static tw_status judge_failures(shift *s, bool is_last_chance, tw_error *err)
+{
+    trial check = {.id = s->held.items[s->held.count - 1].id};
+    tw_status status = find_working_config(s, &check, err);
+    if (status == TW_OK)
+        status = check.config ? run_check(s, &check, err) : judge_unchecked(s, is_last_chance, err);
+    if (status != TW_OK && check.trouble)
+        show_stderr(s, &check);
+    else if (status != TW_OK && s->held.count > 0)
+        show_stderr(s, &s->held.items[s->held.count - 1]);
+    tw_arena_deinit(&check.arena);
+    return status;
+}
+
 static tw_status run_trial(shift *s, trial *t, tw_error *err)
 {
-    TW_TRY(ask(s, t, err));
-    /* An ask that was retried for long can give a trial that another worker has told since. */
-    if (!t->json || tw_json_get(t->json, "result"))
-        return TW_OK;
+    const tw_tune_worker *worker = s->worker;
     tw_status status = measure(s, t, err);
     if (status != TW_OK) {
-        hand_back(s, t);
+        show_stderr(s, t);
         return status;
     }
-    TW_TRY(tell(s, t, err));
-    TW_TRY(show(s, t, err));
-    if (s->failures_in_a_row < s->worker->max_failures)
-        return TW_OK;
-    if (*t->end.stderr_tail)
-        tw_progress_note(s->worker->link.progress, "%s", t->end.stderr_tail);
-    return tw_fail(err, TW_INVALID,
-                   "%" PRId64 " trials in a row failed (the last: %s); check the command and the device, or raise"
-                   " --max-failures",
-                   s->failures_in_a_row, t->trouble);
+    if (!t->trouble)
+        return tell_held(s, err);
+    int64_t failures = (int64_t)s->held.count;
+    if (failures >= tw_min(FAILURES_PER_CHECK, worker->max_failures) || s->told + failures >= worker->max_trials)
+        return judge_failures(s, false, err);
+    if (!s->has_read_a_time && !worker->link.progress->is_quiet)
+        tw_progress_note(worker->link.progress, "trial %s failed (%s); trying another config", t->id, t->trouble);
+    return TW_OK;
+}
+
+static tw_status take_turn(shift *s, tw_error *err)
+{
+    if (s->worker->link.interrupt->is_raised)
+        return tw_fail(err, TW_CONFLICT, "interrupted");
+    trial asked = {0};
+    tw_status status = ask(s, &asked, err);
+    trial *t = asked.id ? TW_PUSH(&s->arena, &s->held) : NULL;
+    if (t) {
+        *t = asked;
+        return run_trial(s, t, err);
+    }
+    tw_arena_deinit(&asked.arena);
+    TW_TRY(asked.id ? tw_fail_memory(err) : status);
+    return s->held.count > 0 ? judge_failures(s, true, err) : TW_OK;
 }
 
 tw_status tw_tune_worker_run(tw_tune_worker *worker, tw_error *err)
 {
-    shift s = {worker};
+    shift s = {worker, .keeper.client = worker->link.client};
     tw_status status = TW_OK;
-    while (status == TW_OK && !s.is_done && s.told < worker->max_trials) {
-        tw_arena arena = {0};
-        status = worker->link.interrupt->is_raised ? tw_fail(err, TW_CONFLICT, "interrupted")
-                                                   : run_trial(&s, &(trial){&arena}, err);
-        tw_arena_deinit(&arena);
+    while (status == TW_OK && !s.is_done && s.told < worker->max_trials)
+        status = take_turn(&s, err);
+    for (size_t i = 0; i < s.held.count; i++) {
+        hand_back(&s, &s.held.items[i]);
+        tw_arena_deinit(&s.held.items[i].arena);
     }
+    tw_arena_deinit(&s.good.arena);
     tw_arena_deinit(&s.workload_arena);
+    tw_arena_deinit(&s.arena);
     return status;
 }

@@ -1,9 +1,18 @@
-/* The loop of one worker: ask, run the command, tell. */
+/*
+ * The loop of one worker: ask, run the command, tell.
+ *
+ * A failure may be the command's or the device's, and not the config's. So the worker holds failed trials back until
+ * a later run succeeds: that of the next trial, or else of a config that is known to work. If none does, it hands
+ * them back untold and stops.
+ */
 #ifndef TW_CLI_TUNE_WORKER_H
 #define TW_CLI_TUNE_WORKER_H
 
 #include "server/cli/tune/link.h"
 #include "server/cli/tune/reading.h"
+
+#define TW_DEFAULT_MAX_FAILURES 20
+#define TW_DEFAULT_MAX_CRASHES 5
 
 typedef struct {
     tw_link link;
@@ -12,7 +21,9 @@ typedef struct {
     char *const *command;
     const tw_time_rules *rules;
     double timeout_s;
-    int64_t repeats, max_trials, max_failures;
+    int64_t repeats, max_trials;
+    /* Trials in a row that may fail while no config is known to work, and those of them that may give no verdict. */
+    int64_t max_failures, max_crashes;
     bool echoes;
 } tw_tune_worker;
 

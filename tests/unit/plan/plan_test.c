@@ -78,11 +78,20 @@ START_TEST(hardware_outranks_the_model)
 }
 END_TEST
 
-START_TEST(a_kernel_whose_every_config_failed_is_unplanned)
+START_TEST(failures_to_run_leave_a_kernel_planned_with_a_warning)
 {
-    tw_plan plan = plan_with_evidence((pick_case){.measured_us = {0, WRONG, FAILED, WRONG, WRONG}});
+    tw_plan plan = plan_with_evidence((pick_case){.measured_us = {0, WRONG, FAILED, FAILED, WRONG}});
+    const tw_kernel_group *group = &plan.groups.items[0];
+    ck_assert_int_eq(tw_config_compare(&group->option.config, (const tw_config[]){stand_in_config(2)}), 0);
+    ck_assert_str_eq(group->verdict->warnings.items[0].rule, "evidence.only-failed");
+}
+END_TEST
+
+START_TEST(a_kernel_whose_every_config_is_wrong_is_unplanned)
+{
+    tw_plan plan = plan_with_evidence((pick_case){.measured_us = {0, WRONG, WRONG, WRONG, WRONG}});
     ck_assert_uint_eq(plan.kernels.count, 0);
-    ck_assert_ptr_nonnull(strstr(plan.unplanned.items[0].why, "every valid config has failed"));
+    ck_assert_ptr_nonnull(strstr(plan.unplanned.items[0].why, "every valid config gave a wrong result"));
 }
 END_TEST
 
@@ -135,7 +144,8 @@ END_TEST
 TW_SUITE(plan)
 {
     tcase_add_loop_test(tests, hardware_outranks_the_model, 0, TW_COUNT(pick_cases));
-    tcase_add_test(tests, a_kernel_whose_every_config_failed_is_unplanned);
+    tcase_add_test(tests, failures_to_run_leave_a_kernel_planned_with_a_warning);
+    tcase_add_test(tests, a_kernel_whose_every_config_is_wrong_is_unplanned);
     tcase_add_test(tests, planning_goes_on_past_a_node_that_no_tiler_serves);
     tcase_add_test(tests, views_and_empty_results_cost_no_kernel);
     tcase_add_test(tests, memory_follows_lifetimes);
