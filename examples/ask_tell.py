@@ -11,6 +11,7 @@ import urllib.error
 import urllib.request
 import uuid
 import zlib
+from typing import Any
 
 SERVER = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8750"
 WORKLOAD = {
@@ -23,18 +24,18 @@ WORKLOAD = {
 DATA = b"".join(b"%d," % (i * i) for i in range(10_000))
 
 
-def measure(config):
+def measure(config: dict[str, int]) -> float:
     """One time in microseconds."""
     step = config["chunk_bytes"]
     start = time.perf_counter()
     compressor = zlib.compressobj(config["level"])
     for offset in range(0, len(DATA), step):
-        compressor.compress(DATA[offset : offset + step])
+        compressor.compress(DATA[offset:offset + step])
     compressor.flush()
     return (time.perf_counter() - start) * 1e6
 
 
-def call(path, body=None):
+def call(path: str, body: object = None) -> Any:
     """A GET, or with a body a POST. Every call made here is safe to repeat, so it retries while the server is away."""
     headers = {"Content-Type": "application/json"}
     if os.environ.get("TILEWRIGHT_TOKEN"):
@@ -54,14 +55,14 @@ def call(path, body=None):
             time.sleep(pause)
 
 
-def main():
+def main() -> None:
     platform = call("/platforms", {"name": "cpu-python"})["name"]
     study = "/studies/" + call("/studies", {"workload": WORKLOAD, "platform": platform, "budget": 12})["id"]
     while not (reply := call(study + "/ask", {"key": uuid.uuid4().hex}))["done"]:
         time.sleep(reply.get("retry_after_s", 0))
         for trial in reply["trials"]:
             try:
-                outcome = {"samples_us": [measure(trial["config"]) for _ in range(3)]}
+                outcome: dict[str, object] = {"samples_us": [measure(trial["config"]) for _ in range(3)]}
             except zlib.error:
                 outcome = {"status": "runtime_error"}
             call("/results", {"trial": trial["id"], **outcome})

@@ -9,6 +9,7 @@ there. A config's "schedule" part, if it has one, is for your kernel to apply; P
 """
 import json
 import os
+from typing import Any, Callable
 
 import pypto
 import torch
@@ -17,25 +18,25 @@ import torch_npu  # noqa: F401 (it adds torch.npu)
 WARM_UPS, SAMPLES = 3, 10
 
 
-def build_kernel(cube, out_dtype):
+def build_kernel(cube: dict[str, Any], out_dtype: Any) -> Callable[..., None]:
     @pypto.jit
-    def kernel(a, b, out):
+    def kernel(a: Any, b: Any, out: Any) -> None:
         pypto.set_cube_tile_shapes(cube["m"], cube["k"], cube["n"], enable_split_k=cube["split_k"])
         out[:] = pypto.matmul(a, b, out_dtype)
 
     return lambda *tensors: kernel(*map(pypto.from_torch, tensors))
 
 
-def time_us(run):
+def time_us(run: Callable[[], None]) -> float:
     start, end = torch.npu.Event(enable_timing=True), torch.npu.Event(enable_timing=True)
     start.record()
     run()
     end.record()
     torch.npu.synchronize()
-    return start.elapsed_time(end) * 1000
+    return float(start.elapsed_time(end)) * 1000
 
 
-def main():
+def main() -> None:
     config = json.loads(os.environ["TILEWRIGHT_CONFIG"])
     workload = json.loads(os.environ["TILEWRIGHT_WORKLOAD"])
     a, b = (torch.randn(tensor["shape"], dtype=torch.float16).npu() for tensor in workload["inputs"])
