@@ -14,6 +14,7 @@ typedef struct {
     tw_config config;
     size_t setting_count;
     bool is_placeholder[TW_PART_COUNT]; /* The part was printed as PyPTO prints one that nobody set. */
+    bool is_in_loop; /* After a `pypto.loop`, whose statements compute and set no tile. */
 } parser;
 
 #define fail_at(p, span, ...) tw_scan_fail(&(p)->scanner, (span).start, __VA_ARGS__)
@@ -376,6 +377,18 @@ static bool is_one_of(tw_span name, const char *const *words)
     return *words != NULL;
 }
 
+/* A config may be printed with the loop over views that it needs. Only the tile calls in that are read. */
+static bool skip_loop_line(parser *p, tw_span name)
+{
+    const char *end = p->scanner.at + strcspn(p->scanner.at, "\r\n");
+    const char *loop = tw_span_is(name, "for") ? strstr(p->scanner.at, " in pypto.loop(") : NULL;
+    p->is_in_loop |= loop && loop < end;
+    if (!p->is_in_loop || find_setting(name) || tw_span_is(name, "options"))
+        return false;
+    p->scanner.at = end;
+    return true;
+}
+
 static tw_status read_statement(parser *p)
 {
     static const char *const fillers[] = {"with", "pass", "auto", "const", "constexpr", "int", "int64_t", NULL};
@@ -384,6 +397,8 @@ static tw_status read_statement(parser *p)
     tw_span name = tw_scan_name(scanner);
     if (name.length == 0)
         return read_bare_value(p);
+    if (skip_loop_line(p, name))
+        return TW_OK;
     if (tw_scan_accept(scanner, "="))
         return read_assignment(p, name);
     const setting *s = find_setting(name);

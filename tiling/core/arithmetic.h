@@ -34,6 +34,12 @@ static inline int64_t tw_saturating_mul(int64_t a, int64_t b)
     return tw_checked_mul(a, b, &product) ? product : INT64_MAX;
 }
 
+/* A count (>= 0) that was worked out in doubles. */
+static inline int64_t tw_saturated(double count)
+{
+    return count < 0x1p63 ? (int64_t)count : INT64_MAX;
+}
+
 static inline int64_t tw_min(int64_t a, int64_t b)
 {
     return a < b ? a : b;

@@ -1,6 +1,5 @@
 #include "tiling/core/bytes.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,12 +51,12 @@ void tw_bytes_puts(tw_bytes *bytes, const char *text)
     tw_bytes_append(bytes, text, strlen(text));
 }
 
-void tw_bytes_printf(tw_bytes *bytes, const char *format, ...)
+void tw_bytes_vprintf(tw_bytes *bytes, const char *format, va_list arguments)
 {
     for (size_t needed = 64; reserve(bytes, needed);) {
         size_t room = bytes->capacity - bytes->size;
         va_list args;
-        va_start(args, format);
+        va_copy(args, arguments);
         int length = vsnprintf(bytes->data + bytes->size, room, format, args);
         va_end(args);
         bytes->failed = length < 0;
@@ -66,6 +65,23 @@ void tw_bytes_printf(tw_bytes *bytes, const char *format, ...)
             bytes->size += needed;
             return;
         }
+    }
+}
+
+void tw_bytes_printf(tw_bytes *bytes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tw_bytes_vprintf(bytes, format, arguments);
+    va_end(arguments);
+}
+
+void tw_bytes_put_lines(tw_bytes *bytes, int indent, const char *text)
+{
+    while (text && *text) {
+        size_t length = strcspn(text, "\n");
+        tw_bytes_printf(bytes, "%*s%.*s\n", length > 0 ? indent : 0, "", (int)length, text);
+        text += length + (text[length] == '\n');
     }
 }
 

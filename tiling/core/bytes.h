@@ -2,6 +2,7 @@
 #ifndef TW_CORE_BYTES_H
 #define TW_CORE_BYTES_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -20,6 +21,9 @@ void tw_bytes_clear(tw_bytes *bytes);
 void tw_bytes_append(tw_bytes *bytes, const void *data, size_t size);
 void tw_bytes_puts(tw_bytes *bytes, const char *text);
 void tw_bytes_printf(tw_bytes *bytes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void tw_bytes_vprintf(tw_bytes *bytes, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+/* Each line of `text` (may be NULL) after `indent` spaces, and ended by a newline. */
+void tw_bytes_put_lines(tw_bytes *bytes, int indent, const char *text);
 /* Moves the contents into `arena` as a string and frees `bytes`. NULL if memory ran out, now or earlier. */
 char *tw_bytes_finish(tw_bytes *bytes, tw_arena *arena);
 

@@ -2,6 +2,8 @@
 #ifndef TW_COST_MEMORY_H
 #define TW_COST_MEMORY_H
 
+#include <math.h>
+
 #include "tiling/cost/coefficients.h"
 
 /* Equal copies between device memory and one core. Sizes are doubles, so that no product of extents overflows. */
@@ -37,6 +39,12 @@ static inline double tw_larger(double a, double b)
 static inline double tw_smaller(double a, double b)
 {
     return a < b ? a : b;
+}
+
+/* The time under two limits. Queues form before either is reached, so they meet in a curve. */
+static inline double tw_limits_meet(double a, double b)
+{
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
 /* Cycles of one core's copy engine for all `count` calls, with the memory system to itself. */

@@ -87,7 +87,7 @@ double tw_stage_us(const tw_target *target, const tw_stage *stage)
 
     /* Queues form before bandwidth runs out, so limits meet in a curve: a tight one for L2, a wide one for HBM. */
     double on_chip = longer > 0 ? longer * (1 + fourth_power(fourth_power(shorter / longer)) / 16) : 0;
-    return sqrt(sqrt(fourth_power(on_chip) + fourth_power(memory.hbm_read_us + memory.hbm_write_us)));
+    return tw_limits_meet(on_chip, memory.hbm_read_us + memory.hbm_write_us);
 }
 
 static tw_bound bound_of(const tw_prediction *prediction, double busy_us)

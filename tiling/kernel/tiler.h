@@ -3,6 +3,7 @@
 #define TW_KERNEL_TILER_H
 
 #include "tiling/backend/backend.h"
+#include "tiling/backend/pypto/source.h"
 #include "tiling/config/verdict.h"
 #include "tiling/cost/option.h"
 #include "tiling/graph/workload.h"
@@ -81,6 +82,9 @@ typedef struct {
     /* The launch parameters of an option that this tiler gave. */
     tw_status (*emit)(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
                       tw_error *err);
+    /* A pypto tiler's whole kernel under a valid config: its tile calls, its loops and its operators. */
+    tw_status (*write_kernel)(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
+                              tw_pypto_source *source, tw_error *err);
 } tw_tiler;
 
 #endif

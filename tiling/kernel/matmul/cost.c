@@ -273,11 +273,6 @@ tw_matmul_run tw_matmul_run_of(const tw_matmul *matmul, const tw_target *target,
     return run;
 }
 
-static int64_t saturated(double count)
-{
-    return count < 0x1p63 ? (int64_t)count : INT64_MAX;
-}
-
 /* The public measurements cover 16-bit and 8-bit products on both generations, but no split-K. */
 static tw_basis basis_of(const tw_matmul_run *run)
 {
@@ -294,9 +289,9 @@ tw_prediction tw_matmul_predict(const tw_matmul_run *run)
         .basis = basis_of(run),
         .flops = 2 * output_elements(matmul) * (double)matmul->k,
         .block_dim = run->schedule.block_dim,
-        .tile_count = saturated(run->blocks.count * (double)run->pieces),
-        .waves = saturated(tasks_of(&run->blocks, &run->depths).waves),
-        .workspace_bytes = keeps_pieces ? saturated(output_bytes(matmul) * (double)run->pieces) : 0,
+        .tile_count = tw_saturated(run->blocks.count * (double)run->pieces),
+        .waves = tw_saturated(tasks_of(&run->blocks, &run->depths).waves),
+        .workspace_bytes = keeps_pieces ? tw_saturated(output_bytes(matmul) * (double)run->pieces) : 0,
     };
     tw_stage stages[2];
     size_t stage_count = tw_matmul_stages(&run->blocks, &run->depths, stages);
