@@ -6,13 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "platform/catalogue.h"
-#include "tiling/core/arithmetic.h"
-#include "tiling/graph/bind.h"
-#include "tiling/kernel/answer.h"
-#include "tiling/kernel/builtin.h"
-#include "tiling/kernel/layout.h"
-#include "tiling/kernel/registry.h"
+#include "platform/tilewright.h"
 
 /* The added tiler is for a Softmax kernel of our own that keeps one whole row in UB. */
 
@@ -83,7 +77,7 @@ static tw_status house_search(const tw_tiling_context *context, tw_arena *arena,
                               tw_error *err)
 {
     (void)limit;
-    static const tw_config house_tile = {.has_cube = true, .cube = {32, 32, 32, 32, 32, 32, 32}};
+    tw_config house_tile = tw_cube_config(&(tw_cube_tile){32, 32, 32, 32, 32, 32, 32});
     *out_options = (tw_options){.items = TW_NEW(arena, tw_option, 1), .count = 1};
     if (!out_options->items)
         return tw_fail_memory(err);
@@ -115,9 +109,9 @@ static tw_status show(tw_arena *arena, const char *title, const tw_tiling_contex
     TW_TRY(tw_tiling_answer(context, &(tw_question){0}, arena, &answer, &verdict, err));
     printf("%s: tiler %s, key %" PRIu64 ", %" PRId64 " cores, %zu bytes", title, answer.tiler->name,
            answer.tiling.tiling_key, answer.tiling.block_dim, answer.tiling.data_size);
-    const tw_config *config = &answer.options.items[0].config;
-    if (config->has_cube)
-        printf(", L0 tile %" PRId64 "x%" PRId64, config->cube.m_l0, config->cube.n_l0);
+    const tw_cube_tile *cube = tw_config_cube(&answer.options.items[0].config);
+    if (cube)
+        printf(", L0 tile %" PRId64 "x%" PRId64, cube->m_l0, cube->n_l0);
     puts("");
     return TW_OK;
 }

@@ -1,7 +1,22 @@
 include(GNUInstallDirs)
 
 install(TARGETS tilewright planner)
-install(DIRECTORY tiling platform DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tilewright FILES_MATCHING PATTERN "*.h")
+
+# The library's one header, and all that it includes.
+set(headers platform/tilewright.h)
+set(installed_headers)
+while(headers)
+  list(POP_FRONT headers header)
+  if(NOT header IN_LIST installed_headers)
+    list(APPEND installed_headers ${header})
+    get_filename_component(folder ${header} DIRECTORY)
+    install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tilewright/${folder})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(STRINGS ${header} included REGEX "^#include \"")
+    list(TRANSFORM included REPLACE "^#include \"(.*)\".*" "\\1")
+    list(APPEND headers ${included})
+  endif()
+endwhile()
 
 # The paths are relative to the file, so that `cmake --install --prefix` needs no new configuration.
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

@@ -5,22 +5,22 @@
 #include "server/store/calibration.h"
 
 #define MAX_POINTS 500
-#define ALL_KINDS TW_KERNEL_KIND_COUNT
+#define ALL_KINDS TW_FAMILY_COUNT
 
-static bool is_of_kind(const tw_observation *observation, tw_kernel_kind kind)
+static bool is_of_kind(const tw_observation *observation, tw_family_index kind)
 {
-    return kind == ALL_KINDS || observation->profile.kind == kind;
+    return kind == ALL_KINDS || observation->profile.family == kind;
 }
 
 /* What is predicted today, but by a fit that did not see the result itself. */
 static double predicted_us(const tw_platform_fit *fit, const tw_observation *observation)
 {
-    bool is_calibrated = tw_calibration_covers(fit->calibration, observation->profile.kind);
+    bool is_calibrated = tw_calibration_covers(fit->calibration, observation->profile.family);
     return is_calibrated ? observation->held_out_us : observation->model_us;
 }
 
 /* `ratios` has room for every observation. */
-static tw_accuracy accuracy_of(const tw_platform_fit *fit, tw_kernel_kind kind, bool is_built_in, double *ratios)
+static tw_accuracy accuracy_of(const tw_platform_fit *fit, tw_family_index kind, bool is_built_in, double *ratios)
 {
     size_t count = 0;
 
@@ -46,7 +46,7 @@ static void put_error(tw_bytes *out, const char *key, const tw_accuracy *accurac
     tw_end_object(out);
 }
 
-static int64_t count_of_kind(const tw_platform_fit *fit, tw_kernel_kind kind)
+static int64_t count_of_kind(const tw_platform_fit *fit, tw_family_index kind)
 {
     int64_t count = 0;
 
@@ -55,7 +55,7 @@ static int64_t count_of_kind(const tw_platform_fit *fit, tw_kernel_kind kind)
     return count;
 }
 
-static void put_figures(tw_bytes *out, const tw_platform_fit *fit, tw_kernel_kind kind, double *ratios)
+static void put_figures(tw_bytes *out, const tw_platform_fit *fit, tw_family_index kind, double *ratios)
 {
     tw_accuracy built_in = accuracy_of(fit, kind, true, ratios), in_use = accuracy_of(fit, kind, false, ratios);
 
@@ -77,7 +77,7 @@ static tw_status put_point(tw_call *call, const tw_platform_fit *fit, const tw_o
     tw_put_object(out, NULL);
     tw_put_string(out, "workload", id);
     tw_put_string(out, "title", title);
-    tw_put_string(out, "kind", tw_kernel_kind_names[observation->profile.kind]);
+    tw_put_string(out, "kind", tw_families[observation->profile.family]->name);
     tw_put_double(out, "measured_us", observation->measured_us);
     tw_put_rounded(out, "built_in_us", observation->model_us);
     tw_put_rounded(out, "predicted_us", predicted_us(fit, observation));
@@ -115,11 +115,11 @@ static tw_status get_accuracy(tw_call *call, tw_error *err)
     tw_put_bool(out, "current", is_current);
     put_figures(out, fit, ALL_KINDS, ratios);
     tw_put_array(out, "kinds");
-    for (tw_kernel_kind kind = 0; kind < TW_KERNEL_KIND_COUNT; kind++) {
+    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
         if (count_of_kind(fit, kind) == 0)
             continue;
         tw_put_object(out, NULL);
-        tw_put_string(out, "kind", tw_kernel_kind_names[kind]);
+        tw_put_string(out, "kind", tw_families[kind]->name);
         put_figures(out, fit, kind, ratios);
         tw_end_object(out);
     }

@@ -9,6 +9,7 @@
 #include "server/formats/option_json.h"
 #include "server/formats/workload_json.h"
 #include "tiling/core/arithmetic.h"
+#include "tiling/kernel/title.h"
 
 static void put_size(tw_bytes *out, const char *key, size_t value)
 {

@@ -86,11 +86,11 @@ static void put_vec_template(tw_bytes *out, size_t rank)
     tw_bytes_puts(out, ")\"");
 }
 
-static bool have_same_tile(const tw_config *a, const tw_config *b)
+/* The tile that the tuner varies; NULL if the config has neither kind. */
+static const tw_stage *tuned_tile(const tw_config *config)
 {
-    tw_config left = {.has_cube = a->has_cube, .cube = a->cube, .has_vec = !a->has_cube, .vec = a->vec};
-    tw_config right = {.has_cube = b->has_cube, .cube = b->cube, .has_vec = !b->has_cube, .vec = b->vec};
-    return tw_config_compare(&left, &right) == 0;
+    const tw_stage *cube = tw_config_find(config, TW_UNNAMED(TW_TILE_CUBE));
+    return cube ? cube : tw_config_find(config, TW_UNNAMED(TW_TILE_VEC));
 }
 
 /* The tuner sets only the tile, so configs that differ in their schedule alone are one value. */
@@ -98,18 +98,21 @@ static void put_values(tw_bytes *out, const tw_config *configs, size_t count)
 {
     tw_put_array(out, "t");
     for (size_t i = 0; i < count; i++) {
+        const tw_stage *tile = tuned_tile(&configs[i]);
         size_t earlier = 0;
-        while (earlier < i && !have_same_tile(&configs[earlier], &configs[i]))
+        while (earlier < i && tw_stage_compare(tuned_tile(&configs[earlier]), tile) != 0)
             earlier++;
         if (earlier < i)
             continue;
-        const tw_cube_tile *cube = &configs[i].cube;
-        const int64_t numbers[] = {cube->m_l0,   cube->m_l1, cube->k_l0, cube->k_a_l1,
-                                   cube->k_b_l1, cube->n_l0, cube->n_l1, cube->split_k};
-        if (configs[0].has_cube)
-            tw_put_ints(out, NULL, numbers, TW_COUNT(numbers));
-        else
-            tw_put_ints(out, NULL, configs[i].vec.shape.dims, configs[0].vec.shape.rank);
+        tw_cell cells[TW_MAX_CELLS];
+        if (tile->kind == TW_TILE_VEC) {
+            tw_put_ints(out, NULL, tile->vec.shape.dims, tuned_tile(configs)->vec.shape.rank);
+            continue;
+        }
+        tw_put_array(out, NULL);
+        for (size_t c = 0, cell_count = tw_stage_cells(tile, cells); c < cell_count; c++)
+            tw_put_int(out, NULL, cells[c].number);
+        tw_end_array(out);
     }
     tw_end_array(out);
 }
@@ -117,7 +120,10 @@ static void put_values(tw_bytes *out, const tw_config *configs, size_t count)
 tw_status tw_export_tuner_config(tw_bytes *out, const char *script, int64_t line, const tw_config *configs,
                                  size_t count, tw_error *err)
 {
-    if (count == 0 || !(configs[0].has_cube || configs[0].has_vec))
+    size_t tiled = 0;
+    while (tiled < count && tuned_tile(&configs[tiled]))
+        tiled++;
+    if (count == 0 || tiled < count)
         return tw_fail(err, TW_UNSUPPORTED, "only cube and vector tiles can be written for PyPTO's tuner");
     tw_put_object(out, NULL);
     tw_put_string(out, "test_name", script);
@@ -130,12 +136,12 @@ tw_status tw_export_tuner_config(tw_bytes *out, const char *script, int64_t line
     tw_put_array(out, script);
     tw_put_object(out, NULL);
     tw_put_int(out, "line", line);
-    if (configs[0].has_cube)
+    if (tuned_tile(configs)->kind == TW_TILE_CUBE)
         tw_put_string(
             out, "string",
             "pypto.set_cube_tile_shapes([{t[0]}, {t[1]}], [{t[2]}, {t[3]}, {t[4]}], [{t[5]}, {t[6]}], bool({t[7]}))");
     else
-        put_vec_template(out, configs[0].vec.shape.rank);
+        put_vec_template(out, tuned_tile(configs)->vec.shape.rank);
     put_values(out, configs, count);
     tw_bytes_puts(out, "}]}]}\n");
     return TW_OK;

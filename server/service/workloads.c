@@ -9,6 +9,7 @@
 #include "server/service/calibration.h"
 #include "server/service/memo.h"
 #include "tiling/kernel/tiling.h"
+#include "tiling/kernel/title.h"
 
 enum { MAX_NAME_BYTES = 512 };
 

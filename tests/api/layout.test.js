@@ -1,5 +1,6 @@
 // The shape of the source tree, as docs/architecture.md describes it.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { readFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -7,7 +8,7 @@ import { root } from './support/process.js';
 
 const LAYERS = ['tiling', 'platform', 'server'];
 /** Folders that only hold parts of their parent, and so share its types. */
-const PARTS = /^(server\/api\/studies|server\/cli\/tune|tiling\/schedule\/(?!plan$)\w+)$/;
+const PARTS = /^(server\/api\/studies|server\/cli\/tune|tiling\/kernel\/vector\/lower)$/;
 
 const files = LAYERS.flatMap((layer) =>
   readdirSync(join(root, layer), { recursive: true })
@@ -64,4 +65,33 @@ test('the planner library knows nothing of SQL, JSON or sockets', () => {
     plumbing.filter(([file]) => !file.startsWith('server/')),
     [],
   );
+});
+
+test("the planner's folders include only those below them", () => {
+  const order = ['core', 'config', 'graph', 'cost', 'backend', 'kernel', 'evidence', 'tuner', 'plan', 'program'];
+  const height = (file) => order.indexOf(file.split('/')[1]);
+  const inPlanner = ownIncludes.filter(([file]) => file.startsWith('tiling/'));
+  assert.deepEqual(
+    inPlanner.filter(([file, header]) => height(file) < 0 || height(file) < height(header)),
+    [],
+  );
+});
+
+test('shared code in the planner includes no family', () => {
+  const inFamily = (file) => /^tiling\/kernel\/\w+\//.test(file);
+  const isShared = (file) => /^tiling\/(?!program)/.test(file) && !inFamily(file);
+  assert.deepEqual(
+    ownIncludes.filter(([file, header]) => isShared(file) && inFamily(header)),
+    [],
+  );
+});
+
+test('all headers can be included together', () => {
+  const source = files.filter((file) => file.endsWith('.h')).map((header) => `#include "${header}"\n`);
+  const compiler = spawnSync('cc', ['-std=c17', '-D_GNU_SOURCE', '-fsyntax-only', '-Werror', '-I', root, '-xc', '-'], {
+    input: source.join(''),
+    encoding: 'utf8',
+  });
+  assert.equal(compiler.stderr, '');
+  assert.equal(compiler.status, 0);
 });

@@ -11,6 +11,7 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/random.h"
 #include "tiling/evidence/calibration.h"
+#include "tiling/kernel/matmul/family.h"
 #include "tiling/kernel/matmul/options.h"
 #include "tiling/kernel/tiling.h"
 
@@ -101,20 +102,20 @@ static int64_t attr_number(tw_arena *arena, const timings_row *row, const char *
 static bool read_config(tw_arena *arena, const timings_row *row, tw_config *config)
 {
     int64_t m = number(row, "l0_m"), k = number(row, "l1_k"), n = number(row, "l0_n");
+    tw_schedule_choice choice = {.block_dim = number(row, "block_dim")};
+    bool is_vector = number(row, "ub_tile_elems") > 0;
 
-    if (number(row, "ub_tile_elems") > 0) {
-        *config = (tw_config){.has_vec = true, .vec.shape = {.rank = 1, .dims = {number(row, "ub_tile_elems")}}};
-        config->schedule.buffer_depth = attr_number(arena, row, "buffers");
+    if (is_vector) {
+        *config = tw_vec_config(&(tw_vec_tile){{1, {number(row, "ub_tile_elems")}}});
+        choice.buffer_depth = attr_number(arena, row, "buffers");
     } else {
-        *config = (tw_config){.has_cube = true, .cube = {m, m, number(row, "l0_k"), k, k, n, n, false}};
-        config->schedule.buffer_depth = attr_number(arena, row, "l1_depth");
-        config->schedule.block_order = number(row, "swizzle");
-        if (timings_attr(arena, row, "step_ka"))
-            config->cube.k_a_l1 = config->cube.k_b_l1 = 4 * config->cube.k_l0;
+        k = timings_attr(arena, row, "step_ka") ? 4 * number(row, "l0_k") : k;
+        *config = tw_cube_config(&(tw_cube_tile){m, m, number(row, "l0_k"), k, k, n, n, false});
+        choice.buffer_depth = attr_number(arena, row, "l1_depth");
+        choice.block_order = number(row, "swizzle");
     }
-    config->schedule.block_dim = number(row, "block_dim");
-    return (config->has_vec || config->cube.k_a_l1 > 0) && !timings_attr(arena, row, "l2_bypass") &&
-           !timings_attr(arena, row, "l2_split");
+    tw_config_set_schedule(config, &choice);
+    return (is_vector || k > 0) && !timings_attr(arena, row, "l2_bypass") && !timings_attr(arena, row, "l2_split");
 }
 
 static tw_status read_vector_kernel(tw_arena *arena, const char *op, const char *inputs, const char *output,

@@ -2,128 +2,178 @@
 
 #include <string.h>
 
-#include "tiling/core/arithmetic.h"
-
-const tw_conv_field tw_conv_fields[] = {
-    {"hin", "tileHin", offsetof(tw_conv_tile, l1.hin)},
-    {"hout", "tileHout", offsetof(tw_conv_tile, l1.hout)},
-    {"win", "tileWin", offsetof(tw_conv_tile, l1.win)},
-    {"wout", "tileWout", offsetof(tw_conv_tile, l1.wout)},
-    {"cin_fmap", "tileCinFmap", offsetof(tw_conv_tile, l1.cin_fmap)},
-    {"cin_weight", "tileCinWeight", offsetof(tw_conv_tile, l1.cin_weight)},
-    {"n", "tileN", offsetof(tw_conv_tile, l1.n)},
-    {"batch", "tileBatch", offsetof(tw_conv_tile, l1.batch)},
-    {"h", "tileH", offsetof(tw_conv_tile, l0.h)},
-    {"w", "tileW", offsetof(tw_conv_tile, l0.w)},
-    {"k", "tileK", offsetof(tw_conv_tile, l0.k)},
-    {"n", "tileN", offsetof(tw_conv_tile, l0.n)},
-};
-
-int64_t tw_conv_field_get(const tw_conv_tile *tile, size_t field)
+/* Where the stage is, or would go. */
+static size_t place_of(const tw_config *config, tw_stage_id id, bool *out_is_there)
 {
-    int64_t value;
-    memcpy(&value, (const char *)tile + tw_conv_fields[field].offset, sizeof value);
-    return value;
-}
-
-void tw_conv_field_set(tw_conv_tile *tile, size_t field, int64_t value)
-{
-    memcpy((char *)tile + tw_conv_fields[field].offset, &value, sizeof value);
-}
-
-tw_cube_tile tw_cube_tile_of(const int64_t m[2], const int64_t k[3], const int64_t n[2], bool split_k)
-{
-    return (tw_cube_tile){m[0], m[1], k[0], k[1], k[2] ? k[2] : k[1], n[0], n[1], split_k};
-}
-
-void tw_config_set_matrix_size(tw_config *config, const int64_t *sizes, size_t count)
-{
-    config->has_matrix_size = count == TW_COUNT(config->matrix_size) && (sizes[0] || sizes[1] || sizes[2]);
-    for (size_t i = 0; i < TW_COUNT(config->matrix_size); i++)
-        config->matrix_size[i] = config->has_matrix_size ? sizes[i] : 0;
-}
-
-#define MEMBER(name) offsetof(tw_config, name), sizeof((tw_config){0}.name)
-
-static const struct {
-    size_t offset, size;
-    size_t flag_offset; /* The schedule has no flag: it is present if any field is set. */
-} parts[TW_PART_COUNT] = {
-    [TW_PART_VEC] = {MEMBER(vec), offsetof(tw_config, has_vec)},
-    [TW_PART_CUBE] = {MEMBER(cube), offsetof(tw_config, has_cube)},
-    [TW_PART_CONV] = {MEMBER(conv), offsetof(tw_config, has_conv)},
-    [TW_PART_DIST] = {MEMBER(dist), offsetof(tw_config, has_dist)},
-    [TW_PART_MATRIX_SIZE] = {MEMBER(matrix_size), offsetof(tw_config, has_matrix_size)},
-    [TW_PART_SCHEDULE] = {MEMBER(schedule), 0},
-};
-
-bool tw_config_has(const tw_config *config, tw_part part)
-{
-    if (part != TW_PART_SCHEDULE)
-        return *(const bool *)((const char *)config + parts[part].flag_offset);
-    const tw_schedule_choice *choice = &config->schedule;
-    return choice->case_name[0] || choice->template_name[0] || choice->buffer_depth || choice->block_dim ||
-           choice->block_order;
-}
-
-void tw_config_take(tw_config *config, const tw_config *from, tw_part part)
-{
-    memcpy((char *)config + parts[part].offset, (const char *)from + parts[part].offset, parts[part].size);
-    if (part != TW_PART_SCHEDULE)
-        *(bool *)((char *)config + parts[part].flag_offset) = tw_config_has(from, part);
-}
-
-#define MAX_NUMBERS 64
-
-typedef struct {
-    size_t count;
-    int64_t items[MAX_NUMBERS];
-} numbers;
-
-static void add(numbers *list, const int64_t *items, size_t count)
-{
-    assert(list->count + count <= MAX_NUMBERS);
-    memcpy(list->items + list->count, items, count * sizeof *items);
-    list->count += count;
-}
-
-#define ADD(list, ...) add((list), (const int64_t[]){__VA_ARGS__}, TW_COUNT(((const int64_t[]){__VA_ARGS__})))
-
-/* Flags and lengths come before what they govern, so no config's numbers are the start of another's. */
-static void flatten(const tw_config *config, numbers *out)
-{
-    out->count = 0;
-    ADD(out, config->has_vec, config->has_cube, config->has_conv, config->has_dist, config->has_matrix_size);
-    if (config->has_vec) {
-        ADD(out, (int64_t)config->vec.shape.rank);
-        add(out, config->vec.shape.dims, config->vec.shape.rank);
+    size_t at = 0;
+    int order = -1;
+    for (; at < config->count; at++) {
+        const tw_stage *stage = &config->stages[at];
+        order = stage->name[0] || id.name[0] ? strcmp(stage->name, id.name) : 0;
+        order = order ? order : (int)stage->kind - (int)id.kind;
+        if (order >= 0)
+            break;
     }
-    const tw_cube_tile *cube = &config->cube;
-    if (config->has_cube)
-        ADD(out, cube->m_l0, cube->m_l1, cube->k_l0, cube->k_a_l1, cube->k_b_l1, cube->n_l0, cube->n_l1, cube->split_k);
-    if (config->has_conv) {
-        ADD(out, config->conv.has_l0);
-        for (size_t i = 0; i < TW_CONV_L1_FIELDS + (config->conv.has_l0 ? TW_CONV_L0_FIELDS : 0); i++)
-            ADD(out, tw_conv_field_get(&config->conv, i));
+    *out_is_there = order == 0;
+    return at;
+}
+
+const tw_stage *tw_config_find(const tw_config *config, tw_stage_id id)
+{
+    bool is_there;
+    size_t at = place_of(config, id, &is_there);
+    return is_there ? &config->stages[at] : NULL;
+}
+
+void tw_config_remove(tw_config *config, tw_stage_id id)
+{
+    bool is_there;
+    size_t at = place_of(config, id, &is_there);
+    if (is_there)
+        memmove(&config->stages[at], &config->stages[at + 1], (--config->count - at) * sizeof(tw_stage));
+}
+
+static bool says_nothing(const tw_stage *stage)
+{
+    if (!tw_tile_kinds[stage->kind].is_aside)
+        return false;
+    tw_cell cells[TW_MAX_CELLS];
+    for (size_t i = tw_stage_cells(stage, cells); i-- > 0;) {
+        if (cells[i].number || (cells[i].word && cells[i].word[0]))
+            return false;
     }
-    const tw_dist_tile *dist = &config->dist;
-    if (config->has_dist)
-        ADD(out, dist->row.size, dist->row.count, dist->row.tail, dist->col.size, dist->col.count, dist->col.tail,
-            dist->rank.size, dist->rank.count, dist->rank.tail, dist->rank_id);
-    if (config->has_matrix_size)
-        add(out, config->matrix_size, TW_COUNT(config->matrix_size));
-    ADD(out, config->schedule.buffer_depth, config->schedule.block_dim, config->schedule.block_order);
+    return true;
+}
+
+void tw_config_put(tw_config *config, const tw_stage *stage)
+{
+    tw_stage_id id = {stage->name, stage->kind};
+    if (says_nothing(stage)) {
+        tw_config_remove(config, id);
+        return;
+    }
+    bool is_there;
+    size_t at = place_of(config, id, &is_there);
+    if (!is_there) {
+        assert(config->count < TW_MAX_STAGES);
+        memmove(&config->stages[at + 1], &config->stages[at], (config->count++ - at) * sizeof(tw_stage));
+    }
+    config->stages[at] = *stage;
+}
+
+tw_status tw_config_add(tw_config *config, const tw_stage *stage, tw_error *err)
+{
+    tw_config_put(config, stage);
+    return config->count <= TW_MAX_READ_STAGES
+               ? TW_OK
+               : tw_fail(err, TW_INVALID, "a kernel's config has at most %d tiles and other parts", TW_MAX_READ_STAGES);
+}
+
+void tw_config_take(tw_config *config, const tw_config *from, tw_stage_id id)
+{
+    const tw_stage *stage = tw_config_find(from, id);
+    if (stage)
+        tw_config_put(config, stage);
+    else
+        tw_config_remove(config, id);
+}
+
+tw_config tw_config_only(const tw_config *config, const tw_stage_id *ids)
+{
+    tw_config kept = {0};
+    for (; ids->name; ids++)
+        tw_config_take(&kept, config, *ids);
+    return kept;
+}
+
+bool tw_config_has_tile(const tw_config *config)
+{
+    for (size_t i = 0; i < config->count; i++) {
+        if (!tw_tile_kinds[config->stages[i].kind].is_aside)
+            return true;
+    }
+    return false;
 }
 
 int tw_config_compare(const tw_config *a, const tw_config *b)
 {
-    numbers left, right;
-    flatten(a, &left);
-    flatten(b, &right);
-    for (size_t i = 0; i < left.count && i < right.count; i++) {
-        if (left.items[i] != right.items[i])
-            return left.items[i] < right.items[i] ? -1 : 1;
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        int order = tw_stage_compare(&a->stages[i], &b->stages[i]);
+        if (order)
+            return order;
     }
-    int order = strcmp(a->schedule.case_name, b->schedule.case_name);
-    return order ? order : strcmp(a->schedule.template_name, b->schedule.template_name);
+    return (a->count > b->count) - (a->count < b->count);
+}
+
+void tw_config_key(const tw_config *config, tw_bytes *key)
+{
+    tw_bytes_append(key, &config->count, sizeof config->count);
+    for (size_t i = 0; i < config->count; i++)
+        tw_stage_key(&config->stages[i], key);
+}
+
+const tw_vec_tile *tw_config_vec(const tw_config *config)
+{
+    const tw_stage *stage = tw_config_find(config, TW_UNNAMED(TW_TILE_VEC));
+    return stage ? &stage->vec : NULL;
+}
+
+const tw_cube_tile *tw_config_cube(const tw_config *config)
+{
+    const tw_stage *stage = tw_config_find(config, TW_UNNAMED(TW_TILE_CUBE));
+    return stage ? &stage->cube : NULL;
+}
+
+const tw_conv_tile *tw_config_conv(const tw_config *config)
+{
+    const tw_stage *stage = tw_config_find(config, TW_UNNAMED(TW_TILE_CONV));
+    return stage ? &stage->conv : NULL;
+}
+
+const tw_dist_tile *tw_config_dist(const tw_config *config)
+{
+    const tw_stage *stage = tw_config_find(config, TW_UNNAMED(TW_TILE_DIST));
+    return stage ? &stage->dist : NULL;
+}
+
+const tw_schedule_choice *tw_config_schedule(const tw_config *config)
+{
+    static const tw_schedule_choice unset;
+    const tw_stage *stage = tw_config_find(config, TW_UNNAMED(TW_TILE_SCHEDULE));
+    return stage ? &stage->schedule : &unset;
+}
+
+void tw_config_set_vec(tw_config *config, const tw_vec_tile *tile)
+{
+    tw_config_put(config, &(tw_stage){.kind = TW_TILE_VEC, .vec = *tile});
+}
+
+void tw_config_set_cube(tw_config *config, const tw_cube_tile *tile)
+{
+    tw_config_put(config, &(tw_stage){.kind = TW_TILE_CUBE, .cube = *tile});
+}
+
+void tw_config_set_schedule(tw_config *config, const tw_schedule_choice *choice)
+{
+    tw_config_put(config, &(tw_stage){.kind = TW_TILE_SCHEDULE, .schedule = *choice});
+}
+
+tw_config tw_vec_config(const tw_vec_tile *tile)
+{
+    return (tw_config){1, {{.kind = TW_TILE_VEC, .vec = *tile}}};
+}
+
+tw_config tw_cube_config(const tw_cube_tile *tile)
+{
+    return (tw_config){1, {{.kind = TW_TILE_CUBE, .cube = *tile}}};
+}
+
+tw_config tw_conv_config(const tw_conv_tile *tile)
+{
+    return (tw_config){1, {{.kind = TW_TILE_CONV, .conv = *tile}}};
+}
+
+tw_config tw_dist_config(const tw_dist_tile *tile)
+{
+    return (tw_config){1, {{.kind = TW_TILE_DIST, .dist = *tile}}};
 }

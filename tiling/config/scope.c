@@ -30,24 +30,6 @@ tw_status tw_scopes_add(tw_scopes *scopes, tw_arena *arena, const char *path, co
     return TW_OK;
 }
 
-static void inherit(tw_inherited *inherited, const tw_scope *scope)
-{
-    const char **sources[TW_PART_COUNT] = {
-        [TW_PART_VEC] = &inherited->vec_path,
-        [TW_PART_CUBE] = &inherited->cube_path,
-        [TW_PART_CONV] = &inherited->conv_path,
-        [TW_PART_DIST] = &inherited->dist_path,
-        [TW_PART_MATRIX_SIZE] = &inherited->matrix_size_path,
-        [TW_PART_SCHEDULE] = &inherited->schedule_path,
-    };
-    for (tw_part part = 0; part < TW_PART_COUNT; part++) {
-        if (!*sources[part] && tw_config_has(&scope->config, part)) {
-            tw_config_take(&inherited->config, &scope->config, part);
-            *sources[part] = scope->path;
-        }
-    }
-}
-
 static size_t parent_length(const char *path, size_t length)
 {
     while (length > 0 && path[length - 1] != '/')
@@ -66,15 +48,17 @@ static size_t next_enclosing(const tw_scopes *scopes, const char *path, size_t *
     return index;
 }
 
-void tw_scopes_resolve(const tw_scopes *scopes, const char *path, tw_inherited *out_inherited)
+const tw_scope *tw_scopes_find(const tw_scopes *scopes, const char *path, tw_stage_id id)
 {
-    *out_inherited = (tw_inherited){0};
-    if (!scopes || scopes->list.count == 0)
-        return;
+    if (scopes->list.count == 0)
+        return NULL;
     size_t length, index;
     path = trim(path, &length);
-    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE)
-        inherit(out_inherited, &scopes->list.items[index]);
+    while ((index = next_enclosing(scopes, path, &length)) != TW_NONE) {
+        if (tw_config_find(&scopes->list.items[index].config, id))
+            return &scopes->list.items[index];
+    }
+    return NULL;
 }
 
 void tw_scopes_mark(const tw_scopes *scopes, const char *path, bool *encloses)

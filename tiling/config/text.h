@@ -15,5 +15,7 @@ void tw_config_print(const tw_config *config, tw_bytes *out);
 void tw_config_print_whole(const tw_config *config, tw_bytes *out);
 /* One Python call a line, with no final newline. */
 void tw_config_print_python(const tw_config *config, tw_bytes *out);
+/* The call of one stage; nothing for a schedule, which Python cannot say. */
+void tw_stage_print_python(const tw_stage *stage, tw_bytes *out);
 
 #endif

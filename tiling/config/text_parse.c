@@ -13,8 +13,9 @@ typedef struct {
     tw_scanner scanner;
     tw_config config;
     size_t setting_count;
-    bool is_placeholder[TW_PART_COUNT]; /* The part was printed as PyPTO prints one that nobody set. */
-    bool is_in_loop; /* After a `pypto.loop`, whose statements compute and set no tile. */
+    bool is_in_loop;                         /* After a `pypto.loop`, whose statements compute and set no tile. */
+    char stage_name[TW_STAGE_NAME_BYTES];    /* Of the stage that settings are for now. */
+    bool is_placeholder[TW_TILE_KIND_COUNT]; /* The tile was printed as PyPTO prints one that nobody set. */
 } parser;
 
 #define fail_at(p, span, ...) tw_scan_fail(&(p)->scanner, (span).start, __VA_ARGS__)
@@ -33,8 +34,6 @@ static tw_status read_number(const parser *p, const tw_term *term, const char *w
 
 static tw_status read_flag(const parser *p, const tw_term *term, const char *what, bool *out_flag)
 {
-    if (!term)
-        return TW_OK;
     if ((term->kind != TW_TERM_BOOL && term->kind != TW_TERM_NUMBER) || (term->number != 0 && term->number != 1))
         return fail_at(p, term->source, "%s is true or false, not \"%.*s\"", what, QUOTE(term->source));
     *out_flag = term->number;
@@ -123,116 +122,80 @@ static const tw_term *unwrap(const tw_term *list)
     return list;
 }
 
-static tw_status read_vec(parser *p, const tw_term *args)
+static tw_status read_fields(const parser *p, const tw_term *args, const char *what, const tw_tile_field *fields,
+                             size_t count, tw_stage *stage);
+
+static tw_status read_field(const parser *p, const tw_term *term, const char *what, const tw_tile_field *field,
+                            tw_stage *stage)
 {
-    args = unwrap(args);
-    p->config.vec = (tw_vec_tile){.shape.rank = args->count};
-    p->config.has_vec = true;
-    return read_numbers(p, args, "a vec tile", 0, TW_MAX_RANK, p->config.vec.shape.dims);
+    void *place = tw_field_place(stage, field);
+    switch (field->holds) {
+    case TW_HOLDS_NUMBER:
+        return read_number(p, term, what, place);
+    case TW_HOLDS_LIST:
+        if (!tw_tile_kinds[stage->kind].is_aside)
+            return read_numbers(p, term, what, field->count - field->may_omit_last, field->count, place);
+        /* PyPTO takes a shorter list too, and ignores it. */
+        TW_TRY(read_numbers(p, term, what, 0, field->count, place));
+        if (term->count < field->count)
+            memset(place, 0, field->count * sizeof(int64_t));
+        return TW_OK;
+    case TW_HOLDS_SHAPE:
+        ((tw_shape *)place)->rank = term->count;
+        return read_numbers(p, term, what, 0, TW_MAX_RANK, ((tw_shape *)place)->dims);
+    case TW_HOLDS_FLAG:
+        return read_flag(p, term, what, place);
+    case TW_HOLDS_GROUP:
+        if (field->is_optional)
+            *(bool *)place = true;
+        return read_fields(p, term, field->python_name, field->fields, field->count, stage);
+    case TW_HOLDS_WORD:
+        break;
+    }
+    return fail_at(p, term->source, "%s has no text form", what);
 }
 
-static tw_status read_cube(parser *p, const tw_term *args)
+static tw_status read_fields(const parser *p, const tw_term *args, const char *what, const tw_tile_field *fields,
+                             size_t count, tw_stage *stage)
 {
-    static const char *const names[] = {"m", "k", "n", "enable_split_k"};
-    const tw_term *given[TW_COUNT(names)] = {0};
-    int64_t m[2] = {0}, k[3] = {0}, n[2] = {0};
-    bool split_k = false, is_wrapped = unwrap(args) != args && args->first->count > 2;
-    TW_TRY(bind(p, is_wrapped ? args->first : args, &(signature){"a cube tile", names, TW_COUNT(names), 3}, given));
-    TW_TRY(read_numbers(p, given[0], "m", 2, 2, m));
-    TW_TRY(read_numbers(p, given[1], "k", 2, 3, k));
-    TW_TRY(read_numbers(p, given[2], "n", 2, 2, n));
-    TW_TRY(read_flag(p, given[3], names[3], &split_k));
-    p->config.cube = tw_cube_tile_of(m, k, n, split_k);
-    p->config.has_cube = true;
-    return TW_OK;
-}
-
-static tw_status read_conv_level(const parser *p, const tw_term *args, const char *what, size_t first, size_t count,
-                                 tw_conv_tile *tile)
-{
-    const char *names[TW_CONV_L1_FIELDS] = {0};
-    const tw_term *given[TW_CONV_L1_FIELDS] = {0};
-    for (size_t i = 0; i < count; i++)
-        names[i] = tw_conv_fields[first + i].pypto_name;
-    TW_TRY(bind(p, args, &(signature){what, names, count, count}, given));
+    const char *names[TW_MAX_TILE_FIELDS] = {0};
+    const tw_term *given[TW_MAX_TILE_FIELDS] = {0};
+    signature s = {what, names, count};
     for (size_t i = 0; i < count; i++) {
-        int64_t value = 0;
-        TW_TRY(read_number(p, given[i], names[i], &value));
-        tw_conv_field_set(tile, first + i, value);
+        bool is_keyword = fields[i].holds == TW_HOLDS_FLAG && fields[i].python_name;
+        names[i] = is_keyword ? fields[i].python_name : fields[i].pypto_name;
+        s.required_count += !fields[i].is_optional;
+    }
+    TW_TRY(bind(p, args, &s, given));
+    for (size_t i = 0; i < count; i++) {
+        if (given[i])
+            TW_TRY(read_field(p, given[i], names[i], &fields[i], stage));
     }
     return TW_OK;
 }
 
-static tw_status read_conv(parser *p, const tw_term *args)
+static tw_status read_tile(const parser *p, const tw_term *args, tw_stage *stage)
 {
-    static const char *const names[] = {"tile_l1_info", "tile_l0_info", "set_l0_tile"};
-    const tw_term *given[TW_COUNT(names)] = {0};
-    TW_TRY(bind(p, args, &(signature){"a conv tile", names, TW_COUNT(names), 1}, given));
-    tw_conv_tile tile = {.has_l0 = given[1] != NULL};
-    TW_TRY(read_conv_level(p, given[0], "TileL1Info", 0, TW_CONV_L1_FIELDS, &tile));
-    if (given[1])
-        TW_TRY(read_conv_level(p, given[1], "TileL0Info", TW_CONV_L1_FIELDS, TW_CONV_L0_FIELDS, &tile));
-    TW_TRY(read_flag(p, given[2], names[2], &tile.has_l0));
-    p->config.conv = tile.has_l0 ? tile : (tw_conv_tile){.l1 = tile.l1};
-    p->config.has_conv = true;
-    return TW_OK;
+    const tw_tile_info *info = &tw_tile_kinds[stage->kind];
+    if (info->field_count == 1)
+        return read_field(p, unwrap(args), info->noun, info->fields, stage);
+    /* A scope's key holds the arguments in one more list. */
+    bool is_wrapped = info->fields->holds == TW_HOLDS_LIST && unwrap(args) != args && args->first->count > 2;
+    return read_fields(p, is_wrapped ? args->first : args, info->noun, info->fields, info->field_count, stage);
 }
 
-/* The tile that a partial setter changes. */
-static tw_dist_tile *current_dist(parser *p)
+/* For a setter of one field, which leaves the others as they were. */
+static tw_status read_one_field(const parser *p, const tw_term *args, const char *key, tw_stage *stage)
 {
-    if (!p->config.has_dist)
-        p->config.dist = (tw_dist_tile){.rank_id = TW_RANK_ID_UNSET};
-    p->config.has_dist = true;
-    return &p->config.dist;
-}
-
-static tw_status read_split(const parser *p, const tw_term *list, const char *what, tw_dist_split *out_split)
-{
-    int64_t values[3] = {0};
-    TW_TRY(read_numbers(p, unwrap(list), what, 3, 3, values));
-    *out_split = (tw_dist_split){values[0], values[1], values[2]};
-    return TW_OK;
-}
-
-static tw_status read_dist_row(parser *p, const tw_term *args)
-{
-    return read_split(p, args, "row", &current_dist(p)->row);
-}
-
-static tw_status read_dist_col(parser *p, const tw_term *args)
-{
-    return read_split(p, args, "col", &current_dist(p)->col);
-}
-
-static tw_status read_dist_rank(parser *p, const tw_term *args)
-{
-    return read_split(p, args, "rank", &current_dist(p)->rank);
-}
-
-static tw_status read_dist_rank_id(parser *p, const tw_term *args)
-{
-    return read_numbers(p, args, "rankId", 1, 1, &current_dist(p)->rank_id);
-}
-
-static tw_status read_dist(parser *p, const tw_term *args)
-{
-    static const char *const names[] = {"row", "col", "rank", "rankId"};
-    const tw_term *given[TW_COUNT(names)] = {0};
-    TW_TRY(bind(p, args, &(signature){"a dist tile", names, TW_COUNT(names), 3}, given));
-    TW_TRY(read_dist_row(p, given[0]));
-    TW_TRY(read_dist_col(p, given[1]));
-    TW_TRY(read_dist_rank(p, given[2]));
-    return given[3] ? read_number(p, given[3], names[3], &current_dist(p)->rank_id) : TW_OK;
-}
-
-static tw_status read_matrix_size(parser *p, const tw_term *args)
-{
-    int64_t sizes[3] = {0};
-    args = unwrap(args);
-    TW_TRY(read_numbers(p, args, "the matrix size", 0, 3, sizes));
-    tw_config_set_matrix_size(&p->config, sizes, args->count);
-    return TW_OK;
+    const tw_stage *current = tw_config_find(&p->config, (tw_stage_id){stage->name, stage->kind});
+    const tw_tile_field *field = tw_tile_kinds[stage->kind].fields;
+    while (strcmp(field->key, key) != 0)
+        field++;
+    if (current)
+        *stage = *current;
+    if (field->holds == TW_HOLDS_NUMBER)
+        return read_numbers(p, args, field->pypto_name, 1, 1, tw_field_place(stage, field));
+    return read_field(p, unwrap(args), field->pypto_name, field, stage);
 }
 
 typedef enum {
@@ -244,32 +207,33 @@ typedef enum {
 typedef struct {
     const char *name;
     form form;
-    tw_part part;
-    tw_status (*read)(parser *p, const tw_term *args);
+    tw_tile_kind kind;
+    const char *only_field; /* NULL if it sets the whole tile. */
 } setting;
 
 static const setting settings[] = {
-    {"set_vec_tile_shapes", CALL, TW_PART_VEC, read_vec},
-    {"SetVecTile", CALL, TW_PART_VEC, read_vec},
-    {"VecTile", TYPE, TW_PART_VEC, read_vec},
-    {"vec_tile_shapes", KEY, TW_PART_VEC, read_vec},
-    {"set_cube_tile_shapes", CALL, TW_PART_CUBE, read_cube},
-    {"SetCubeTile", CALL, TW_PART_CUBE, read_cube},
-    {"CubeTile", TYPE, TW_PART_CUBE, read_cube},
-    {"cube_tile_shapes", KEY, TW_PART_CUBE, read_cube},
-    {"set_conv_tile_shapes", CALL, TW_PART_CONV, read_conv},
-    {"SetConvTile", CALL, TW_PART_CONV, read_conv},
-    {"ConvTile", TYPE, TW_PART_CONV, read_conv},
-    {"conv_tile_shapes", KEY, TW_PART_CONV, read_conv},
-    {"SetDistTile", CALL, TW_PART_DIST, read_dist},
-    {"SetDistTileRow", CALL, TW_PART_DIST, read_dist_row},
-    {"SetDistTileCol", CALL, TW_PART_DIST, read_dist_col},
-    {"SetDistTileRank", CALL, TW_PART_DIST, read_dist_rank},
-    {"SetDistRankId", CALL, TW_PART_DIST, read_dist_rank_id},
-    {"DistTile", TYPE, TW_PART_DIST, read_dist},
-    {"dist_tile_shapes", KEY, TW_PART_DIST, read_dist},
-    {"set_matrix_size", CALL, TW_PART_MATRIX_SIZE, read_matrix_size},
-    {"matrix_size", KEY, TW_PART_MATRIX_SIZE, read_matrix_size},
+    {"set_vec_tile_shapes", CALL, TW_TILE_VEC},
+    {"SetVecTile", CALL, TW_TILE_VEC},
+    {"VecTile", TYPE, TW_TILE_VEC},
+    {"vec_tile_shapes", KEY, TW_TILE_VEC},
+    {"set_cube_tile_shapes", CALL, TW_TILE_CUBE},
+    {"SetCubeTile", CALL, TW_TILE_CUBE},
+    {"CubeTile", TYPE, TW_TILE_CUBE},
+    {"cube_tile_shapes", KEY, TW_TILE_CUBE},
+    {"set_conv_tile_shapes", CALL, TW_TILE_CONV},
+    {"SetConvTile", CALL, TW_TILE_CONV},
+    {"ConvTile", TYPE, TW_TILE_CONV},
+    {"conv_tile_shapes", KEY, TW_TILE_CONV},
+    {"SetDistTile", CALL, TW_TILE_DIST},
+    {"SetDistTileRow", CALL, TW_TILE_DIST, "row"},
+    {"SetDistTileCol", CALL, TW_TILE_DIST, "col"},
+    {"SetDistTileRank", CALL, TW_TILE_DIST, "rank"},
+    {"SetDistRankId", CALL, TW_TILE_DIST, "rank_id"},
+    {"DistTile", TYPE, TW_TILE_DIST},
+    {"dist_tile_shapes", KEY, TW_TILE_DIST},
+    {"set_matrix_size", CALL, TW_TILE_MATRIX_SIZE},
+    {"matrix_size", KEY, TW_TILE_MATRIX_SIZE},
+    {"Blocks", TYPE, TW_TILE_BLOCKS},
 };
 
 static const setting *find_setting(tw_span name)
@@ -300,20 +264,32 @@ static tw_status fail_unknown_setting(const parser *p, tw_span name)
                    QUOTE(name));
 }
 
-static bool is_unset(const tw_config *config, tw_part part)
+/* Gives a failure from outside the scanner its line and column. */
+static tw_status locate(const parser *p, tw_span span, tw_status status, const tw_error *cause)
 {
-    static const tw_config unset = {
-        .has_vec = true, .has_cube = true, .has_conv = true, .has_dist = true, .dist.rank_id = TW_RANK_ID_UNSET};
-    tw_config probe = unset;
-    tw_config_take(&probe, config, part);
-    return tw_config_compare(&probe, &unset) == 0;
+    return status == TW_OK ? TW_OK : fail_at(p, span, "%s", cause->message);
 }
 
 static tw_status apply(parser *p, const setting *s, const tw_term *args)
 {
-    TW_TRY(s->read(p, args));
+    tw_stage blank = tw_stage_blank((tw_stage_id){p->stage_name, s->kind}), stage = blank;
+    tw_error cause;
+    TW_TRY(s->only_field ? read_one_field(p, args, s->only_field, &stage) : read_tile(p, args, &stage));
+    tw_stage_settle(&stage);
     p->setting_count++;
-    p->is_placeholder[s->part] = s->form != CALL && is_unset(&p->config, s->part);
+    if (!stage.name[0])
+        p->is_placeholder[s->kind] = s->form != CALL && tw_stage_compare(&stage, &blank) == 0;
+    return locate(p, args->source, tw_config_add(&p->config, &stage, &cause), &cause);
+}
+
+/* `Stage: c1` puts the settings after it in that stage. */
+static tw_status read_stage_name(parser *p)
+{
+    tw_error cause;
+    tw_scan_accept(&p->scanner, ":");
+    tw_span name = tw_scan_name(&p->scanner);
+    TW_TRY(locate(p, name, tw_stage_check_name(name.start, (size_t)name.length, &cause), &cause));
+    snprintf(p->stage_name, sizeof p->stage_name, "%.*s", name.length, name.start);
     return TW_OK;
 }
 
@@ -342,8 +318,8 @@ static tw_status read_bare_value(parser *p)
     const tw_term *args = unwrap(list);
     if (args->key.length > 0)
         return fail_at(p, args->key, "this is not one of PyPTO's forms; send JSON as an object, not as a string");
-    p->setting_count++;
-    return args->first && args->first->kind == TW_TERM_LIST ? read_cube(p, args) : read_vec(p, args);
+    bool has_lists = args->first && args->first->kind == TW_TERM_LIST;
+    return apply(p, &(setting){.form = CALL, .kind = has_lists ? TW_TILE_CUBE : TW_TILE_VEC}, args);
 }
 
 static tw_status read_setting(parser *p, const setting *s)
@@ -406,6 +382,8 @@ static tw_status read_statement(parser *p)
         return read_setting(p, s);
     if (tw_span_is(name, "options"))
         return read_options(p);
+    if (tw_span_is(name, "stage"))
+        return read_stage_name(p);
     if (is_one_of(name, imports))
         scanner->at += strcspn(scanner->at, ";\r\n");
     else if (!is_one_of(name, fillers))
@@ -434,12 +412,11 @@ tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err
             TW_TRY(read_statement(&p));
     }
     /* Zeros beside other tiles are PyPTO's way to print "unset". Alone they are a tile, for the rules to refuse. */
-    const tw_config empty = {0};
-    for (tw_part part = 0; part < TW_PART_COUNT; part++) {
-        if (p.is_placeholder[part] && p.setting_count > 1)
-            tw_config_take(&p.config, &empty, part);
+    for (tw_tile_kind kind = 0; kind < TW_TILE_KIND_COUNT; kind++) {
+        if (p.is_placeholder[kind] && p.setting_count > 1)
+            tw_config_remove(&p.config, TW_UNNAMED(kind));
     }
-    if (tw_config_compare(&p.config, &empty) == 0)
+    if (p.config.count == 0)
         return tw_scan_fail(&p.scanner, text, "the text sets no tile");
     *out_config = p.config;
     return TW_OK;

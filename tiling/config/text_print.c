@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "tiling/config/text.h"
 #include "tiling/config/text_syntax.h"
@@ -11,99 +12,113 @@ static void print_list(tw_bytes *out, const char *before, const int64_t *values,
     tw_bytes_puts(out, after);
 }
 
-/* `between` holds what comes before m, before k, before n and after n. */
-static void print_cube_sizes(tw_bytes *out, const tw_cube_tile *cube, size_t k_count, const char *const between[4])
+/* PyPTO's `ToString` form. */
+static void print_fields(tw_bytes *out, const tw_stage *stage, const tw_tile_field *fields, size_t count)
 {
-    print_list(out, between[0], (int64_t[]){cube->m_l0, cube->m_l1}, 2, "");
-    print_list(out, between[1], (int64_t[]){cube->k_l0, cube->k_a_l1, cube->k_b_l1}, k_count, "");
-    print_list(out, between[2], (int64_t[]){cube->n_l0, cube->n_l1}, 2, between[3]);
+    tw_bytes_puts(out, "{");
+    for (const tw_tile_field *field = fields; field < fields + count; field++) {
+        const void *value = tw_field_value(stage, field);
+        if (field->pypto_name)
+            tw_bytes_printf(out, "%s%s: ", field > fields ? ", " : "", field->pypto_name);
+        if (field->holds == TW_HOLDS_NUMBER)
+            print_list(out, "", value, 1, "");
+        else if (field->holds == TW_HOLDS_LIST)
+            print_list(out, "{", value, field->count, "}");
+        else if (field->holds == TW_HOLDS_SHAPE)
+            print_list(out, "", ((const tw_shape *)value)->dims, ((const tw_shape *)value)->rank, "");
+        else if (field->holds == TW_HOLDS_GROUP)
+            print_fields(out, stage, field->fields, field->count);
+        else if (field->key) /* PyPTO prints a tile's own flag as a digit, and a group's as a word. */
+            tw_bytes_puts(out, *(const bool *)value ? "1" : "0");
+        else
+            tw_bytes_puts(out, *(const bool *)value ? "true" : "false");
+    }
+    tw_bytes_puts(out, "}");
 }
 
-static void print_conv_level(tw_bytes *out, const char *before, const tw_conv_tile *conv, size_t first, size_t count,
-                             const char *equals)
+static void print_tile(tw_bytes *out, const tw_stage *stage)
 {
-    for (size_t i = first; i < first + count; i++)
-        tw_bytes_printf(out, "%s%s%s%" PRId64, i == first ? before : ", ", tw_conv_fields[i].pypto_name, equals,
-                        tw_conv_field_get(conv, i));
+    const tw_tile_info *info = &tw_tile_kinds[stage->kind];
+    tw_bytes_printf(out, "%s: ", info->printed_name);
+    print_fields(out, stage, info->fields, info->field_count);
+    /* PyPTO leaves out the space after this kind alone. */
+    tw_bytes_puts(out, stage->kind == TW_TILE_CONV ? ";" : "; ");
 }
 
-static void print_split(tw_bytes *out, const char *before, const tw_dist_split *split)
+static bool starts_name(const tw_config *config, const tw_stage *stage)
 {
-    print_list(out, before, (int64_t[]){split->size, split->count, split->tail}, 3, "}");
-}
-
-static void print_dist(tw_bytes *out, const tw_dist_tile *dist)
-{
-    print_split(out, "DistTile: {row: {", &dist->row);
-    print_split(out, ", col: {", &dist->col);
-    print_split(out, ", rank: {", &dist->rank);
-    tw_bytes_printf(out, ", rankId: %" PRId64 "}; ", dist->rank_id);
+    return strcmp(stage->name, stage > config->stages ? stage[-1].name : "") != 0;
 }
 
 void tw_config_print(const tw_config *config, tw_bytes *out)
 {
     tw_bytes_puts(out, "");
-    if (config->has_vec)
-        print_list(out, "VecTile: {", config->vec.shape.dims, config->vec.shape.rank, "}; ");
-    if (config->has_cube) {
-        print_cube_sizes(out, &config->cube, 3, (const char *[]){"CubeTile: {m: {", "}, k: {", "}, n: {", "}"});
-        tw_bytes_printf(out, ", enableSplitK: %d}; ", config->cube.split_k);
+    for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
+        if (starts_name(config, stage))
+            tw_bytes_printf(out, "Stage: %s; ", stage->name);
+        if (tw_tile_kinds[stage->kind].printed_name)
+            print_tile(out, stage);
     }
-    if (config->has_conv) {
-        const tw_conv_tile *conv = &config->conv;
-        print_conv_level(out, "ConvTile: {tileL1Info: {", conv, 0, TW_CONV_L1_FIELDS, ": ");
-        print_conv_level(out, "}, tileL0Info: {", conv, TW_CONV_L1_FIELDS, TW_CONV_L0_FIELDS, ": ");
-        /* PyPTO leaves out the space after this part alone. */
-        tw_bytes_printf(out, "}, setL0Tile: %s};", conv->has_l0 ? "true" : "false");
-    }
-    if (config->has_dist)
-        print_dist(out, &config->dist);
 }
 
 void tw_config_print_whole(const tw_config *config, tw_bytes *out)
 {
-    tw_config whole = {.dist.rank_id = TW_RANK_ID_UNSET};
-    for (tw_part part = TW_PART_VEC; part <= TW_PART_DIST; part++) {
-        if (tw_config_has(config, part))
-            tw_config_take(&whole, config, part);
+    for (tw_tile_kind kind = TW_TILE_VEC; kind <= TW_TILE_DIST; kind++) {
+        const tw_stage blank = tw_stage_blank(TW_UNNAMED(kind)), *stage = tw_config_find(config, TW_UNNAMED(kind));
+        print_tile(out, stage ? stage : &blank);
     }
-    whole.has_vec = whole.has_cube = whole.has_conv = whole.has_dist = true;
-    tw_config_print(&whole, out);
 }
 
-static void start_line(tw_bytes *out, size_t start, const char *text)
+/* Numbers go by keyword, lists by position, and a flag only where it is set. */
+static void print_arguments(tw_bytes *out, const tw_stage *stage, const tw_tile_field *fields, size_t count)
 {
-    tw_bytes_printf(out, "%s%s", out->size > start ? "\n" : "", text);
+    tw_bytes_puts(out, "(");
+    for (const tw_tile_field *field = fields; field < fields + count; field++) {
+        const void *value = tw_field_value(stage, field);
+        const int64_t *numbers = value;
+        if (field->holds == TW_HOLDS_FLAG ? !field->python_name || !*(const bool *)value
+                                          : !tw_field_is_there(stage, field))
+            continue;
+        tw_bytes_puts(out, field > fields ? ", " : "");
+        if (field->holds == TW_HOLDS_NUMBER) {
+            tw_bytes_printf(out, "%s=%" PRId64, field->pypto_name, *numbers);
+        } else if (field->holds == TW_HOLDS_LIST) {
+            bool repeats = field->may_omit_last && numbers[field->count - 1] == numbers[field->count - 2];
+            print_list(out, "[", numbers, field->count - repeats, "]");
+        } else if (field->holds == TW_HOLDS_SHAPE) {
+            print_list(out, "", ((const tw_shape *)value)->dims, ((const tw_shape *)value)->rank, "");
+        } else if (field->holds == TW_HOLDS_GROUP) {
+            tw_bytes_printf(out, "pypto.pypto_impl.%s", field->python_name);
+            print_arguments(out, stage, field->fields, field->count);
+        } else {
+            tw_bytes_printf(out, "%s=True", field->python_name);
+        }
+    }
+    tw_bytes_puts(out, ")");
+}
+
+void tw_stage_print_python(const tw_stage *stage, tw_bytes *out)
+{
+    const tw_tile_info *info = &tw_tile_kinds[stage->kind];
+    if (info->setter) {
+        tw_bytes_printf(out, "pypto.%s", info->setter);
+        print_arguments(out, stage, info->fields, info->field_count);
+    } else if (info->printed_name) {
+        tw_bytes_puts(out, TW_TEXT_LIVE_COMMENT);
+        print_tile(out, stage);
+    }
 }
 
 void tw_config_print_python(const tw_config *config, tw_bytes *out)
 {
     size_t start = out->size;
     tw_bytes_puts(out, "");
-    if (config->has_vec) {
-        start_line(out, start, "pypto.set_vec_tile_shapes");
-        print_list(out, "(", config->vec.shape.dims, config->vec.shape.rank, ")");
-    }
-    if (config->has_cube) {
-        const tw_cube_tile *cube = &config->cube;
-        start_line(out, start, "pypto.set_cube_tile_shapes");
-        print_cube_sizes(out, cube, cube->k_a_l1 == cube->k_b_l1 ? 2 : 3, (const char *[]){"([", "], [", "], [", "]"});
-        tw_bytes_puts(out, cube->split_k ? ", enable_split_k=True)" : ")");
-    }
-    if (config->has_conv) {
-        start_line(out, start, "pypto.set_conv_tile_shapes");
-        print_conv_level(out, "(pypto.pypto_impl.TileL1Info(", &config->conv, 0, TW_CONV_L1_FIELDS, "=");
-        if (config->conv.has_l0)
-            print_conv_level(out, "), pypto.pypto_impl.TileL0Info(", &config->conv, TW_CONV_L1_FIELDS,
-                             TW_CONV_L0_FIELDS, "=");
-        tw_bytes_puts(out, "))");
-    }
-    if (config->has_matrix_size) {
-        start_line(out, start, "pypto.set_matrix_size");
-        print_list(out, "([", config->matrix_size, 3, "])");
-    }
-    if (config->has_dist) {
-        start_line(out, start, TW_TEXT_LIVE_COMMENT);
-        print_dist(out, &config->dist);
+    for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
+        const tw_tile_info *info = &tw_tile_kinds[stage->kind];
+        if (starts_name(config, stage))
+            tw_bytes_printf(out, "%s" TW_TEXT_OWN_COMMENT "stage: %s", out->size > start ? "\n" : "", stage->name);
+        if (out->size > start && (info->setter || info->printed_name))
+            tw_bytes_puts(out, "\n");
+        tw_stage_print_python(stage, out);
     }
 }

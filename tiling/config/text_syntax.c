@@ -41,7 +41,8 @@ static size_t prefix_length(const char *text, const char *prefix)
 static size_t blank_length(const char *at)
 {
     /* A byte-order mark and a no-break space come along when text is copied from a file or a page. */
-    static const char *const blanks[] = {"\xEF\xBB\xBF", "\xC2\xA0", "\\\n", "\\\r", TW_TEXT_LIVE_COMMENT};
+    static const char *const blanks[] = {"\xEF\xBB\xBF", "\xC2\xA0",           "\\\n",
+                                         "\\\r",         TW_TEXT_LIVE_COMMENT, TW_TEXT_OWN_COMMENT};
     if (isspace((unsigned char)*at))
         return 1;
     for (size_t i = 0; i < TW_COUNT(blanks); i++) {

@@ -9,8 +9,9 @@
 
 #define TW_TEXT_MAX_VALUES 512
 #define TW_TEXT_MAX_VARIABLES 32
-/* Starts the one kind of comment whose content is read. */
+/* These start the comments whose content is read. */
 #define TW_TEXT_LIVE_COMMENT "# Python has no setter for "
+#define TW_TEXT_OWN_COMMENT "# Tilewright's "
 
 /* Points into the text. */
 typedef struct {

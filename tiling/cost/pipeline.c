@@ -44,7 +44,7 @@ static double shared_us(const tw_memory_time *memory)
 }
 
 /* Each pipe's cycles, with the copy engines' waits for HBM. */
-static void busy_cycles(const tw_target *target, const tw_stage *stage, const tw_memory_time *memory,
+static void busy_cycles(const tw_target *target, const tw_timed_stage *stage, const tw_memory_time *memory,
                         double out_cycles[TW_PIPE_COUNT])
 {
     double stall = tw_coefficients_of(target)->units[stage->unit].hbm_stall * target->clock_mhz;
@@ -54,7 +54,7 @@ static void busy_cycles(const tw_target *target, const tw_stage *stage, const tw
     out_cycles[store_pipe(stage->unit)] += stall * memory->hbm_write_us;
 }
 
-static double core_us(const tw_target *target, const tw_stage *stage, const tw_memory_time *memory)
+static double core_us(const tw_target *target, const tw_timed_stage *stage, const tw_memory_time *memory)
 {
     double cycles[TW_PIPE_COUNT], serial = 0, sum = 0, longest = 0;
 
@@ -79,7 +79,7 @@ static double fourth_power(double x)
     return x * x * x * x;
 }
 
-double tw_stage_us(const tw_target *target, const tw_stage *stage)
+double tw_stage_us(const tw_target *target, const tw_timed_stage *stage)
 {
     tw_memory_time memory = tw_memory_time_of(target, stage->unit, &stage->traffic);
     double core = core_us(target, stage, &memory);
@@ -110,7 +110,7 @@ static tw_bound bound_of(const tw_prediction *prediction, double busy_us)
 }
 
 /* Adds a stage's pipes. A copy engine that waits for L2 or HBM counts as busy, as it does in a profile. */
-static void add_pipes(const tw_target *target, const tw_stage *stage, double pipe_us[TW_PIPE_COUNT])
+static void add_pipes(const tw_target *target, const tw_timed_stage *stage, double pipe_us[TW_PIPE_COUNT])
 {
     tw_memory_time memory = tw_memory_time_of(target, stage->unit, &stage->traffic);
     double cycles[TW_PIPE_COUNT];
@@ -129,8 +129,8 @@ static double hbm_bytes(const tw_target *target, tw_unit unit, double distinct_b
     return distinct_bytes - held_bytes;
 }
 
-void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_t stage_count, double peak_compute_us,
-                          tw_prediction *prediction)
+void tw_prediction_finish(const tw_target *target, const tw_timed_stage *stages, size_t stage_count,
+                          double peak_compute_us, tw_prediction *prediction)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
     double busy_us = 0, written_bytes = 0;

@@ -14,7 +14,7 @@ typedef struct {
     double idle_cycles[TW_PIPE_COUNT]; /* Its wait before its first step and after its last, if `steps` is infinite. */
     double steps;                      /* That the pipes hand on; one of them fills and drains the pipeline. */
     tw_traffic traffic;
-} tw_stage;
+} tw_timed_stage;
 
 /* Multiply-adds that one cube core does in a cycle at its peak. */
 double tw_cube_macs_per_cycle(const tw_target *target, tw_dtype dtype);
@@ -23,14 +23,14 @@ double tw_cube_peak_us(const tw_target *target, tw_dtype dtype, double flops);
 
 double tw_launch_us(const tw_target *target, tw_unit unit, int64_t cores);
 /* Without the launch. Never falls as a pipe or the traffic grows, nor rises with `steps`. */
-double tw_stage_us(const tw_target *target, const tw_stage *stage);
+double tw_stage_us(const tw_target *target, const tw_timed_stage *stage);
 
 /*
  * Fills in time, range, bound, launch, pipes, roofline and memory_bytes. The caller has set `basis` and `block_dim`,
  * and owns the other fields. `peak_compute_us` is the arithmetic at the chip's peak, or 0. The time is the launch on
  * the first stage's unit, plus each `tw_stage_us`, plus the barriers, and never less than the roofline.
  */
-void tw_prediction_finish(const tw_target *target, const tw_stage *stages, size_t stage_count, double peak_compute_us,
-                          tw_prediction *prediction);
+void tw_prediction_finish(const tw_target *target, const tw_timed_stage *stages, size_t stage_count,
+                          double peak_compute_us, tw_prediction *prediction);
 
 #endif

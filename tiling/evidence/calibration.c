@@ -29,10 +29,12 @@ typedef struct {
     double spread;
 } kind_model;
 
-struct tw_calibration {
-    kind_model kinds[TW_KERNEL_KIND_COUNT];
-    uint64_t version;
-};
+typedef struct {
+    tw_calibration calibration; /* First, so that its address is that of the whole. */
+    kind_model kinds[TW_FAMILY_COUNT];
+} models;
+
+static_assert(TW_PROFILE_FEATURES == TW_BOOSTING_FEATURES, "the trees learn from profiles");
 
 typedef struct {
     double distance, value;
@@ -207,7 +209,7 @@ static bool fit_kind(kind_fit *fit, tw_arena *arena, kind_model *out_model)
     return true;
 }
 
-static bool select_and_fit(tw_observation *observations, size_t count, tw_kernel_kind kind, tw_arena *arena,
+static bool select_and_fit(tw_observation *observations, size_t count, tw_family_index kind, tw_arena *arena,
                            kind_model *out_model)
 {
     kind_fit fit = {0};
@@ -218,7 +220,7 @@ static bool select_and_fit(tw_observation *observations, size_t count, tw_kernel
     fit.numbers = TW_NEW(&fit.scratch, double, count + 1);
     bool succeeded = fit.observations && fit.sample_of && fit.samples && fit.numbers;
     for (size_t i = 0; succeeded && i < count; i++) {
-        if (observations[i].profile.kind == kind)
+        if (observations[i].profile.family == kind)
             fit.observations[fit.count++] = &observations[i];
     }
     succeeded = succeeded && fit_kind(&fit, arena, out_model);
@@ -226,12 +228,12 @@ static bool select_and_fit(tw_observation *observations, size_t count, tw_kernel
     return succeeded;
 }
 
-static uint64_t version_of(const tw_calibration *calibration)
+static uint64_t version_of(const models *all)
 {
-    uint64_t hashes[TW_KERNEL_KIND_COUNT] = {0};
+    uint64_t hashes[TW_FAMILY_COUNT] = {0};
 
-    for (tw_kernel_kind kind = 0; kind < TW_KERNEL_KIND_COUNT; kind++) {
-        const kind_model *model = &calibration->kinds[kind];
+    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
+        const kind_model *model = &all->kinds[kind];
         if (model->count > 0)
             hashes[kind] = tw_hash(model->samples, model->count * sizeof *model->samples) ^
                            tw_hash(&model->spread, sizeof model->spread);
@@ -239,63 +241,42 @@ static uint64_t version_of(const tw_calibration *calibration)
     return tw_hash(hashes, sizeof hashes) | 1;
 }
 
-tw_status tw_calibration_fit(tw_arena *arena, tw_observation *observations, size_t count,
-                             const tw_calibration **out_calibration, tw_error *err)
+static tw_correction correct(const tw_tiling_context *context)
 {
-    tw_calibration *calibration = TW_NEW(arena, tw_calibration, 1);
-
-    *out_calibration = NULL;
-    if (!calibration)
-        return tw_fail_memory(err);
-    for (size_t i = 0; i < count; i++)
-        observations[i].held_out_us = observations[i].model_us;
-    for (tw_kernel_kind kind = 0; kind < TW_KERNEL_KIND_COUNT; kind++) {
-        if (!select_and_fit(observations, count, kind, arena, &calibration->kinds[kind]))
-            return tw_fail_memory(err);
-        if (tw_calibration_covers(calibration, kind))
-            *out_calibration = calibration;
-    }
-    calibration->version = version_of(calibration);
-    return TW_OK;
-}
-
-bool tw_calibration_covers(const tw_calibration *calibration, tw_kernel_kind kind)
-{
-    return calibration && calibration->kinds[kind].count > 0;
-}
-
-uint64_t tw_calibration_version(const tw_calibration *calibration)
-{
-    return calibration ? calibration->version : 0;
-}
-
-tw_correction tw_calibration_correction(const tw_calibration *calibration, const tw_workload *workload,
-                                        const tw_target *target)
-{
-    if (!calibration)
-        return (tw_correction){.factor = 1};
-    tw_profile profile = tw_profile_of(workload);
-    tw_correction correction = correction_of(&calibration->kinds[profile.kind], profile.features);
+    const tw_workload *workload = context->workload;
     const tw_node *lead = tw_workload_lead(workload);
+    tw_profile profile = tw_profile_of(workload);
+    tw_correction correction =
+        correction_of(&((const models *)context->calibration)->kinds[profile.family], profile.features);
     double macs = tw_node_macs(&workload->graph, lead);
 
     if (macs > 0)
-        correction.least_us = tw_cube_peak_us(target, tw_node_input(&workload->graph, lead, 0)->dtype, 2 * macs);
+        correction.least_us =
+            tw_cube_peak_us(context->target, tw_node_input(&workload->graph, lead, 0)->dtype, 2 * macs);
     return correction;
 }
 
-void tw_correction_apply(const tw_correction *correction, tw_prediction *prediction)
+tw_status tw_calibration_fit(tw_arena *arena, tw_observation *observations, size_t count,
+                             const tw_calibration **out_calibration, tw_error *err)
 {
-    if (correction->trust == 0)
-        return;
-    double built_in_spread = prediction->high_us / prediction->time_us;
-    double spread = built_in_spread + correction->trust * (correction->spread - built_in_spread);
+    models *all = TW_NEW(arena, models, 1);
 
-    prediction->basis = TW_BASIS_CALIBRATED;
-    prediction->time_us = fmax(prediction->time_us * correction->factor, correction->least_us);
-    prediction->low_us = fmax(prediction->time_us / spread, correction->least_us);
-    prediction->high_us = prediction->time_us * spread;
-    prediction->launch_us *= correction->factor;
-    for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
-        prediction->pipe_us[pipe] *= correction->factor;
+    *out_calibration = NULL;
+    if (!all)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        observations[i].held_out_us = observations[i].model_us;
+    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
+        if (!select_and_fit(observations, count, kind, arena, &all->kinds[kind]))
+            return tw_fail_memory(err);
+        if (all->kinds[kind].count > 0)
+            *out_calibration = &all->calibration;
+    }
+    all->calibration = (tw_calibration){version_of(all), correct};
+    return TW_OK;
+}
+
+bool tw_calibration_covers(const tw_calibration *calibration, tw_family_index family)
+{
+    return calibration && ((const models *)calibration)->kinds[family].count > 0;
 }

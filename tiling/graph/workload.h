@@ -45,7 +45,5 @@ static inline const tw_node *tw_workload_lead(const tw_workload *workload)
 
 /* The product that the lead node computes. False if it is not of TW_CLASS_MATMUL. */
 bool tw_workload_matmul(const tw_workload *workload, tw_matmul *out_matmul);
-/* A short title for people, such as "MatMul+Relu 96×1536×3072 float16". NULL when memory runs out. */
-const char *tw_workload_title(tw_arena *arena, const tw_workload *workload);
 
 #endif

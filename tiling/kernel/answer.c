@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "tiling/evidence/calibration.h"
 #include "tiling/kernel/registry.h"
 #include "tiling/kernel/tiling.h"
 
@@ -30,32 +29,17 @@ static void append_text(tw_bytes *key, const char *text)
     append_counted(key, text, text ? strlen(text) + 1 : 0);
 }
 
-/* Part by part, since a config has padding, and parts that are absent may hold anything. */
-static void append_config(tw_bytes *key, const tw_config *config)
-{
-    const tw_schedule_choice *schedule = &config->schedule;
-    append_counted(key, config->vec.shape.dims, config->has_vec ? config->vec.shape.rank * sizeof(int64_t) : 0);
-    append_counted(key, &config->cube, config->has_cube ? offsetof(tw_cube_tile, split_k) + sizeof(bool) : 0);
-    append_counted(key, &config->conv, config->has_conv ? offsetof(tw_conv_tile, has_l0) + sizeof(bool) : 0);
-    append_counted(key, &config->dist, config->has_dist ? sizeof config->dist : 0);
-    append_counted(key, config->matrix_size, config->has_matrix_size ? sizeof config->matrix_size : 0);
-    append_text(key, schedule->case_name);
-    append_text(key, schedule->template_name);
-    const int64_t numbers[] = {config->has_vec, schedule->buffer_depth, schedule->block_dim, schedule->block_order};
-    tw_bytes_append(key, numbers, sizeof numbers);
-}
-
 /* Everything that affects the answer. CANN's key is only the shapes, as it keeps a cache for each node. */
 static void make_key(const tw_tiling_context *context, const tw_question *question, tw_bytes *key)
 {
     const uint64_t numbers[] = {question->alternatives, question->config != NULL, context->backend,
-                                tw_calibration_version(context->calibration)};
+                                context->calibration ? context->calibration->version : 0};
     tw_bytes_append(key, numbers, sizeof numbers);
     tw_bytes_append(key, context->target, sizeof *context->target);
     append_counted(key, context->workload->key, context->workload->key_size);
     append_text(key, context->compile_info);
     if (question->config)
-        append_config(key, question->config);
+        tw_config_key(question->config, key);
     for (const tw_registry *layer = context->registry; layer; layer = layer->base) {
         append_counted(key, (const void *)layer->tilers, layer->tiler_count * sizeof(const tw_tiler *));
         append_text(key, layer->only);
@@ -106,7 +90,7 @@ static tw_status compute(const tw_tiling_context *context, const tw_question *qu
         TW_TRY(tw_tiling_search(context, arena, 1 + question->alternatives, options, err));
         /* A search reports no warnings; a check of its winner does. An empty config has nothing to warn of. */
         tw_option checked;
-        if (tw_config_compare(&options->items->config, &(tw_config){0}) != 0)
+        if (options->items->config.count > 0)
             TW_TRY(tw_tiling_evaluate(context, arena, &options->items->config, &checked, verdict, err));
     }
     return tw_tiling_emit(context, arena, options->items, &out_answer->tiling, err);

@@ -1,4 +1,4 @@
-/* The tilers that ship with the planner, one a file. */
+/* The tilers that ship with the planner, for the families that list them and the programs that build on them. */
 #ifndef TW_KERNEL_BUILTIN_H
 #define TW_KERNEL_BUILTIN_H
 

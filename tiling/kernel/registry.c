@@ -2,14 +2,8 @@
 
 #include <string.h>
 
-#include "tiling/core/arithmetic.h"
 #include "tiling/core/suggest.h"
-#include "tiling/kernel/builtin.h"
-
-static const tw_tiler *const builtin_tilers[] = {
-    &tw_matmul_tiler,     &tw_matmul_epilogue_tiler, &tw_conv_tiler,
-    &tw_collective_tiler, &tw_dynamic_stitch_tiler,  &tw_vector_tiler,
-};
+#include "tiling/kernel/family.h"
 
 static bool is_tried_after(const tw_tiler *a, const tw_tiler *b)
 {
@@ -24,11 +18,11 @@ static void insert(tw_tiler_list *list, const tw_tiler *tiler)
     list->items[at] = tiler;
 }
 
-static void remove_named(tw_tiler_list *list, const char *name)
+static void remove_replaced(tw_tiler_list *list, const tw_tiler *by)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i]->name, name) != 0)
+        if (list->items[i]->backend != by->backend || strcmp(list->items[i]->name, by->name) != 0)
             list->items[kept++] = list->items[i];
     }
     list->count = kept;
@@ -37,12 +31,14 @@ static void remove_named(tw_tiler_list *list, const char *name)
 static tw_status keep_only(tw_tiler_list *list, const char *name, tw_error *err)
 {
     tw_suggestion suggestion = {.wanted = name};
+    size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i]->name, name) == 0) {
-            list->items[0] = list->items[i];
-            list->count = 1;
-            return TW_OK;
-        }
+        if (strcmp(list->items[i]->name, name) == 0)
+            list->items[kept++] = list->items[i];
+    }
+    if (kept > 0) {
+        list->count = kept;
+        return TW_OK;
     }
     for (size_t i = 0; i < list->count; i++)
         tw_suggestion_offer(&suggestion, list->items[i]->name);
@@ -54,13 +50,15 @@ tw_status tw_registry_list(const tw_registry *registry, tw_tiler_list *out_tiler
 {
     if (!registry) {
         out_tilers->count = 0;
-        for (size_t i = 0; i < TW_COUNT(builtin_tilers); i++)
-            insert(out_tilers, builtin_tilers[i]);
+        for (size_t i = 0; i < TW_FAMILY_COUNT; i++) {
+            for (const tw_tiler *const *tiler = tw_families[i]->tilers; *tiler; tiler++)
+                insert(out_tilers, *tiler);
+        }
         return TW_OK;
     }
     TW_TRY(tw_registry_list(registry->base, out_tilers, err));
     for (size_t i = 0; i < registry->tiler_count; i++) {
-        remove_named(out_tilers, registry->tilers[i]->name);
+        remove_replaced(out_tilers, registry->tilers[i]);
         if (out_tilers->count == TW_MAX_TILERS)
             return tw_fail(err, TW_INVALID, "a registry holds at most %d tilers", TW_MAX_TILERS);
         insert(out_tilers, registry->tilers[i]);

@@ -14,7 +14,7 @@
 
 struct tw_registry {
     const tw_registry *base;
-    const tw_tiler *const *tilers; /* Each replaces the base's tiler of the same name, if there is one. */
+    const tw_tiler *const *tilers; /* Each replaces the base's tiler of the same name and backend, if there is one. */
     size_t tiler_count;
     const char *only; /* NULL, or the name of the one tiler that this layer lets through. */
 };

@@ -5,6 +5,7 @@
 #include "tiling/backend/backend.h"
 #include "tiling/backend/pypto/source.h"
 #include "tiling/config/verdict.h"
+#include "tiling/cost/correction.h"
 #include "tiling/cost/option.h"
 #include "tiling/graph/workload.h"
 
@@ -22,6 +23,12 @@ typedef struct {
     const char *compile_info;          /* The request's compile info as text, or NULL. */
     tw_backend backend;                /* Only this toolchain's tilers are tried. */
 } tw_tiling_context;
+
+/* What tiling needs of a calibration; tiling/evidence fits them. Immutable, so any thread may use it. */
+struct tw_calibration {
+    uint64_t version; /* Never 0. It differs whenever predictions may. */
+    tw_correction (*correct)(const tw_tiling_context *context);
+};
 
 typedef enum { TW_FIELD_U16, TW_FIELD_U32, TW_FIELD_I64 } tw_field_type;
 
@@ -62,7 +69,8 @@ typedef struct {
     const char *const *ops; /* The lead operators that it serves, ending in NULL. NULL serves any, as a last resort. */
     int priority;           /* The smallest is tried first. */
     const tw_tiling_layout *layout;
-    size_t input_lists; /* 0, or how many equally long tensor lists the lead node's inputs are launched as. */
+    const tw_stage_id *stages; /* All that it reads of a config; NULL if it may read any. */
+    size_t input_lists;        /* 0, or how many equally long tensor lists the lead node's inputs are launched as. */
 
     /* The capability test. TW_UNSUPPORTED, with the reason, passes on to the next tiler; other failures are final. */
     tw_status (*accepts)(const tw_tiling_context *context, tw_error *err);
@@ -79,6 +87,8 @@ typedef struct {
                         tw_error *err);
     /* The option that upstream's own rule would pick. Optional. */
     tw_status (*baseline)(const tw_tiling_context *context, tw_arena *arena, tw_option *out_option, tw_error *err);
+    /* Cuts a valid config's sizes down to the problem's, where larger ones change nothing. Optional. */
+    void (*trim)(const tw_tiling_context *context, tw_config *config);
     /* The launch parameters of an option that this tiler gave. */
     tw_status (*emit)(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
                       tw_error *err);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tiling/evidence/calibration.h"
 #include "tiling/kernel/registry.h"
 
 static bool serves(const tw_tiler *tiler, const char *op_name)
@@ -41,7 +40,7 @@ tw_status tw_tiling_select(const tw_tiling_context *context, const tw_tiler **ou
         if (((*out_tiler)->ops || length == 0) && !strstr(reasons, err->message))
             snprintf(reasons + length, sizeof reasons - length, "%s%s", length ? "; " : "", err->message);
     }
-    if (reasons[0] == '\0' && tilers.count == 1)
+    if (reasons[0] == '\0' && context->registry && context->registry->only)
         return tw_fail(err, TW_UNSUPPORTED, "the template \"%s\" does not tile %s", tilers.items[0]->name, op_name);
     if (reasons[0] == '\0')
         return tw_fail(err, TW_UNSUPPORTED, "no tiler is registered for %s", op_name);
@@ -51,7 +50,9 @@ tw_status tw_tiling_select(const tw_tiling_context *context, const tw_tiler **ou
 /* Every option that leaves this file passes through here. */
 static void calibrate(const tw_tiling_context *context, tw_option *options, size_t count)
 {
-    tw_correction correction = tw_calibration_correction(context->calibration, context->workload, context->target);
+    if (!context->calibration)
+        return;
+    tw_correction correction = context->calibration->correct(context);
     for (size_t i = 0; i < count; i++)
         tw_correction_apply(&correction, &options[i].prediction);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "tiling/kernel/tiling.h"
-#include "tiling/plan/pins.h"
 
 tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, const tw_config *pin,
                           tw_config *out_config, tw_error *err)
@@ -14,8 +13,8 @@ tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, con
     tw_options best;
     TW_TRY(tw_tiling_search(context, arena, 1, &best, err));
     *out_config = best.items[0].config;
-    tw_config_take(out_config, pin, TW_PART_MATRIX_SIZE);
-    tw_config_take(out_config, pin, TW_PART_SCHEDULE);
+    tw_config_take(out_config, pin, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
+    tw_config_take(out_config, pin, TW_UNNAMED(TW_TILE_SCHEDULE));
     return TW_OK;
 }
 

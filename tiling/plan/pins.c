@@ -1,73 +1,46 @@
 #include "tiling/plan/pins.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "tiling/config/text.h"
+#include "tiling/kernel/family.h"
 
 typedef struct {
-    tw_map by_text;
+    tw_map by_key;
     TW_LIST(const tw_config *) configs;
 } config_set;
 
-bool tw_config_has_tile(const tw_config *config)
-{
-    return config->has_vec || config->has_cube || config->has_conv || config->has_dist;
-}
-
-/* Copies the kind of tile that `op` runs on, and gives the path of the scope that set it, or NULL. */
-static const char *take_tile(const tw_inherited *from, tw_op op, tw_config *config)
-{
-    switch (tw_op_class_of(op)) {
-    case TW_CLASS_MATMUL:
-        config->has_cube = from->config.has_cube;
-        config->cube = from->config.cube;
-        config->has_matrix_size = from->config.has_matrix_size;
-        memcpy(config->matrix_size, from->config.matrix_size, sizeof config->matrix_size);
-        return from->cube_path ? from->cube_path : from->matrix_size_path;
-    case TW_CLASS_CONV:
-        config->has_conv = from->config.has_conv;
-        config->conv = from->config.conv;
-        return from->conv_path;
-    case TW_CLASS_COLLECTIVE:
-        config->has_dist = from->config.has_dist;
-        config->dist = from->config.dist;
-        return from->dist_path;
-    case TW_CLASS_STITCH:
-        return NULL;
-    default:
-        config->has_vec = from->config.has_vec;
-        config->vec = from->config.vec;
-        return from->vec_path;
-    }
-}
-
 /* Choices written beside a tile belong to that kind of tile: a matmul's block order says nothing of a Relu. */
-static bool schedule_applies(const tw_scopes *scopes, const char *path, tw_op op)
+static bool schedule_applies(const tw_scope *scope, const tw_family *family)
 {
-    tw_inherited own;
-    tw_config unused = {0};
-    tw_scopes_resolve(scopes, path, &own);
-    const char *const tile_paths[] = {own.vec_path, own.cube_path, own.conv_path, own.dist_path};
-    bool beside_a_tile = false;
-    for (size_t i = 0; i < sizeof tile_paths / sizeof *tile_paths; i++)
-        beside_a_tile |= tile_paths[i] && strcmp(tile_paths[i], path) == 0;
-    const char *tile_path = take_tile(&own, op, &unused);
-    return !beside_a_tile || (tile_path && strcmp(tile_path, path) == 0);
+    tw_config own = tw_config_only(&scope->config, family->pinned_stages);
+    return own.count > 0 || !tw_config_has_tile(&scope->config);
+}
+
+/* Takes what the node's family runs on. Gives the path of the scope that set the first of it, or NULL. */
+static const char *inherit(const tw_scopes *scopes, const tw_node *node, tw_config *config)
+{
+    const tw_family *family = tw_family_of_op(node->op);
+    const char *path = NULL;
+    const tw_scope *scope;
+    for (const tw_stage_id *id = family->pinned_stages; id->name; id++) {
+        if ((scope = tw_scopes_find(scopes, node->scope, *id))) {
+            tw_config_take(config, &scope->config, *id);
+            path = path ? path : scope->path;
+        }
+    }
+    scope = tw_scopes_find(scopes, node->scope, TW_UNNAMED(TW_TILE_SCHEDULE));
+    if (!scope || !schedule_applies(scope, family))
+        return path;
+    tw_config_set_schedule(config, tw_config_schedule(&scope->config));
+    return path ? path : scope->path;
 }
 
 /* NULL when memory runs out. */
 static const tw_config *intern(config_set *set, tw_arena *arena, const tw_config *config)
 {
-    const tw_schedule_choice *choice = &config->schedule;
-    tw_bytes text = {0};
-    tw_config_print_python(config, &text);
-    if (config->has_dist)
-        tw_config_print(config, &text);
-    tw_bytes_printf(&text, "\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64, choice->case_name, choice->template_name,
-                    choice->buffer_depth, choice->block_dim, choice->block_order);
-    const char *key = tw_bytes_finish(&text, arena);
-    size_t *index = key ? tw_map_slot(&set->by_text, arena, key, strlen(key)) : NULL;
+    tw_bytes bytes = {0};
+    tw_config_key(config, &bytes);
+    size_t size = bytes.size;
+    const char *key = tw_bytes_finish(&bytes, arena);
+    size_t *index = key ? tw_map_slot(&set->by_key, arena, key, size) : NULL;
     if (!index)
         return NULL;
     if (*index == TW_NONE) {
@@ -88,16 +61,9 @@ tw_status tw_pins_resolve(tw_arena *arena, const tw_bound_graph *graph, const tw
     *out_pins = pins;
 
     config_set set = {0};
-    for (size_t n = 0; graph->scopes && n < graph->node_count; n++) {
-        const tw_node *node = &graph->nodes[n];
-        tw_inherited inherited;
+    for (size_t n = 0; graph->scopes && graph->scopes->list.count > 0 && n < graph->node_count; n++) {
         tw_config config = {0};
-        tw_scopes_resolve(graph->scopes, node->scope, &inherited);
-        const char *scope = take_tile(&inherited, node->op, &config);
-        if (inherited.schedule_path && schedule_applies(graph->scopes, inherited.schedule_path, node->op)) {
-            config.schedule = inherited.config.schedule;
-            scope = scope ? scope : inherited.schedule_path;
-        }
+        const char *scope = inherit(graph->scopes, &graph->nodes[n], &config);
         if (!scope)
             continue;
         pins[n] = (tw_pin){.config = intern(&set, arena, &config), .scope = scope};

@@ -11,7 +11,5 @@ typedef struct {
 
 /* One pin a node. */
 tw_status tw_pins_resolve(tw_arena *arena, const tw_bound_graph *graph, const tw_pin **out_pins, tw_error *err);
-/* Whether it has a tile, and not just a matrix size or schedule choices. */
-bool tw_config_has_tile(const tw_config *config);
 
 #endif

@@ -1,113 +1,95 @@
 #include "tiling/tuner/option_space.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tiling/core/arithmetic.h"
 
-typedef enum { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_VEC_AXIS } field_kind;
+#define COLUMN_BYTES 64
 
-#define ALWAYS SIZE_MAX
-#define PART(part, member, kind) #member, offsetof(tw_config, has_##part), offsetof(tw_config, member), kind
-#define SCHEDULE(member, kind) "schedule." #member, ALWAYS, offsetof(tw_config, schedule.member), kind
-#define VEC_AXIS(axis) "vec." #axis, offsetof(tw_config, has_vec), axis, FIELD_VEC_AXIS
-#define MATRIX_SIZE(axis) \
-    "matrix_size." #axis, offsetof(tw_config, has_matrix_size), offsetof(tw_config, matrix_size[axis])
+/* The columns of a space: the cells of every stage that any of its options has. */
+typedef struct {
+    tw_config stages; /* Blank, to stand in where an option lacks one. */
+    const char *names[TW_MAX_PARAMETERS];
+    size_t count;
+} columns;
 
-static const struct field {
-    const char *name;
-    size_t presence; /* The offset of the flag that says whether the config has it. */
-    size_t offset;   /* For a VecTile's entry, its axis. */
-    field_kind kind;
-} fields[] = {
-    {VEC_AXIS(0)},
-    {VEC_AXIS(1)},
-    {VEC_AXIS(2)},
-    {VEC_AXIS(3)},
-    {VEC_AXIS(4)},
-    {VEC_AXIS(5)},
-    {VEC_AXIS(6)},
-    {VEC_AXIS(7)},
-    {PART(cube, cube.m_l0, FIELD_NUMBER)},
-    {PART(cube, cube.m_l1, FIELD_NUMBER)},
-    {PART(cube, cube.k_l0, FIELD_NUMBER)},
-    {PART(cube, cube.k_a_l1, FIELD_NUMBER)},
-    {PART(cube, cube.k_b_l1, FIELD_NUMBER)},
-    {PART(cube, cube.n_l0, FIELD_NUMBER)},
-    {PART(cube, cube.n_l1, FIELD_NUMBER)},
-    {PART(cube, cube.split_k, FIELD_FLAG)},
-    {PART(conv, conv.l1.hin, FIELD_NUMBER)},
-    {PART(conv, conv.l1.hout, FIELD_NUMBER)},
-    {PART(conv, conv.l1.win, FIELD_NUMBER)},
-    {PART(conv, conv.l1.wout, FIELD_NUMBER)},
-    {PART(conv, conv.l1.cin_fmap, FIELD_NUMBER)},
-    {PART(conv, conv.l1.cin_weight, FIELD_NUMBER)},
-    {PART(conv, conv.l1.n, FIELD_NUMBER)},
-    {PART(conv, conv.l1.batch, FIELD_NUMBER)},
-    {PART(conv, conv.l0.h, FIELD_NUMBER)},
-    {PART(conv, conv.l0.w, FIELD_NUMBER)},
-    {PART(conv, conv.l0.k, FIELD_NUMBER)},
-    {PART(conv, conv.l0.n, FIELD_NUMBER)},
-    {PART(dist, dist.row.size, FIELD_NUMBER)},
-    {PART(dist, dist.row.count, FIELD_NUMBER)},
-    {PART(dist, dist.row.tail, FIELD_NUMBER)},
-    {PART(dist, dist.col.size, FIELD_NUMBER)},
-    {PART(dist, dist.col.count, FIELD_NUMBER)},
-    {PART(dist, dist.col.tail, FIELD_NUMBER)},
-    {PART(dist, dist.rank.size, FIELD_NUMBER)},
-    {PART(dist, dist.rank.count, FIELD_NUMBER)},
-    {PART(dist, dist.rank.tail, FIELD_NUMBER)},
-    {PART(dist, dist.rank_id, FIELD_NUMBER)},
-    {MATRIX_SIZE(0)},
-    {MATRIX_SIZE(1)},
-    {MATRIX_SIZE(2)},
-    {SCHEDULE(case_name, FIELD_TEXT)},
-    {SCHEDULE(template_name, FIELD_TEXT)},
-    {SCHEDULE(buffer_depth, FIELD_NUMBER)},
-    {SCHEDULE(block_dim, FIELD_NUMBER)},
-    {SCHEDULE(block_order, FIELD_NUMBER)},
-};
-static_assert(TW_MAX_RANK == 8, "every axis of a VecTile needs a row");
-
-/* A part that the config lacks reads as 0. */
-static tw_setting read_field(const struct field *field, const tw_config *config)
+static tw_setting setting_of(const tw_cell *cell)
 {
-    const char *bytes = (const char *)config;
-    if (field->kind == FIELD_TEXT)
-        return (tw_setting){TW_SETTING_TEXT, .text = bytes + field->offset};
-    int64_t number = 0;
-    if (field->presence == ALWAYS || bytes[field->presence]) {
-        if (field->kind == FIELD_VEC_AXIS)
-            number = field->offset < config->vec.shape.rank ? config->vec.shape.dims[field->offset] : 0;
-        else if (field->kind == FIELD_FLAG)
-            number = bytes[field->offset] != 0;
-        else
-            memcpy(&number, bytes + field->offset, sizeof number);
+    return cell->word ? (tw_setting){TW_SETTING_TEXT, .text = cell->word}
+                      : (tw_setting){TW_SETTING_NUMBER, (double)cell->number};
+}
+
+/* "mL0", or "c1_mL0" in a stage with a name. */
+static const char *column_name(const tw_stage *stage, const tw_cell *cell, char out_name[COLUMN_BYTES])
+{
+    snprintf(out_name, COLUMN_BYTES, "%s%s%s", stage->name, stage->name[0] ? "_" : "", cell->column);
+    return out_name;
+}
+
+static tw_status find_columns(tw_arena *arena, const tw_options *options, columns *out, tw_error *err)
+{
+    /* The schedule's are always there, so that a config with no stages has a row too. */
+    *out = (columns){{1, {tw_stage_blank(TW_UNNAMED(TW_TILE_SCHEDULE))}}};
+    tw_config *all = &out->stages;
+    for (const tw_option *option = options->items; option < options->items + options->count; option++) {
+        for (const tw_stage *stage = option->config.stages; stage < option->config.stages + option->config.count;
+             stage++) {
+            size_t i = 0;
+            while (i < all->count &&
+                   (all->stages[i].kind != stage->kind || strcmp(all->stages[i].name, stage->name) != 0))
+                i++;
+            if (i == TW_MAX_STAGES)
+                return tw_fail(err, TW_UNSUPPORTED, "the options have more than %d stages among them", TW_MAX_STAGES);
+            if (i == all->count)
+                all->stages[all->count++] = tw_stage_blank((tw_stage_id){stage->name, stage->kind});
+        }
     }
-    return (tw_setting){TW_SETTING_NUMBER, (double)number};
+    for (const tw_stage *stage = all->stages; stage < all->stages + all->count; stage++) {
+        tw_cell cells[TW_MAX_CELLS];
+        size_t count = tw_stage_cells(stage, cells);
+        if (out->count + count > TW_MAX_PARAMETERS)
+            return tw_fail(err, TW_UNSUPPORTED, "the options have more than %d fields among them", TW_MAX_PARAMETERS);
+        for (size_t i = 0; i < count; i++) {
+            char name[COLUMN_BYTES];
+            if (!(out->names[out->count++] = tw_arena_strdup(arena, column_name(stage, &cells[i], name))))
+                return tw_fail_memory(err);
+        }
+    }
+    return TW_OK;
+}
+
+static void fill_row(const columns *all, const tw_config *config, tw_setting *row)
+{
+    for (const tw_stage *blank = all->stages.stages; blank < all->stages.stages + all->stages.count; blank++) {
+        const tw_stage *stage = tw_config_find(config, (tw_stage_id){blank->name, blank->kind});
+        tw_cell cells[TW_MAX_CELLS];
+        size_t count = tw_stage_cells(stage ? stage : blank, cells);
+        for (size_t i = 0; i < count; i++)
+            *row++ = setting_of(&cells[i]);
+    }
 }
 
 tw_status tw_option_space_build(tw_arena *arena, const tw_options *options, tw_space *out_space, tw_error *err)
 {
     if (options->count == 0)
         return tw_fail(err, TW_INFEASIBLE, "the workload has no valid config");
+    columns all;
+    TW_TRY(find_columns(arena, options, &all, err));
     double *prior_us = TW_NEW(arena, double, options->count);
-    tw_setting *cells = calloc(options->count, TW_COUNT(fields) * sizeof *cells);
-    if (!prior_us || !cells) {
-        free(cells);
+    tw_setting *rows = calloc(options->count, TW_MAX_PARAMETERS * sizeof *rows);
+    if (!prior_us || !rows) {
+        free(rows);
         return tw_fail_memory(err);
     }
-    const char *columns[TW_COUNT(fields)];
-    for (size_t f = 0; f < TW_COUNT(fields); f++)
-        columns[f] = fields[f].name;
     for (size_t i = 0; i < options->count; i++) {
         prior_us[i] = options->items[i].prediction.time_us;
-        for (size_t f = 0; f < TW_COUNT(fields); f++)
-            cells[i * TW_COUNT(fields) + f] = read_field(&fields[f], &options->items[i].config);
+        fill_row(&all, &options->items[i].config, rows + i * all.count);
     }
-    tw_status status = tw_space_from_rows(arena, columns, TW_COUNT(fields), cells, options->count, out_space, err);
-    free(cells);
+    tw_status status = tw_space_from_rows(arena, all.names, all.count, rows, options->count, out_space, err);
+    free(rows);
     TW_TRY(status);
     if (out_space->table.rows.count != options->count)
         return tw_fail(err, TW_INTERNAL, "the tiler listed one config twice");
@@ -132,15 +114,25 @@ static size_t nearest_level(const tw_parameter *parameter, const tw_setting *val
 
 bool tw_option_space_place(const tw_space *space, const tw_config *config, tw_point *out_point)
 {
-    *out_point = (tw_point){0};
+    tw_setting values[TW_MAX_PARAMETERS];
     bool is_exact = true;
-    for (size_t f = 0; f < TW_COUNT(fields); f++) {
-        size_t index = tw_space_find_parameter(space, fields[f].name);
-        tw_setting value = read_field(&fields[f], config);
-        size_t level = tw_parameter_find(&space->parameters[index], &value);
+    for (size_t p = 0; p < space->parameter_count; p++)
+        values[p] = (tw_setting){space->parameters[p].values[0].kind, .text = ""};
+    for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
+        tw_cell cells[TW_MAX_CELLS];
+        for (size_t i = tw_stage_cells(stage, cells); i-- > 0;) {
+            char name[COLUMN_BYTES];
+            size_t p = tw_space_find_parameter(space, column_name(stage, &cells[i], name));
+            is_exact &= p != TW_NONE;
+            if (p != TW_NONE)
+                values[p] = setting_of(&cells[i]);
+        }
+    }
+    *out_point = (tw_point){0};
+    for (size_t p = 0; p < space->parameter_count; p++) {
+        size_t level = tw_parameter_find(&space->parameters[p], &values[p]);
         is_exact &= level != TW_NONE;
-        out_point->levels[index] =
-            (tw_level)(level != TW_NONE ? level : nearest_level(&space->parameters[index], &value));
+        out_point->levels[p] = (tw_level)(level != TW_NONE ? level : nearest_level(&space->parameters[p], &values[p]));
     }
     return is_exact;
 }

@@ -29,7 +29,7 @@ static bool read_gemm_shape(const char *text, char separator, gemm_shape *out_sh
 
 static void put_cube(tw_import *import, gemm_shape l1, gemm_shape l0)
 {
-    const tw_config config = {.has_cube = true, .cube = {l0.m, l1.m, l0.k, l1.k, l1.k, l0.n, l1.n}};
+    const tw_config config = tw_cube_config(&(tw_cube_tile){l0.m, l1.m, l0.k, l1.k, l1.k, l0.n, l1.n});
     tw_put_config(&import->row, "config", &config);
 }
 

@@ -83,17 +83,17 @@ static tw_status put_tile(tw_table *table, tw_error *err)
         return tw_import_need(import, "order", err);
     int64_t numbers[MAX_NUMBERS];
     size_t count = gather_numbers(table, numbers);
-    tw_config config = {.has_vec = strcasecmp(import->order, "vec") == 0};
-    config.has_cube = !config.has_vec;
-    if (config.has_cube) {
-        TW_TRY(arrange_cube(import, numbers, count, &config.cube, err));
+    tw_stage stage = tw_stage_blank(TW_UNNAMED(strcasecmp(import->order, "vec") == 0 ? TW_TILE_VEC : TW_TILE_CUBE));
+    if (stage.kind == TW_TILE_CUBE) {
+        TW_TRY(arrange_cube(import, numbers, count, &stage.cube, err));
+        tw_stage_settle(&stage);
     } else if (count > 0 && count <= TW_MAX_RANK) {
-        config.vec.shape.rank = count;
-        memcpy(config.vec.shape.dims, numbers, count * sizeof numbers[0]);
+        stage.vec.shape.rank = count;
+        memcpy(stage.vec.shape.dims, numbers, count * sizeof numbers[0]);
     } else {
         return tw_fail(err, TW_INVALID, "a vector tile has 1 to %d numbers, not %zu", TW_MAX_RANK, count);
     }
-    tw_put_config(&import->row, "config", &config);
+    tw_put_stages(&import->row, "config", &stage, 1);
     return TW_OK;
 }
 

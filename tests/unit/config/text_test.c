@@ -182,16 +182,24 @@ static tw_dist_split any_split(tw_random *random)
 static tw_config any_config(tw_random *random)
 {
     int64_t parts = tw_random_int(random, 1, 15);
-    tw_config c = {.has_vec = parts & 1, .has_cube = parts & 2, .has_conv = parts & 4, .has_dist = parts & 8};
-    c.vec.shape.rank = (size_t)tw_random_int(random, 1, TW_MAX_RANK);
-    for (size_t i = 0; i < c.vec.shape.rank; i++)
-        c.vec.shape.dims[i] = any_number(random);
+    tw_stage vec = {.kind = TW_TILE_VEC}, cube = {.kind = TW_TILE_CUBE},
+             conv = tw_stage_blank(TW_UNNAMED(TW_TILE_CONV));
+    vec.vec.shape.rank = (size_t)tw_random_int(random, 1, TW_MAX_RANK);
+    for (size_t i = 0; i < vec.vec.shape.rank; i++)
+        vec.vec.shape.dims[i] = any_number(random);
     tw_dist_split m = any_split(random), k = any_split(random);
-    c.cube = (tw_cube_tile){m.size, m.count, k.size, k.count, m.tail > 99 ? k.count : k.tail, m.tail, 7, k.tail & 1};
-    c.conv.has_l0 = tw_random_int(random, 0, 3) > 0;
-    for (size_t i = 0; i < TW_CONV_L1_FIELDS + (c.conv.has_l0 ? TW_CONV_L0_FIELDS : 0); i++)
-        tw_conv_field_set(&c.conv, i, any_number(random));
-    c.dist = (tw_dist_tile){any_split(random), any_split(random), any_split(random), any_number(random)};
+    cube.cube = (tw_cube_tile){m.size, m.count, k.size, k.count, m.tail > 99 ? k.count : k.tail, m.tail, 7, k.tail & 1};
+    conv.conv.has_l0 = tw_random_int(random, 0, 3) > 0;
+    for (size_t i = 0; i < TW_CONV_L1_FIELDS + (conv.conv.has_l0 ? TW_CONV_L0_FIELDS : 0); i++)
+        tw_conv_field_set(&conv.conv, i, any_number(random));
+    tw_stage dist = {.kind = TW_TILE_DIST,
+                     .dist = {any_split(random), any_split(random), any_split(random), any_number(random)}};
+    const tw_stage *all[] = {&dist, &cube, &vec, &conv};
+    tw_config c = {0};
+    for (size_t i = 0; i < TW_COUNT(all); i++) {
+        if (parts >> i & 1)
+            tw_config_put(&c, all[i]);
+    }
     return c;
 }
 
@@ -203,11 +211,76 @@ START_TEST(reads_back_what_it_writes)
         tw_config config = any_config(&random), read;
         assert_reads_as(printed(tw_config_print, &config), &config);
         assert_reads_as(printed(tw_config_print_whole, &config), &config);
-        tw_config_set_matrix_size(&config, (int64_t[]){round + 1, 2, 3}, (size_t)round % 4);
+        tw_config_put(&config, &(tw_stage){.kind = TW_TILE_MATRIX_SIZE, .matrix_size = {round % 2, 0, round % 3}});
         assert_reads_as(printed(tw_config_print_python, &config), &config);
-        config.schedule = (tw_schedule_choice){"a", "b", round % 3, round % 5, round % 7};
+        tw_config_set_schedule(&config, &(tw_schedule_choice){"a", "b", round % 3, round % 5, round % 7});
         assert_ok(tw_config_read(test_json("%s", printed(print_json, &config)), &read, &err));
         ck_assert_int_eq(tw_config_compare(&read, &config), 0);
+    }
+}
+
+START_TEST(named_stages_read_back_from_every_form)
+{
+    tw_error err;
+    tw_config config, read;
+    assert_ok(tw_config_read(
+        test_json("{'stages': {'v1': {'vec': {'shape': [8, 512]}}, 'c1': {'cube': "
+                  "'set_cube_tile_shapes([16, 16], [64, 64], [32, 32])'}}, 'blocks': {'q': 16, 'kv': 512}}"),
+        &config, &err));
+    const char *json = printed(print_json, &config);
+    ck_assert_str_eq(json,
+                     "{\"blocks\":{\"q\":16,\"kv\":512,\"kv_split\":1},\"stages\":{\"c1\":{\"cube\":{\"m\":[16,16],"
+                     "\"k\":[64,64,64],\"n\":[32,32],\"split_k\":false}},\"v1\":{\"vec\":{\"shape\":[8,512]}}}}");
+    ck_assert_ptr_null(tw_config_vec(&config));
+    assert_reads_as(printed(tw_config_print, &config), &config);
+    assert_reads_as(printed(tw_config_print_python, &config), &config);
+    assert_ok(tw_config_read(test_json("%s", json), &read, &err));
+    ck_assert_int_eq(tw_config_compare(&read, &config), 0);
+}
+
+static const struct {
+    const char *json, *message;
+} bad_stages[] = {
+    {"{'stages': {'1st': {'vec': {'shape': [1]}}}}", "a stage's name is a letter"},
+    {"{'stages': {'a_name_that_is_far_too_long': {'vec': {'shape': [1]}}}}", "up to 18"},
+    {"{'stages': {'a': {'vec': {'shape': [1]}}, 'a': {'vec': {'shape': [2]}}}}", "given twice"},
+    {"{'stages': {'a': {}}}", "has no tile"},
+    {"{'stages': {'a': {'stages': {}}}}", "stages"},
+    {"{'stages': [1]}", "expected an object"},
+    {"'stage: a; VecTile: {1}; stage: b; VecTile: {1}; stage: c; VecTile: {1}; stage: d; VecTile: {1}; "
+     "stage: e; VecTile: {1}; stage: f; VecTile: {1}; stage: g; VecTile: {1}'",
+     "at most 6"},
+};
+
+START_TEST(a_bad_stage_is_refused_with_its_cause)
+{
+    tw_error err;
+    tw_config config;
+    assert_fails(tw_config_read(test_json("%s", bad_stages[_i].json), &config, &err), TW_INVALID,
+                 bad_stages[_i].message);
+}
+
+static bool have_equal_keys(const tw_config *a, const tw_config *b)
+{
+    tw_bytes left = {0}, right = {0};
+    tw_config_key(a, &left);
+    tw_config_key(b, &right);
+    bool are_equal = left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
+    tw_bytes_deinit(&left);
+    tw_bytes_deinit(&right);
+    return are_equal;
+}
+
+START_TEST(order_key_and_json_agree_on_what_is_equal)
+{
+    tw_random random = {5};
+    for (int round = 0; round < 500; round++) {
+        tw_config a = any_config(&random), b = a, other = any_config(&random);
+        tw_config_take(&b, &other, TW_UNNAMED((tw_tile_kind)(round % TW_TILE_KIND_COUNT)));
+        bool are_equal = strcmp(printed(print_json, &a), printed(print_json, &b)) == 0;
+        ck_assert_int_eq(tw_config_compare(&a, &b) == 0, are_equal);
+        ck_assert_int_eq(tw_config_compare(&a, &b) < 0, tw_config_compare(&b, &a) > 0);
+        ck_assert_int_eq(have_equal_keys(&a, &b), are_equal);
     }
 }
 
@@ -267,6 +340,9 @@ TW_SUITE(tile_text)
     tcase_add_loop_test(tests, reads_what_people_type, 0, TW_COUNT(typed));
     tcase_add_loop_test(tests, names_the_place_and_cause_of_a_fault, 0, TW_COUNT(malformed));
     tcase_add_test(tests, reads_back_what_it_writes);
+    tcase_add_test(tests, named_stages_read_back_from_every_form);
+    tcase_add_loop_test(tests, a_bad_stage_is_refused_with_its_cause, 0, TW_COUNT(bad_stages));
+    tcase_add_test(tests, order_key_and_json_agree_on_what_is_equal);
     tcase_add_test(tests, damaged_text_is_read_or_refused_with_a_place);
     tcase_add_test(tests, a_part_of_a_json_config_may_be_text);
     tcase_add_loop_test(tests, names_the_field_of_a_fault_in_json, 0, TW_COUNT(bad_json));

@@ -45,7 +45,8 @@ static const tw_calibration *fitted(results *all)
 
 static tw_correction correction_for(const tw_calibration *calibration, const tw_workload *workload)
 {
-    return tw_calibration_correction(calibration, workload, test_target("Ascend910B1"));
+    tw_tiling_context context = {workload, test_target("Ascend910B1"), .calibration = calibration};
+    return calibration ? calibration->correct(&context) : (tw_correction){.factor = 1};
 }
 
 START_TEST(learns_a_different_factor_for_each_region)
@@ -141,11 +142,11 @@ START_TEST(the_version_follows_the_results)
     results all = {0};
 
     add_results(&all, 1024, 8, 1.5);
-    uint64_t version = tw_calibration_version(fitted(&all));
-    ck_assert_uint_eq(tw_calibration_version(fitted(&all)), version);
+    uint64_t version = fitted(&all)->version;
+    ck_assert_uint_eq(fitted(&all)->version, version);
     add_results(&all, 4096, 1, 1.6);
-    ck_assert_uint_ne(tw_calibration_version(fitted(&all)), version);
-    ck_assert_uint_eq(tw_calibration_version(NULL), 0);
+    ck_assert_uint_ne(fitted(&all)->version, version);
+    ck_assert_uint_ne(version, 0);
 }
 END_TEST
 

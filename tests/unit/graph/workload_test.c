@@ -1,6 +1,7 @@
 #include "server/formats/workload_json.h"
 #include "tests/unit/support/graphs.h"
 #include "tests/unit/support/test.h"
+#include "tiling/kernel/title.h"
 
 #define HALF(shape) "{'shape':[" shape "],'dtype':'float16'}"
 #define NAMED(name, shape) "{'name':'" name "','shape':[" shape "],'dtype':'float16'}"

@@ -35,7 +35,7 @@ START_TEST(search_matches_brute_force_and_covers_the_tensor)
                                 tw_random_int(&r, 1, 120), tw_random_int(&r, 1, 10), _i % 3 ? TW_FLOAT16 : TW_FLOAT32};
     tw_option best = best_of(&collective, &target);
     tw_verdict verdict = {0};
-    ck_assert(tw_dist_check(&collective, &target, &best.config.dist, &verdict));
+    ck_assert(tw_dist_check(&collective, &target, tw_config_dist(&best.config), &verdict));
     ck_assert_str_eq(test_rules(&verdict.warnings), "");
     ck_assert_double_eq_tol(best.prediction.time_us, brute_force_us(&collective, &target), 1e-9);
 }

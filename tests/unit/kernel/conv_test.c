@@ -83,7 +83,7 @@ START_TEST(search_matches_brute_force)
     ck_assert(!options.cut_short);
     ck_assert(options.count == 3 || isinf(best_us[options.count]));
     for (size_t i = 0; i < options.count; i++) {
-        ck_assert(tw_conv_check(&conv, &target, &options.items[i].config.conv, NULL));
+        ck_assert(tw_conv_check(&conv, &target, tw_config_conv(&options.items[i].config), NULL));
         ck_assert_double_eq_tol(options.items[i].prediction.time_us, best_us[i], 1e-9);
     }
 }
@@ -112,7 +112,7 @@ START_TEST(real_layers_get_valid_tiles_that_no_sampled_one_beats)
         ck_assert_double_eq(survey.items[0].prediction.time_us, best.items[0].prediction.time_us);
         for (size_t i = 0; i < survey.count; i++) {
             const tw_prediction *prediction = &survey.items[i].prediction;
-            ck_assert(tw_conv_check(&conv, &target, &survey.items[i].config.conv, NULL));
+            ck_assert(tw_conv_check(&conv, &target, tw_config_conv(&survey.items[i].config), NULL));
             ck_assert(prediction->time_us >= prediction->roofline_us);
             for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++)
                 ck_assert(prediction->buffer_bytes[buffer] <= target.buffer_bytes[buffer]);

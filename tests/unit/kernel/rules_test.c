@@ -61,23 +61,24 @@ static tw_conv conv_of(const cJSON *op)
 /* Checks the one tile of `config`, and replaces it with the nearest valid one. */
 static bool check_and_mend(const cJSON *op, const tw_target *target, tw_config *config, tw_verdict *verdict)
 {
+    tw_stage *stage = config->stages;
     bool valid;
-    if (config->has_cube) {
+    if (stage->kind == TW_TILE_CUBE) {
         tw_matmul matmul = matmul_of(op);
-        valid = tw_cube_check(&matmul, target, &config->cube, verdict);
-        ck_assert(tw_cube_nearest(&matmul, target, &config->cube, &config->cube));
-    } else if (config->has_vec) {
+        valid = tw_cube_check(&matmul, target, &stage->cube, verdict);
+        ck_assert(tw_cube_nearest(&matmul, target, &stage->cube, &stage->cube));
+    } else if (stage->kind == TW_TILE_VEC) {
         tw_vec_problem problem = vec_of(op);
-        valid = tw_vec_check(&problem, target, &config->vec, verdict);
-        ck_assert(tw_vec_nearest(&problem, target, &config->vec, &config->vec));
-    } else if (config->has_conv) {
+        valid = tw_vec_check(&problem, target, &stage->vec, verdict);
+        ck_assert(tw_vec_nearest(&problem, target, &stage->vec, &stage->vec));
+    } else if (stage->kind == TW_TILE_CONV) {
         tw_conv conv = conv_of(op);
-        valid = tw_conv_check(&conv, target, &config->conv, verdict);
-        ck_assert(tw_conv_nearest(&conv, target, &config->conv, &config->conv));
+        valid = tw_conv_check(&conv, target, &stage->conv, verdict);
+        ck_assert(tw_conv_nearest(&conv, target, &stage->conv, &stage->conv));
     } else {
         tw_collective collective = {TW_ALL_REDUCE, 100, 320, 4, TW_FLOAT16};
-        valid = tw_dist_check(&collective, target, &config->dist, verdict);
-        config->dist = tw_dist_nearest(&collective, &config->dist);
+        valid = tw_dist_check(&collective, target, &stage->dist, verdict);
+        stage->dist = tw_dist_nearest(&collective, &stage->dist);
     }
     return valid;
 }
@@ -147,7 +148,7 @@ START_TEST(cube_rules_beyond_the_labelled_cases)
     tw_target target = *test_target("Ascend910B1");
     tw_config config = parsed(cube_cases[_i].tile);
     tw_verdict verdict = {0};
-    bool valid = tw_cube_check(&cube_cases[_i].matmul, &target, &config.cube, &verdict);
+    bool valid = tw_cube_check(&cube_cases[_i].matmul, &target, tw_config_cube(&config), &verdict);
     ck_assert_str_eq(test_rules(&verdict.violations), cube_cases[_i].rules);
     ck_assert(valid == !*cube_cases[_i].rules);
 }
@@ -157,7 +158,7 @@ START_TEST(a_refusal_gives_the_bytes_needed_and_the_bytes_there)
     tw_target target = *test_target("Ascend910B1");
     tw_config config = parsed("[256,256],[256,256],[64,64]");
     tw_verdict verdict = {0};
-    tw_cube_check(&(tw_matmul){SQUARE, HALF}, &target, &config.cube, &verdict);
+    tw_cube_check(&(tw_matmul){SQUARE, HALF}, &target, tw_config_cube(&config), &verdict);
     ck_assert_str_eq(verdict.violations.items[0].detail, "the block of A needs 131072 bytes of L0A, which holds 65536");
 }
 
@@ -167,7 +168,7 @@ START_TEST(batched_nz_operands_need_a_matrix_size)
     tw_config config = {0};
     tw_verdict verdict = {0};
     tw_cube_add_matrix_size(&matmul, &config);
-    ck_assert(!config.has_matrix_size);
+    ck_assert(!tw_config_has(&config, TW_TILE_MATRIX_SIZE));
     matmul.rank = 3;
     tw_cube_check_matrix_size(&matmul, &config, &verdict);
     tw_cube_add_matrix_size(&matmul, &config);
@@ -199,7 +200,7 @@ START_TEST(vec_rules_and_warnings)
     tw_target target = *test_target("Ascend910B1");
     tw_config config = parsed(vec_cases[_i].tile);
     tw_verdict verdict = {0};
-    tw_vec_check(&vec_cases[_i].problem, &target, &config.vec, &verdict);
+    tw_vec_check(&vec_cases[_i].problem, &target, tw_config_vec(&config), &verdict);
     ck_assert_str_eq(test_rules(&verdict.violations), vec_cases[_i].rules);
     ck_assert_str_eq(test_rules(&verdict.warnings), vec_cases[_i].warnings);
 }
@@ -220,10 +221,11 @@ START_TEST(the_nearest_tile_changes_little)
 {
     tw_target target = *test_target("Ascend910B1");
     tw_config config = parsed(repairs[_i].tile), expected = parsed(repairs[_i].nearest);
-    if (config.has_cube)
-        ck_assert(tw_cube_nearest(&(tw_matmul){SQUARE, HALF}, &target, &config.cube, &config.cube));
+    tw_stage *stage = config.stages;
+    if (stage->kind == TW_TILE_CUBE)
+        ck_assert(tw_cube_nearest(&(tw_matmul){SQUARE, HALF}, &target, &stage->cube, &stage->cube));
     else
-        ck_assert(tw_vec_nearest(&(tw_vec_problem){MATRIX}, &target, &config.vec, &config.vec));
+        ck_assert(tw_vec_nearest(&(tw_vec_problem){MATRIX}, &target, &stage->vec, &stage->vec));
     tw_bytes text = {0};
     tw_config_print(&config, &text);
     const char *found = tw_bytes_finish(&text, test_arena);
@@ -271,13 +273,16 @@ START_TEST(the_nearest_tile_to_any_numbers_is_valid)
     const cJSON *op = test_json("%s", ops[_i]);
     tw_random r = {4};
     for (int round = 0; round < 12; round++) {
-        tw_config c = {.has_cube = _i == 0, .has_vec = _i == 1, .has_conv = _i == 2, .conv.has_l0 = round % 4};
-        c.cube = (tw_cube_tile){wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), round % 2};
+        tw_cube_tile cube = {wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), wild(&r), round % 2};
+        tw_vec_tile vec = {0};
         for (int i = 0; i < round % 7; i++)
-            c.vec.shape.dims[c.vec.shape.rank++] = wild(&r);
+            vec.shape.dims[vec.shape.rank++] = wild(&r);
+        tw_conv_tile conv = {.has_l0 = round % 4};
         for (size_t i = 0; i < TW_COUNT(tw_conv_fields); i++)
-            tw_conv_field_set(&c.conv, i, wild(&r));
-        c.dist = (tw_dist_tile){{wild(&r), wild(&r), wild(&r)}, {wild(&r), wild(&r), wild(&r)}, {0}, wild(&r)};
+            tw_conv_field_set(&conv, i, wild(&r));
+        tw_dist_tile dist = {{wild(&r), wild(&r), wild(&r)}, {wild(&r), wild(&r), wild(&r)}, {0}, wild(&r)};
+        tw_config c =
+            (tw_config[]){tw_cube_config(&cube), tw_vec_config(&vec), tw_conv_config(&conv), tw_dist_config(&dist)}[_i];
         tw_verdict verdict = {0};
         check_and_mend(op, &target, &c, &verdict);
         ck_assert(check_and_mend(op, &target, &c, NULL));
@@ -293,15 +298,12 @@ START_TEST(each_part_comes_from_the_nearest_scope_that_sets_it)
     assert_ok(tw_scopes_add(&scopes, test_arena, "ffn/up", &inner, &err));
     assert_fails(tw_scopes_add(&scopes, test_arena, "/ffn/up/", &inner, &err), TW_INVALID, "given twice");
 
-    tw_inherited inherited;
-    tw_scopes_resolve(&scopes, "/ffn/up/bias", &inherited);
-    ck_assert_str_eq(inherited.vec_path, "ffn/up");
-    ck_assert_str_eq(inherited.cube_path, "");
-    ck_assert_ptr_null(inherited.conv_path);
-    tw_config expected = parsed("set_vec_tile_shapes(16, 16); set_cube_tile_shapes(" USUAL ")");
-    ck_assert_int_eq(tw_config_compare(&inherited.config, &expected), 0);
-    tw_scopes_resolve(&scopes, "ffn/upper", &inherited);
-    ck_assert_str_eq(inherited.vec_path, "");
+    const tw_scope *vec = tw_scopes_find(&scopes, "/ffn/up/bias", TW_UNNAMED(TW_TILE_VEC));
+    ck_assert_str_eq(vec->path, "ffn/up");
+    ck_assert_int_eq(tw_config_compare(&vec->config, &inner), 0);
+    ck_assert_str_eq(tw_scopes_find(&scopes, "/ffn/up/bias", TW_UNNAMED(TW_TILE_CUBE))->path, "");
+    ck_assert_ptr_null(tw_scopes_find(&scopes, "/ffn/up/bias", TW_UNNAMED(TW_TILE_CONV)));
+    ck_assert_str_eq(tw_scopes_find(&scopes, "ffn/upper", TW_UNNAMED(TW_TILE_VEC))->path, "");
 }
 
 TW_SUITE(tile_rules)

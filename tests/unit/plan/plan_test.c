@@ -30,7 +30,7 @@ static const pick_case pick_cases[] = {
 static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
     (void)err;
-    double time_us = ((const pick_case *)state)->measured_us[config->vec.shape.dims[0]];
+    double time_us = ((const pick_case *)state)->measured_us[tw_config_vec(config)->shape.dims[0]];
     *out_runs = (tw_runs){time_us != 0, time_us == WRONG, time_us > 0 ? time_us : 0, time_us > 0};
     return TW_OK;
 }
@@ -70,7 +70,7 @@ START_TEST(hardware_outranks_the_model)
     tw_plan plan = plan_with_evidence(*c);
     const tw_kernel_group *group = &plan.groups.items[0];
     ck_assert_int_eq(group->source, c->source);
-    ck_assert_int_eq(group->option.config.vec.shape.dims[0], c->picked);
+    ck_assert_int_eq(tw_config_vec(&group->option.config)->shape.dims[0], c->picked);
     ck_assert_double_eq(plan.totals.time_us, c->time_us);
     bool breaks_a_rule = c->picked > STAND_IN_CONFIGS;
     ck_assert_int_eq(group->verdict != NULL, breaks_a_rule);

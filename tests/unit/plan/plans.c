@@ -2,7 +2,7 @@
 
 tw_config stand_in_config(int64_t number)
 {
-    return (tw_config){.has_vec = true, .vec.shape = {1, {number}}};
+    return tw_vec_config(&(tw_vec_tile){{1, {number}}});
 }
 
 static bool holds(const tw_tiling_context *context, tw_op op, size_t least_nodes)
@@ -25,7 +25,7 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
                           tw_option *out_option, tw_verdict *verdict, tw_error *err)
 {
     (void)arena;
-    int64_t number = config->has_vec ? config->vec.shape.dims[0] : 1;
+    int64_t number = tw_config_has(config, TW_TILE_VEC) ? tw_config_vec(config)->shape.dims[0] : 1;
     if (number > STAND_IN_CONFIGS) {
         tw_verdict_violate(verdict, "stand-in.size", "too large");
         return tw_fail(err, TW_INFEASIBLE, "too large");

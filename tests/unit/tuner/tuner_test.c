@@ -242,11 +242,9 @@ static tw_options made_up_options(void)
     tw_options options = {TW_NEW(test_arena, tw_option, 60), 60};
     for (int i = 0; i < 60; i++) {
         tw_config *config = &options.items[i].config;
-        config->has_vec = true;
-        config->vec.shape.rank = 2;
-        config->vec.shape.dims[0] = 1 << i % 5;
-        config->vec.shape.dims[1] = 16 * (1 + i / 5 % 6);
-        snprintf(config->schedule.template_name, sizeof config->schedule.template_name, "%s", i < 30 ? "" : "other");
+        *config = tw_vec_config(&(tw_vec_tile){{2, {1 << i % 5, 16 * (1 + i / 5 % 6)}}});
+        if (i >= 30)
+            tw_config_set_schedule(config, &(tw_schedule_choice){.template_name = "other"});
         options.items[i].prediction.time_us = 10 + (i + 43) % 60;
     }
     return options;
@@ -320,7 +318,7 @@ START_TEST(places_a_config_at_its_option_or_near_one)
     tw_config config = options.items[38].config;
     ck_assert(tw_option_space_place(&space, &config, &point));
     ck_assert_uint_eq(tw_point_set_find(&space.table, point.levels), 38);
-    config.vec.shape.dims[1] += 3;
+    config.stages[0].vec.shape.dims[1] += 3;
     ck_assert(!tw_option_space_place(&space, &config, &point));
     ck_assert_uint_eq(tw_point_set_find(&space.table, point.levels), 38);
 }

@@ -67,7 +67,7 @@ static piece piece_of(const tw_collective *collective, const tw_target *target, 
 }
 
 static void add_core_work(const tw_collective *collective, const tw_target *target, const piece *p, const pattern *uses,
-                          tw_stage *stage)
+                          tw_timed_stage *stage)
 {
     double size = (double)tw_dtype_bytes(collective->dtype), waves = stage->steps;
     tw_copy copy = {
@@ -105,7 +105,7 @@ tw_prediction tw_collective_predict(const tw_collective *collective, const tw_ta
         .workspace_bytes = reduces ? input_bytes : 0, /* Where the peers' shares land before they are summed. */
     };
     double bytes = (double)input_bytes;
-    tw_stage stage = {
+    tw_timed_stage stage = {
         .unit = TW_UNIT_VECTOR,
         .steps = (double)prediction.waves,
         .traffic = {bytes, bytes * uses.output_size, .moved_bytes = bytes * (uses.loads + uses.stores)},

@@ -39,7 +39,7 @@ static void try_columns(search *s, int64_t columns)
         tile.row = tw_dist_split_of(c->rows, rows);
         tw_prediction prediction = tw_collective_predict(c, s->target, &tile);
         if (prediction.time_us < tw_shortlist_limit_us(&s->shortlist))
-            tw_shortlist_offer(&s->shortlist, &(tw_option){{.has_dist = true, .dist = tile}, .prediction = prediction});
+            tw_shortlist_offer(&s->shortlist, &(tw_option){tw_dist_config(&tile), .prediction = prediction});
     }
 }
 

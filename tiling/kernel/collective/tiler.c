@@ -71,15 +71,15 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 {
     (void)arena;
     tw_collective collective = collective_of(context->workload);
-    if (!TW_RULE(verdict, config->has_dist, "dist.missing",
+    if (!TW_RULE(verdict, tw_config_has(config, TW_TILE_DIST), "dist.missing",
                  "a collective needs a dist tile, and the config has none") ||
-        !tw_dist_check(&collective, context->target, &config->dist, verdict))
+        !tw_dist_check(&collective, context->target, tw_config_dist(config), verdict))
         return tw_verdict_fail(verdict, err);
-    if (tw_config_has(config, TW_PART_SCHEDULE))
+    if (tw_config_has(config, TW_TILE_SCHEDULE))
         tw_verdict_warn(verdict, "dist.unused-choice", "a collective has no schedule choices");
     *out_option = (tw_option){
-        .config = {.has_dist = true, .dist = config->dist},
-        .prediction = tw_collective_predict(&collective, context->target, &config->dist),
+        .config = tw_dist_config(tw_config_dist(config)),
+        .prediction = tw_collective_predict(&collective, context->target, tw_config_dist(config)),
     };
     return TW_OK;
 }
@@ -87,10 +87,11 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
 {
     (void)arena;
-    if (!config->has_dist)
+    if (!tw_config_has(config, TW_TILE_DIST))
         return false;
     tw_collective collective = collective_of(context->workload);
-    *out_config = (tw_config){.has_dist = true, .dist = tw_dist_nearest(&collective, &config->dist)};
+    tw_dist_tile tile = tw_dist_nearest(&collective, tw_config_dist(config));
+    *out_config = tw_dist_config(&tile);
     return true;
 }
 
@@ -100,7 +101,7 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
                       tw_error *err)
 {
     tw_collective c = collective_of(context->workload);
-    const tw_dist_tile *tile = &option->config.dist;
+    const tw_dist_tile *tile = tw_config_dist(&option->config);
     const int64_t values[] = {
         c.rows, c.columns, c.world_size, TRIPLE(tile->row), TRIPLE(tile->col), TRIPLE(tile->rank), tile->rank_id};
     *out_tiling = (tw_tiling){
@@ -117,6 +118,7 @@ const tw_tiler tw_collective_tiler = {
     .ops = (const char *const[]){"AllGather", "AllReduce", "ReduceScatter", "AllToAll", NULL},
     .priority = 100,
     .layout = &layout,
+    .stages = TW_STAGES({"", TW_TILE_DIST}),
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,

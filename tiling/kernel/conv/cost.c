@@ -145,8 +145,8 @@ static tw_traffic traffic_of(const tw_conv_block *b, const loops *l)
 }
 
 /* Large tiles do the least work, and small ones leave most room and overlap best: each side supplies its own. */
-static tw_stage stage_of(const tw_conv_block *b, const tw_conv_tile *small, const int64_t footprint[TW_BUFFER_COUNT],
-                         const tw_conv_tile *large)
+static tw_timed_stage stage_of(const tw_conv_block *b, const tw_conv_tile *small,
+                               const int64_t footprint[TW_BUFFER_COUNT], const tw_conv_tile *large)
 {
     const tw_conv *conv = b->conv;
     const tw_target *target = b->target;
@@ -156,7 +156,7 @@ static tw_stage stage_of(const tw_conv_block *b, const tw_conv_tile *small, cons
     double depth_bytes = depth * (double)tw_dtype_bytes(conv->dtype);
     double macs = b->output_blocks * rows * (double)b->n * depth;
 
-    tw_stage stage = {.unit = TW_UNIT_CUBE, .traffic = traffic_of(b, &l)};
+    tw_timed_stage stage = {.unit = TW_UNIT_CUBE, .traffic = traffic_of(b, &l)};
     stage.steps = (double)b->waves * steps(b->channels, tw_max(small->l1.cin_fmap, small->l1.cin_weight));
     stage.pipe_cycles[TW_PIPE_CUBE] =
         macs / (tw_cube_macs_per_cycle(target, conv->dtype) * c->cube_efficiency) +
@@ -179,7 +179,7 @@ double tw_conv_bound_us(const tw_conv_block *block, const tw_conv_tile *low, con
     tw_conv_footprint(block->conv, low, footprint);
     if (!tw_conv_fits(block->target, footprint, NULL))
         return INFINITY;
-    tw_stage stage = stage_of(block, low, footprint, high);
+    tw_timed_stage stage = stage_of(block, low, footprint, high);
     return tw_launch_us(block->target, TW_UNIT_CUBE, block->cores) + tw_stage_us(block->target, &stage);
 }
 
@@ -188,7 +188,7 @@ tw_prediction tw_conv_predict(const tw_conv *conv, const tw_target *target, cons
     tw_conv_block block = tw_conv_block_of(conv, target, tile->l1.hout, tile->l1.wout, tile->l1.n);
     int64_t footprint[TW_BUFFER_COUNT];
     tw_conv_footprint(conv, tile, footprint);
-    tw_stage stage = stage_of(&block, tile, footprint, tile);
+    tw_timed_stage stage = stage_of(&block, tile, footprint, tile);
     tw_prediction prediction = {
         .basis = TW_BASIS_UNVALIDATED,
         .flops = 2 * output_elements(conv) * (double)(conv->group_cin * tw_conv_taps(conv)),

@@ -258,8 +258,7 @@ static tw_status list_blocks(search *s, tw_arena *arena, candidates *list, tw_er
 
 static void offer(const search *s, const tw_conv_tile *tile, tw_shortlist *shortlist)
 {
-    tw_option option = {.config = {.has_conv = true, .conv = *tile},
-                        .prediction = tw_conv_predict(s->conv, s->target, tile)};
+    tw_option option = {.config = tw_conv_config(tile), .prediction = tw_conv_predict(s->conv, s->target, tile)};
     tw_shortlist_offer(shortlist, &option);
 }
 

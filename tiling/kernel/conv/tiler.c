@@ -121,7 +121,8 @@ static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_
 /* Every tile that we give out has an L0 group, since PyPTO cannot run one without. */
 static tw_config config_of(const tw_conv *conv, const tw_target *target, const tw_conv_tile *tile)
 {
-    return (tw_config){.has_conv = true, .conv = tile->has_l0 ? *tile : tw_conv_complete(conv, target, tile)};
+    tw_conv_tile whole = tile->has_l0 ? *tile : tw_conv_complete(conv, target, tile);
+    return tw_conv_config(&whole);
 }
 
 static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
@@ -130,17 +131,17 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
     (void)arena;
     const tw_target *target = context->target;
     tw_conv conv = conv_of(context->workload);
-    if (!TW_RULE(verdict, config->has_conv, "conv.missing",
+    if (!TW_RULE(verdict, tw_config_has(config, TW_TILE_CONV), "conv.missing",
                  "a convolution needs a conv tile, and the config has none") ||
-        !tw_conv_check(&conv, target, &config->conv, verdict))
+        !tw_conv_check(&conv, target, tw_config_conv(config), verdict))
         return tw_verdict_fail(verdict, err);
-    *out_option = (tw_option){.config = config_of(&conv, target, &config->conv)};
+    *out_option = (tw_option){.config = config_of(&conv, target, tw_config_conv(config))};
     /* On a chip whose L0 buffers hold no block at all, the L1 group alone can pass. */
-    if (!config->conv.has_l0 && !tw_conv_check(&conv, target, &out_option->config.conv, verdict))
+    if (!tw_config_conv(config)->has_l0 && !tw_conv_check(&conv, target, tw_config_conv(&out_option->config), verdict))
         return tw_verdict_fail(verdict, err);
-    if (tw_config_has(config, TW_PART_SCHEDULE))
+    if (tw_config_has(config, TW_TILE_SCHEDULE))
         tw_verdict_warn(verdict, "conv.unused-choice", "a convolution has no schedule choices");
-    out_option->prediction = tw_conv_predict(&conv, target, &out_option->config.conv);
+    out_option->prediction = tw_conv_predict(&conv, target, tw_config_conv(&out_option->config));
     return TW_OK;
 }
 
@@ -149,10 +150,10 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
     (void)arena;
     tw_conv conv = conv_of(context->workload);
     tw_conv_tile tile;
-    if (!config->has_conv || !tw_conv_nearest(&conv, context->target, &config->conv, &tile))
+    if (!tw_config_has(config, TW_TILE_CONV) || !tw_conv_nearest(&conv, context->target, tw_config_conv(config), &tile))
         return false;
     *out_config = config_of(&conv, context->target, &tile);
-    return tw_conv_check(&conv, context->target, &out_config->conv, NULL);
+    return tw_conv_check(&conv, context->target, tw_config_conv(out_config), NULL);
 }
 
 static uint64_t key_of(const tw_workload *workload, const tw_conv *conv)
@@ -168,7 +169,7 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
                       tw_error *err)
 {
     const tw_target *target = context->target;
-    const tw_conv_tile *t = &option->config.conv;
+    const tw_conv_tile *t = tw_config_conv(&option->config);
     tw_conv conv = conv_of(context->workload);
     int64_t bytes[TW_BUFFER_COUNT];
     tw_conv_footprint(&conv, t, bytes);
@@ -213,6 +214,7 @@ const tw_tiler tw_conv_tiler = {
     .ops = (const char *const[]){"Conv", NULL},
     .priority = 100,
     .layout = &layout,
+    .stages = TW_STAGES({"", TW_TILE_CONV}),
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,

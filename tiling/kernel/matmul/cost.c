@@ -129,7 +129,7 @@ static double cycles_at(double bytes, double bytes_per_cycle)
 }
 
 /* A pipe idles while the first block's operands arrive, and while the last one is multiplied and stored. */
-static void set_idle_cycles(tw_stage *stage, double first_load, double last_multiply, double last_store)
+static void set_idle_cycles(tw_timed_stage *stage, double first_load, double last_multiply, double last_store)
 {
     double load = stage->is_serial[TW_PIPE_MTE2] ? 0 : first_load;
 
@@ -141,7 +141,7 @@ static void set_idle_cycles(tw_stage *stage, double first_load, double last_mult
 }
 
 static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, const task_set *tasks,
-                          tw_stage *stage)
+                          tw_timed_stage *stage)
 {
     const tw_target *target = blocks->target;
     const tw_coefficients *all = tw_coefficients_of(target);
@@ -170,7 +170,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
 }
 
 /* The vector cores add up float32 pieces. Integer ones add themselves atomically, to an output zeroed beforehand. */
-static tw_stage sum_stage(const tw_matmul_blocks *blocks, double pieces)
+static tw_timed_stage sum_stage(const tw_matmul_blocks *blocks, double pieces)
 {
     const double tile_elements = 4096;
     const tw_target *target = blocks->target;
@@ -188,17 +188,17 @@ static tw_stage sum_stage(const tw_matmul_blocks *blocks, double pieces)
         .vector_cycles = loads * tw_instruction_cycles(target, TW_INSTRUCTION_ADD, TW_FLOAT32, 1, tile),
         .buffer_depth = 1,
     };
-    tw_stage stage = tw_vector_stage(target, &group);
+    tw_timed_stage stage = tw_vector_stage(target, &group);
 
     stage.traffic.moved_bytes = (loads + 1) * elements * TW_ACCUMULATOR_BYTES;
     return stage;
 }
 
-size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_stage out_stages[2])
+size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_timed_stage out_stages[2])
 {
     task_set tasks = tasks_of(blocks, depths);
 
-    out_stages[0] = (tw_stage){.unit = TW_UNIT_CUBE, .steps = INFINITY};
+    out_stages[0] = (tw_timed_stage){.unit = TW_UNIT_CUBE, .steps = INFINITY};
     if (blocks->count == 0)
         return 1;
     product_stage(blocks, depths, &tasks, &out_stages[0]);
@@ -211,7 +211,7 @@ size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *
 double tw_matmul_time_us(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths)
 {
     const tw_target *target = blocks->target;
-    tw_stage stages[2];
+    tw_timed_stage stages[2];
     size_t count = tw_matmul_stages(blocks, depths, stages);
     double time_us = tw_launch_us(target, TW_UNIT_CUBE, 0) + tw_stage_us(target, &stages[0]);
 
@@ -293,7 +293,7 @@ tw_prediction tw_matmul_predict(const tw_matmul_run *run)
         .waves = tw_saturated(tasks_of(&run->blocks, &run->depths).waves),
         .workspace_bytes = keeps_pieces ? tw_saturated(output_bytes(matmul) * (double)run->pieces) : 0,
     };
-    tw_stage stages[2];
+    tw_timed_stage stages[2];
     size_t stage_count = tw_matmul_stages(&run->blocks, &run->depths, stages);
 
     for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++)

@@ -92,7 +92,7 @@ typedef struct {
 tw_matmul_run tw_matmul_run_of(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                                const tw_schedule_choice *choice);
 /* The product, then the sum of split-K's pieces if there is one. Returns how many stages it wrote. */
-size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_stage out_stages[2]);
+size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_timed_stage out_stages[2]);
 tw_prediction tw_matmul_predict(const tw_matmul_run *run);
 
 #endif

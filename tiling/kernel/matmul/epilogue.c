@@ -15,7 +15,7 @@ const tw_handover_info tw_handovers[TW_HANDOVER_COUNT] = {
 
 /* Slabs this large already hide their fixed costs; a row this long is whole UB blocks in every type. */
 enum { MAX_SLAB_ELEMENTS = 8192, ROW_STEP = 32 };
-static_assert(TW_MAX_STAGES <= TW_MAX_TAIL_STAGES, "any tail can be costed");
+static_assert(TW_MAX_TIMED_STAGES <= TW_MAX_TAIL_STAGES, "any tail can be costed");
 
 static const tw_node *producer_of(const tw_bound_graph *graph, size_t value)
 {
@@ -188,12 +188,13 @@ static tw_status try_slab(tw_epilogue *epilogue, const tw_shape *shape, const tw
     slab->shape = *shape;
     *out_slab = slab;
 
-    tw_config config = {.has_vec = true, .vec = {*shape}, .schedule.buffer_depth = 2};
+    tw_config config = tw_vec_config(&(tw_vec_tile){*shape});
+    tw_config_set_schedule(&config, &(tw_schedule_choice){.buffer_depth = 2});
     const tw_variant *variant;
     tw_status status = tw_scheduler_resolve(&epilogue->scheduler, &config, &variant, NULL, err);
     if (status != TW_OK)
         return status == TW_INFEASIBLE ? TW_OK : status;
-    tw_stage stages[TW_MAX_STAGES];
+    tw_timed_stage stages[TW_MAX_TIMED_STAGES];
     int64_t cores;
     slab->stage_count = tw_schedule_stages(epilogue->target, &variant->schedule, stages, &cores);
     slab->stages = tw_arena_copy(epilogue->arena, stages, slab->stage_count, sizeof *stages);
@@ -253,7 +254,7 @@ static double share_of(const tw_epilogue *epilogue, const tw_matmul_run *run, co
                        const tw_handover *handover)
 {
     const tw_shape *slab = &handover->slab.shape;
-    int64_t columns = tw_min(config->cube.n_l0, epilogue->matmul.n);
+    int64_t columns = tw_min(tw_config_cube(config)->n_l0, epilogue->matmul.n);
     int64_t slab_elements = tw_shape_product(slab, 0, slab->rank - 1) * tw_min(last_extent(slab), columns);
     double blocks = ceil(run->blocks.count / (double)run->blocks.cores);
 
@@ -265,7 +266,8 @@ tw_prediction tw_epilogue_predict(const tw_epilogue *epilogue, const tw_config *
 {
     const tw_bound_graph *head = &epilogue->head.graph;
     const tw_slab *slab = &handover->slab;
-    tw_matmul_run run = tw_matmul_run_of(&epilogue->matmul, epilogue->target, &config->cube, &config->schedule);
+    tw_matmul_run run =
+        tw_matmul_run_of(&epilogue->matmul, epilogue->target, tw_config_cube(config), tw_config_schedule(config));
     int64_t copies = tw_handovers[handover->kind].copies, workspace_bytes = slab->prediction.workspace_bytes;
     tw_prediction prediction =
         copies > 0 ? tw_epilogue_predict_ub(&run, slab->stages, share_of(epilogue, &run, config, handover), copies)

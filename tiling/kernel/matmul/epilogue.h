@@ -20,7 +20,7 @@ extern const tw_handover_info tw_handovers[TW_HANDOVER_COUNT];
 /* What the scheduler makes of the tail with one tile. */
 typedef struct {
     tw_shape shape;
-    const tw_stage *stages; /* NULL if the tile does not fit. */
+    const tw_timed_stage *stages; /* NULL if the tile does not fit. */
     size_t stage_count;
     tw_prediction prediction;
 } tw_slab;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* No public measurement covers a kernel that uses both kinds of core. */
-static void finish(const tw_matmul_run *run, const tw_stage *stages, size_t count, tw_prediction *prediction)
+static void finish(const tw_matmul_run *run, const tw_timed_stage *stages, size_t count, tw_prediction *prediction)
 {
     const tw_target *target = run->blocks.target;
     prediction->basis = TW_BASIS_UNVALIDATED;
@@ -13,7 +13,7 @@ static void finish(const tw_matmul_run *run, const tw_stage *stages, size_t coun
 }
 
 /* To the cube's pipeline, the vector cores are one more pipe, which starts a block late and ends a block late. */
-static void append_pipe(tw_stage *stage, double cycles, double waves, int64_t copies)
+static void append_pipe(tw_timed_stage *stage, double cycles, double waves, int64_t copies)
 {
     double longest = 0;
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
@@ -26,10 +26,10 @@ static void append_pipe(tw_stage *stage, double cycles, double waves, int64_t co
 }
 
 /* What the vector cores do with the memory system to themselves. */
-static tw_stage vector_side(const tw_stage *tail, double share, double product_bytes)
+static tw_timed_stage vector_side(const tw_timed_stage *tail, double share, double product_bytes)
 {
     double loaded_bytes = tail->traffic.moved_bytes - tail->traffic.written_bytes;
-    tw_stage side = *tail;
+    tw_timed_stage side = *tail;
 
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
         side.pipe_cycles[pipe] *= share;
@@ -39,11 +39,11 @@ static tw_stage vector_side(const tw_stage *tail, double share, double product_b
     return side;
 }
 
-tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_stage *tail, double share, int64_t copies)
+tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_timed_stage *tail, double share, int64_t copies)
 {
     const tw_target *target = run->blocks.target;
     tw_prediction prediction = tw_matmul_predict(run);
-    tw_stage stages[2];
+    tw_timed_stage stages[2];
 
     (void)tw_matmul_stages(&run->blocks, &run->depths, stages);
     /* Both kinds of core share L2 and HBM, so their traffic is added up, less the product's way out and back in. */
@@ -53,7 +53,7 @@ tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_stage *t
     traffic->moved_bytes += tail->traffic.moved_bytes - 2 * product_bytes;
     traffic->written_bytes = tail->traffic.written_bytes;
 
-    tw_stage side = vector_side(tail, share, product_bytes);
+    tw_timed_stage side = vector_side(tail, share, product_bytes);
     append_pipe(&stages[0], tw_stage_us(target, &side) * target->clock_mhz, (double)prediction.waves, copies);
     finish(run, stages, 1, &prediction);
     prediction.pipe_us[TW_PIPE_VECTOR] = side.pipe_cycles[TW_PIPE_VECTOR] / target->clock_mhz;
@@ -61,10 +61,10 @@ tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_stage *t
     return prediction;
 }
 
-tw_prediction tw_epilogue_predict_gm(const tw_matmul_run *run, const tw_stage *tail, size_t tail_count)
+tw_prediction tw_epilogue_predict_gm(const tw_matmul_run *run, const tw_timed_stage *tail, size_t tail_count)
 {
     tw_prediction prediction = tw_matmul_predict(run);
-    tw_stage stages[2 + TW_MAX_TAIL_STAGES];
+    tw_timed_stage stages[2 + TW_MAX_TAIL_STAGES];
     size_t count = tw_matmul_stages(&run->blocks, &run->depths, stages);
 
     assert(tail_count <= TW_MAX_TAIL_STAGES);

@@ -10,8 +10,9 @@
  * Each block goes from L0C into one of `copies` buffers in UB. `tail` is the work after the matmul as a kernel of its
  * own; here the busiest vector core does `share` times what it does there, and does not load the product.
  */
-tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_stage *tail, double share, int64_t copies);
+tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_timed_stage *tail, double share,
+                                     int64_t copies);
 /* The whole product goes to device memory, and the tail's stages follow the matmul's after a barrier. */
-tw_prediction tw_epilogue_predict_gm(const tw_matmul_run *run, const tw_stage *tail, size_t tail_count);
+tw_prediction tw_epilogue_predict_gm(const tw_matmul_run *run, const tw_timed_stage *tail, size_t tail_count);
 
 #endif

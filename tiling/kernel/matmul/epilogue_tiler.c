@@ -40,6 +40,14 @@ static void set_names(tw_schedule_choice *choice, const char *case_name, const c
     snprintf(choice->template_name, sizeof choice->template_name, "%s", template_name);
 }
 
+static void name_in_config(tw_config *config, const char *case_name, const char *template_name)
+{
+    tw_schedule_choice choice = *tw_config_schedule(config);
+
+    set_names(&choice, case_name, template_name);
+    tw_config_set_schedule(config, &choice);
+}
+
 /* The first hand-over that the config's names and tile allow. If there is none, the verdict is on the last. */
 static tw_status resolve(tw_epilogue *epilogue, const tw_config *config, tw_handover *out_handover, tw_verdict *verdict,
                          tw_error *err)
@@ -49,9 +57,9 @@ static tw_status resolve(tw_epilogue *epilogue, const tw_config *config, tw_hand
     *out_handover = (tw_handover){0};
 
     for (tw_handover_kind kind = 0; kind < TW_HANDOVER_COUNT; kind++) {
-        if (!allows(&config->schedule, kind))
+        if (!allows(tw_config_schedule(config), kind))
             continue;
-        tw_status status = tw_epilogue_hand_over(epilogue, &config->cube, kind, out_handover, NULL, err);
+        tw_status status = tw_epilogue_hand_over(epilogue, tw_config_cube(config), kind, out_handover, NULL, err);
         if (status != TW_INFEASIBLE)
             return status;
         last = kind;
@@ -59,7 +67,7 @@ static tw_status resolve(tw_epilogue *epilogue, const tw_config *config, tw_hand
     tw_verdict own = {0};
     verdict = verdict ? verdict : &own;
     if (last != TW_HANDOVER_COUNT)
-        return tw_epilogue_hand_over(epilogue, &config->cube, last, out_handover, verdict, err);
+        return tw_epilogue_hand_over(epilogue, tw_config_cube(config), last, out_handover, verdict, err);
     tw_verdict_violate(verdict, "epilogue.choice",
                        "the cases are \"ub_handover\", with the templates \"double_buffer\" and \"single_buffer\", "
                        "and \"gm_handover\", with none");
@@ -72,10 +80,10 @@ static tw_status add_handover(tw_epilogue *epilogue, const tw_handover *handover
     const tw_handover_info *info = &tw_handovers[handover->kind];
     tw_handover usual;
 
-    set_names(&option->config.schedule, "", "");
+    name_in_config(&option->config, "", "");
     TW_TRY(resolve(epilogue, &option->config, &usual, NULL, err));
     if (usual.kind != handover->kind)
-        set_names(&option->config.schedule, info->case_name, info->template_name);
+        name_in_config(&option->config, info->case_name, info->template_name);
     set_names(&option->schedule, info->case_name, info->template_name);
     option->prediction = tw_epilogue_predict(epilogue, &option->config, handover);
     return TW_OK;
@@ -87,7 +95,7 @@ static tw_status offer_all(tw_epilogue *epilogue, const tw_option *cube, tw_shor
     for (tw_handover_kind kind = 0; kind < TW_HANDOVER_COUNT; kind++) {
         tw_option option = *cube;
         tw_handover handover;
-        tw_status status = tw_epilogue_hand_over(epilogue, &cube->config.cube, kind, &handover, NULL, err);
+        tw_status status = tw_epilogue_hand_over(epilogue, tw_config_cube(&cube->config), kind, &handover, NULL, err);
         if (status == TW_INFEASIBLE)
             continue;
         TW_TRY(status);
@@ -109,7 +117,8 @@ static tw_status find_best(tw_epilogue *epilogue, size_t limit, tw_shortlist *sh
     shortlist->options.cut_short = cubes.cut_short;
     if (shortlist->options.count > 0)
         return TW_OK;
-    return resolve(epilogue, &(tw_config){.cube = cubes.items[0].config.cube}, &handover, NULL, err);
+    tw_config bare = tw_cube_config(tw_config_cube(&cubes.items[0].config));
+    return resolve(epilogue, &bare, &handover, NULL, err);
 }
 
 static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
@@ -157,7 +166,7 @@ static tw_config cube_config(const tw_config *config)
 {
     tw_config cube = *config;
 
-    set_names(&cube.schedule, TW_MATMUL_VIEWS_CASE, "");
+    name_in_config(&cube, TW_MATMUL_VIEWS_CASE, "");
     return cube;
 }
 
@@ -184,10 +193,10 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
     if (tw_epilogue_split(context, arena, &epilogue, &err) != TW_OK ||
         !tw_matmul_nearest(&epilogue.matmul, context->target, config, out_config))
         return false;
-    set_names(&out_config->schedule, config->schedule.case_name, config->schedule.template_name);
+    name_in_config(out_config, tw_config_schedule(config)->case_name, tw_config_schedule(config)->template_name);
     if (resolve(&epilogue, out_config, &handover, NULL, &err) == TW_OK)
         return true;
-    set_names(&out_config->schedule, "", "");
+    name_in_config(out_config, "", "");
     return resolve(&epilogue, out_config, &handover, NULL, &err) == TW_OK;
 }
 
@@ -242,10 +251,12 @@ const tw_tiler tw_matmul_epilogue_tiler = {
     .ops = ops,
     .priority = 60,
     .layout = &layout,
+    .stages = tw_matmul_stage_ids,
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,
     .nearest = nearest,
     .survey = survey,
+    .trim = tw_matmul_trim,
     .emit = emit,
 };

@@ -30,10 +30,10 @@ static bool needs_views(const tw_matmul *matmul)
 /* A tile, with what else the operator needs. */
 static tw_config config_of(const tw_matmul *matmul, const tw_cube_tile *tile)
 {
-    tw_config config = {.has_cube = true, .cube = *tile};
+    tw_config config = tw_cube_config(tile);
 
     if (needs_views(matmul))
-        strcpy(config.schedule.case_name, TW_MATMUL_VIEWS_CASE);
+        tw_config_set_schedule(&config, &(tw_schedule_choice){TW_MATMUL_VIEWS_CASE});
     tw_cube_add_matrix_size(matmul, &config);
     return config;
 }
@@ -42,7 +42,7 @@ static tw_option option_of(const tw_config *config, const tw_matmul_run *run)
 {
     tw_option option = {.config = *config, .schedule = run->schedule, .prediction = tw_matmul_predict(run)};
 
-    memcpy(option.schedule.case_name, config->schedule.case_name, sizeof option.schedule.case_name);
+    memcpy(option.schedule.case_name, tw_config_schedule(config)->case_name, sizeof option.schedule.case_name);
     return option;
 }
 
@@ -71,7 +71,7 @@ static tw_status options_of(const tw_matmul *matmul, const tw_target *target, tw
         return tw_fail(err, TW_INFEASIBLE, "this platform's buffers cannot hold one fractal of each operand");
     for (size_t i = 0; i < picks->count; i++) {
         tw_config config = config_of(matmul, &picks->items[i].tile);
-        tw_matmul_run run = tw_matmul_run_of(matmul, target, &config.cube, &config.schedule);
+        tw_matmul_run run = tw_matmul_run_of(matmul, target, tw_config_cube(&config), tw_config_schedule(&config));
         items[i] = option_of(&config, &run);
     }
     *out_options = (tw_options){items, picks->count, picks->cut_short};
@@ -117,17 +117,18 @@ static bool check_choices(const tw_target *target, const tw_schedule_choice *cho
 
 static bool check_rules(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_verdict *verdict)
 {
-    tw_matmul view = has_views(&config->schedule) ? tw_matmul_view(matmul) : *matmul;
+    tw_matmul view = has_views(tw_config_schedule(config)) ? tw_matmul_view(matmul) : *matmul;
 
-    if (!TW_RULE(verdict, config->has_cube, "cube.missing", "a matmul needs a cube tile, and the config has none"))
+    if (!TW_RULE(verdict, tw_config_has(config, TW_TILE_CUBE), "cube.missing",
+                 "a matmul needs a cube tile, and the config has none"))
         return false;
-    bool valid = tw_cube_check(&view, target, &config->cube, verdict);
-    return check_choices(target, &config->schedule, verdict) && valid;
+    bool valid = tw_cube_check(&view, target, tw_config_cube(config), verdict);
+    return check_choices(target, tw_config_schedule(config), verdict) && valid;
 }
 
 static void add_warnings(const tw_matmul *matmul, const tw_config *config, tw_verdict *verdict)
 {
-    const tw_schedule_choice *choice = &config->schedule;
+    const tw_schedule_choice *choice = tw_config_schedule(config);
 
     tw_cube_check_matrix_size(matmul, config, verdict);
     if (needs_views(matmul))
@@ -142,13 +143,13 @@ static void add_warnings(const tw_matmul *matmul, const tw_config *config, tw_ve
 
 static tw_config matmul_parts(const tw_matmul *matmul, const tw_config *config)
 {
-    tw_config parts = config_of(matmul, &config->cube);
+    tw_config parts = config_of(matmul, tw_config_cube(config));
+    tw_schedule_choice choice = *tw_config_schedule(config);
 
-    parts.has_matrix_size = config->has_matrix_size;
-    memcpy(parts.matrix_size, config->matrix_size, sizeof parts.matrix_size);
-    parts.schedule.buffer_depth = config->schedule.buffer_depth;
-    parts.schedule.block_dim = config->schedule.block_dim;
-    parts.schedule.block_order = config->schedule.block_order;
+    memcpy(choice.case_name, tw_config_schedule(&parts)->case_name, sizeof choice.case_name);
+    choice.template_name[0] = '\0';
+    tw_config_set_schedule(&parts, &choice);
+    tw_config_take(&parts, config, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
     return parts;
 }
 
@@ -157,7 +158,7 @@ tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, c
 {
     if (!check_rules(matmul, target, config, verdict))
         return tw_verdict_fail(verdict, err);
-    tw_matmul_run run = tw_matmul_run_of(matmul, target, &config->cube, &config->schedule);
+    tw_matmul_run run = tw_matmul_run_of(matmul, target, tw_config_cube(config), tw_config_schedule(config));
     if (!TW_RULE(verdict, run.buffer_bytes[TW_L1] <= target->buffer_bytes[TW_L1], "cube.buffer-depth",
                  "double buffering the loads needs %" PRId64 " bytes of L1, which holds %" PRId64,
                  run.buffer_bytes[TW_L1], target->buffer_bytes[TW_L1]))
@@ -171,17 +172,36 @@ tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, c
 bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config, tw_config *out_config)
 {
     tw_matmul view = tw_matmul_view(matmul);
-    tw_config nearest = matmul_parts(matmul, config);
-    tw_schedule_choice *choice = &nearest.schedule;
+    tw_cube_tile tile;
     tw_option option;
     tw_error err;
 
-    if (!config->has_cube || !tw_cube_nearest(&view, target, &config->cube, &nearest.cube))
+    if (!tw_config_has(config, TW_TILE_CUBE) || !tw_cube_nearest(&view, target, tw_config_cube(config), &tile))
         return false;
-    choice->block_dim = tw_max(tw_min(choice->block_dim, target->cube_cores), 0);
-    choice->block_order = tw_max(choice->block_order, 0);
+    tw_config nearest = matmul_parts(matmul, config);
+    tw_schedule_choice choice = *tw_config_schedule(&nearest);
+    choice.block_dim = tw_max(tw_min(choice.block_dim, target->cube_cores), 0);
+    choice.block_order = tw_max(choice.block_order, 0);
+    tw_config_set_cube(&nearest, &tile);
+    tw_config_set_schedule(&nearest, &choice);
     if (tw_matmul_evaluate(matmul, target, &nearest, &option, NULL, &err) != TW_OK)
-        choice->buffer_depth = 0;
+        choice.buffer_depth = 0;
+    tw_config_set_schedule(&nearest, &choice);
     *out_config = nearest;
     return true;
+}
+
+const tw_stage_id tw_matmul_stage_ids[] = {
+    {"", TW_TILE_CUBE}, {"", TW_TILE_MATRIX_SIZE}, {"", TW_TILE_SCHEDULE}, {NULL}};
+
+void tw_matmul_trim(const tw_tiling_context *context, tw_config *config)
+{
+    tw_matmul matmul = {0};
+
+    (void)tw_workload_matmul(context->workload, &matmul);
+    tw_cube_tile tile = tw_cube_trim(&matmul, tw_config_cube(config));
+    tw_config_set_cube(config, &tile);
+    /* PyPTO reads the matrix size only where it needs one, and then it is the operands' own. */
+    tw_config_remove(config, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
+    tw_cube_add_matrix_size(&matmul, config);
 }

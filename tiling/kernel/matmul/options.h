@@ -21,5 +21,8 @@ tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, c
                              tw_option *out_option, tw_verdict *verdict, tw_error *err);
 bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config,
                        tw_config *out_config);
+/* The `stages` and `trim` of a tiler whose lead node is a matmul. */
+extern const tw_stage_id tw_matmul_stage_ids[];
+void tw_matmul_trim(const tw_tiling_context *context, tw_config *config);
 
 #endif

@@ -108,15 +108,14 @@ bool tw_cube_check_split_k(const tw_matmul *matmul, tw_verdict *verdict)
 static bool lacks_matrix_size(const tw_matmul *matmul, const tw_config *config)
 {
     bool has_nz = matmul->a_format == TW_FORMAT_NZ || matmul->b_format == TW_FORMAT_NZ;
-    return has_nz && matmul->rank > 2 && !config->has_matrix_size;
+    return has_nz && matmul->rank > 2 && !tw_config_has(config, TW_TILE_MATRIX_SIZE);
 }
 
 void tw_cube_add_matrix_size(const tw_matmul *matmul, tw_config *config)
 {
-    if (!lacks_matrix_size(matmul, config))
-        return;
-    config->has_matrix_size = true;
-    memcpy(config->matrix_size, (int64_t[]){matmul->m, matmul->k, matmul->n}, sizeof config->matrix_size);
+    if (lacks_matrix_size(matmul, config))
+        tw_config_put(config,
+                      &(tw_stage){.kind = TW_TILE_MATRIX_SIZE, .matrix_size = {matmul->m, matmul->k, matmul->n}});
 }
 
 void tw_cube_check_matrix_size(const tw_matmul *matmul, const tw_config *config, tw_verdict *verdict)
@@ -275,4 +274,25 @@ bool tw_cube_nearest(const tw_matmul *matmul, const tw_target *target, const tw_
         return false;
     *out_tile = tile_of(&r, values);
     return true;
+}
+
+/* A size that covers its extent has one spelling: the least multiple of `step` that does. */
+static int64_t trim(int64_t size, int64_t extent, int64_t step)
+{
+    return size < extent ? size : tw_round_up(tw_max(extent, 1), step);
+}
+
+tw_cube_tile tw_cube_trim(const tw_matmul *matmul, const tw_cube_tile *tile)
+{
+    tw_cube_steps steps = tw_cube_alignment(matmul);
+    tw_cube_tile t = *tile;
+    t.m_l0 = trim(t.m_l0, matmul->m, tw_max(steps.m, FRACTAL_ROWS));
+    t.k_l0 = trim(t.k_l0, matmul->k, steps.k);
+    t.n_l0 = trim(t.n_l0, matmul->n, steps.n);
+    t.m_l1 = trim(t.m_l1, matmul->m, t.m_l0);
+    t.k_a_l1 = trim(t.k_a_l1, matmul->k, t.k_l0);
+    t.k_b_l1 = trim(t.k_b_l1, matmul->k, t.k_l0);
+    t.n_l1 = trim(t.n_l1, matmul->n, t.n_l0);
+    t.split_k = t.split_k && tw_min(t.k_a_l1, t.k_b_l1) < matmul->k;
+    return t;
 }

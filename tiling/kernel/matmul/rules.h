@@ -29,5 +29,7 @@ void tw_cube_footprint(const tw_matmul *matmul, const tw_cube_tile *tile, int64_
 /* The valid tile nearest to `tile`. False if the operator has none. */
 bool tw_cube_nearest(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                      tw_cube_tile *out_tile);
+/* A valid tile with no size past the aligned extent that it cuts, and split-K only if that cuts K. */
+tw_cube_tile tw_cube_trim(const tw_matmul *matmul, const tw_cube_tile *tile);
 
 #endif

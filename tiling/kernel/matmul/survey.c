@@ -76,8 +76,8 @@ static int compare_picks(const void *left, const void *right)
 
     if (a->time_us != b->time_us)
         return a->time_us < b->time_us ? -1 : 1;
-    return tw_config_compare(&(tw_config){.has_cube = true, .cube = a->tile},
-                             &(tw_config){.has_cube = true, .cube = b->tile});
+    return tw_stage_compare(&(tw_stage){.kind = TW_TILE_CUBE, .cube = a->tile},
+                            &(tw_stage){.kind = TW_TILE_CUBE, .cube = b->tile});
 }
 
 static size_t sort_distinct(tw_matmul_pick *picks, size_t count)

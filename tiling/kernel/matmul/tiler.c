@@ -119,8 +119,8 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
                       tw_error *err)
 {
     tw_matmul matmul = matmul_of(context);
-    const tw_cube_tile *tile = &option->config.cube;
-    tw_matmul_run run = tw_matmul_run_of(&matmul, context->target, tile, &option->config.schedule);
+    const tw_cube_tile *tile = tw_config_cube(&option->config);
+    tw_matmul_run run = tw_matmul_run_of(&matmul, context->target, tile, tw_config_schedule(&option->config));
     const int64_t values[] = {
         matmul.batch,
         matmul.m,
@@ -155,10 +155,12 @@ const tw_tiler tw_matmul_tiler = {
     .ops = ops,
     .priority = 50,
     .layout = &layout,
+    .stages = tw_matmul_stage_ids,
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,
     .nearest = nearest,
     .survey = survey,
+    .trim = tw_matmul_trim,
     .emit = emit,
 };

@@ -32,13 +32,13 @@ static double index_rounds(const tw_stitch_tile *tile, int64_t threads_an_index)
     return (double)rounds;
 }
 
-static void add_copies(const tw_target *target, tw_stage *stage, tw_pipe pipe, double count, double bytes)
+static void add_copies(const tw_target *target, tw_timed_stage *stage, tw_pipe pipe, double count, double bytes)
 {
     tw_copy copy = {.count = count, .bytes = bytes, .row_bytes = bytes, .is_store = pipe == TW_PIPE_MTE3};
     stage->pipe_cycles[pipe] += tw_copy_cycles(target, TW_UNIT_VECTOR, &copy);
 }
 
-static void cost_scatter(const tw_target *target, const tw_stitch_tile *tile, double live_share, tw_stage *stage)
+static void cost_scatter(const tw_target *target, const tw_stitch_tile *tile, double live_share, tw_timed_stage *stage)
 {
     double positions = (double)tile->scatter.size, live = positions * live_share;
     double slice_bytes = (double)(tile->slice_size * tile->slice_type);
@@ -59,10 +59,10 @@ static void cost_scatter(const tw_target *target, const tw_stitch_tile *tile, do
 }
 
 /* Gives how many stages run: one, with no work, if there is nothing to copy. */
-static size_t describe(const tw_target *target, const tw_stitch_tile *tile, tw_stage stages[TW_STITCH_PHASES])
+static size_t describe(const tw_target *target, const tw_stitch_tile *tile, tw_timed_stage stages[TW_STITCH_PHASES])
 {
     for (size_t i = 0; i < TW_STITCH_PHASES; i++)
-        stages[i] = (tw_stage){.unit = TW_UNIT_VECTOR, .steps = 1};
+        stages[i] = (tw_timed_stage){.unit = TW_UNIT_VECTOR, .steps = 1};
     if (tile->scatter.count == 0)
         return 1;
     double indices = (double)tile->total_tensor_sum, rows = (double)(tile->max_index + 1),
@@ -99,14 +99,14 @@ void tw_stitch_predict(const tw_target *target, const tw_stitch_tile *tile, tw_p
     };
     if (tw_stitch_is_simd(tile))
         out_prediction->buffer_bytes[TW_UB] += tile->indices_buffer_size + tile->ub_factor * tile->slice_type;
-    tw_stage stages[TW_STITCH_PHASES];
+    tw_timed_stage stages[TW_STITCH_PHASES];
     size_t count = describe(target, tile, stages);
     tw_prediction_finish(target, stages, count, 0, out_prediction);
 }
 
 void tw_stitch_phase_times(const tw_target *target, const tw_stitch_tile *tile, double out_us[TW_STITCH_PHASES])
 {
-    tw_stage stages[TW_STITCH_PHASES];
+    tw_timed_stage stages[TW_STITCH_PHASES];
     describe(target, tile, stages);
     for (size_t i = 0; i < TW_STITCH_PHASES; i++)
         out_us[i] = tw_stage_us(target, &stages[i]);

@@ -108,7 +108,7 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
     *out_option = (tw_option){0};
     tw_stitch_predict(context->target, &tile, &out_option->prediction);
     out_option->schedule.block_dim = out_option->prediction.block_dim;
-    if (verdict && tw_config_compare(config, &out_option->config) != 0)
+    if (verdict && config->count > 0)
         tw_verdict_warn(verdict, "stitch.fixed-tiling",
                         "DynamicStitch's tiling follows from its shapes; the config has no effect");
     return TW_OK;
@@ -152,6 +152,7 @@ const tw_tiler tw_dynamic_stitch_tiler = {
     .priority = 10000,
     .layout = &layout,
     .input_lists = 2,
+    .stages = TW_NO_STAGES,
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,

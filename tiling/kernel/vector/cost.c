@@ -1,9 +1,9 @@
 #include "tiling/kernel/vector/cost.h"
 
-tw_stage tw_vector_stage(const tw_target *target, const tw_vector_group *group)
+tw_timed_stage tw_vector_stage(const tw_target *target, const tw_vector_group *group)
 {
     const tw_coefficients *all = tw_coefficients_of(target);
-    tw_stage stage = {
+    tw_timed_stage stage = {
         .unit = TW_UNIT_VECTOR,
         .steps = group->buffer_depth > 1 ? group->core_tiles : 1,
     };

@@ -19,7 +19,7 @@ typedef struct {
 } tw_vector_group;
 
 /* The caller fills in its traffic. */
-tw_stage tw_vector_stage(const tw_target *target, const tw_vector_group *group);
+tw_timed_stage tw_vector_stage(const tw_target *target, const tw_vector_group *group);
 
 /*
  * Adds the fixed start-up of a kernel that reduces or transposes: the vendor's take microseconds longer than its

@@ -164,3 +164,11 @@ bool tw_vec_nearest(const tw_vec_problem *problem, const tw_target *target, cons
     *out_tile = tile_of(&r, values);
     return true;
 }
+
+tw_vec_tile tw_vec_trim(const tw_vec_problem *problem, const tw_vec_tile *tile)
+{
+    tw_vec_tile trimmed = {{entries_needed(problem), {1}}};
+    for (size_t axis = 0; axis < problem->shape.rank; axis++)
+        trimmed.shape.dims[axis] = clamped(problem, tile, axis);
+    return trimmed;
+}

@@ -22,5 +22,7 @@ bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const 
 /* The valid tile nearest to `tile`. False if there is none. */
 bool tw_vec_nearest(const tw_vec_problem *problem, const tw_target *target, const tw_vec_tile *tile,
                     tw_vec_tile *out_tile);
+/* A valid tile with an entry for each axis and no more, none of them past its extent. */
+tw_vec_tile tw_vec_trim(const tw_vec_problem *problem, const tw_vec_tile *tile);
 
 #endif

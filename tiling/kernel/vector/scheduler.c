@@ -22,7 +22,7 @@ static const tw_schedule_rules *rules_of(const tw_scheduler *scheduler)
     return scheduler->cases.target->generation->schedule;
 }
 
-static tw_vec_problem problem_of(const tw_workload *workload)
+tw_vec_problem tw_vec_problem_of(const tw_workload *workload)
 {
     const tw_node *lead = tw_workload_lead(workload);
     const tw_tensor *tensor = &workload->graph.values[tw_lower_tiled_value(workload)].tensor;
@@ -71,10 +71,10 @@ tw_status tw_scheduler_init(tw_scheduler *scheduler, tw_arena *arena, const tw_w
                                 .ub_bytes = target->buffer_bytes[TW_UB]};
     TW_TRY(tw_lower(arena, workload, &scheduler->plain, err));
     const tw_task *plain = &scheduler->plain;
-    if (plain->groups.count > 0 && plain->groups.items[plain->groups.count - 1].stage + 2 > TW_MAX_STAGES)
+    if (plain->groups.count > 0 && plain->groups.items[plain->groups.count - 1].stage + 2 > TW_MAX_TIMED_STAGES)
         return tw_fail(err, TW_UNSUPPORTED, "these operators need more than %d barriers in one kernel",
-                       TW_MAX_STAGES - 2);
-    scheduler->problem = problem_of(workload);
+                       TW_MAX_TIMED_STAGES - 2);
+    scheduler->problem = tw_vec_problem_of(workload);
     if (target->generation->limits.set_local_memory_size > 0)
         scheduler->ub_bytes = tw_min(scheduler->ub_bytes, target->generation->limits.set_local_memory_size);
     if (!tw_run_passes(arena, rules_of(scheduler)->passes, &scheduler->plain) ||
@@ -289,8 +289,8 @@ static bool halve(const tw_shape *shape, tw_vec_tile *tile)
 tw_status tw_scheduler_resolve(tw_scheduler *scheduler, const tw_config *config, const tw_variant **out_variant,
                                tw_verdict *verdict, tw_error *err)
 {
-    const tw_schedule_choice *choice = &config->schedule;
-    tw_vec_tile tile = config->has_vec ? config->vec : (tw_vec_tile){0};
+    const tw_schedule_choice *choice = tw_config_schedule(config);
+    tw_vec_tile tile = tw_config_vec(config) ? *tw_config_vec(config) : (tw_vec_tile){0};
     if (!tw_vec_check(&scheduler->problem, scheduler->cases.target, &tile, verdict) ||
         !check_choices(scheduler, choice, verdict))
         return tw_verdict_fail(verdict, err);

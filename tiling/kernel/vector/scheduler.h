@@ -33,6 +33,8 @@ typedef struct {
     TW_LIST(tw_variant) variants; /* By case, then template, then depth: 2 before 1. */
 } tw_scheduler;
 
+/* What the `vec.*` rules need to know of a workload that can be lowered. */
+tw_vec_problem tw_vec_problem_of(const tw_workload *workload);
 /* Lowers the workload, and runs the passes and case generators. The scheduler must not be moved afterwards. */
 tw_status tw_scheduler_init(tw_scheduler *scheduler, tw_arena *arena, const tw_workload *workload,
                             const tw_target *target, tw_error *err);

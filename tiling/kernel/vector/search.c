@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tiling/kernel/canonical.h"
 #include "tiling/kernel/vector/cost.h"
 #include "tiling/kernel/vector/space.h"
 #include "tiling/kernel/vector/stages.h"
@@ -158,16 +159,24 @@ static void pick_candidates(search *s, tw_schedule_goal pick, size_t left, candi
         pick_one(&all[i], &left);
 }
 
-static bool means(tw_scheduler *scheduler, const tw_config *config, const tw_variant *variant)
+typedef struct {
+    tw_scheduler *scheduler;
+    const tw_variant *variant;
+} wanted_variant;
+
+static bool means(void *state, const tw_config *config)
 {
+    const wanted_variant *wanted = state;
     const tw_variant *resolved = NULL;
     tw_error err;
-    return tw_scheduler_resolve(scheduler, config, &resolved, NULL, &err) == TW_OK && resolved == variant;
+    return tw_scheduler_resolve(wanted->scheduler, config, &resolved, NULL, &err) == TW_OK &&
+           resolved == wanted->variant;
 }
 
 tw_option tw_variant_option(const tw_scheduler *scheduler, const tw_variant *variant, const tw_config *config)
 {
-    tw_option option = {.config = {.has_vec = true, .vec = config->vec, .schedule = config->schedule}};
+    tw_option option = {.config = tw_vec_config(tw_config_vec(config))};
+    tw_config_set_schedule(&option.config, tw_config_schedule(config));
     tw_schedule_predict(scheduler->cases.target, &variant->schedule, &option.prediction);
     tw_vector_add_setup(scheduler->cases.target, scheduler->cases.graph, &option.prediction);
     tw_schedule_choice *full = &option.schedule;
@@ -176,25 +185,6 @@ tw_option tw_variant_option(const tw_scheduler *scheduler, const tw_variant *var
     full->buffer_depth = variant->schedule.buffer_depth;
     full->block_dim = option.prediction.block_dim;
     return option;
-}
-
-/* The config that names no more choices than it must. */
-static tw_config shortest_config(tw_scheduler *scheduler, const tw_variant *variant, const tw_option *option)
-{
-    tw_config config = option->config;
-    for (unsigned named = 0; named < 8; named++) {
-        config.schedule = option->schedule;
-        config.schedule.block_dim = 0;
-        if (!(named & 1))
-            config.schedule.buffer_depth = 0;
-        if (!(named & 2))
-            memset(config.schedule.template_name, 0, sizeof config.schedule.template_name);
-        if (!(named & 4))
-            memset(config.schedule.case_name, 0, sizeof config.schedule.case_name);
-        if (means(scheduler, &config, variant))
-            break;
-    }
-    return config;
 }
 
 /* A transpose's two chains can reach one tile twice. */
@@ -245,8 +235,9 @@ tw_status tw_schedule_search(tw_scheduler *scheduler, tw_schedule_goal pick, siz
         tw_option *option = &out_options->items[out_options->count++];
         if (tw_variant_fit(scheduler, variant, &s.tiles.items[c->tile]) != TW_FIT_GOOD)
             return tw_fail_memory(err);
-        *option = tw_variant_option(scheduler, variant, &(tw_config){.vec = s.tiles.items[c->tile]});
-        option->config = shortest_config(scheduler, variant, option);
+        tw_config bare = tw_vec_config(&s.tiles.items[c->tile]);
+        *option = tw_variant_option(scheduler, variant, &bare);
+        tw_name_fewest_choices(&option->config, &option->schedule, means, &(wanted_variant){scheduler, variant});
         option->label = c == greedy ? "greedy" : NULL;
     }
     return TW_OK;

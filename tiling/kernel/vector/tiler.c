@@ -87,14 +87,24 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
     tw_scheduler scheduler;
     const tw_variant *variant;
     tw_error err;
-    *out_config = (tw_config){.has_vec = true, .schedule = config->schedule};
+    tw_vec_tile tile = tw_config_vec(config) ? *tw_config_vec(config) : (tw_vec_tile){0}, mended;
+    tw_schedule_choice choice = *tw_config_schedule(config);
     if (tw_scheduler_init(&scheduler, arena, context->workload, context->target, &err) != TW_OK ||
-        !tw_vec_nearest(&scheduler.problem, context->target, &config->vec, &out_config->vec))
+        !tw_vec_nearest(&scheduler.problem, context->target, &tile, &mended))
         return false;
+    *out_config = tw_vec_config(&mended);
+    tw_config_set_schedule(out_config, &choice);
     if (tw_scheduler_resolve(&scheduler, out_config, &variant, NULL, &err) == TW_OK)
         return true;
-    out_config->schedule = (tw_schedule_choice){0};
+    *out_config = tw_vec_config(&mended);
     return tw_scheduler_resolve(&scheduler, out_config, &variant, NULL, &err) == TW_OK;
+}
+
+static void trim(const tw_tiling_context *context, tw_config *config)
+{
+    tw_vec_problem problem = tw_vec_problem_of(context->workload);
+    tw_vec_tile tile = tw_vec_trim(&problem, tw_config_vec(config));
+    tw_config_set_vec(config, &tile);
 }
 
 static tw_status pack(const tw_tiling_context *context, tw_arena *arena, tw_arena *scratch, const tw_option *option,
@@ -144,11 +154,13 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
 const tw_tiler tw_vector_tiler = {
     .name = "vector",
     .layout = &layout,
+    .stages = TW_STAGES({"", TW_TILE_VEC}, {"", TW_TILE_SCHEDULE}),
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,
     .nearest = nearest,
     .survey = survey,
     .baseline = baseline,
+    .trim = trim,
     .emit = emit,
 };

@@ -253,7 +253,7 @@ static bool reloads(const tw_group *group, const tw_step *step)
 }
 
 static void add_copy(const tw_target *target, const tw_kernel_schedule *schedule, const tw_group *group,
-                     const tw_step *step, double runs, tw_stage *stage)
+                     const tw_step *step, double runs, tw_timed_stage *stage)
 {
     tw_copy copy = copy_of(target, group, step);
     double row_fill = fill_of(group, step, true), block_fill = fill_of(group, step, false);
@@ -275,13 +275,13 @@ static void add_copy(const tw_target *target, const tw_kernel_schedule *schedule
             bytes * tw_memory_miss_share(target, bytes * (double)group->cores / (double)group->block_count);
 }
 
-static tw_stage group_stage(const tw_target *target, const tw_kernel_schedule *schedule, const tw_group *group)
+static tw_timed_stage group_stage(const tw_target *target, const tw_kernel_schedule *schedule, const tw_group *group)
 {
     double blocks = (double)group->blocks_per_core;
     double row_tiles = (double)tw_ceil_div(tw_group_tiles(group, true), group->parts);
     const tw_step *steps = group->steps.items;
     int row_loops = steps[group->steps.count - 1].sweep / 2;
-    tw_stage stage = {0};
+    tw_timed_stage stage = {0};
     tw_call_cost call = {0};
     double vector_cycles = 0;
     for (size_t s = 0; s < group->steps.count; s++) {
@@ -306,9 +306,9 @@ static tw_stage group_stage(const tw_target *target, const tw_kernel_schedule *s
             vector_cycles += runs * cycles * (blocks > 1 ? fill_of(group, step, false) : 1);
     }
     double tiles = blocks * tw_larger(1, row_loops * row_tiles);
-    tw_stage loop = tw_vector_stage(target, &(tw_vector_group){.core_tiles = tiles,
-                                                               .vector_cycles = vector_cycles / tiles,
-                                                               .buffer_depth = schedule->buffer_depth});
+    tw_timed_stage loop = tw_vector_stage(target, &(tw_vector_group){.core_tiles = tiles,
+                                                                     .vector_cycles = vector_cycles / tiles,
+                                                                     .buffer_depth = schedule->buffer_depth});
     loop.pipe_cycles[TW_PIPE_MTE2] = stage.pipe_cycles[TW_PIPE_MTE2];
     loop.pipe_cycles[TW_PIPE_MTE3] = stage.pipe_cycles[TW_PIPE_MTE3];
     loop.traffic = stage.traffic;
@@ -316,14 +316,15 @@ static tw_stage group_stage(const tw_target *target, const tw_kernel_schedule *s
 }
 
 /* Groups of one stage take the cores in turn: the busiest core has its share of all, and at least the longest. */
-static tw_stage stage_of(const tw_target *target, const tw_kernel_schedule *schedule, size_t *next, int64_t *out_cores)
+static tw_timed_stage stage_of(const tw_target *target, const tw_kernel_schedule *schedule, size_t *next,
+                               int64_t *out_cores)
 {
     const tw_group *first = &schedule->groups[*next];
-    tw_stage all = {.unit = TW_UNIT_VECTOR}, shared = all;
+    tw_timed_stage all = {.unit = TW_UNIT_VECTOR}, shared = all;
     int64_t cores = 0;
     for (; *next < schedule->group_count && schedule->groups[*next].stage == first->stage; ++*next) {
         const tw_group *group = &schedule->groups[*next];
-        tw_stage stage = group_stage(target, schedule, group);
+        tw_timed_stage stage = group_stage(target, schedule, group);
         cores += group->cores;
         for (int pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
             all.pipe_cycles[pipe] = tw_larger(all.pipe_cycles[pipe], stage.pipe_cycles[pipe]);
@@ -345,9 +346,9 @@ static tw_stage stage_of(const tw_target *target, const tw_kernel_schedule *sche
 }
 
 size_t tw_schedule_stages(const tw_target *target, const tw_kernel_schedule *schedule,
-                          tw_stage out_stages[TW_MAX_STAGES], int64_t *out_cores)
+                          tw_timed_stage out_stages[TW_MAX_TIMED_STAGES], int64_t *out_cores)
 {
-    out_stages[0] = (tw_stage){.unit = TW_UNIT_VECTOR};
+    out_stages[0] = (tw_timed_stage){.unit = TW_UNIT_VECTOR};
     *out_cores = 1;
     size_t count = 0;
     for (size_t next = 0; next < schedule->group_count; count++) {
@@ -387,7 +388,7 @@ static double group_flops(const tw_group *group)
 void tw_schedule_predict(const tw_target *target, const tw_kernel_schedule *schedule, tw_prediction *out_prediction)
 {
     tw_prediction p = {.basis = TW_BASIS_FITTED, .workspace_bytes = schedule->workspace_bytes};
-    tw_stage stages[TW_MAX_STAGES];
+    tw_timed_stage stages[TW_MAX_TIMED_STAGES];
     int64_t cores, blocks = 0;
     size_t count = tw_schedule_stages(target, schedule, stages, &cores);
     for (size_t g = 0; g < schedule->group_count; g++) {
@@ -414,7 +415,7 @@ double tw_group_floor_us(const tw_target *target, const tw_group *group)
     double tiles = (double)tw_group_tiles(group, false) * (double)tw_group_tiles(group, true);
     double cores =
         tw_smaller((double)target->vector_cores, (double)tw_group_tiles(group, false) * (double)group->parts);
-    tw_stage stage = tw_vector_stage(target, &(tw_vector_group){.core_tiles = tiles / cores, .buffer_depth = 2});
+    tw_timed_stage stage = tw_vector_stage(target, &(tw_vector_group){.core_tiles = tiles / cores, .buffer_depth = 2});
     stage.steps = INFINITY;
     for (size_t s = 0; s < group->steps.count && tiles > 1; s++) {
         const tw_step *step = &group->steps.items[s];

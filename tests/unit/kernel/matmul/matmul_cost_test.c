@@ -6,9 +6,14 @@
 #include "tiling/kernel/layout.h"
 #include "tiling/kernel/tiling.h"
 
-#define CUBE(m, k0, k_a, k_b, n)                                      \
-    {                                                                 \
-        .has_cube = true, .cube = { m, m, k0, k_a, k_b, n, n, false } \
+#define CUBE(m, k0, k_a, k_b, n)                                                  \
+    {                                                                             \
+        1,                                                                        \
+        {                                                                         \
+            {                                                                     \
+                .kind = TW_TILE_CUBE, .cube = { m, m, k0, k_a, k_b, n, n, false } \
+            }                                                                     \
+        }                                                                         \
     }
 
 typedef struct {
@@ -84,9 +89,9 @@ START_TEST(block_order_matters_as_the_guide_measured)
     tw_tiling_context context = context_of((problem){6144, 6144, 6144, "float16"});
     tw_config config = CUBE(128, 64, 256, 256, 256);
 
-    config.schedule.block_order = 6;
+    tw_config_set_schedule(&config, &(tw_schedule_choice){.block_order = 6});
     ck_assert_double_eq_tol(evaluated(&context, &config).prediction.time_us, 1600, 160);
-    config.schedule.block_order = 48;
+    tw_config_set_schedule(&config, &(tw_schedule_choice){.block_order = 48});
     ck_assert_double_eq_tol(evaluated(&context, &config).prediction.time_us, 2100, 210);
 }
 END_TEST
@@ -97,8 +102,8 @@ START_TEST(picks_the_recommended_block_for_a_large_product)
     tw_tiling_context context = context_of((problem){side, side, side, "float16"});
     tw_option option = best(&context);
 
-    ck_assert_int_eq(option.config.cube.m_l0 * option.config.cube.n_l0, 128 * 256);
-    ck_assert_int_eq(option.config.cube.k_l0, 64);
+    ck_assert_int_eq(tw_config_cube(&option.config)->m_l0 * tw_config_cube(&option.config)->n_l0, 128 * 256);
+    ck_assert_int_eq(tw_config_cube(&option.config)->k_l0, 64);
     ck_assert_int_eq(option.schedule.buffer_depth, 2);
     ck_assert_int_eq(option.prediction.bound, TW_BOUND_COMPUTE);
 }
@@ -122,11 +127,11 @@ START_TEST(splits_a_long_sum_that_has_few_outputs)
     tw_tiling tiling;
     tw_error err;
 
-    ck_assert(option.config.cube.split_k);
+    ck_assert(tw_config_cube(&option.config)->split_k);
     ck_assert_int_eq(option.prediction.basis, TW_BASIS_UNVALIDATED);
     assert_ok(tw_tiling_emit(&context, test_arena, &option, &tiling, &err));
     int64_t pieces = tw_layout_read(layout, &tiling, "k_pieces", 0);
-    ck_assert_int_eq(pieces, tw_ceil_div(49152, option.config.cube.k_a_l1));
+    ck_assert_int_eq(pieces, tw_ceil_div(49152, tw_config_cube(&option.config)->k_a_l1));
     ck_assert_uint_eq(tiling.tiling_key, 64);
     ck_assert_int_eq(tiling.block_dim, 24);
     ck_assert_int_eq(tiling.workspace_sizes[0], pieces * 16 * 32 * 4);
@@ -150,7 +155,7 @@ START_TEST(takes_a_bias_and_a_relu)
 
     assert_ok(tw_tiling_emit(&context, test_arena, &option, &tiling, &err));
     ck_assert_uint_eq(tiling.tiling_key, 2 + 16 + 32);
-    ck_assert_int_eq(option.prediction.buffer_bytes[TW_BT], 4 * option.config.cube.n_l0);
+    ck_assert_int_eq(option.prediction.buffer_bytes[TW_BT], 4 * tw_config_cube(&option.config)->n_l0);
 }
 END_TEST
 
@@ -162,10 +167,10 @@ START_TEST(plans_a_row_past_the_limit_in_views)
     tw_option option;
     tw_error err;
 
-    ck_assert_str_eq(config.schedule.case_name, "views");
+    ck_assert_str_eq(tw_config_schedule(&config)->case_name, "views");
     assert_ok(tw_tiling_evaluate(&context, test_arena, &config, &option, &verdict, &err));
     ck_assert_str_eq(verdict.warnings.items[0].rule, "cube.views");
-    config.schedule = (tw_schedule_choice){0};
+    tw_config_remove(&config, TW_UNNAMED(TW_TILE_SCHEDULE));
     assert_fails(tw_tiling_evaluate(&context, test_arena, &config, &option, &verdict, &err), TW_INFEASIBLE,
                  "cube.inner-axis");
     ck_assert(tw_tiling_nearest(&context, test_arena, &config, &nearest));
@@ -191,11 +196,11 @@ START_TEST(refuses_and_mends_a_bad_choice)
     tw_option option;
     tw_error err;
 
-    config.schedule = bad_choices[_i].choice;
+    tw_config_set_schedule(&config, &bad_choices[_i].choice);
     assert_fails(tw_tiling_evaluate(&context, test_arena, &config, &option, &verdict, &err), TW_INFEASIBLE,
                  bad_choices[_i].message);
     ck_assert(tw_tiling_nearest(&context, test_arena, &config, &nearest));
-    ck_assert_int_eq(evaluated(&context, &nearest).config.cube.k_a_l1, 512);
+    ck_assert_int_eq(evaluated(&context, &nearest).config.stages[0].cube.k_a_l1, 512);
 }
 END_TEST
 

@@ -147,7 +147,7 @@ END_TEST
 static tw_config random_config(tw_random *random, const tw_matmul *matmul, const tw_target *target, tw_cube_tile tile)
 {
     tw_cube_steps steps = tw_cube_alignment(matmul);
-    tw_config config = {.has_cube = true};
+    tw_schedule_choice choice = {0};
 
     if (toss(random))
         tile.m_l0 = tile.m_l1 = tw_round_up(tw_max(tile.m_l0 + tw_random_int(random, -40, 40), 1), steps.m);
@@ -159,12 +159,13 @@ static tw_config random_config(tw_random *random, const tw_matmul *matmul, const
         *(toss(random) ? &tile.k_a_l1 : &tile.k_b_l1) *= random_extent(random, 8) - toss(random);
         tile.split_k = tw_random_int(random, 0, 3) == 0;
     }
-    config.cube = tile;
     if (toss(random)) {
-        config.schedule.buffer_depth = tw_random_int(random, 0, 2);
-        config.schedule.block_dim = toss(random) * tw_random_int(random, 1, target->cube_cores);
-        config.schedule.block_order = toss(random) * random_extent(random, 200);
+        choice.buffer_depth = tw_random_int(random, 0, 2);
+        choice.block_dim = toss(random) * tw_random_int(random, 1, target->cube_cores);
+        choice.block_order = toss(random) * random_extent(random, 200);
     }
+    tw_config config = tw_cube_config(&tile);
+    tw_config_set_schedule(&config, &choice);
     return config;
 }
 
@@ -179,7 +180,7 @@ START_TEST(no_valid_config_beats_the_best_on_a_real_chip)
     tw_error err;
 
     for (int i = 0; i < 1000; i++) {
-        tw_config config = random_config(&random, &matmul, target, best.config.cube);
+        tw_config config = random_config(&random, &matmul, target, *tw_config_cube(&best.config));
         if (tw_matmul_evaluate(&matmul, target, &config, &option, NULL, &err) == TW_OK)
             least_us = fmin(least_us, option.prediction.time_us);
     }
@@ -248,7 +249,8 @@ START_TEST(options_are_sorted_and_cut_the_output_differently)
     for (size_t i = 1; i < options.count; i++) {
         ck_assert_double_ge(options.items[i].prediction.time_us, options.items[i - 1].prediction.time_us);
         for (size_t j = 0; j < i; j++)
-            ck_assert(!cuts_alike(&matmul, &options.items[i].config.cube, &options.items[j].config.cube));
+            ck_assert(!cuts_alike(&matmul, tw_config_cube(&options.items[i].config),
+                                  tw_config_cube(&options.items[j].config)));
     }
 }
 END_TEST
@@ -294,7 +296,7 @@ START_TEST(says_when_enormous_buffers_cut_it_short)
         target->buffer_bytes[buffer] = TW_GIB(1);
     assert_ok(tw_matmul_search_options(&matmul, target, test_arena, 1, &options, &err));
     ck_assert(options.cut_short);
-    ck_assert(tw_cube_check(&matmul, target, &options.items[0].config.cube, NULL));
+    ck_assert(tw_cube_check(&matmul, target, tw_config_cube(&options.items[0].config), NULL));
 }
 END_TEST
 
@@ -310,7 +312,7 @@ START_TEST(the_survey_holds_the_best_and_reaches_far_from_it)
     ck_assert_double_eq(options.items[0].prediction.time_us, best_us(&matmul, target));
     ck_assert_double_gt(options.items[99].prediction.time_us, 3 * options.items[0].prediction.time_us);
     for (size_t i = 1; i < options.count; i++) {
-        ck_assert(tw_cube_check(&matmul, target, &options.items[i].config.cube, NULL));
+        ck_assert(tw_cube_check(&matmul, target, tw_config_cube(&options.items[i].config), NULL));
         ck_assert_int_ne(tw_config_compare(&options.items[i - 1].config, &options.items[i].config), 0);
     }
 }

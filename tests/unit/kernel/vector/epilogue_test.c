@@ -44,7 +44,9 @@ static tw_tiling_context context_of(const char *graph, const char *chip)
 
 static tw_config block_of(int64_t m, int64_t n, tw_schedule_choice choice)
 {
-    return (tw_config){.has_cube = true, .cube = {m, m, 32, 64, 64, n, n, false}, .schedule = choice};
+    tw_config config = tw_cube_config(&(tw_cube_tile){m, m, 32, 64, 64, n, n, false});
+    tw_config_set_schedule(&config, &choice);
+    return config;
 }
 
 START_TEST(every_hand_over_computes_the_graph)
@@ -107,7 +109,7 @@ START_TEST(a_config_takes_the_first_hand_over_that_fits)
     assert_ok(tw_tiling_emit(&context, test_arena, &option, &tiling, &err));
     ck_assert_str_eq(option.schedule.case_name, resolved[_i].case_name);
     ck_assert_str_eq(option.schedule.template_name, resolved[_i].template_name);
-    ck_assert_int_eq(option.config.schedule.case_name[0] != '\0', _i >= 2);
+    ck_assert_int_eq(tw_config_schedule(&option.config)->case_name[0] != '\0', _i >= 2);
     ck_assert_int_eq(tiling.tiling_key, resolved[_i].key);
     ck_assert_int_eq(tiling.workspace_sizes[0], resolved[_i].workspace_bytes);
     ck_assert_int_eq(tw_layout_read(tw_matmul_epilogue_tiler.layout, &tiling, "matmul", 1), 4096);
@@ -134,12 +136,12 @@ START_TEST(a_refusal_names_its_rule_and_has_a_valid_neighbour)
     tw_error err;
     tw_option option;
     tw_verdict verdict = {0};
-    config.cube.split_k = refused[_i].split_k;
+    config.stages[0].cube.split_k = refused[_i].split_k;
     assert_fails(tw_tiling_evaluate(&context, test_arena, &config, &option, &verdict, &err), TW_INFEASIBLE,
                  refused[_i].rule);
     ck_assert_uint_eq(verdict.violations.count, 1);
     ck_assert(tw_tiling_nearest(&context, test_arena, &config, &nearest));
-    ck_assert_int_eq(nearest.cube.m_l0, 256);
+    ck_assert_int_eq(tw_config_cube(&nearest)->m_l0, 256);
     assert_ok(tw_tiling_evaluate(&context, test_arena, &nearest, &option, NULL, &err));
 }
 END_TEST

@@ -85,7 +85,7 @@ START_TEST(a_spoilt_schedule_is_caught)
 {
     test_trial trial = test_trial_of(GRAPH(INPUT(x, "[8,96]") "," INPUT(y, "[8,96]"), NODE(d, Sub, "'x','y'"), "'d'"),
                                      test_tiny_target(V1, 4096, 1), &(tw_random){0});
-    tw_config config = {.has_vec = true, .vec = {{2, {2, 32}}}};
+    tw_config config = tw_vec_config(&(tw_vec_tile){{2, {2, 32}}});
     tw_error err;
     tw_kernel_schedule schedule;
     assert_ok(tw_schedule_kernel(test_arena, &trial.workload, trial.target, &config, &schedule, &err));

@@ -25,18 +25,21 @@ static void prove_any_tile(const test_trial *t, tw_random *random)
     tw_error err;
     tw_scheduler scheduler;
     assert_ok(tw_scheduler_init(&scheduler, test_arena, &t->workload, t->target, &err));
-    tw_config config = {.has_vec = true, .vec = {scheduler.problem.shape}};
-    for (size_t a = 0; a < config.vec.shape.rank; a++)
-        config.vec.shape.dims[a] = tw_random_int(random, 1, config.vec.shape.dims[a] + 2);
-    if (!tw_vec_nearest(&scheduler.problem, t->target, &(tw_vec_tile){config.vec.shape}, &config.vec))
+    tw_vec_tile tile = {scheduler.problem.shape};
+    for (size_t a = 0; a < tile.shape.rank; a++)
+        tile.shape.dims[a] = tw_random_int(random, 1, tile.shape.dims[a] + 2);
+    if (!tw_vec_nearest(&scheduler.problem, t->target, &(tw_vec_tile){tile.shape}, &tile))
         return;
     for (size_t v = 0; v < scheduler.variants.count; v += 2) {
         const tw_kernel_schedule *schedule = &scheduler.variants.items[v].schedule;
         const tw_variant *variant;
-        snprintf(config.schedule.case_name, sizeof config.schedule.case_name, "%s", schedule->case_name);
-        snprintf(config.schedule.template_name, sizeof config.schedule.template_name, "%s", schedule->template_name);
-        config.schedule.buffer_depth = tw_random_int(random, 1, TW_MAX_BUFFER_DEPTH);
-        config.schedule.block_dim = tw_random_int(random, 0, t->target->vector_cores);
+        tw_schedule_choice choice = {0};
+        snprintf(choice.case_name, sizeof choice.case_name, "%s", schedule->case_name);
+        snprintf(choice.template_name, sizeof choice.template_name, "%s", schedule->template_name);
+        choice.buffer_depth = tw_random_int(random, 1, TW_MAX_BUFFER_DEPTH);
+        choice.block_dim = tw_random_int(random, 0, t->target->vector_cores);
+        tw_config config = tw_vec_config(&tile);
+        tw_config_set_schedule(&config, &choice);
         if (tw_scheduler_resolve(&scheduler, &config, &variant, NULL, &err) == TW_OK)
             test_prove_config(t, &config);
     }

@@ -12,10 +12,10 @@
 
 const char *test_config_text(const tw_config *config)
 {
-    const tw_schedule_choice *choice = &config->schedule;
+    const tw_schedule_choice *choice = tw_config_schedule(config);
     return tw_arena_printf(test_arena, "vec %s, case \"%s\", template \"%s\", depth %" PRId64,
-                           tw_shape_text(&config->vec.shape).text, choice->case_name, choice->template_name,
-                           choice->buffer_depth);
+                           tw_shape_text(tw_config_vec(config) ? &tw_config_vec(config)->shape : &(tw_shape){0}).text,
+                           choice->case_name, choice->template_name, choice->buffer_depth);
 }
 
 static const char *run_vector(const tw_workload *workload, const tw_target *target, const tw_config *config,
@@ -143,8 +143,9 @@ static const char *run_epilogue(const tw_workload *workload, const tw_target *ta
     tw_tiling tiling;
     assert_ok(tw_epilogue_split(&context, test_arena, &epilogue, &err));
     assert_ok(tw_tiling_emit(&context, test_arena, &(tw_option){.config = *config}, &tiling, &err));
-    tw_config tail = {.has_vec = true, .schedule.buffer_depth = 2};
-    tw_shape *slab = &tail.vec.shape;
+    tw_config tail = tw_vec_config(&(tw_vec_tile){0});
+    tw_config_set_schedule(&tail, &(tw_schedule_choice){.buffer_depth = 2});
+    tw_shape *slab = &tail.stages[0].vec.shape;
     slab->rank = (size_t)tw_layout_read(layout, &tiling, "slab_rank", 0);
     for (size_t a = 0; a < slab->rank; a++)
         slab->dims[a] = tw_layout_read(layout, &tiling, "slab", a);
@@ -153,7 +154,7 @@ static const char *run_epilogue(const tw_workload *workload, const tw_target *ta
     int64_t block_rows =
         tw_layout_read(layout, &tiling, "handover_rows", 0) * target->vector_cores / target->cube_cores;
     if (copies > 0 && (tw_shape_elements(slab) * tw_dtype_bytes(epilogue.matmul.out_dtype) > bytes ||
-                       block_rows < tw_min(config->cube.m_l0, epilogue.matmul.m)))
+                       block_rows < tw_min(tw_config_cube(config)->m_l0, epilogue.matmul.m)))
         return "the hand-over's buffers do not hold a block";
 
     tw_kernel_schedule schedule;

@@ -1,0 +1,24 @@
+/* A config is its meaning. This is the one place where two spellings that build the same kernel become one. */
+#ifndef TW_KERNEL_CANONICAL_H
+#define TW_KERNEL_CANONICAL_H
+
+#include "tiling/kernel/tiler.h"
+
+/*
+ * Under the context's backend: without stages that the kernel does not read, sizes beyond the problem's, or choices
+ * that are the default. A config that breaks rules loses only the first, and where no tiler is capable, none.
+ * Searches give canonical configs. `out_config` may be `config`.
+ */
+void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *config, tw_config *out_config);
+
+/*
+ * The backend where none is named: PyPTO, unless it lacks the operator, or the config (which may be NULL) makes a
+ * schedule choice that is not the default. The context's own backend is ignored.
+ */
+tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *config);
+
+/* For tilers: gives `config` the fewest of the `resolved` choices with which `means_it` holds, or else them all. */
+void tw_name_fewest_choices(tw_config *config, const tw_schedule_choice *resolved,
+                            bool (*means_it)(void *state, const tw_config *config), void *state);
+
+#endif
