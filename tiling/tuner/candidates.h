@@ -6,7 +6,7 @@
 
 /* Running out of memory is sticky: add freely, then check once. Additions past the capacity are dropped. */
 typedef struct {
-    const tw_pool *pool;
+    const tw_point_pool *pool;
     tw_arena *arena;
     tw_random *random;
     const tw_point_set *taken;

@@ -232,7 +232,7 @@ static bool varies(const builder *b, size_t parameter)
     return false;
 }
 
-bool tw_features_build(tw_arena *arena, const tw_pool *pool, tw_features *out_features)
+bool tw_features_build(tw_arena *arena, const tw_point_pool *pool, tw_features *out_features)
 {
     *out_features = (tw_features){0};
     const tw_level *sample[SAMPLE_SIZE];

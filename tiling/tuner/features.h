@@ -13,7 +13,7 @@ typedef struct {
 } tw_features;
 
 /* False when memory runs out. */
-bool tw_features_build(tw_arena *arena, const tw_pool *pool, tw_features *out_features);
+bool tw_features_build(tw_arena *arena, const tw_point_pool *pool, tw_features *out_features);
 /* One number a feature. Over the pool, each has mean 0 and spans 1. */
 void tw_features_encode(const tw_features *features, const tw_level *levels, float *out_row);
 /* How good a point looks before anything has been measured. */

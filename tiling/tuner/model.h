@@ -11,7 +11,7 @@
 #include "tiling/tuner/tuner.h"
 
 struct tw_tuner {
-    tw_pool pool;
+    tw_point_pool pool;
     tw_features features;
     tw_blas blas;
     const tw_ranked *prior_order; /* NULL, or the table's rows, best predicted first. */

@@ -62,9 +62,9 @@ static bool count_point(void *context, const tw_level *levels)
     return ++*(size_t *)context <= LIST_LIMIT;
 }
 
-tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_pool *out_pool, tw_error *err)
+tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_point_pool *out_pool, tw_error *err)
 {
-    *out_pool = (tw_pool){space, space->table, .is_complete = true};
+    *out_pool = (tw_point_pool){space, space->table, .is_complete = true};
     if (tw_space_is_table(space))
         return TW_OK;
     TW_TRY(tw_walk_plan(arena, space, &out_pool->walk, err));
@@ -91,7 +91,7 @@ tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_pool *out_poo
                    "space as rows");
 }
 
-bool tw_pool_allows(const tw_pool *pool, const tw_level *levels)
+bool tw_pool_allows(const tw_point_pool *pool, const tw_level *levels)
 {
     if (pool->is_complete)
         return tw_point_set_find(&pool->points, levels) != TW_NONE;
@@ -113,8 +113,8 @@ static size_t coprime_stride(tw_random *random, size_t count)
     }
 }
 
-tw_status tw_pool_draw(const tw_pool *pool, tw_arena *arena, tw_random *random, const tw_point_set *taken, size_t count,
-                       tw_point_set *found, bool *out_gave_up, tw_error *err)
+tw_status tw_pool_draw(const tw_point_pool *pool, tw_arena *arena, tw_random *random, const tw_point_set *taken,
+                       size_t count, tw_point_set *found, bool *out_gave_up, tw_error *err)
 {
     collector c = {arena, taken, found, count};
     size_t size = pool->points.rows.count;

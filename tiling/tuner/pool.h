@@ -10,17 +10,17 @@ typedef struct {
     tw_point_set points; /* At least one. For a table, its rows. */
     bool is_complete;
     tw_walk walk; /* Unset for a table. */
-} tw_pool;
+} tw_point_pool;
 
 /* Fails with TW_INFEASIBLE if it finds no point. */
-tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_pool *out_pool, tw_error *err);
-bool tw_pool_allows(const tw_pool *pool, const tw_level *levels);
+tw_status tw_pool_build(tw_arena *arena, const tw_space *space, tw_point_pool *out_pool, tw_error *err);
+bool tw_pool_allows(const tw_point_pool *pool, const tw_level *levels);
 
 /*
  * Adds points that are not in `taken` to `found`, at random, until that has `count`. If `out_gave_up` is given it goes
  * beyond the pool's sample, which can be slow, and says whether it fell short though more points may exist.
  */
-tw_status tw_pool_draw(const tw_pool *pool, tw_arena *arena, tw_random *random, const tw_point_set *taken, size_t count,
-                       tw_point_set *found, bool *out_gave_up, tw_error *err);
+tw_status tw_pool_draw(const tw_point_pool *pool, tw_arena *arena, tw_random *random, const tw_point_set *taken,
+                       size_t count, tw_point_set *found, bool *out_gave_up, tw_error *err);
 
 #endif

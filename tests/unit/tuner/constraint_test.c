@@ -161,7 +161,7 @@ START_TEST(pruning_finds_the_points_that_brute_force_does)
         const char *text = random_expression(&random, 1 + round % 4);
         tw_error err;
         tw_space space;
-        tw_pool pool;
+        tw_point_pool pool;
         assert_ok(tw_space_from_parameters(test_arena, mixed, 3, &text, 1, &space, &err));
         size_t expected = 0;
         for (int i = 0; i < 6 * 6 * 4; i++)

@@ -57,7 +57,7 @@ typedef struct {
 } operand_loads;
 
 static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, const task_set *tasks,
-                              tw_operand which)
+                              tw_matmul_side which)
 {
     const tw_matmul_operand *operand = &blocks->operands[which];
     const tw_depth_range *depth = &depths->l1[which];
@@ -222,7 +222,7 @@ static int64_t doubled_l1_bytes(const tw_matmul_run *run)
 {
     int64_t bytes = 0;
 
-    for (tw_operand operand = 0; operand < TW_OPERAND_COUNT; operand++) {
+    for (tw_matmul_side operand = 0; operand < TW_OPERAND_COUNT; operand++) {
         int64_t depth = tw_min(run->depths.l1[operand].most, run->blocks.padded_k);
         int64_t copies = tw_matmul_stays_in_l1(&run->blocks, operand, depth, run->depths.split_k) ? 1 : 2;
         bytes =

@@ -12,7 +12,7 @@
 #define TW_FRACTAL_SIDE 16
 #define TW_ACCUMULATOR_BYTES 4
 
-typedef enum { TW_OPERAND_A, TW_OPERAND_B, TW_OPERAND_COUNT } tw_operand;
+typedef enum { TW_OPERAND_A, TW_OPERAND_B, TW_OPERAND_COUNT } tw_matmul_side;
 
 /* What a block shape means for one operand. Its side is M for A, and N for B. */
 typedef struct {
@@ -67,7 +67,7 @@ tw_matmul_blocks tw_matmul_blocks_of(const tw_matmul *matmul, const tw_target *t
 void tw_matmul_blocks_set_order(tw_matmul_blocks *blocks, int64_t order);
 
 /* Whether one load of the operand, `depth` deep, serves all of a core's blocks. It then needs no second buffer. */
-static inline bool tw_matmul_stays_in_l1(const tw_matmul_blocks *blocks, tw_operand operand, int64_t depth,
+static inline bool tw_matmul_stays_in_l1(const tw_matmul_blocks *blocks, tw_matmul_side operand, int64_t depth,
                                          bool split_k)
 {
     return blocks->operands[operand].is_shared && depth >= blocks->k && !split_k;

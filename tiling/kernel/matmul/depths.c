@@ -38,7 +38,7 @@ static regime regime_of(const tw_matmul_blocks *blocks, bool split_k, bool is_l0
     };
 }
 
-static int64_t l1_bytes(const regime *r, tw_operand operand, int64_t depth)
+static int64_t l1_bytes(const regime *r, tw_matmul_side operand, int64_t depth)
 {
     bool is_doubled = r->is_l1_doubled && !tw_matmul_stays_in_l1(r->blocks, operand, depth, r->split_k);
     return tw_saturating_mul(r->blocks->operands[operand].bytes_per_depth << is_doubled,
@@ -46,13 +46,13 @@ static int64_t l1_bytes(const regime *r, tw_operand operand, int64_t depth)
 }
 
 /* The least that an operand takes of L1 at `depth` or deeper: all of K can take less, since it may need one copy. */
-static int64_t least_l1_bytes(const regime *r, tw_operand operand, int64_t depth)
+static int64_t least_l1_bytes(const regime *r, tw_matmul_side operand, int64_t depth)
 {
     return tw_min(l1_bytes(r, operand, depth), l1_bytes(r, operand, r->whole_k));
 }
 
 /* The deepest load of an operand that fits beside `other_bytes`. */
-static int64_t deepest(const regime *r, tw_operand operand, int64_t other_bytes)
+static int64_t deepest(const regime *r, tw_matmul_side operand, int64_t other_bytes)
 {
     int64_t room = r->blocks->target->buffer_bytes[TW_L1] - other_bytes;
 
@@ -85,7 +85,7 @@ static bool try_depths(const regime *r, const tw_matmul_depths *depths)
 }
 
 /* Tries `operand` at `least` to `most` times the depth that `equal` gives both operands. */
-static void try_multiples(const regime *r, const tw_matmul_depths *equal, tw_operand operand, int64_t least,
+static void try_multiples(const regime *r, const tw_matmul_depths *equal, tw_matmul_side operand, int64_t least,
                           int64_t most)
 {
     tw_matmul_depths depths = *equal;
@@ -99,7 +99,7 @@ static void try_multiples(const regime *r, const tw_matmul_depths *equal, tw_ope
     try_multiples(r, equal, operand, middle + 1, most);
 }
 
-static void try_deeper(const regime *r, const tw_matmul_depths *equal, tw_operand operand)
+static void try_deeper(const regime *r, const tw_matmul_depths *equal, tw_matmul_side operand)
 {
     int64_t shallow = equal->l1[operand].least;
     int64_t other_bytes = l1_bytes(r, !operand, shallow);
@@ -144,7 +144,7 @@ static void try_shallow(const regime *r, int64_t shallow)
 }
 
 /* Ranges that hold all depths whose shallower one lies in `shallow`, and belongs to `operand`. False if none fit. */
-static bool enclose(const regime *r, tw_operand operand, tw_depth_range shallow, tw_matmul_depths *out_depths)
+static bool enclose(const regime *r, tw_matmul_side operand, tw_depth_range shallow, tw_matmul_depths *out_depths)
 {
     tw_depth_range deep = {shallow.least, deepest(r, !operand, least_l1_bytes(r, operand, shallow.least))};
 
@@ -156,7 +156,7 @@ static bool enclose(const regime *r, tw_operand operand, tw_depth_range shallow,
     return shallow.least <= shallow.most;
 }
 
-static bool may_win(const regime *r, tw_operand operand, tw_depth_range shallow)
+static bool may_win(const regime *r, tw_matmul_side operand, tw_depth_range shallow)
 {
     tw_matmul_depths depths;
 
