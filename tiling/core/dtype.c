@@ -26,6 +26,7 @@ const tw_dtype_info tw_dtypes[TW_DTYPE_COUNT] = {
     [TW_FLOAT8_E5M2] = {"float8_e5m2", 8, TW_KIND_FLOAT, 19},
     [TW_FLOAT8_E5M2FNUZ] = {"float8_e5m2fnuz", 8, TW_KIND_FLOAT, 20},
     [TW_FLOAT8_E8M0] = {"float8_e8m0", 8, TW_KIND_FLOAT, 24},
+    [TW_HIFLOAT8] = {"hifloat8", 8, TW_KIND_FLOAT, 34},
     [TW_FLOAT4_E2M1] = {"float4_e2m1", 4, TW_KIND_FLOAT, 23},
     [TW_INT4] = {"int4", 4, TW_KIND_SIGNED, 22},
     [TW_UINT4] = {"uint4", 4, TW_KIND_UNSIGNED, 21},

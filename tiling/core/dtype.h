@@ -29,6 +29,7 @@ typedef enum {
     TW_FLOAT8_E5M2,
     TW_FLOAT8_E5M2FNUZ,
     TW_FLOAT8_E8M0,
+    TW_HIFLOAT8,
     TW_FLOAT4_E2M1,
     TW_INT4,
     TW_UINT4,
@@ -44,7 +45,7 @@ typedef struct {
     const char *name;
     int bits;
     tw_dtype_kind kind;
-    int onnx; /* Its number in ONNX's TensorProto.DataType. */
+    int onnx; /* Its number in ONNX's TensorProto.DataType, or CANN's for a type that ONNX lacks. */
 } tw_dtype_info;
 
 extern const tw_dtype_info tw_dtypes[TW_DTYPE_COUNT];

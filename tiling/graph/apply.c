@@ -1,4 +1,7 @@
 /* Applies one operator to values. It becomes a node, a constant, another name for its input, or other operators. */
+#include <stdlib.h>
+
+#include "tiling/core/order.h"
 #include "tiling/graph/fold.h"
 #include "tiling/graph/inference.h"
 
@@ -79,7 +82,7 @@ static bool is_foldable(const tw_inference *in)
 {
     /* Work for the cube unit or between chips counts towards a plan's totals even if its operands are constant. */
     tw_op_class class = in->info->class;
-    if (class == TW_CLASS_MATMUL || class == TW_CLASS_CONV || class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
+    if (tw_op_is_product(in->op) || class == TW_CLASS_CONV || class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
         return false;
     for (size_t i = 0; class != TW_CLASS_CONSTANT && i < in->input_count; i++) {
         if (tw_has_operand(in, i) && !tw_operand_value(in, i)->is_constant)
@@ -114,6 +117,12 @@ static tw_status fold(tw_inference *in, const tw_node *node, tw_error *err)
     if (in->info->class == TW_CLASS_CONSTANT) {
         values[in->results[0]].elements = in->elements;
         return TW_OK;
+    }
+    if (node->op == TW_OP_DEQUANTIZE_LINEAR || node->op == TW_OP_TRANSPOSE) {
+        tw_node *kept = TW_PUSH(in->binder->arena, &in->binder->folded);
+        if (!kept)
+            return tw_fail_memory(err);
+        *kept = *node;
     }
     if (in->unplannable || !tw_can_fold(node->op) || !afford_folding(in))
         return TW_OK;
@@ -186,19 +195,45 @@ tw_status tw_rewritten(tw_inference *in, size_t result)
     return in->binder->status;
 }
 
-size_t tw_emit(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
-               size_t attr_count)
+void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+                  size_t attr_count, tw_dtype first_dtype, size_t *out_results, size_t result_count)
 {
     tw_inference in = {binder,
                        tw_op_info_of(op),
                        tw_arena_copy(binder->arena, inputs, input_count, sizeof *inputs),
                        input_count,
-                       TW_NEW(binder->arena, size_t, 1),
-                       1};
-    if (binder->status != TW_OK || !in.inputs || !in.results)
-        return out_of_memory(binder);
-    binder->status = tw_apply(&in, attrs, attr_count, binder->err);
-    return binder->status == TW_OK ? in.results[0] : TW_NONE;
+                       out_results,
+                       result_count,
+                       &(tw_tensor){.dtype = first_dtype}};
+    if (binder->status != TW_OK || !in.inputs)
+        out_of_memory(binder);
+    else
+        binder->status = tw_apply(&in, attrs, attr_count, binder->err);
+    for (size_t i = 0; binder->status != TW_OK && i < result_count; i++)
+        out_results[i] = TW_NONE;
+}
+
+size_t tw_emit(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+               size_t attr_count)
+{
+    size_t result = TW_NONE;
+    tw_emit_many(binder, op, inputs, input_count, attrs, attr_count, TW_DTYPE_UNSET, &result, 1);
+    return result;
+}
+
+static int compare_with_output(const void *value, const void *node)
+{
+    return tw_compare_indexes(value, ((const tw_node *)node)->outputs);
+}
+
+const tw_node *tw_binder_source(const tw_binder *binder, size_t value)
+{
+    size_t producer = binder->values.items[value].producer;
+    if (producer != TW_NONE)
+        return &binder->nodes.items[producer];
+    if (binder->folded.count == 0)
+        return NULL;
+    return bsearch(&value, binder->folded.items, binder->folded.count, sizeof(tw_node), compare_with_output);
 }
 
 size_t tw_emit_view(tw_binder *binder, size_t input, const tw_shape *shape)

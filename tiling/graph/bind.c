@@ -232,7 +232,8 @@ static bool keep_node(tw_node *node, bool *is_needed)
         return false;
     if (node->op != TW_OP_SPLIT && !node->unplannable) {
         node->output_count = needed_count;
-        node->unplannable = needed_count > 1 ? "only the first output of this operator can be planned" : NULL;
+        bool has_too_many = needed_count > 1 && tw_op_info_of(node->op)->usual_outputs == 0;
+        node->unplannable = has_too_many ? "only the first output of this operator can be planned" : NULL;
     }
     for (size_t i = 0; i < node->output_count; i++)
         is_needed[node->outputs[i]] = true;

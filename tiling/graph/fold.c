@@ -284,7 +284,9 @@ static method method_of(tw_op op)
     };
     if (tw_op_class_of(op) == TW_CLASS_VIEW)
         return COPY;
-    return tw_op_class_of(op) == TW_CLASS_ELEMENTWISE && op != TW_OP_BATCH_NORMALIZATION ? MAP : methods[op];
+    bool has_parameters =
+        op == TW_OP_BATCH_NORMALIZATION || op == TW_OP_QUANTIZE_LINEAR || op == TW_OP_DEQUANTIZE_LINEAR;
+    return tw_op_class_of(op) == TW_CLASS_ELEMENTWISE && !has_parameters ? MAP : methods[op];
 }
 
 static tw_status compute(const folding *f, tw_error *err)

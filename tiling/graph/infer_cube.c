@@ -3,7 +3,7 @@
 
 enum { MAX_SPATIAL_AXES = 3, MAX_WINDOW_NUMBER = 1 << 20 };
 
-static tw_status set_product_type(tw_inference *in, tw_error *err)
+tw_status tw_set_product_type(tw_inference *in, tw_error *err)
 {
     tw_dtype a = tw_operand(in, 0)->dtype, b = tw_operand(in, 1)->dtype;
     bool are_bytes = tw_dtypes[a].bits == 8 && tw_dtypes[b].bits == 8 && tw_dtype_is_float(a) == tw_dtype_is_float(b);
@@ -32,7 +32,7 @@ static tw_status matrix_of(const tw_inference *in, size_t index, const char *fla
     return TW_OK;
 }
 
-static tw_status set_product_shape(tw_inference *in, tw_error *err)
+tw_status tw_set_product_shape(tw_inference *in, tw_error *err)
 {
     const tw_shape *given_a = &tw_operand(in, 0)->shape, *given_b = &tw_operand(in, 1)->shape;
     tw_shape a, b;
@@ -57,11 +57,20 @@ static tw_status set_product_shape(tw_inference *in, tw_error *err)
     return TW_OK;
 }
 
+void tw_settle_hf32(tw_inference *in)
+{
+    if (!tw_parameter_int(in, "hf32") || tw_operand(in, 0)->dtype != TW_FLOAT32)
+        tw_parameter_drop(in, "hf32");
+}
+
 tw_status tw_infer_gemm(tw_inference *in, tw_error *err)
 {
-    TW_TRY(set_product_type(in, err));
-    TW_TRY(set_product_shape(in, err));
-    return tw_has_operand(in, 2) ? tw_need_broadcast_to(in, 2, &in->outputs[0].shape, err) : TW_OK;
+    TW_TRY(tw_set_product_type(in, err));
+    TW_TRY(tw_set_product_shape(in, err));
+    if (tw_has_operand(in, 2))
+        TW_TRY(tw_need_broadcast_to(in, 2, &in->outputs[0].shape, err));
+    tw_settle_hf32(in);
+    return tw_take_in_dequantization(in, err);
 }
 
 tw_status tw_infer_matmul(tw_inference *in, tw_error *err)
@@ -69,8 +78,8 @@ tw_status tw_infer_matmul(tw_inference *in, tw_error *err)
     if (in->op == TW_OP_MATMUL)
         return tw_infer_gemm(in, err);
     /* MatMulInteger's further inputs are zero points. */
-    TW_TRY(set_product_type(in, err));
-    return set_product_shape(in, err);
+    TW_TRY(tw_set_product_type(in, err));
+    return tw_set_product_shape(in, err);
 }
 
 /* A list with `count` entries from `min` up, which `out_values` already holds the defaults of. */
@@ -129,7 +138,7 @@ tw_status tw_infer_conv(tw_inference *in, tw_error *err)
     const tw_shape *image = &tw_operand(in, 0)->shape, *weight = &tw_operand(in, 1)->shape;
     TW_TRY(tw_need_rank(in, 0, 3, 2 + MAX_SPATIAL_AXES, err));
     TW_TRY(tw_need_rank(in, 1, image->rank, image->rank, err));
-    TW_TRY(set_product_type(in, err));
+    TW_TRY(tw_set_product_type(in, err));
     int64_t groups = tw_parameter_int(in, "group"), filters = weight->dims[0];
     if (groups < 1 || filters % groups != 0)
         return tw_fail(err, TW_INVALID, "%lld groups do not divide %lld output channels (conv.operator)",

@@ -3,7 +3,7 @@
 
 enum { MAX_WORLD_SIZE = 1 << 20 };
 
-static tw_status need_indices(const tw_inference *in, size_t index, tw_error *err)
+tw_status tw_need_indices(const tw_inference *in, size_t index, tw_error *err)
 {
     tw_dtype dtype = tw_operand(in, index)->dtype;
     if (dtype == TW_INT32 || dtype == TW_INT64)
@@ -29,7 +29,7 @@ tw_status tw_infer_gather(tw_inference *in, tw_error *err)
     size_t axis = (size_t)tw_parameter_int(in, "axis");
     tw_shape *to = &in->outputs[0].shape;
     *to = (tw_shape){0};
-    TW_TRY(need_indices(in, 1, err));
+    TW_TRY(tw_need_indices(in, 1, err));
     TW_TRY(append_axes(to, data, 0, axis, err));
     TW_TRY(append_axes(to, indices, 0, indices->rank, err));
     return append_axes(to, data, axis + 1, data->rank, err);
@@ -38,7 +38,7 @@ tw_status tw_infer_gather(tw_inference *in, tw_error *err)
 tw_status tw_infer_gather_elements(tw_inference *in, tw_error *err)
 {
     const tw_shape *data = &tw_operand(in, 0)->shape, *indices = &tw_operand(in, 1)->shape;
-    TW_TRY(need_indices(in, 1, err));
+    TW_TRY(tw_need_indices(in, 1, err));
     TW_TRY(tw_need_rank(in, 1, data->rank, data->rank, err));
     for (size_t axis = 0; axis < data->rank; axis++) {
         if ((int64_t)axis != tw_parameter_int(in, "axis") && indices->dims[axis] > data->dims[axis])
@@ -52,7 +52,7 @@ tw_status tw_infer_gather_elements(tw_inference *in, tw_error *err)
 tw_status tw_infer_scatter(tw_inference *in, tw_error *err)
 {
     const tw_shape *data = &tw_operand(in, 0)->shape, *indices = &tw_operand(in, 1)->shape;
-    TW_TRY(need_indices(in, 1, err));
+    TW_TRY(tw_need_indices(in, 1, err));
     TW_TRY(tw_need_rank(in, 1, 1, TW_MAX_RANK, err));
     TW_TRY(tw_need_same_dtype(in, 0, 2, err));
     int64_t depth = indices->dims[indices->rank - 1];
@@ -66,6 +66,29 @@ tw_status tw_infer_scatter(tw_inference *in, tw_error *err)
         return tw_fail(err, TW_INVALID, "mismatched shapes: the updates are %s, and should be %s",
                        tw_shape_text(&tw_operand(in, 2)->shape).text, tw_shape_text(&updates).text);
     return TW_OK;
+}
+
+tw_status tw_infer_tensor_scatter(tw_inference *in, tw_error *err)
+{
+    const tw_shape *cache = &tw_operand(in, 0)->shape, *update = &tw_operand(in, 1)->shape;
+    size_t axis = (size_t)tw_parameter_int(in, "axis");
+    if (axis == 0)
+        return tw_fail(err, TW_INVALID, "\"axis\" may not be 0, which is the batch axis");
+    TW_TRY(tw_need_same_dtype(in, 0, 1, err));
+    TW_TRY(tw_need_rank(in, 1, cache->rank, cache->rank, err));
+    tw_shape expected = *cache;
+    expected.dims[axis] = tw_min(update->dims[axis], cache->dims[axis]);
+    if (!tw_shape_equal(update, &expected))
+        return tw_fail(
+            err, TW_INVALID,
+            "mismatched shapes: the update %s must have the shape of the cache %s, or be shorter on axis %zu",
+            tw_shape_text(update).text, tw_shape_text(cache).text, axis);
+    if (!tw_has_operand(in, 2))
+        return TW_OK;
+    if (!tw_shape_equal(&tw_operand(in, 2)->shape, &(tw_shape){1, {cache->dims[0]}}))
+        return tw_fail(err, TW_INVALID, "mismatched shapes: the write indices are %s, and the batch is %lld",
+                       tw_shape_text(&tw_operand(in, 2)->shape).text, (long long)cache->dims[0]);
+    return tw_need_indices(in, 2, err);
 }
 
 /* The shape of the rows that one pair of a stitch holds, after a leading axis that is left at 0. */

@@ -6,6 +6,7 @@
 #include "tiling/graph/graph.h"
 
 enum { TW_MAX_OP_PARAMETERS = 13 };
+enum { TW_MAX_EXPERTS = 65536 };
 
 /* The bound graph so far. */
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     tw_dtype float_dtype; /* As in tw_bindings. */
     TW_LIST(tw_value) values;
     TW_LIST(tw_node) nodes;
+    TW_LIST(tw_node) folded; /* The dequantisations and transposes of weights, which a matmul may yet take in. */
     int64_t folded_elements;
     tw_status status; /* Sticky, for the calls below that return none. */
     bool has_clash;
@@ -57,6 +59,7 @@ typedef struct {
     tw_infer *infer;
     const tw_op_parameter *parameters; /* Ends with a zeroed row; NULL if there are none. */
     size_t extra_outputs;              /* How many it may have beyond one. */
+    size_t usual_outputs; /* How many it has where none are listed. With 0, only the first can be planned. */
 } tw_op_info;
 
 /* One application of an operator. The caller of `tw_apply` fills in the first group. */
@@ -117,6 +120,11 @@ size_t tw_emit(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_c
 size_t tw_emit_view(tw_binder *binder, size_t input, const tw_shape *shape);
 size_t tw_emit_cast(tw_binder *binder, size_t input, tw_dtype dtype);
 size_t tw_emit_number(tw_binder *binder, double number, tw_dtype dtype);
+/* Applies an operator that has `result_count` outputs. `first_dtype` may be unset. */
+void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+                  size_t attr_count, tw_dtype first_dtype, size_t *out_results, size_t result_count);
+/* The node that made a value, even if it was folded into `binder->folded`; NULL if there is none. Emitting moves it. */
+const tw_node *tw_binder_source(const tw_binder *binder, size_t value);
 /* Ends a rewrite whose first result is `result`. */
 tw_status tw_rewritten(tw_inference *in, size_t result);
 /* Notes the extents that disagree, for a failure that is about to be reported. */
@@ -158,13 +166,33 @@ tw_infer tw_infer_identity, tw_infer_reshape, tw_infer_flatten, tw_infer_squeeze
     tw_infer_tile, tw_infer_transpose, tw_infer_slice, tw_infer_split, tw_infer_concat, tw_infer_pad;
 
 /* infer_index.c */
-tw_infer tw_infer_gather, tw_infer_gather_elements, tw_infer_scatter, tw_infer_stitch, tw_infer_collective;
+tw_status tw_need_indices(const tw_inference *in, size_t index, tw_error *err);
+tw_infer tw_infer_gather, tw_infer_gather_elements, tw_infer_scatter, tw_infer_tensor_scatter, tw_infer_stitch,
+    tw_infer_collective;
 
 /* infer_constant.c */
 tw_infer tw_infer_constant, tw_infer_constant_of_shape, tw_infer_shape, tw_infer_range, tw_rewrite_eye_like;
 
 /* infer_cube.c */
+/* These give the first output the type, or the shape, of the product of the first two inputs. */
+tw_status tw_set_product_type(tw_inference *in, tw_error *err);
+tw_status tw_set_product_shape(tw_inference *in, tw_error *err);
+/* Keeps "hf32" only where it changes anything: set, and on float32 operands. */
+void tw_settle_hf32(tw_inference *in);
 tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
+
+/* infer_quant.c */
+tw_infer tw_infer_quantize, tw_infer_dequantize, tw_infer_dynamic_quant, tw_rewrite_dynamic_quantize;
+
+/* infer_products.c */
+tw_infer tw_infer_quant_matmul, tw_infer_grouped_matmul;
+
+/* infer_experts.c */
+tw_infer tw_infer_sort, tw_infer_gating, tw_infer_permute, tw_infer_unpermute, tw_rewrite_swiglu;
+
+/* rewrites_quant.c */
+/* Rewrites a MatMul or Gemm whose B is dequantised into a QuantMatMul, if it can be one. */
+tw_infer tw_take_in_dequantization, tw_rewrite_qlinear_matmul;
 
 /* rewrites.c */
 tw_infer tw_rewrite_sum, tw_rewrite_mean, tw_rewrite_reduce, tw_rewrite_global_max_pool, tw_rewrite_instance_norm,

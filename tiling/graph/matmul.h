@@ -12,6 +12,7 @@ typedef struct {
     tw_dtype dtype, out_dtype;
     bool transpose_a, transpose_b;
     tw_format a_format, b_format, out_format;
+    bool is_hf32; /* Float32 operands are rounded to HF32, which the cube multiplies faster. */
     bool has_bias;
     bool has_relu;          /* Applied by the FixPipe. */
     bool has_scale;         /* Any FixPipe scale. */

@@ -42,16 +42,19 @@ bool tw_node_adds_bias(const tw_bound_graph *graph, const tw_node *matmul, const
 void tw_make_matmul(tw_node *node, bool transposes_a, bool transposes_b)
 {
     static const int64_t no = 0, yes = 1;
-    static const tw_attr forms[2][2][2] = {
-        {{{"transA", TW_ATTR_INT, 1, &no}, {"transB", TW_ATTR_INT, 1, &no}},
-         {{"transA", TW_ATTR_INT, 1, &no}, {"transB", TW_ATTR_INT, 1, &yes}}},
-        {{{"transA", TW_ATTR_INT, 1, &yes}, {"transB", TW_ATTR_INT, 1, &no}},
-         {{"transA", TW_ATTR_INT, 1, &yes}, {"transB", TW_ATTR_INT, 1, &yes}}},
-    };
+#define FORM(a, b)                                                          \
+    {                                                                       \
+        {"transA", TW_ATTR_INT, 1, &(a)}, {"transB", TW_ATTR_INT, 1, &(b)}, \
+        {                                                                   \
+            "hf32", TW_ATTR_INT, 1, &yes                                    \
+        }                                                                   \
+    }
+    static const tw_attr forms[2][2][3] = {{FORM(no, no), FORM(no, yes)}, {FORM(yes, no), FORM(yes, yes)}};
+#undef FORM
+    node->attr_count = tw_node_int(node, "hf32", 0) ? 3 : 2;
+    node->attrs = forms[transposes_a][transposes_b];
     node->op = TW_OP_MATMUL;
     node->op_name = tw_op_name(TW_OP_MATMUL);
-    node->attrs = forms[transposes_a][transposes_b];
-    node->attr_count = 2;
 }
 
 static int64_t count_matrices(const tw_shape *operand)
@@ -59,7 +62,7 @@ static int64_t count_matrices(const tw_shape *operand)
     return operand->rank > 2 ? tw_shape_product(operand, 0, operand->rank - 2) : 1;
 }
 
-static tw_matmul describe(const tw_bound_graph *graph, const tw_node *node)
+tw_matmul tw_describe_product(const tw_bound_graph *graph, const tw_node *node)
 {
     const tw_tensor *a = tw_node_input(graph, node, 0), *b = tw_node_input(graph, node, 1);
     const tw_tensor *product = tw_node_output(graph, node, 0);
@@ -81,6 +84,7 @@ static tw_matmul describe(const tw_bound_graph *graph, const tw_node *node)
         .b_format = b->format,
         .out_format = product->format,
         .has_bias = node->op != TW_OP_MATMUL_INTEGER && node->input_count > 2,
+        .is_hf32 = tw_node_int(node, "hf32", 0),
     };
     /* Matrices that share one B are rows of a taller A. */
     bool is_row_major = !a->format && !b->format && !product->format && !transposes_a;
@@ -96,7 +100,7 @@ bool tw_workload_matmul(const tw_workload *workload, tw_matmul *out_matmul)
 {
     if (tw_op_class_of(tw_workload_lead(workload)->op) != TW_CLASS_MATMUL)
         return false;
-    *out_matmul = describe(&workload->graph, tw_workload_lead(workload));
+    *out_matmul = tw_describe_product(&workload->graph, tw_workload_lead(workload));
     return true;
 }
 
@@ -130,33 +134,46 @@ static size_t before_views(const tw_bound_graph *graph, size_t value)
     return value;
 }
 
-tw_status tw_simplify_lone_matmul(tw_arena *arena, tw_workload *workload, tw_error *err)
+static bool is_alone_among_views(const tw_workload *workload)
 {
-    static const size_t numbers[] = {0, 1, 2, 3};
     const tw_bound_graph *graph = &workload->graph;
-    const tw_node *lead = tw_workload_lead(workload);
-    if (!tw_is_plain_matmul(graph, lead) || graph->output_count != 1)
-        return TW_OK;
     for (size_t i = 0; i < graph->node_count; i++) {
         if (i != workload->lead && graph->nodes[i].op != TW_OP_RESHAPE)
-            return TW_OK;
+            return false;
     }
-    size_t output = lead->input_count;
-    tw_value *values = TW_NEW(arena, tw_value, output + 1);
-    size_t *origins = TW_NEW(arena, size_t, output + 1);
+    return graph->output_count == 1 && tw_workload_lead(workload)->output_count == 1;
+}
+
+tw_status tw_simplify_lone_product(tw_arena *arena, tw_workload *workload, tw_error *err)
+{
+    const tw_bound_graph *graph = &workload->graph;
+    const tw_node *lead = tw_workload_lead(workload);
+    bool is_plain = tw_is_plain_matmul(graph, lead);
+    bool is_scaled = lead->op == TW_OP_QUANT_MATMUL || lead->op == TW_OP_GROUPED_MATMUL;
+    if (!(is_plain || is_scaled) || !is_alone_among_views(workload))
+        return TW_OK;
+    size_t most = lead->input_count + 1, output = 0;
+    tw_value *values = TW_NEW(arena, tw_value, most);
+    size_t *origins = TW_NEW(arena, size_t, most), *numbers = TW_NEW(arena, size_t, most);
     tw_node *node = tw_arena_copy(arena, lead, 1, sizeof *lead);
-    if (!values || !origins || !node)
+    if (!values || !origins || !numbers || !node)
         return tw_fail_memory(err);
-    for (size_t i = 0; i < output; i++) {
-        values[i] = (tw_value){"", *tw_node_input(graph, lead, i), .producer = TW_NONE};
-        origins[i] = workload->origins[before_views(graph, lead->inputs[i])];
+    for (size_t i = 0; i < lead->input_count; i++) {
+        numbers[i] = tw_node_has_input(lead, i) ? output++ : TW_NONE;
+        if (numbers[i] == TW_NONE)
+            continue;
+        values[numbers[i]] = (tw_value){"", *tw_node_input(graph, lead, i), .producer = TW_NONE};
+        origins[numbers[i]] = workload->origins[before_views(graph, lead->inputs[i])];
     }
+    numbers[lead->input_count] = output;
     values[output] = (tw_value){"", *tw_node_output(graph, lead, 0)};
     origins[output] = workload->origins[graph->outputs[0]];
-    tw_matmul matmul = describe(graph, lead);
-    simplify_shapes(&matmul, values, output);
+    if (is_plain) {
+        tw_matmul matmul = tw_describe_product(graph, lead);
+        simplify_shapes(&matmul, values, output);
+    }
     node->inputs = numbers;
-    node->outputs = &numbers[output];
+    node->outputs = &numbers[lead->input_count];
     *workload = (tw_workload){{values, output + 1, node, 1, node->outputs, 1}, .origins = origins};
     return TW_OK;
 }

@@ -17,7 +17,8 @@
  *   Clip                  min, max, where constant         collectives       world_size
  *   MatMul                transA, transB; bias as input 2  DynamicStitch     N
  *
- * Only Split has several outputs, and Max and Min have two inputs. Read a Slice by its starts, steps and output shape.
+ * quantized.h has the operators that carry scales. Only Split and those with `usual_outputs` have several outputs.
+ * Max and Min have two inputs. Read a Slice by its starts, steps and output shape.
  * Every other view becomes a Reshape. A constant of one element, such as an exponent, stays an input.
  */
 #ifndef TW_GRAPH_NODE_H
@@ -87,6 +88,7 @@ typedef struct {
 const tw_attr *tw_node_attr(const tw_node *node, const char *name);
 int64_t tw_node_int(const tw_node *node, const char *name, int64_t fallback);
 double tw_node_float(const tw_node *node, const char *name, double fallback);
+bool tw_node_is(const tw_node *node, const char *name, const char *word);
 
 /* Whether an optional input was given. */
 static inline bool tw_node_has_input(const tw_node *node, size_t index)
@@ -104,7 +106,7 @@ static inline const tw_tensor *tw_node_output(const tw_bound_graph *graph, const
     return &graph->values[node->outputs[index]].tensor;
 }
 
-/* Multiply-adds of a MatMul, Gemm or Conv; 0 for any other node. */
+/* Multiply-adds of a matrix product or a Conv; 0 for any other node. */
 double tw_node_macs(const tw_bound_graph *graph, const tw_node *node);
 
 #endif

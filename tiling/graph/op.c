@@ -24,6 +24,7 @@
 #define OPTIONAL TW_MAY_BE_ABSENT
 #define REQUIRED TW_MUST_BE_GIVEN
 #define TRANSIENT .is_transient = true
+#define HF32 FLAG("hf32", 0, .presence = OPTIONAL)
 #define WINDOW                                                                                                      \
     INTS("kernel_shape", OPTIONAL), INTS("strides", OPTIONAL), INTS("dilations", OPTIONAL), INTS("pads", OPTIONAL), \
         WORD("auto_pad", CHOICES("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), TRANSIENT)
@@ -55,14 +56,15 @@ static const tw_op_parameter expand[] = {INTS("shape", REQUIRED, .input = 1), EN
 static const tw_op_parameter flatten[] = {INT("axis", .fallback = 1), END};
 static const tw_op_parameter gather[] = {AXIS(.fallback = 0), END};
 static const tw_op_parameter gelu[] = {WORD("approximate", CHOICES("none", "tanh")), END};
-static const tw_op_parameter gemm[] = {FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1), FLOAT("beta", 1), END};
+static const tw_op_parameter gemm[] = {
+    FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1), FLOAT("beta", 1), HF32, END};
 static const tw_op_parameter group_norm[] = {INT("num_groups", REQUIRED), FLOAT("epsilon", 1e-5), IGNORED("stash_type"),
                                              END};
 static const tw_op_parameter hard_sigmoid[] = {FLOAT("alpha", 0.2), FLOAT("beta", 0.5), END};
 static const tw_op_parameter is_inf[] = {FLAG("detect_negative", 1), FLAG("detect_positive", 1), END};
 static const tw_op_parameter layer_norm[] = {AXIS(.fallback = -1), FLOAT("epsilon", 1e-5), IGNORED("stash_type"), END};
 static const tw_op_parameter leaky_relu[] = {FLOAT("alpha", 0.01), END};
-static const tw_op_parameter matmul[] = {FLAG("transA", 0), FLAG("transB", 0), END};
+static const tw_op_parameter matmul[] = {FLAG("transA", 0), FLAG("transB", 0), HF32, END};
 static const tw_op_parameter max_pool[] = {WINDOW, FLAG("ceil_mode", 0), IGNORED("storage_order"), END};
 static const tw_op_parameter mod[] = {FLAG("fmod", 0), END};
 static const tw_op_parameter pad[] = {
@@ -86,6 +88,33 @@ static const tw_op_parameter transpose[] = {INTS("perm", OPTIONAL), END};
 static const tw_op_parameter trilu[] = {FLAG("upper", 1), INT("k", .input = 1), END};
 static const tw_op_parameter unsqueeze[] = {INTS("axes", REQUIRED, .input = 1), END};
 
+static const tw_op_parameter dynamic_quant[] = {{"to", TW_PARAMETER_DTYPE, OPTIONAL},
+                                                {"scale_dtype", TW_PARAMETER_DTYPE, OPTIONAL},
+                                                INT("block_size", OPTIONAL, TRANSIENT),
+                                                END};
+static const tw_op_parameter gating[] = {INT("k", REQUIRED),           WORD("scoring", CHOICES("softmax", "sigmoid")),
+                                         INT("groups", .fallback = 1), INT("top_groups", OPTIONAL),
+                                         FLAG("normalize", 0),         END};
+static const tw_op_parameter grouped_matmul[] = {FLAG("transB", 0),
+                                                 INTS("group_sizes", OPTIONAL),
+                                                 INT("tokens", OPTIONAL),
+                                                 WORD("activation", CHOICES("none", "swiglu")),
+                                                 HF32,
+                                                 END};
+static const tw_op_parameter permute[] = {INT("experts", REQUIRED), INT("local_experts", OPTIONAL), END};
+static const tw_op_parameter quantize[] = {INT("axis", OPTIONAL),
+                                           INT("block_size", .fallback = 0),
+                                           {"output_dtype", TW_PARAMETER_DTYPE, OPTIONAL},
+                                           IGNORED("saturate"),
+                                           IGNORED("precision"),
+                                           END};
+static const tw_op_parameter quant_matmul[] = {FLAG("transB", 0), END};
+static const tw_op_parameter sort[] = {AXIS(.fallback = -1), FLAG("descending", 0), IGNORED("stable"), END};
+static const tw_op_parameter tensor_scatter[] = {AXIS(.fallback = -2), WORD("mode", CHOICES("linear", "circular")),
+                                                 END};
+static const tw_op_parameter top_k[] = {INT("k", REQUIRED, .input = 1), AXIS(.fallback = -1), FLAG("largest", 1),
+                                        FLAG("sorted", 1), END};
+
 static const tw_op_parameter attention[] = {FLAG("is_causal", 0),
                                             INT("q_num_heads", OPTIONAL),
                                             INT("kv_num_heads", OPTIONAL),
@@ -102,6 +131,7 @@ static const tw_op_parameter einsum[] = {{"equation", TW_PARAMETER_TEXT, REQUIRE
 static const tw_op_parameter eye_like[] = {{"dtype", TW_PARAMETER_DTYPE, OPTIONAL}, INT("k", .fallback = 0), END};
 static const tw_op_parameter gather_nd[] = {INT("batch_dims", .fallback = 0), END};
 static const tw_op_parameter instance_norm[] = {FLOAT("epsilon", 1e-5), END};
+static const tw_op_parameter swiglu[] = {AXIS(.fallback = -1), END};
 static const tw_op_parameter resize[] = {
     NUMBERS("roi", .input = 1),
     NUMBERS("scales", .input = 2),
@@ -120,7 +150,7 @@ static const tw_op_parameter resize[] = {
     END,
 };
 
-/* Name, class, least and most inputs, inference, parameters, outputs beyond one. */
+/* Name, class, least and most inputs, inference, parameters, outputs beyond one, usual outputs. */
 static const tw_op_info ops[] = {
     [TW_OP_UNKNOWN] = {"Unknown"},
     [TW_OP_ABS] = {"Abs", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
@@ -143,8 +173,10 @@ static const tw_op_info ops[] = {
     [TW_OP_CONV] = {"Conv", TW_CLASS_CONV, 2, 3, tw_infer_conv, conv},
     [TW_OP_COS] = {"Cos", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_CUM_SUM] = {"CumSum", TW_CLASS_SCAN, 1, 2, tw_infer_same, cum_sum},
+    [TW_OP_DEQUANTIZE_LINEAR] = {"DequantizeLinear", TW_CLASS_ELEMENTWISE, 2, 3, tw_infer_dequantize, quantize},
     [TW_OP_DIV] = {"Div", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
     [TW_OP_DROPOUT] = {"Dropout", TW_CLASS_VIEW, 1, 3, tw_infer_identity, dropout, 1},
+    [TW_OP_DYNAMIC_QUANT] = {"DynamicQuant", TW_CLASS_NORMALIZE, 1, 2, tw_infer_dynamic_quant, dynamic_quant, 1, 2},
     [TW_OP_DYNAMIC_STITCH] = {"DynamicStitch", TW_CLASS_STITCH, 2, MANY, tw_infer_stitch, stitch},
     [TW_OP_ELU] = {"Elu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, unit_alpha},
     [TW_OP_EQUAL] = {"Equal", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
@@ -160,6 +192,8 @@ static const tw_op_info ops[] = {
     [TW_OP_GLOBAL_AVERAGE_POOL] = {"GlobalAveragePool", TW_CLASS_REDUCE, 1, 1, tw_infer_global_pool},
     [TW_OP_GREATER] = {"Greater", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
     [TW_OP_GREATER_OR_EQUAL] = {"GreaterOrEqual", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
+    [TW_OP_GROUPED_MATMUL] = {"GroupedMatMul", TW_CLASS_GROUPED_MATMUL, 2, 6, tw_infer_grouped_matmul, grouped_matmul,
+                              1, 1},
     [TW_OP_GROUP_NORMALIZATION] = {"GroupNormalization", TW_CLASS_NORMALIZE, 3, 3, tw_infer_group_norm, group_norm},
     [TW_OP_HARD_SIGMOID] = {"HardSigmoid", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, hard_sigmoid},
     [TW_OP_HARD_SWISH] = {"HardSwish", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
@@ -179,6 +213,9 @@ static const tw_op_info ops[] = {
     [TW_OP_MIN] = {"Min", TW_CLASS_ELEMENTWISE, 1, MANY, tw_infer_extremum},
     [TW_OP_MISH] = {"Mish", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_MOD] = {"Mod", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary, mod},
+    [TW_OP_MOE_GATING] = {"MoeGating", TW_CLASS_SORT, 1, 2, tw_infer_gating, gating, 1, 2},
+    [TW_OP_MOE_PERMUTE] = {"MoePermute", TW_CLASS_ROUTE, 2, 2, tw_infer_permute, permute, 2, 3},
+    [TW_OP_MOE_UNPERMUTE] = {"MoeUnpermute", TW_CLASS_ROUTE, 2, 3, tw_infer_unpermute},
     [TW_OP_MUL] = {"Mul", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
     [TW_OP_NEG] = {"Neg", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_NOT] = {"Not", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_logic},
@@ -186,6 +223,8 @@ static const tw_op_info ops[] = {
     [TW_OP_PAD] = {"Pad", TW_CLASS_PAD, 1, 4, tw_infer_pad, pad},
     [TW_OP_POW] = {"Pow", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_pow},
     [TW_OP_PRELU] = {"PRelu", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_QUANTIZE_LINEAR] = {"QuantizeLinear", TW_CLASS_ELEMENTWISE, 2, 3, tw_infer_quantize, quantize},
+    [TW_OP_QUANT_MATMUL] = {"QuantMatMul", TW_CLASS_QUANT_MATMUL, 3, 7, tw_infer_quant_matmul, quant_matmul},
     [TW_OP_RANGE] = {"Range", TW_CLASS_CONSTANT, 3, 3, tw_infer_range},
     [TW_OP_RECIPROCAL] = {"Reciprocal", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_REDUCE_MAX] = {"ReduceMax", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
@@ -206,12 +245,15 @@ static const tw_op_info ops[] = {
     [TW_OP_SLICE] = {"Slice", TW_CLASS_SLICE, 1, 5, tw_infer_slice, slice},
     [TW_OP_SOFTMAX] = {"Softmax", TW_CLASS_NORMALIZE, 1, 1, tw_infer_softmax, softmax},
     [TW_OP_SOFTPLUS] = {"Softplus", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_SORT] = {"Sort", TW_CLASS_SORT, 1, 1, tw_infer_sort, sort, 1, 2},
     [TW_OP_SPLIT] = {"Split", TW_CLASS_SPLIT, 1, 2, tw_infer_split, split, MANY},
     [TW_OP_SQRT] = {"Sqrt", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_SQUEEZE] = {"Squeeze", TW_CLASS_VIEW, 1, 2, tw_infer_squeeze, squeeze},
     [TW_OP_SUB] = {"Sub", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
     [TW_OP_TANH] = {"Tanh", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
+    [TW_OP_TENSOR_SCATTER] = {"TensorScatter", TW_CLASS_SCATTER, 2, 3, tw_infer_tensor_scatter, tensor_scatter},
     [TW_OP_TILE] = {"Tile", TW_CLASS_BROADCAST, 1, 2, tw_infer_tile, tile},
+    [TW_OP_TOP_K] = {"TopK", TW_CLASS_SORT, 1, 2, tw_infer_sort, top_k, 1, 2},
     [TW_OP_TRANSPOSE] = {"Transpose", TW_CLASS_TRANSPOSE, 1, 1, tw_infer_transpose, transpose},
     [TW_OP_TRILU] = {"Trilu", TW_CLASS_ELEMENTWISE, 1, 2, tw_infer_trilu, trilu},
     [TW_OP_UNSQUEEZE] = {"Unsqueeze", TW_CLASS_VIEW, 1, 2, tw_infer_unsqueeze, unsqueeze},
@@ -222,12 +264,14 @@ static const tw_op_info ops[] = {
     {"Attention", TW_CLASS_UNKNOWN, 3, 7, tw_rewrite_attention, attention, 3},
     {"CastLike", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_cast_like, cast_like},
     {"DepthToSpace", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_depth_to_space, blocks},
+    {"DynamicQuantizeLinear", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_dynamic_quantize, NULL, 2, 3},
     {"Einsum", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_einsum, einsum},
     {"EyeLike", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_eye_like, eye_like},
     {"GatherND", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_gather_nd, gather_nd},
     {"GlobalMaxPool", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_global_max_pool},
     {"InstanceNormalization", TW_CLASS_UNKNOWN, 3, 3, tw_rewrite_instance_norm, instance_norm},
     {"Mean", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_mean},
+    {"QLinearMatMul", TW_CLASS_UNKNOWN, 8, 8, tw_rewrite_qlinear_matmul},
     {"ReduceL1", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
     {"ReduceL2", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
     {"ReduceLogSum", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_reduce, reduce},
@@ -239,6 +283,7 @@ static const tw_op_info ops[] = {
     {"Softsign", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_softsign},
     {"SpaceToDepth", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_space_to_depth, blocks},
     {"Sum", TW_CLASS_UNKNOWN, 1, MANY, tw_rewrite_sum},
+    {"SwiGlu", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_swiglu, swiglu},
     {"Swish", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_swish, unit_alpha},
     {"Upsample", TW_CLASS_UNKNOWN, 1, 2, tw_rewrite_resize, resize},
 };

@@ -2,6 +2,8 @@
 #ifndef TW_GRAPH_OP_H
 #define TW_GRAPH_OP_H
 
+#include <stdbool.h>
+
 typedef enum {
     TW_OP_UNKNOWN,
     TW_OP_ABS,
@@ -23,8 +25,10 @@ typedef enum {
     TW_OP_CONV,
     TW_OP_COS,
     TW_OP_CUM_SUM,
+    TW_OP_DEQUANTIZE_LINEAR,
     TW_OP_DIV,
     TW_OP_DROPOUT,
+    TW_OP_DYNAMIC_QUANT,
     TW_OP_DYNAMIC_STITCH,
     TW_OP_ELU,
     TW_OP_EQUAL,
@@ -40,6 +44,7 @@ typedef enum {
     TW_OP_GLOBAL_AVERAGE_POOL,
     TW_OP_GREATER,
     TW_OP_GREATER_OR_EQUAL,
+    TW_OP_GROUPED_MATMUL,
     TW_OP_GROUP_NORMALIZATION,
     TW_OP_HARD_SIGMOID,
     TW_OP_HARD_SWISH,
@@ -59,6 +64,9 @@ typedef enum {
     TW_OP_MIN,
     TW_OP_MISH,
     TW_OP_MOD,
+    TW_OP_MOE_GATING,
+    TW_OP_MOE_PERMUTE,
+    TW_OP_MOE_UNPERMUTE,
     TW_OP_MUL,
     TW_OP_NEG,
     TW_OP_NOT,
@@ -66,6 +74,8 @@ typedef enum {
     TW_OP_PAD,
     TW_OP_POW,
     TW_OP_PRELU,
+    TW_OP_QUANTIZE_LINEAR,
+    TW_OP_QUANT_MATMUL,
     TW_OP_RANGE,
     TW_OP_RECIPROCAL,
     TW_OP_REDUCE_MAX,
@@ -86,12 +96,15 @@ typedef enum {
     TW_OP_SLICE,
     TW_OP_SOFTMAX,
     TW_OP_SOFTPLUS,
+    TW_OP_SORT,
     TW_OP_SPLIT,
     TW_OP_SQRT,
     TW_OP_SQUEEZE,
     TW_OP_SUB,
     TW_OP_TANH,
+    TW_OP_TENSOR_SCATTER,
     TW_OP_TILE,
+    TW_OP_TOP_K,
     TW_OP_TRANSPOSE,
     TW_OP_TRILU,
     TW_OP_UNSQUEEZE,
@@ -108,7 +121,7 @@ typedef enum {
     TW_CLASS_ELEMENTWISE, /* With broadcasting; Cast, Clip, Where, Trilu and BatchNormalization too. */
     TW_CLASS_BROADCAST,   /* Expand, Tile */
     TW_CLASS_REDUCE,      /* Reduce*, ArgMax, ArgMin, GlobalAveragePool */
-    TW_CLASS_NORMALIZE,   /* Softmax, LogSoftmax, and layer, RMS and group norms: reduce, then rescale. */
+    TW_CLASS_NORMALIZE,   /* Softmax, LogSoftmax, norms and DynamicQuant: reduce, then rescale. */
     TW_CLASS_TRANSPOSE,
     TW_CLASS_SLICE,
     TW_CLASS_SPLIT,
@@ -118,7 +131,11 @@ typedef enum {
     TW_CLASS_SCATTER,
     TW_CLASS_SCAN,
     TW_CLASS_POOL,
+    TW_CLASS_SORT,  /* Sort, TopK, MoeGating */
+    TW_CLASS_ROUTE, /* MoePermute, MoeUnpermute */
     TW_CLASS_MATMUL,
+    TW_CLASS_QUANT_MATMUL,
+    TW_CLASS_GROUPED_MATMUL,
     TW_CLASS_CONV,
     TW_CLASS_COLLECTIVE,
     TW_CLASS_STITCH,
@@ -128,5 +145,12 @@ typedef enum {
 tw_op tw_op_find(const char *name);
 const char *tw_op_name(tw_op op);
 tw_op_class tw_op_class_of(tw_op op);
+
+/* Whether it is a matrix product of any kind, and so runs on a cube tile. */
+static inline bool tw_op_is_product(tw_op op)
+{
+    tw_op_class class = tw_op_class_of(op);
+    return class == TW_CLASS_MATMUL || class == TW_CLASS_QUANT_MATMUL || class == TW_CLASS_GROUPED_MATMUL;
+}
 
 #endif

@@ -19,8 +19,11 @@ tw_status tw_op_check_name(tw_arena *arena, const char *name, tw_error *err)
 static size_t count_outputs(const tw_operator *source)
 {
     tw_node node = {.attrs = source->attrs, .attr_count = source->attr_count};
-    if (source->output_count > 0 || tw_op_find(source->op) != TW_OP_SPLIT)
-        return source->output_count > 0 ? source->output_count : 1;
+    const tw_op_info *info = tw_op_info_find(source->op);
+    if (source->output_count > 0)
+        return source->output_count;
+    if (tw_op_of_info(info) != TW_OP_SPLIT)
+        return info && info->usual_outputs ? info->usual_outputs : 1;
     const tw_attr *sizes = tw_node_attr(&node, "split");
     int64_t count = sizes ? (int64_t)sizes->count : tw_node_int(&node, "num_outputs", 1);
     if (source->input_count > 1 && source->inputs[1].elements)

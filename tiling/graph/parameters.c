@@ -94,6 +94,8 @@ static tw_status take_word(tw_inference *in, const tw_op_parameter *parameter, c
 
 static tw_status take_dtype(tw_inference *in, const char *name, const tw_attr *given, tw_error *err)
 {
+    if (strcmp(name, "output_dtype") == 0 && given->kind == TW_ATTR_INT && given->ints[0] == 0)
+        return TW_OK; /* ONNX's way to leave it out. */
     tw_dtype dtype = given->kind == TW_ATTR_INT ? tw_dtype_from_onnx(given->ints[0]) : TW_DTYPE_UNSET;
     if (given->kind == TW_ATTR_STRING)
         TW_TRY(tw_dtype_parse(given->text, &dtype, err));

@@ -5,13 +5,22 @@
 #include "tiling/kernel/vector/timing.h"
 
 /* Lowered into other operators, so no step computes them. */
-static const bool is_lowered[TW_OP_COUNT] = {
-    [TW_OP_BATCH_NORMALIZATION] = true, [TW_OP_CLIP] = true, [TW_OP_TRILU] = true};
+static const bool is_lowered[TW_OP_COUNT] = {[TW_OP_BATCH_NORMALIZATION] = true,
+                                             [TW_OP_CLIP] = true,
+                                             [TW_OP_TRILU] = true,
+                                             [TW_OP_DEQUANTIZE_LINEAR] = true,
+                                             [TW_OP_QUANTIZE_LINEAR] = true};
 /* They read more than two operands, or their position. */
-static const bool has_own_arithmetic[TW_OP_COUNT] = {
-    [TW_OP_BATCH_NORMALIZATION] = true, [TW_OP_TRILU] = true, [TW_OP_WHERE] = true};
+static const bool has_own_arithmetic[TW_OP_COUNT] = {[TW_OP_BATCH_NORMALIZATION] = true,
+                                                     [TW_OP_TRILU] = true,
+                                                     [TW_OP_WHERE] = true,
+                                                     [TW_OP_DEQUANTIZE_LINEAR] = true,
+                                                     [TW_OP_QUANTIZE_LINEAR] = true};
 /* No shape is ever computed by these. */
-static const bool is_never_folded[TW_OP_COUNT] = {[TW_OP_BATCH_NORMALIZATION] = true};
+static const bool is_never_folded[TW_OP_COUNT] = {[TW_OP_BATCH_NORMALIZATION] = true,
+                                                  [TW_OP_DEQUANTIZE_LINEAR] = true,
+                                                  [TW_OP_QUANTIZE_LINEAR] = true,
+                                                  [TW_OP_TENSOR_SCATTER] = true};
 
 static bool folds(tw_op_class class)
 {

@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "tests/unit/support/test.h"
+#include "tiling/graph/quantized.h"
 
 typedef struct {
     const tw_node *node;
     const tw_value *values;
     const tw_shape *shape; /* The output's. */
+    size_t output;
 } evaluation;
 
 static const tw_value *operand(const evaluation *e, size_t index)
@@ -163,6 +165,109 @@ static double stitch(const evaluation *e, int64_t offset)
     return result;
 }
 
+/* The scale or zero point of one element of a QuantizeLinear or DequantizeLinear. */
+static double parameter(const evaluation *e, size_t index, int64_t offset)
+{
+    const tw_value *value = operand(e, index);
+    if (!value || !tw_node_attr(e->node, "axis"))
+        return value ? tw_value_real(value, 0) : 0;
+    tw_position position = tw_position_of(e->shape, offset);
+    int64_t axis = ints(e, "axis")[0], block = ints(e, "block_size")[0];
+    position.at[axis] /= tw_max(block, 1);
+    return tw_value_real(value, block ? tw_offset_of(&value->tensor.shape, &position) : position.at[axis]);
+}
+
+static double saturate(const evaluation *e, double scaled, double zero)
+{
+    tw_dtype dtype = e->values[e->node->outputs[0]].tensor.dtype;
+    double value = (tw_dtype_is_float(dtype) ? scaled : nearbyint(scaled)) + zero;
+    return fmin(fmax(value, tw_quantized_least(dtype)), tw_quantized_most(dtype));
+}
+
+static double quantize(const evaluation *e, int64_t offset)
+{
+    /* In float32, as ONNX breaks its ties. */
+    float scaled = (float)tw_value_real(operand(e, 0), offset) / (float)parameter(e, 1, offset);
+    return saturate(e, scaled, parameter(e, 2, offset));
+}
+
+static double dequantize(const evaluation *e, int64_t offset)
+{
+    return (tw_value_real(operand(e, 0), offset) - parameter(e, 2, offset)) * parameter(e, 1, offset);
+}
+
+static double dynamic_quant(const evaluation *e, int64_t offset)
+{
+    const tw_shape *x = &operand(e, 0)->tensor.shape;
+    int64_t length = x->dims[x->rank - 1], row = e->output ? offset : offset / length;
+    double scale = 0;
+    for (int64_t i = 0; i < length; i++)
+        scale = fmax(scale, fabs(tw_value_real(operand(e, 0), row * length + i)));
+    scale /= tw_quantized_most(e->values[e->node->outputs[0]].tensor.dtype);
+    return e->output ? scale : saturate(e, tw_value_real(operand(e, 0), offset) / scale, 0);
+}
+
+/* A scale or zero point of a QuantMatMul, for entry `k` of a line of its operand `index`. */
+static double line_parameter(const evaluation *e, size_t input, size_t index, int64_t line, int64_t k, double fallback)
+{
+    const tw_value *value = operand(e, input);
+    if (!value)
+        return fallback;
+    const tw_shape *shape = &value->tensor.shape, *a = &operand(e, 0)->tensor.shape;
+    if (shape->rank == 1)
+        return tw_value_real(value, line % shape->dims[0]);
+    int64_t groups = shape->dims[1 - index], group = k * groups / a->dims[a->rank - 1];
+    return tw_value_real(value, index == 0 ? line * groups + group : group * shape->dims[1] + line);
+}
+
+static double quantized_product(const evaluation *e, int64_t offset)
+{
+    const tw_shape *a = &operand(e, 0)->tensor.shape;
+    tw_position position = tw_position_of(e->shape, offset);
+    size_t batch_rank = e->shape->rank - 2;
+    int64_t row = position.at[batch_rank], column = position.at[batch_rank + 1];
+    double sum = broadcast(e, TW_QUANT_BIAS, &position, 0);
+    for (int64_t k = 0; k < a->dims[a->rank - 1]; k++) {
+        double x = factor(e, 0, position, batch_rank, row, k) - line_parameter(e, TW_QUANT_A_ZERO, 0, row, k, 0);
+        double w = factor(e, 1, position, batch_rank, column, k) - line_parameter(e, TW_QUANT_B_ZERO, 1, column, k, 0);
+        sum += x * line_parameter(e, TW_QUANT_A_SCALE, 0, row, k, 1) * w *
+               line_parameter(e, TW_QUANT_B_SCALE, 1, column, k, 1);
+    }
+    return sum;
+}
+
+static double tensor_scatter(const evaluation *e, int64_t offset)
+{
+    const tw_value *update = &e->values[e->node->inputs[1]];
+    tw_position position = tw_position_of(e->shape, offset);
+    int64_t axis = ints(e, "axis")[0], extent = e->shape->dims[axis];
+    int64_t row = position.at[axis] - (operand(e, 2) ? operand(e, 2)->elements[position.at[0]].integer : 0);
+    position.at[axis] = tw_node_is(e->node, "mode", "circular") ? (row % extent + extent) % extent : row;
+    if (position.at[axis] < 0 || position.at[axis] >= update->tensor.shape.dims[axis])
+        return tw_value_real(operand(e, 0), offset);
+    return tw_value_real(update, tw_offset_of(&update->tensor.shape, &position));
+}
+
+/* Counts, for each entry of the row, those that go before it. */
+static double top_k(const evaluation *e, int64_t offset)
+{
+    const tw_value *x = operand(e, 0);
+    tw_position at = tw_position_of(e->shape, offset), other = at;
+    int64_t axis = ints(e, "axis")[0], wanted = at.at[axis], extent = x->tensor.shape.dims[axis];
+    double sign = tw_node_int(e->node, "largest", tw_node_int(e->node, "descending", 0)) ? 1 : -1;
+    for (at.at[axis] = 0; at.at[axis] < extent; at.at[axis]++) {
+        double value = tw_value_real(x, tw_offset_of(&x->tensor.shape, &at));
+        int64_t before = 0;
+        for (other.at[axis] = 0; other.at[axis] < extent; other.at[axis]++) {
+            double lead = sign * (tw_value_real(x, tw_offset_of(&x->tensor.shape, &other)) - value);
+            before += lead > 0 || (lead == 0 && other.at[axis] < at.at[axis]);
+        }
+        if (before == wanted)
+            return e->output ? (double)at.at[axis] : value;
+    }
+    return NAN;
+}
+
 static double (*const element_functions[TW_OP_COUNT])(const evaluation *, int64_t) = {
     [TW_OP_MATMUL] = product,
     [TW_OP_GEMM] = product,
@@ -177,6 +282,13 @@ static double (*const element_functions[TW_OP_COUNT])(const evaluation *, int64_
     [TW_OP_GROUP_NORMALIZATION] = channel_norm,
     [TW_OP_BATCH_NORMALIZATION] = channel_norm,
     [TW_OP_DYNAMIC_STITCH] = stitch,
+    [TW_OP_QUANTIZE_LINEAR] = quantize,
+    [TW_OP_DEQUANTIZE_LINEAR] = dequantize,
+    [TW_OP_DYNAMIC_QUANT] = dynamic_quant,
+    [TW_OP_QUANT_MATMUL] = quantized_product,
+    [TW_OP_TENSOR_SCATTER] = tensor_scatter,
+    [TW_OP_TOP_K] = top_k,
+    [TW_OP_SORT] = top_k,
 };
 
 static tw_scalar unrounded(double number, tw_dtype dtype)
@@ -192,13 +304,15 @@ void test_evaluate_node(const tw_node *node, tw_value *values)
         return;
     }
     ck_assert_msg(element_functions[node->op], "%s cannot be evaluated", node->op_name);
-    tw_value *output = &values[node->outputs[0]];
-    evaluation e = {node, values, &output->tensor.shape};
-    int64_t count = tw_shape_elements(e.shape);
-    tw_scalar *elements = TW_NEW(test_arena, tw_scalar, count);
-    for (int64_t i = 0; i < count; i++)
-        elements[i] = unrounded(element_functions[node->op](&e, i), output->tensor.dtype);
-    output->elements = elements;
+    for (size_t o = 0; o < node->output_count; o++) {
+        tw_value *output = &values[node->outputs[o]];
+        evaluation e = {node, values, &output->tensor.shape, o};
+        int64_t count = tw_shape_elements(e.shape);
+        tw_scalar *elements = TW_NEW(test_arena, tw_scalar, count);
+        for (int64_t i = 0; i < count; i++)
+            elements[i] = unrounded(element_functions[node->op](&e, i), output->tensor.dtype);
+        output->elements = elements;
+    }
 }
 
 void test_evaluate(const tw_bound_graph *graph, tw_value *values)

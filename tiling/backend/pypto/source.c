@@ -41,23 +41,15 @@ tw_pypto_name tw_pypto_output_name(size_t index)
 const char *tw_pypto_dtype_name(tw_dtype dtype)
 {
     static const char *const names[TW_DTYPE_COUNT] = {
-        [TW_BOOL] = "pypto.DT_BOOL",
-        [TW_INT4] = "pypto.DT_INT4",
-        [TW_INT8] = "pypto.DT_INT8",
-        [TW_UINT8] = "pypto.DT_UINT8",
-        [TW_INT16] = "pypto.DT_INT16",
-        [TW_UINT16] = "pypto.DT_UINT16",
-        [TW_INT32] = "pypto.DT_INT32",
-        [TW_UINT32] = "pypto.DT_UINT32",
-        [TW_INT64] = "pypto.DT_INT64",
-        [TW_UINT64] = "pypto.DT_UINT64",
-        [TW_FLOAT16] = "pypto.DT_FP16",
-        [TW_BFLOAT16] = "pypto.DT_BF16",
-        [TW_FLOAT32] = "pypto.DT_FP32",
-        [TW_FLOAT8_E4M3FN] = "pypto.DT_FP8E4M3",
-        [TW_FLOAT8_E5M2] = "pypto.DT_FP8E5M2",
-        [TW_FLOAT8_E8M0] = "pypto.DT_FP8E8M0",
-        [TW_FLOAT4_E2M1] = "pypto.DT_FP4_E2M1",
+        [TW_BOOL] = "pypto.DT_BOOL",           [TW_INT4] = "pypto.DT_INT4",
+        [TW_INT8] = "pypto.DT_INT8",           [TW_UINT8] = "pypto.DT_UINT8",
+        [TW_INT16] = "pypto.DT_INT16",         [TW_UINT16] = "pypto.DT_UINT16",
+        [TW_INT32] = "pypto.DT_INT32",         [TW_UINT32] = "pypto.DT_UINT32",
+        [TW_INT64] = "pypto.DT_INT64",         [TW_UINT64] = "pypto.DT_UINT64",
+        [TW_FLOAT16] = "pypto.DT_FP16",        [TW_BFLOAT16] = "pypto.DT_BF16",
+        [TW_FLOAT32] = "pypto.DT_FP32",        [TW_FLOAT8_E4M3FN] = "pypto.DT_FP8E4M3",
+        [TW_FLOAT8_E5M2] = "pypto.DT_FP8E5M2", [TW_FLOAT8_E8M0] = "pypto.DT_FP8E8M0",
+        [TW_HIFLOAT8] = "pypto.DT_HF8",        [TW_FLOAT4_E2M1] = "pypto.DT_FP4_E2M1",
     };
     return names[dtype];
 }

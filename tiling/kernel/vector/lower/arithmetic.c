@@ -102,6 +102,9 @@ size_t tw_lower_elementwise(tw_lowering *l, const tw_node *node, size_t output, 
         return trilu(l, node, view);
     case TW_OP_BATCH_NORMALIZATION:
         return batch_normalization(l, node, view);
+    case TW_OP_QUANTIZE_LINEAR:
+    case TW_OP_DEQUANTIZE_LINEAR:
+        return tw_lower_quantize(l, node, output, view);
     case TW_OP_MAX:
     case TW_OP_MIN:
         return variadic(l, node, view);
@@ -246,6 +249,8 @@ size_t tw_lower_normalize(tw_lowering *l, const tw_node *node, size_t output, co
     tw_dtype dtype = l->graph->values[value].tensor.dtype;
     if (tw_shape_elements(shape) == 0)
         return tw_add_number(l, dtype, 0);
+    if (node->op == TW_OP_DYNAMIC_QUANT)
+        return tw_lower_dynamic_quant(l, node, output, view);
     tw_dims dims;
     unsigned reduced = normalized_dims(node, shape, &dims);
     if (output != OUTPUT_NORMALIZED) {

@@ -250,13 +250,14 @@ static tw_status write_alone(tw_lowering *l, size_t value, tw_error *err)
     const tw_node *node = &l->graph->nodes[l->graph->values[value].producer];
     const tw_shape *shape = &l->graph->values[value].tensor.shape;
     standalone_fn *standalone = standalone_of(l, value);
-    if (!standalone || node->op == TW_OP_SCATTER_ND) {
+    bool scatters = tw_op_class_of(node->op) == TW_CLASS_SCATTER;
+    if (!standalone || scatters) {
         start_nest(l, shape, standalone ? node->inputs[0] : value, value);
         TW_TRY(lower_nest(l, err));
     }
     if (!standalone)
         return TW_OK;
-    for (size_t i = node->op == TW_OP_SCATTER_ND; i < node->input_count; i++)
+    for (size_t i = scatters; i < node->input_count; i++)
         TW_TRY(make_loadable(l, node->inputs[i], err));
     begin_attempt(l);
     standalone(l, node, l->values[value].position);

@@ -139,6 +139,8 @@ tw_scalar tw_identity(tw_op op, tw_dtype dtype);
 
 /* arithmetic.c */
 tw_lower_fn tw_lower_elementwise, tw_lower_reduce, tw_lower_normalize;
+/* quantize.c */
+tw_lower_fn tw_lower_quantize, tw_lower_dynamic_quant;
 /* movement.c */
 tw_lower_fn tw_lower_reshape, tw_lower_broadcast, tw_lower_transpose, tw_lower_slice, tw_lower_split, tw_lower_concat,
     tw_lower_pad, tw_lower_gather;

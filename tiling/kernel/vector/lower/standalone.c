@@ -189,8 +189,46 @@ static tw_op scatter_fold(const tw_node *node)
     return TW_OP_UNKNOWN;
 }
 
+/* Each sequence's new rows go after its write index, and in a circular cache wrap round. */
+static void append_to_cache(tw_lowering *l, const tw_node *node, size_t output)
+{
+    enum { BATCH, HEADS, ROWS, ROW };
+    const tw_shape *update = &tw_node_input(l->graph, node, 1)->shape;
+    size_t axis = (size_t)tw_node_int(node, "axis", 0);
+    tw_dims dims = {4,
+                    {update->dims[0], tw_shape_product(update, 1, axis), update->dims[axis],
+                     tw_shape_product(update, axis + 1, update->rank)}};
+    if (tw_shape_elements(update) == 0)
+        return;
+    tw_view updates = tw_nest_over(l, &dims), cache = {0};
+    dims.dims[ROWS] = tw_node_input(l->graph, node, 0)->shape.dims[axis];
+    tw_row_major(&dims, cache.stride);
+    size_t rows = tw_add_step(l, tw_access(l, TW_STEP_LOAD, node->inputs[1], &updates));
+    if (!tw_node_has_input(node, 2)) {
+        store(l, node->outputs[output], &cache, rows);
+        return;
+    }
+    tw_view starts = {.stride[BATCH] = 1}, offsets = {.stride[ROWS] = 1};
+    size_t row = tw_add_cast(l, tw_add_step(l, tw_access(l, TW_STEP_LOAD, node->inputs[2], &starts)), TW_INT64);
+    if (tw_node_is(node, "mode", "circular")) {
+        row = tw_add_binary(l, TW_OP_ADD, row, tw_add_index(l, TW_INT64, &offsets));
+        row = tw_add_with_number(l, TW_OP_MOD, row, (double)dims.dims[ROWS]);
+    }
+    size_t index = tw_add_with_number(l, TW_OP_MUL, row, (double)dims.dims[ROW]);
+    tw_step scatter = tw_access(l, TW_STEP_SCATTER, node->outputs[output], &cache);
+    if (tw_node_is(node, "mode", "circular"))
+        scatter.stride[ROWS] = 0;
+    scatter.inputs[scatter.input_count++] = rows;
+    scatter.inputs[scatter.input_count++] = index;
+    tw_add_step(l, scatter);
+}
+
 void tw_lower_scatter(tw_lowering *l, const tw_node *node, size_t output)
 {
+    if (node->op == TW_OP_TENSOR_SCATTER) {
+        append_to_cache(l, node, output);
+        return;
+    }
     const tw_shape *data = &tw_node_input(l->graph, node, 0)->shape;
     const tw_shape *indices = &tw_node_input(l->graph, node, 1)->shape;
     size_t depth = (size_t)indices->dims[indices->rank - 1];

@@ -1,0 +1,110 @@
+/* The ways in which ONNX spells a quantised matmul, as a QuantMatMul. */
+#include "tiling/graph/quantized.h"
+#include "tiling/graph/rewrites.h"
+#include "tiling/graph/workload.h"
+
+/* The inputs of the DequantizeLinear behind an operand. */
+typedef struct {
+    size_t values, scale, zero;
+    int64_t axis; /* Counted from the last, which is -1; 0 for one scale. */
+    bool has_blocks, is_transposed;
+} quantized;
+
+static const tw_tensor *tensor_of(const tw_inference *in, size_t value)
+{
+    return &in->binder->values.items[value].tensor;
+}
+
+static size_t unless_zero(const tw_inference *in, size_t value)
+{
+    if (value == TW_NONE || !in->binder->values.items[value].elements)
+        return value;
+    for (int64_t i = 0; i < tw_shape_elements(&tensor_of(in, value)->shape); i++) {
+        if (in->binder->values.items[value].elements[i].integer != 0)
+            return value;
+    }
+    return TW_NONE;
+}
+
+static bool find_quantized(const tw_inference *in, size_t value, quantized *out)
+{
+    const tw_node *source = tw_binder_source(in->binder, value);
+    bool is_transposed = source && tw_node_swaps_last_axes(source);
+    if (is_transposed)
+        source = tw_binder_source(in->binder, source->inputs[0]);
+    if (!source || source->op != TW_OP_DEQUANTIZE_LINEAR || source->unplannable)
+        return false;
+    const tw_tensor *values = tensor_of(in, source->inputs[0]);
+    int64_t rank = (int64_t)values->shape.rank;
+    *out = (quantized){
+        .values = source->inputs[0],
+        .scale = source->inputs[1],
+        .zero = unless_zero(in, tw_node_has_input(source, 2) ? source->inputs[2] : TW_NONE),
+        .axis = tw_node_int(source, "axis", rank) - rank,
+        .has_blocks = tw_node_int(source, "block_size", 0) > 0,
+        .is_transposed = is_transposed,
+    };
+    return tw_dtype_is_quantized(values->dtype);
+}
+
+/* Whether each scale is for the whole operand, for one of its lines along K, or for a part of such a line. */
+static bool scales_lines(const quantized *operand, int64_t k_axis)
+{
+    return operand->axis == 0 || operand->axis == (operand->has_blocks ? k_axis : k_axis == -1 ? -2 : -1);
+}
+
+static bool has_plain_form(const tw_inference *in)
+{
+    const tw_attr *alpha = tw_parameter_get(in, "alpha"), *beta = tw_parameter_get(in, "beta");
+    const tw_shape *product = &in->outputs[0].shape;
+    if (tw_parameter_int(in, "transA") || tw_operand(in, 1)->shape.rank != 2 || in->outputs[0].format ||
+        (alpha && (alpha->floats[0] != 1 || beta->floats[0] != 1)))
+        return false;
+    if (!tw_has_operand(in, 2))
+        return true;
+    const tw_shape *bias = &tw_operand(in, 2)->shape;
+    int64_t columns = product->dims[product->rank - 1];
+    return bias->rank > 0 && bias->dims[bias->rank - 1] == columns && tw_shape_elements(bias) == columns;
+}
+
+/* Whether the cube can multiply `a` as it is stored. Otherwise it stays dequantised, and only the weight is not. */
+static bool can_pair(const tw_inference *in, const quantized *a, const quantized *b)
+{
+    const tw_tensor *x = tensor_of(in, a->values), *w = tensor_of(in, b->values);
+    return !a->is_transposed && scales_lines(a, -1) && (a->axis == 0 || a->has_blocks || x->shape.rank == 2) &&
+           tw_dtype_is_float(x->dtype) == tw_dtype_is_float(w->dtype) &&
+           tw_dtypes[w->dtype].bits <= tw_dtypes[x->dtype].bits;
+}
+
+static size_t emit_product(tw_inference *in, const quantized *a, const quantized *b, size_t bias, tw_dtype dtype)
+{
+    size_t product;
+    tw_emit_many(in->binder, TW_OP_QUANT_MATMUL,
+                 TW_VALUES(a->values, b->values, b->scale, a->scale, bias, b->zero, a->zero),
+                 TW_ATTRS(TW_INT_ATTR("transB", b->is_transposed)), dtype, &product, 1);
+    return product;
+}
+
+tw_status tw_take_in_dequantization(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    quantized a, b;
+    if (!find_quantized(in, in->inputs[1], &b) || !has_plain_form(in))
+        return TW_OK;
+    b.is_transposed ^= tw_parameter_int(in, "transB");
+    if (!scales_lines(&b, b.is_transposed ? -1 : -2))
+        return TW_OK;
+    if (!find_quantized(in, in->inputs[0], &a) || !can_pair(in, &a, &b))
+        a = (quantized){in->inputs[0], TW_NONE, TW_NONE};
+    size_t bias = tw_has_operand(in, 2) ? in->inputs[2] : TW_NONE;
+    return tw_rewritten(in, emit_product(in, &a, &b, bias, in->outputs[0].dtype));
+}
+
+tw_status tw_rewrite_qlinear_matmul(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    const size_t *x = in->inputs;
+    const quantized a = {x[0], x[1], unless_zero(in, x[2])}, b = {x[3], x[4], unless_zero(in, x[5])};
+    size_t product = emit_product(in, &a, &b, TW_NONE, tw_operand(in, 6)->dtype);
+    return tw_rewritten(in, tw_emit(in->binder, TW_OP_QUANTIZE_LINEAR, TW_VALUES(product, x[6], x[7]), TW_NO_ATTRS));
+}
