@@ -19,9 +19,9 @@ typedef struct {
     int64_t cores;                     /* That they may use; 0 for all of the unit's. */
     double count;                      /* At least 1. */
     double pipe_cycles[TW_PIPE_COUNT]; /* Busy time of the largest task; for copies, from `tw_pypto_copy_cycles`. */
-    double steps;      /* That one task's pipes hand on to each other. With 1 or less they take turns. */
-    double mean_share; /* The mean task's time over the largest one's, where edge tiles are smaller; 0 for 1. */
-    double awaited;    /* Tasks of the set before that each of these waits for; 0 if it reads only kernel inputs. */
+    double steps;       /* That one task's pipes hand on to each other. With 1 or less they take turns. */
+    double mean_share;  /* The mean task's time over the largest one's, where edge tiles are smaller; 0 for 1. */
+    double awaited;     /* Tasks of the set before that each of these waits for; 0 if it reads only kernel inputs. */
     tw_traffic traffic; /* Of them all. What passes between sets counts in `moved_bytes`. */
 } tw_pypto_tasks;
 
