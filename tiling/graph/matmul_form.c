@@ -86,6 +86,8 @@ tw_matmul tw_describe_product(const tw_bound_graph *graph, const tw_node *node)
         .has_bias = node->op != TW_OP_MATMUL_INTEGER && node->input_count > 2,
         .is_hf32 = tw_node_int(node, "hf32", 0),
     };
+    matmul.b_dtype = b->dtype;
+    matmul.bias_dtype = matmul.has_bias ? tw_node_input(graph, node, 2)->dtype : TW_DTYPE_UNSET;
     /* Matrices that share one B are rows of a taller A. */
     bool is_row_major = !a->format && !b->format && !product->format && !transposes_a;
     if (is_row_major && matmul.b_batch == 1 && matmul.batch * matmul.m <= TW_MAX_EXTENT) {

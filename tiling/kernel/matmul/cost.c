@@ -49,6 +49,17 @@ static double busiest(const task_set *tasks, double one, double total)
     return tw_larger(most, total * tasks->core_share);
 }
 
+double tw_matmul_load_cycles_per_byte(const tw_matmul_blocks *blocks, tw_matmul_side side, tw_depth_range depth)
+{
+    const tw_matmul_operand *operand = &blocks->operands[side];
+    int64_t bytes = tw_dtype_bytes(blocks->matmul->dtype);
+
+    if (!operand->has_k_rows)
+        return operand->cycles_per_byte;
+    return operand->cycles_per_byte +
+           tw_matmul_row_cycles_per_byte(blocks->target, depth.least * bytes, depth.most * bytes, blocks->k * bytes);
+}
+
 typedef struct {
     double core_cycles;  /* Of the busiest core. */
     double first_cycles; /* Of its first load. */
@@ -63,11 +74,7 @@ static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_de
     const tw_depth_range *depth = &depths->l1[which];
     int64_t element_bytes = tw_dtype_bytes(blocks->matmul->dtype);
     double copy_cycles = tw_coefficients_of(blocks->target)->units[TW_UNIT_CUBE].copy_cycles;
-    double cycles_per_byte = operand->cycles_per_byte;
-
-    if (operand->has_k_rows)
-        cycles_per_byte += tw_matmul_row_cycles_per_byte(blocks->target, depth->least * element_bytes,
-                                                         depth->most * element_bytes, blocks->k * element_bytes);
+    double cycles_per_byte = tw_matmul_load_cycles_per_byte(blocks, which, *depth);
     double bytes_per_depth = operand->side * (double)element_bytes;
     double task_bytes = bytes_per_depth * tasks->depth;
     double total_bytes = operand->total_side * (double)(blocks->k * element_bytes);
@@ -106,7 +113,7 @@ static double operand_bytes(const tw_matmul *matmul, int64_t batch, int64_t side
 }
 
 /* A is taken to be an activation, which the kernel before has just written, and B a weight. */
-static tw_traffic traffic_of(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces)
+tw_traffic tw_matmul_traffic(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces)
 {
     const tw_matmul *matmul = blocks->matmul;
     double a_bytes = operand_bytes(matmul, matmul->a_batch, matmul->m);
@@ -126,6 +133,12 @@ static tw_traffic traffic_of(const tw_matmul_blocks *blocks, double loaded_bytes
 static double cycles_at(double bytes, double bytes_per_cycle)
 {
     return bytes_per_cycle > 0 ? bytes / bytes_per_cycle : 0;
+}
+
+double tw_matmul_l0_cycles(const tw_target *target, double a_bytes, double b_bytes)
+{
+    return cycles_at(a_bytes, target->l1_to_l0a_bytes_per_cycle) +
+           cycles_at(b_bytes, target->l1_to_l0b_bytes_per_cycle);
 }
 
 /* A pipe idles while the first block's operands arrive, and while the last one is multiplied and stored. */
@@ -156,8 +169,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     stage->pipe_cycles[TW_PIPE_CUBE] =
         macs * cycles_per_mac + tasks->waves * all->block_cycles + multiplies * all->mmad_cycles;
     stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
-    stage->pipe_cycles[TW_PIPE_MTE1] = cycles_at(a.l0_bytes, target->l1_to_l0a_bytes_per_cycle) +
-                                       cycles_at(b.l0_bytes, target->l1_to_l0b_bytes_per_cycle);
+    stage->pipe_cycles[TW_PIPE_MTE1] = tw_matmul_l0_cycles(target, a.l0_bytes, b.l0_bytes);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
     stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + tasks->waves * copy_cycles;
     if (!blocks->is_l0c_doubled)
@@ -166,7 +178,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     stage->is_serial[TW_PIPE_MTE2] = !depths->is_l1_doubled;
     set_idle_cycles(stage, a.first_cycles + b.first_cycles, blocks->area * (double)last_depth * cycles_per_mac,
                     blocks->store_cycles + copy_cycles);
-    stage->traffic = traffic_of(blocks, a.moved_bytes + b.moved_bytes, tasks->pieces);
+    stage->traffic = tw_matmul_traffic(blocks, a.moved_bytes + b.moved_bytes, tasks->pieces);
 }
 
 /* The vector cores add up float32 pieces. Integer ones add themselves atomically, to an output zeroed beforehand. */

@@ -73,8 +73,21 @@ static inline bool tw_matmul_stays_in_l1(const tw_matmul_blocks *blocks, tw_matm
     return blocks->operands[operand].is_shared && depth >= blocks->k && !split_k;
 }
 
-/* What searches rank by: the time before the roofline is applied. For ranges, a lower bound on every depth in them. */
-double tw_matmul_time_us(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths);
+/*
+ * What searches rank by. For ranges, a lower bound on every depth in them. A deeper L0 tile or a second buffer is never
+ * slower.
+ */
+typedef double tw_matmul_timer(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths);
+
+/* Of an Ascend C kernel, before the roofline is applied. */
+tw_matmul_timer tw_matmul_time_us;
+
+/* The copy engine's time for each byte of an operand, with what its rows add at the best depth in the range. */
+double tw_matmul_load_cycles_per_byte(const tw_matmul_blocks *blocks, tw_matmul_side side, tw_depth_range depth);
+/* Of all cores, which load `loaded_bytes` in all and write each output `pieces` times. */
+tw_traffic tw_matmul_traffic(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces);
+/* To pass that many bytes of A and of B from L1 to L0. */
+double tw_matmul_l0_cycles(const tw_target *target, double a_bytes, double b_bytes);
 
 /* A valid tile with its schedule choices resolved. */
 typedef struct {

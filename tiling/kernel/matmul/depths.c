@@ -74,7 +74,7 @@ static bool try_depths(const regime *r, const tw_matmul_depths *depths)
     if (search->budget <= 0)
         return false;
     search->budget--;
-    double time_us = tw_matmul_time_us(r->blocks, depths);
+    double time_us = search->time_us(r->blocks, depths);
     if (time_us >= search->best_us)
         return false;
     if (depths->l1[0].least == depths->l1[0].most && depths->l1[1].least == depths->l1[1].most) {
@@ -162,7 +162,7 @@ static bool may_win(const regime *r, tw_matmul_side operand, tw_depth_range shal
 
     r->search->budget--;
     return r->search->budget > 0 && enclose(r, operand, shallow, &depths) &&
-           tw_matmul_time_us(r->blocks, &depths) < r->search->best_us;
+           r->search->time_us(r->blocks, &depths) < r->search->best_us;
 }
 
 static bool either_may_win(const regime *r, tw_depth_range shallow)
@@ -197,7 +197,7 @@ static tw_depth_range shallow_range(const regime *r)
     return (tw_depth_range){r->step, r->split_k ? tw_min(most, r->whole_k - r->step) : most};
 }
 
-double tw_matmul_depths_floor_us(const tw_matmul_blocks *blocks, bool split_k)
+double tw_matmul_depths_floor_us(tw_matmul_timer *time_us, const tw_matmul_blocks *blocks, bool split_k)
 {
     regime r = regime_of(blocks, split_k, false, false);
     tw_depth_range shallow = shallow_range(&r);
@@ -207,7 +207,7 @@ double tw_matmul_depths_floor_us(const tw_matmul_blocks *blocks, bool split_k)
     tw_depth_range a = {r.step, deepest(&r, TW_OPERAND_A, 0)}, b = {r.step, deepest(&r, TW_OPERAND_B, 0)};
     tw_matmul_depths depths = depths_of(&r, r.most_l0, split_k ? shallow : a, split_k ? shallow : b);
     depths.is_l0_doubled = depths.is_l1_doubled = true;
-    return tw_matmul_time_us(blocks, &depths);
+    return time_us(blocks, &depths);
 }
 
 bool tw_matmul_depths_search(const tw_matmul_blocks *blocks, bool split_k, tw_depth_search *search)

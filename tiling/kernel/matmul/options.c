@@ -84,7 +84,7 @@ tw_status tw_matmul_search_options(const tw_matmul *matmul, const tw_target *tar
     tw_matmul_picks picks;
 
     TW_TRY(check_feasible(matmul, target, err));
-    TW_TRY(tw_matmul_search(matmul, target, arena, limit, &picks, err));
+    TW_TRY(tw_matmul_search(&(tw_matmul_model){matmul, target, tw_matmul_time_us}, arena, limit, &picks, err));
     return options_of(matmul, target, arena, &picks, out_options, err);
 }
 
@@ -94,7 +94,7 @@ tw_status tw_matmul_survey_options(const tw_matmul *matmul, const tw_target *tar
     tw_matmul_picks picks;
 
     TW_TRY(check_feasible(matmul, target, err));
-    TW_TRY(tw_matmul_survey(matmul, target, arena, limit, &picks, err));
+    TW_TRY(tw_matmul_survey(&(tw_matmul_model){matmul, target, tw_matmul_time_us}, arena, limit, &picks, err));
     return options_of(matmul, target, arena, &picks, out_options, err);
 }
 

@@ -27,6 +27,8 @@ typedef struct {
 typedef struct {
     const tw_matmul *matmul;
     const tw_target *target;
+    tw_matmul_timer *time_us;
+    int64_t cores;
     block_shape *shapes; /* A heap once listed, lowest bound on top. */
     size_t shape_count, shape_capacity;
     tw_matmul_picks picks;
@@ -59,7 +61,7 @@ static int64_t next_side(search *s, int64_t side, int64_t step, int64_t extent)
 
 static bool add_shape(search *s, const tw_matmul_blocks *blocks, block_shape shape)
 {
-    shape.floor_us = tw_matmul_depths_floor_us(blocks, shape.split_k);
+    shape.floor_us = tw_matmul_depths_floor_us(s->time_us, blocks, shape.split_k);
     if (isinf(shape.floor_us))
         return true;
     if (s->shape_count == s->shape_capacity) {
@@ -82,7 +84,7 @@ static bool list_shapes(search *s)
 
     for (int64_t m = m_step; m > 0 && fits(s, m, steps.n, steps.k); m = next_side(s, m, m_step, matmul->m)) {
         for (int64_t n = steps.n; n > 0 && fits(s, m, n, steps.k); n = next_side(s, n, steps.n, matmul->n)) {
-            tw_matmul_blocks blocks = tw_matmul_blocks_of(matmul, s->target, m, n, s->target->cube_cores);
+            tw_matmul_blocks blocks = tw_matmul_blocks_of(matmul, s->target, m, n, s->cores);
             if (!add_shape(s, &blocks, (block_shape){.m = m, .n = n}))
                 return false;
             if (can_split && !add_shape(s, &blocks, (block_shape){.m = m, .n = n, .split_k = true}))
@@ -157,7 +159,7 @@ static void replace_pick(tw_matmul_picks *picks, size_t rival, tw_matmul_pick pi
 static void search_shapes(search *s)
 {
     tw_matmul_picks *picks = &s->picks;
-    tw_depth_search depths = {.budget = MAX_COSTINGS};
+    tw_depth_search depths = {s->time_us, .budget = MAX_COSTINGS};
 
     for (size_t i = s->shape_count / 2; i-- > 0;)
         sift_down(s->shapes, s->shape_count, i);
@@ -169,7 +171,7 @@ static void search_shapes(search *s)
         depths.best_us = rival < picks->count ? picks->items[rival].time_us : INFINITY;
         if (shape.floor_us >= depths.best_us)
             continue;
-        tw_matmul_blocks blocks = tw_matmul_blocks_of(s->matmul, s->target, shape.m, shape.n, s->target->cube_cores);
+        tw_matmul_blocks blocks = tw_matmul_blocks_of(s->matmul, s->target, shape.m, shape.n, s->cores);
         tw_matmul_blocks_set_order(&blocks, 0);
         if (!tw_matmul_depths_search(&blocks, shape.split_k, &depths))
             continue;
@@ -180,10 +182,10 @@ static void search_shapes(search *s)
     picks->cut_short |= depths.budget <= 0;
 }
 
-tw_status tw_matmul_search(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
-                           tw_matmul_picks *out_picks, tw_error *err)
+tw_status tw_matmul_search(const tw_matmul_model *model, tw_arena *arena, size_t limit, tw_matmul_picks *out_picks,
+                           tw_error *err)
 {
-    search s = {.matmul = matmul, .target = target};
+    search s = {model->matmul, model->target, model->time_us, model->cores ? model->cores : model->target->cube_cores};
     bool listed = list_shapes(&s);
 
     s.limit = limit < s.shape_count ? limit : s.shape_count;

@@ -15,7 +15,7 @@ tw_matmul tw_matmul_view(const tw_matmul *matmul);
 
 typedef struct {
     tw_cube_tile tile; /* The default schedule choices are the best for it. */
-    double time_us;    /* As `tw_matmul_time_us` gives it. */
+    double time_us;    /* As the model gives it. */
 } tw_matmul_pick;
 
 typedef struct {
@@ -24,14 +24,22 @@ typedef struct {
     bool cut_short; /* Only buffers far larger than any chip's give a space too large to finish. */
 } tw_matmul_picks;
 
+/* A matmul on a chip, under one backend's cost. */
+typedef struct {
+    const tw_matmul *matmul;
+    const tw_target *target;
+    tw_matmul_timer *time_us;
+    int64_t cores; /* The cube cores that it may use; 0 for all. */
+} tw_matmul_model;
+
 /*
  * The `limit` fastest ways to cut the output, each with its fastest tile; the first is the fastest of all valid tiles.
  * Two tiles cut the output the same way if they give as many rows and columns of blocks and agree on split-K.
  */
-tw_status tw_matmul_search(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
-                           tw_matmul_picks *out_picks, tw_error *err);
+tw_status tw_matmul_search(const tw_matmul_model *model, tw_arena *arena, size_t limit, tw_matmul_picks *out_picks,
+                           tw_error *err);
 /* Up to `limit` tiles for a tuner: the search's best, and round sizes from all over the space. */
-tw_status tw_matmul_survey(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
-                           tw_matmul_picks *out_picks, tw_error *err);
+tw_status tw_matmul_survey(const tw_matmul_model *model, tw_arena *arena, size_t limit, tw_matmul_picks *out_picks,
+                           tw_error *err);
 
 #endif

@@ -11,9 +11,8 @@ static const int64_t round_l0_depths[] = {32, 64, 128, 256, 512};
 static const int64_t l1_multiples[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {16, 16}, {4, 2}, {2, 4}, {8, 4}, {4, 8}};
 
 typedef struct {
-    const tw_matmul *matmul;
+    tw_matmul_model model;
     tw_matmul view; /* What the rules see. */
-    const tw_target *target;
     tw_arena *arena;
     TW_LIST(tw_matmul_pick) picks;
 } survey;
@@ -35,10 +34,11 @@ static tw_cube_tile clamped(const tw_matmul *matmul, tw_cube_tile tile)
 
 static bool add_tile(survey *s, tw_cube_tile tile)
 {
-    tw_matmul_run run = tw_matmul_run_of(s->matmul, s->target, &tile, &(tw_schedule_choice){0});
+    tw_matmul_run run =
+        tw_matmul_run_of(s->model.matmul, s->model.target, &tile, &(tw_schedule_choice){.block_dim = s->model.cores});
     tw_matmul_pick *pick = TW_PUSH(s->arena, &s->picks);
     if (pick)
-        *pick = (tw_matmul_pick){tile, tw_matmul_time_us(&run.blocks, &run.depths)};
+        *pick = (tw_matmul_pick){tile, s->model.time_us(&run.blocks, &run.depths)};
     return pick != NULL;
 }
 
@@ -47,9 +47,9 @@ static bool add_depths(survey *s, int64_t m, int64_t n, bool split_k)
     for (size_t i = 0; i < TW_COUNT(round_l0_depths); i++) {
         for (size_t j = 0; j < TW_COUNT(l1_multiples); j++) {
             int64_t k = round_l0_depths[i];
-            tw_cube_tile tile = clamped(
-                s->matmul, (tw_cube_tile){m, m, k, k * l1_multiples[j][0], k * l1_multiples[j][1], n, n, split_k});
-            if (tw_cube_check(&s->view, s->target, &tile, NULL) && !add_tile(s, tile))
+            tw_cube_tile tile = clamped(s->model.matmul, (tw_cube_tile){m, m, k, k * l1_multiples[j][0],
+                                                                        k * l1_multiples[j][1], n, n, split_k});
+            if (tw_cube_check(&s->view, s->model.target, &tile, NULL) && !add_tile(s, tile))
                 return false;
         }
     }
@@ -58,7 +58,7 @@ static bool add_depths(survey *s, int64_t m, int64_t n, bool split_k)
 
 static bool add_round_tiles(survey *s)
 {
-    bool can_split = tw_cube_check_split_k(s->matmul, NULL);
+    bool can_split = tw_cube_check_split_k(s->model.matmul, NULL);
 
     for (size_t i = 0; i < TW_COUNT(round_sides); i++) {
         for (size_t j = 0; j < TW_COUNT(round_sides); j++) {
@@ -101,14 +101,13 @@ static void thin_out(tw_matmul_pick *picks, size_t count, size_t limit)
     }
 }
 
-tw_status tw_matmul_survey(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, size_t limit,
-                           tw_matmul_picks *out_picks, tw_error *err)
+tw_status tw_matmul_survey(const tw_matmul_model *model, tw_arena *arena, size_t limit, tw_matmul_picks *out_picks,
+                           tw_error *err)
 {
     const int64_t most_searched = 32;
-    survey s = {.matmul = matmul, .view = tw_matmul_view(matmul), .target = target, .arena = arena};
+    survey s = {*model, tw_matmul_view(model->matmul), .arena = arena};
 
-    TW_TRY(tw_matmul_search(matmul, target, arena, (size_t)tw_min((int64_t)(limit / 4 + 1), most_searched), out_picks,
-                            err));
+    TW_TRY(tw_matmul_search(model, arena, (size_t)tw_min((int64_t)(limit / 4 + 1), most_searched), out_picks, err));
     if (out_picks->count == 0)
         return TW_OK;
     for (size_t i = 0; i < out_picks->count; i++) {

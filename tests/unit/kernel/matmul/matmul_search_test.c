@@ -120,7 +120,8 @@ START_TEST(finds_what_brute_force_finds)
     tw_matmul_picks picks;
     tw_error err;
 
-    assert_ok(tw_matmul_search(&matmul, target, test_arena, limit, &picks, &err));
+    assert_ok(
+        tw_matmul_search(&(tw_matmul_model){&matmul, target, tw_matmul_time_us}, test_arena, limit, &picks, &err));
     for (int64_t rows = 16; rows < m + 32; rows += 16) {
         for (int64_t columns = 16; columns < n + 32; columns += 16) {
             for (int split_k = 0; split_k < 2; split_k++) {
