@@ -1,8 +1,8 @@
 #include "server/api/examples.h"
 
 #include "platform/catalogue.h"
-#include "server/api/plans.h"
 #include "server/formats/embedded.h"
+#include "server/service/plans.h"
 #include "server/store/plans.h"
 
 /* One of each generation. */
@@ -24,9 +24,8 @@ static tw_status plan_once(tw_call *call, tw_graph_ref *graph, const char *platf
     if (known.count)
         return TW_OK;
     tw_platform platform;
-    tw_plan_record plan;
     TW_TRY(tw_catalogue_find(platform_name, &platform, err));
-    return tw_api_plan_create(call, graph, &platform, &(tw_bindings){0}, &plan, err);
+    return tw_service_plan_create(&call->service, graph, &platform, &(tw_plan_terms){0}, &(tw_plan_outcome){0}, err);
 }
 
 tw_status tw_api_plan_examples(tw_call *call, tw_error *err)
@@ -35,7 +34,7 @@ tw_status tw_api_plan_examples(tw_call *call, tw_error *err)
         const cJSON *json;
         tw_graph_ref graph;
         TW_TRY(tw_json_parse(&call->service.arena, file->data, tw_embedded_size(file), &json, err));
-        TW_TRY(tw_api_graph_resolve(call, json, &graph, err));
+        TW_TRY(tw_service_graph(&call->service, json, &graph, err));
         TW_TRY(tw_call_write(call, store_graph, &graph.row, err));
         for (size_t i = 0; i < TW_COUNT(platform_names); i++)
             TW_TRY(plan_once(call, &graph, platform_names[i], err));

@@ -1,13 +1,12 @@
 #include <string.h>
 
-#include "server/api/plans.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
 #include "server/formats/config_json.h"
 #include "server/formats/result_export.h"
 #include "server/formats/tile_export.h"
+#include "server/service/plans.h"
 #include "server/service/subject.h"
-#include "server/store/choices.h"
 #include "tiling/kernel/tiling.h"
 
 enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 1000 };
@@ -83,60 +82,23 @@ static tw_status export_results(tw_call *call, tw_error *err)
     return put_part(call, stream, err);
 }
 
-/* The plan of the query, its summary, and room for a tile for each of its groups. */
-static tw_status open_plan(tw_call *call, tw_plan_record *out_plan, const cJSON **out_summary,
-                           tw_exported_tile **out_tiles, tw_error *err)
-{
-    const char *id;
-    TW_TRY(tw_call_query_required(call, "plan", &id, err));
-    TW_TRY(tw_api_plan(call, id, out_plan, err));
-    tw_bytes summary = {0};
-    tw_put_object(&summary, NULL);
-    tw_put_plan_fields(&summary, out_plan, TW_VIEW_SUMMARY);
-    tw_end_object(&summary);
-    const char *text = tw_bytes_finish(&summary, &call->service.arena);
-    *out_tiles = TW_NEW(&call->service.arena, tw_exported_tile, out_plan->groups.count);
-    return text && *out_tiles ? tw_json_parse(&call->service.arena, text, strlen(text), out_summary, err)
-                              : tw_fail_memory(err);
-}
-
 static tw_status export_python(tw_call *call, tw_error *err)
 {
+    const char *id;
     tw_plan_record plan;
-    const cJSON *summary;
-    tw_exported_tile *tiles;
-    TW_TRY(open_plan(call, &plan, &summary, &tiles, err));
+    TW_TRY(tw_call_query_required(call, "plan", &id, err));
+    TW_TRY(tw_service_plan(&call->service, id, TW_PLAN_GROUPS, &plan, err));
+    tw_exported_tile *tiles = TW_NEW(&call->service.arena, tw_exported_tile, plan.groups.count);
+    if (!tiles)
+        return tw_fail_memory(err);
     for (size_t i = 0; i < plan.groups.count; i++) {
         const tw_group_record *group = &plan.groups.items[i];
         tiles[i] =
             (tw_exported_tile){group->workload, group->title, .source = group->source, .kernel_count = group->count};
         TW_TRY(tw_config_of_text(&call->service.arena, group->config, &tiles[i].config, err));
     }
-    tw_export_python(&call->out, summary, tiles, plan.groups.count);
+    tw_export_python(&call->out, &plan, tiles, plan.groups.count);
     return tw_call_attachment(call, "text/x-python; charset=utf-8", "tiles.py", err);
-}
-
-/* The plan only says which workloads the graph has. The choices are those that stand now. */
-static tw_status export_lock(tw_call *call, tw_error *err)
-{
-    tw_plan_record plan;
-    const cJSON *summary;
-    tw_exported_tile *choices;
-    size_t count = 0;
-    TW_TRY(open_plan(call, &plan, &summary, &choices, err));
-    for (size_t i = 0; i < plan.groups.count; i++) {
-        const tw_group_record *group = &plan.groups.items[i];
-        tw_workload_row workload;
-        tw_choice choice;
-        TW_TRY(tw_workloads_find(call->service.db, &call->service.arena, group->workload, &workload, err));
-        TW_TRY(tw_choices_find(call->service.db, &call->service.arena, workload.number, plan.platform, &choice, err));
-        if (!choice.proposal)
-            continue;
-        choices[count] = (tw_exported_tile){group->workload, group->title};
-        TW_TRY(tw_config_of_text(&call->service.arena, choice.config, &choices[count++].config, err));
-    }
-    tw_export_lock(&call->out, summary, choices, count);
-    return tw_call_attachment(call, "application/json", "tilewright.lock", err);
 }
 
 static tw_status was_ever_wrong(tw_call *call, const tw_subject *subject, const tw_config *config, bool *out_was,
@@ -185,7 +147,6 @@ static tw_status export_tuner_config(tw_call *call, tw_error *err)
 
 static const tw_route routes[] = {
     {TW_GET, "/exports/python", TW_VIEWER, TW_READER, 0, export_python, "plan"},
-    {TW_GET, "/exports/lock", TW_VIEWER, TW_READER, 0, export_lock, "plan"},
     {TW_GET, "/exports/tuner-config", TW_VIEWER, TW_WORKER, 0, export_tuner_config,
      "workload platform count script line"},
     {TW_GET, "/exports/results", TW_VIEWER, TW_WORKER, 0, export_results,

@@ -1,66 +1,12 @@
-#include "server/api/graphs.h"
-
 #include <string.h>
 
+#include "server/api/call.h"
 #include "server/api/routes.h"
-#include "server/formats/digest.h"
 #include "server/formats/graph_file.h"
 #include "server/formats/graph_json.h"
 #include "server/formats/onnx.h"
+#include "server/service/graphs.h"
 #include "tiling/graph/bind.h"
-
-static const char *symbols_text(tw_arena *arena, const tw_names *symbols)
-{
-    tw_bytes text = {0};
-    tw_put_array(&text, NULL);
-    for (size_t i = 0; i < symbols->count; i++)
-        tw_put_string(&text, NULL, symbols->items[i]);
-    tw_end_array(&text);
-    return tw_bytes_finish(&text, arena);
-}
-
-tw_status tw_api_graph_describe(tw_arena *arena, const tw_graph *graph, tw_graph_ref *out_ref, tw_error *err)
-{
-    tw_names symbols;
-    TW_TRY(tw_graph_symbols(arena, graph, &symbols, err));
-    tw_bytes text = {0};
-    tw_put_graph(&text, NULL, graph);
-    tw_graph_row row = {.name = graph->name && *graph->name ? graph->name : "unnamed",
-                        .node_count = (int64_t)graph->nodes.count,
-                        .dims = symbols_text(arena, &symbols),
-                        .body = tw_bytes_finish(&text, arena)};
-    if (!row.dims || !row.body || !(row.digest = tw_arena_strdup(arena, tw_digest_of(row.body, strlen(row.body)).text)))
-        return tw_fail_memory(err);
-    *out_ref = (tw_graph_ref){graph, row};
-    return TW_OK;
-}
-
-static tw_status read_body(tw_arena *arena, const char *body, const tw_graph **out_graph, tw_error *err)
-{
-    const cJSON *json;
-    TW_TRY(tw_json_parse(arena, body, strlen(body), &json, err));
-    return tw_graph_read(arena, json, out_graph, err);
-}
-
-static tw_status load(tw_call *call, const char *id_text, tw_graph_ref *out_ref, tw_error *err)
-{
-    int64_t id;
-    TW_TRY(tw_parse_id(id_text, "graph", &id, err));
-    TW_TRY(tw_graphs_get(call->service.db, &call->service.arena, id, &out_ref->row, err));
-    return read_body(&call->service.arena, out_ref->row.body, &out_ref->graph, err);
-}
-
-tw_status tw_api_graph_resolve(tw_call *call, const cJSON *json, tw_graph_ref *out_ref, tw_error *err)
-{
-    if (cJSON_IsString(json) || cJSON_IsNumber(json)) {
-        const char *id;
-        TW_TRY(tw_json_label(&call->service.arena, json, SIZE_MAX, &id, err));
-        return load(call, id ? id : "", out_ref, err);
-    }
-    const tw_graph *graph;
-    TW_TRY(tw_graph_read(&call->service.arena, json, &graph, err));
-    return tw_api_graph_describe(&call->service.arena, graph, out_ref, err);
-}
 
 static void put_summary(tw_bytes *out, const tw_graph_row *row)
 {
@@ -95,16 +41,6 @@ static tw_status read_upload(tw_call *call, const tw_graph **out_graph, tw_error
     return tw_graph_read(&call->service.arena, json, out_graph, err);
 }
 
-/* An ONNX model is not bound by JSON's limits, and what is stored must read back. */
-static tw_status check_readable(const tw_graph_row *row, tw_error *err)
-{
-    tw_arena scratch = {0};
-    const tw_graph *graph;
-    tw_status status = read_body(&scratch, row->body, &graph, err);
-    tw_arena_deinit(&scratch);
-    return status;
-}
-
 static tw_status create_graph(tw_call *call, tw_error *err)
 {
     const tw_graph *graph;
@@ -116,9 +52,9 @@ static tw_status create_graph(tw_call *call, tw_error *err)
     tw_graph_ref *ref = TW_NEW(&call->service.arena, tw_graph_ref, 1);
     if (!ref || (name && !(graph = tw_graph_renamed(&call->service.arena, graph, name))))
         return tw_fail_memory(err);
-    TW_TRY(tw_api_graph_describe(&call->service.arena, graph, ref, err));
+    TW_TRY(tw_graph_describe(&call->service.arena, graph, ref, err));
     if (call->filtered)
-        TW_TRY(check_readable(&ref->row, err));
+        TW_TRY(tw_graph_check_readable(&ref->row, err));
     tw_call_defer_write(call, store_graph, &ref->row);
     return TW_OK;
 }
@@ -143,7 +79,7 @@ static tw_status list_graphs(tw_call *call, tw_error *err)
 static tw_status get_graph(tw_call *call, tw_error *err)
 {
     tw_graph_ref ref;
-    TW_TRY(load(call, call->params[0], &ref, err));
+    TW_TRY(tw_service_graph_by_id(&call->service, call->params[0], &ref, err));
     tw_bytes *out = &call->out;
     tw_put_object(out, NULL);
     put_summary(out, &ref.row);

@@ -6,6 +6,7 @@
 
 extern const tw_resource tw_accuracy_resource;
 extern const tw_resource tw_exports_resource;
+extern const tw_resource tw_locks_resource;
 extern const tw_resource tw_graphs_resource;
 extern const tw_resource tw_imports_resource;
 extern const tw_resource tw_metrics_resource;

@@ -1,12 +1,78 @@
-/* The routes of studies and trials. Creating a study, asking and reporting are in studies/. */
+/* The routes of studies and trials. */
+#include <math.h>
+#include <string.h>
+
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
-#include "server/api/studies/ask.h"
-#include "server/api/studies/create.h"
-#include "server/api/studies/report.h"
-#include "server/api/studies/shared.h"
+#include "server/api/study_report.h"
 #include "server/api/trials.h"
 #include "server/api/workloads.h"
+#include "server/service/plans.h"
+#include "server/service/platforms.h"
+#include "server/service/studies/create.h"
+#include "server/service/studies/steer.h"
+
+enum { MAX_NAME_BYTES = 256, MAX_BUDGET = 1000000000 };
+
+#define DEFAULT_LEASE_S 600.0
+#define MIN_LEASE_S 0.01
+#define MAX_LEASE_S (7 * 24 * 3600.0)
+
+static tw_status read_settings(tw_call *call, const cJSON *body, tw_study_request *request, tw_error *err)
+{
+    tw_study *study = &request->settings;
+    double lease_s = DEFAULT_LEASE_S;
+    int remeasure = TW_REMEASURE_AUTO;
+    *study = (tw_study){.author = call->user, .uses_history = true};
+    TW_TRY(tw_json_field_int(body, "budget", TW_REQUIRED, 1, MAX_BUDGET, &study->budget, err));
+    TW_TRY(tw_json_field_int(body, "seed", TW_OPTIONAL, -TW_JSON_MAX_INT, TW_JSON_MAX_INT, &study->seed, err));
+    TW_TRY(tw_json_field_double(body, "lease_s", TW_OPTIONAL, &lease_s, err));
+    if (lease_s < MIN_LEASE_S || lease_s > MAX_LEASE_S)
+        return tw_at_key(tw_fail(err, TW_INVALID, "expected seconds from %g to %g", MIN_LEASE_S, MAX_LEASE_S),
+                         "lease_s", err);
+    study->lease_ms = llround(lease_s * 1000);
+    TW_TRY(tw_json_field_word(body, "remeasure", TW_OPTIONAL, tw_remeasure_names, &remeasure, err));
+    study->remeasure = (tw_remeasure)remeasure;
+    TW_TRY(tw_json_field_bool(body, "history", TW_OPTIONAL, &study->uses_history, err));
+    TW_TRY(tw_json_field_string(body, "name", TW_OPTIONAL, MAX_NAME_BYTES, &study->name, err));
+    study->name = study->name && *study->name ? study->name : NULL;
+    return tw_at_key(tw_env_read(&call->service.arena, tw_json_get(body, "env"), &request->env, err), "env", err);
+}
+
+static tw_status read_plan(tw_call *call, const cJSON *body, tw_plan_record *out_plan, tw_error *err)
+{
+    const char *id;
+    if (tw_json_get(body, "workload"))
+        return tw_at_key(tw_fail(err, TW_INVALID, "give a \"workload\" or a \"plan\", not both"), "plan", err);
+    TW_TRY(tw_json_field_string(body, "plan", TW_REQUIRED, SIZE_MAX, &id, err));
+    TW_TRY(tw_at_key(tw_service_plan(&call->service, id, TW_PLAN_GROUPS, out_plan, err), "plan", err));
+    if (!tw_json_get(body, "platform"))
+        return TW_OK;
+    tw_platform given;
+    TW_TRY(tw_service_platform_field(&call->service, body, "platform", &given, err));
+    if (strcmp(given.name, out_plan->platform) != 0)
+        return tw_at_key(tw_fail(err, TW_INVALID, "the plan is for %s", out_plan->platform), "platform", err);
+    return TW_OK;
+}
+
+static tw_status create_study(tw_call *call, tw_error *err)
+{
+    const cJSON *body;
+    TW_TRY(tw_call_object(
+        call,
+        TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name", "remeasure", "history"),
+        &body, err));
+    tw_subject subject;
+    tw_plan_record plan;
+    tw_study_request request = {.subject = &subject, .plan = tw_json_get(body, "plan") ? &plan : NULL};
+    TW_TRY(read_settings(call, body, &request, err));
+    TW_TRY(request.plan ? read_plan(call, body, &plan, err) : tw_subject_read(&call->service, body, &subject, err));
+    tw_study study;
+    bool is_new;
+    TW_TRY(tw_study_create(&call->service, &request, &study, &is_new, err));
+    call->status = is_new ? 201 : 200;
+    return tw_put_study(call, &study, err);
+}
 
 static tw_status find_study(tw_call *call, tw_study *out_study, tw_error *err)
 {
@@ -52,8 +118,7 @@ static tw_status list_studies(tw_call *call, tw_error *err)
 
 static tw_status steer(tw_call *call, tw_study *study, bool is_stopped, tw_error *err)
 {
-    TW_TRY(tw_studies_steer(call->service.db, study->number, study->budget, is_stopped, err));
-    TW_TRY(find_study(call, study, err));
+    TW_TRY(tw_study_steer(&call->service, study, is_stopped, err));
     return tw_put_study(call, study, err);
 }
 
@@ -85,15 +150,15 @@ static tw_status extend_study(tw_call *call, tw_error *err)
     TW_TRY(tw_call_object(call, TW_KEYS("budget", "by"), &body, err));
     if (!tw_json_get(body, "budget") == !tw_json_get(body, "by"))
         return tw_fail(err, TW_INVALID, "give either \"budget\", the new total, or \"by\", the trials to add");
-    TW_TRY(tw_json_field_int(body, "budget", TW_OPTIONAL, study.budget, TW_MAX_BUDGET, &study.budget, err));
-    TW_TRY(tw_json_field_int(body, "by", TW_OPTIONAL, 1, TW_MAX_BUDGET - study.budget, &more, err));
+    TW_TRY(tw_json_field_int(body, "budget", TW_OPTIONAL, study.budget, MAX_BUDGET, &study.budget, err));
+    TW_TRY(tw_json_field_int(body, "by", TW_OPTIONAL, 1, MAX_BUDGET - study.budget, &more, err));
     study.budget += more;
     return steer(call, &study, false, err);
 }
 
 static const tw_route routes[] = {
     {TW_GET, "/studies", TW_VIEWER, TW_READER, 0, list_studies, "limit cursor state workload platform plan"},
-    {TW_POST, "/studies", TW_TUNER, TW_WORKER, TW_MIB(32), tw_api_create_study},
+    {TW_POST, "/studies", TW_TUNER, TW_WORKER, TW_MIB(32), create_study},
     {TW_GET, "/studies/{id}", TW_VIEWER, TW_READER, 0, get_study, "workload view"},
     {TW_POST, "/studies/{id}/ask", TW_TUNER, TW_WORKER, TW_KIB(4), tw_api_ask},
     {TW_POST, "/studies/{id}/stop", TW_TUNER, TW_WRITER, TW_KIB(4), stop_study},
@@ -106,5 +171,4 @@ static const tw_route routes[] = {
     {0},
 };
 
-const tw_resource tw_studies_resource = {
-    .routes = routes, .open = tw_study_shared_open, .close = tw_study_shared_close};
+const tw_resource tw_studies_resource = {.routes = routes};

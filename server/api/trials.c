@@ -2,16 +2,19 @@
 
 #include <math.h>
 
-#include "tiling/core/clock.h"
+#include "server/service/studies/ask.h"
+#include "server/service/studies/steer.h"
 
-tw_status tw_api_trial(tw_call *call, const char *id, tw_trial *out_trial, tw_error *err)
+enum { MAX_ASKED = 10000, MAX_LABEL_BYTES = 256 };
+
+static tw_status find_trial(tw_call *call, tw_trial *out_trial, tw_error *err)
 {
     int64_t number;
-    TW_TRY(tw_parse_id(id, "trial", &number, err));
+    TW_TRY(tw_parse_id(call->params[0], "trial", &number, err));
     return tw_trials_get(call->service.db, &call->service.arena, number, out_trial, err);
 }
 
-void tw_put_trial(tw_bytes *out, const tw_trial *trial)
+static void put_trial(tw_bytes *out, const tw_trial *trial)
 {
     tw_put_object(out, NULL);
     tw_put_id(out, "id", trial->number);
@@ -41,8 +44,8 @@ void tw_put_trial(tw_bytes *out, const tw_trial *trial)
 tw_status tw_api_get_trial(tw_call *call, tw_error *err)
 {
     tw_trial trial;
-    TW_TRY(tw_api_trial(call, call->params[0], &trial, err));
-    tw_put_trial(&call->out, &trial);
+    TW_TRY(find_trial(call, &trial, err));
+    put_trial(&call->out, &trial);
     return TW_OK;
 }
 
@@ -61,39 +64,66 @@ tw_status tw_api_list_trials(tw_call *call, tw_error *err)
                           word < 0 ? NULL : &(tw_trial_state){(tw_trial_state)word}, &page, &trials, err));
     tw_put_list(&call->out, "trials");
     for (size_t i = 0; i < trials.count; i++)
-        tw_put_trial(&call->out, &trials.items[i]);
+        put_trial(&call->out, &trials.items[i]);
     tw_end_list(&call->out, &page);
     tw_end_object(&call->out);
     return TW_OK;
 }
 
-/* A lease that has run out is still its holder's until another ask takes the trial. */
-static tw_status change_lease(tw_call *call, int64_t now_ms, tw_error *err)
+static tw_status change_lease(tw_call *call, bool renews, tw_error *err)
 {
     const cJSON *body;
     tw_trial trial;
-    TW_TRY(tw_api_trial(call, call->params[0], &trial, err));
+    TW_TRY(find_trial(call, &trial, err));
     int64_t attempt = trial.attempt;
     TW_TRY(tw_call_object(call, TW_KEYS("attempt"), &body, err));
     TW_TRY(tw_json_field_int(body, "attempt", TW_OPTIONAL, 1, TW_JSON_MAX_INT, &attempt, err));
-    if (trial.state != TW_TRIAL_LEASED && trial.state != TW_TRIAL_WAITING)
-        return tw_fail(err, TW_CONFLICT, "the trial has no lease any more: its state is \"%s\"",
-                       tw_trial_state_names[trial.state]);
-    if (attempt != trial.attempt)
-        return tw_fail(err, TW_CONFLICT,
-                       "the trial has since been leased to another worker; a result is still welcome");
-    if (now_ms && !trial.expires_ms)
-        return tw_fail(err, TW_CONFLICT, "nobody holds the trial, so there is no lease to renew; ask for one");
-    TW_TRY(tw_trials_renew(call->service.db, trial.number, now_ms, err));
-    return tw_api_get_trial(call, err);
+    TW_TRY(tw_trial_change_lease(&call->service, &trial, attempt, renews, err));
+    put_trial(&call->out, &trial);
+    return TW_OK;
 }
 
 tw_status tw_api_renew_trial(tw_call *call, tw_error *err)
 {
-    return change_lease(call, tw_unix_ms(), err);
+    return change_lease(call, true, err);
 }
 
 tw_status tw_api_release_trial(tw_call *call, tw_error *err)
 {
-    return change_lease(call, 0, err);
+    return change_lease(call, false, err);
+}
+
+static tw_status read_ask(tw_call *call, tw_lease_request *out_request, tw_error *err)
+{
+    tw_arena *arena = &call->service.arena;
+    const cJSON *body;
+    *out_request = (tw_lease_request){.count = 1};
+    TW_TRY(tw_call_object(call, TW_KEYS("count", "key", "worker"), &body, err));
+    TW_TRY(tw_json_field_int(body, "count", TW_OPTIONAL, 1, MAX_ASKED, &out_request->count, err));
+    const cJSON *key = tw_json_get(body, "key"), *worker = tw_json_get(body, "worker");
+    TW_TRY(tw_at_key(tw_json_label(arena, key, MAX_LABEL_BYTES, &out_request->key, err), "key", err));
+    TW_TRY(tw_at_key(tw_json_label(arena, worker, MAX_LABEL_BYTES, &out_request->worker, err), "worker", err));
+    out_request->worker = out_request->worker ? out_request->worker : call->user;
+    return TW_OK;
+}
+
+tw_status tw_api_ask(tw_call *call, tw_error *err)
+{
+    int64_t study;
+    tw_lease_request request;
+    tw_ask_answer answer;
+    TW_TRY(tw_parse_id(call->params[0], "study", &study, err));
+    TW_TRY(read_ask(call, &request, err));
+    TW_TRY(tw_study_ask(&call->service, study, &request, &answer, err));
+    tw_bytes *out = &call->out;
+    tw_put_list(out, "trials");
+    for (size_t i = 0; i < answer.trials.count; i++)
+        put_trial(out, &answer.trials.items[i]);
+    tw_end_array(out);
+    tw_put_bool(out, "done", answer.is_done);
+    if (answer.wait_s > 0)
+        tw_put_rounded(out, "retry_after_s", answer.wait_s);
+    tw_put_double(out, "lease_s", (double)answer.lease_ms / 1000);
+    tw_end_object(out);
+    return TW_OK;
 }

@@ -7,15 +7,14 @@
 #include "server/cli/file.h"
 #include "server/formats/graph_file.h"
 #include "server/formats/graph_json.h"
-#include "server/formats/tile_export.h"
 
-static tw_status put_graph(tw_bytes *out, tw_args *args, const cJSON *lock, tw_error *err)
+static tw_status put_graph(tw_bytes *out, tw_args *args, const tw_lock_file *lock, tw_error *err)
 {
     const char *name = args->operand_count > 1 ? args->operands[1] : NULL;
     if (!name && !lock)
         return tw_fail(err, TW_INVALID, "give a GRAPH and --platform, or --plan");
     if (!name || (access(name, F_OK) != 0 && !strpbrk(name, "./"))) {
-        tw_put_string(out, "graph", name ? name : tw_json_text_or(lock, "graph", ""));
+        tw_put_string(out, "graph", name ? name : lock->graph);
         return TW_OK;
     }
     const tw_graph *graph;
@@ -24,30 +23,24 @@ static tw_status put_graph(tw_bytes *out, tw_args *args, const cJSON *lock, tw_e
     return TW_OK;
 }
 
-static tw_status put_request(tw_bytes *out, tw_args *args, const cJSON *lock, tw_error *err)
+static tw_status put_request(tw_bytes *out, tw_args *args, const tw_lock_file *lock, tw_error *err)
 {
-    const char *platform = tw_args_get(args, "platform"), *dtype = tw_args_get(args, "dtype");
+    const char *platform = tw_args_get(args, "platform");
     tw_bindings bindings;
-    if (!platform && !(platform = tw_json_text_or(lock, "platform", NULL)))
+    if (!platform && !lock)
         return tw_fail(err, TW_INVALID, "--platform is required; see --help");
     TW_TRY(tw_args_bindings(args, &bindings, err));
     tw_put_object(out, NULL);
     TW_TRY(put_graph(out, args, lock, err));
-    tw_put_string(out, "platform", platform);
-    tw_put_string(out, "dtype", dtype ? dtype : tw_json_text_or(lock, "dtype", NULL));
-    if (bindings.dim_count == 0) {
-        tw_put_tree(out, "dims", tw_json_get(lock, "dims"));
-    } else {
-        tw_put_object(out, "dims");
-        for (size_t i = 0; i < bindings.dim_count; i++)
-            tw_put_int(out, bindings.dims[i].symbol, bindings.dims[i].extent);
-        tw_end_object(out);
-    }
+    tw_put_string(out, "platform", platform ? platform : lock->platform);
+    tw_put_dtype(out, lock && bindings.dtype == TW_DTYPE_UNSET ? &lock->terms.bindings : &bindings);
+    tw_put_dims(out, lock && bindings.dim_count == 0 ? &lock->terms.bindings : &bindings);
     tw_end_object(out);
     return TW_OK;
 }
 
-tw_status tw_cli_find_plan(tw_client *client, tw_args *args, const cJSON *lock, const char **out_id, tw_error *err)
+tw_status tw_cli_find_plan(tw_client *client, tw_args *args, const tw_lock_file *lock, const char **out_id,
+                           tw_error *err)
 {
     const char *id = tw_args_get(args, "plan");
     if (!id) {
@@ -63,20 +56,18 @@ tw_status tw_cli_find_plan(tw_client *client, tw_args *args, const cJSON *lock, 
     return *out_id ? TW_OK : tw_fail_memory(err);
 }
 
-static tw_status read_lock(tw_arena *arena, const char *path, const cJSON **out_lock, tw_error *err)
+/* `request` takes the file as its body. */
+static tw_status read_lock(tw_arena *arena, const char *path, tw_request *request, tw_lock_file *out_lock,
+                           tw_error *err)
 {
-    const char *text;
-    size_t size;
-    TW_TRY(tw_file_read(arena, path, TW_MIB(64), &text, &size, err));
-    if (tw_json_parse(arena, text, size, out_lock, err) != TW_OK) {
+    const cJSON *json;
+    TW_TRY(tw_file_read(arena, path, TW_MAX_LOCK_BYTES, &request->body, &request->body_size, err));
+    tw_status status = tw_json_parse(arena, request->body, request->body_size, &json, err);
+    if (status == TW_OK)
+        status = tw_lock_file_read(arena, json, out_lock, err);
+    if (status != TW_OK)
         tw_error_prefix(err, "%s", path);
-        return err->status;
-    }
-    double version = tw_json_number(*out_lock, "tilewright_lock");
-    if (version > TW_LOCK_VERSION)
-        return tw_fail(err, TW_UNSUPPORTED, "%s has lock version %g, and this release reads version %d", path, version,
-                       TW_LOCK_VERSION);
-    return version == TW_LOCK_VERSION ? TW_OK : tw_fail(err, TW_INVALID, "%s is not a Tilewright lock file", path);
+    return status;
 }
 
 static void print_entry(char sign, const char *key, const cJSON *value)
@@ -87,47 +78,44 @@ static void print_entry(char sign, const char *key, const cJSON *value)
     tw_bytes_deinit(&line);
 }
 
-/* Prints and counts the choices of `lock` that `other` lacks. A title is only a label. */
-static size_t print_missing(char sign, const cJSON *lock, const cJSON *other)
+static void print_differences(const cJSON *check)
 {
-    const cJSON *choices = tw_json_get(lock, "choices"), *others = tw_json_get(other, "choices"), *choice, *candidate;
-    size_t missing = 0;
-    cJSON_ArrayForEach(choice, choices) {
-        bool is_there = false;
-        cJSON_ArrayForEach(candidate, others) {
-            is_there =
-                is_there || (cJSON_Compare(tw_json_get(choice, "workload"), tw_json_get(candidate, "workload"), true) &&
-                             cJSON_Compare(tw_json_get(choice, "config"), tw_json_get(candidate, "config"), true));
-        }
-        if (!is_there)
-            print_entry(sign, NULL, choice);
-        missing += !is_there;
+    const cJSON *fields = tw_json_get(check, "was"), *choices = tw_json_get(check, "choices"), *item;
+    cJSON_ArrayForEach(item, fields) {
+        print_entry('-', item->string, item);
+        print_entry('+', item->string, tw_json_get(tw_json_get(check, "is"), item->string));
     }
-    return missing;
+    cJSON_ArrayForEach(item, choices) {
+        if (tw_json_get(item, "was"))
+            print_entry('-', NULL, tw_json_get(item, "was"));
+        if (tw_json_get(item, "is"))
+            print_entry('+', NULL, tw_json_get(item, "is"));
+        printf("  %s\n", tw_json_text_or(item, "why", ""));
+    }
 }
 
 tw_status tw_cli_check_lock(tw_client *client, tw_args *args, const char *path, tw_error *err)
 {
-    const cJSON *kept, *current;
+    tw_request request = {"POST"};
+    tw_lock_file kept;
     const char *plan;
-    TW_TRY(read_lock(&args->arena, path, &kept, err));
-    TW_TRY(tw_cli_find_plan(client, args, kept, &plan, err));
-    const tw_request request = {"GET", tw_arena_printf(&args->arena, "/exports/lock?plan=%s", plan)};
-    TW_TRY(tw_client_send(client, &args->arena, &request, &current, err));
+    const cJSON *check;
+    TW_TRY(read_lock(&args->arena, path, &request, &kept, err));
+    TW_TRY(tw_cli_find_plan(client, args, &kept, &plan, err));
+    request.path = tw_arena_printf(&args->arena, "/exports/lock/check?plan=%s", plan);
+    TW_TRY(tw_client_send(client, &args->arena, &request, &check, err));
 
-    size_t differences = 0;
-    for (const char *const *key = TW_KEYS("graph", "platform", "dims", "dtype"); *key; key++) {
-        const cJSON *was = tw_json_get(kept, *key), *is = tw_json_get(current, *key);
-        if ((was || is) && !cJSON_Compare(was, is, true)) {
-            print_entry('-', *key, was);
-            print_entry('+', *key, is);
-            differences++;
-        }
-    }
-    differences += print_missing('-', kept, current);
-    differences += print_missing('+', current, kept);
-    if (differences > 0)
+    bool is_graph_compared = cJSON_IsTrue(tw_json_get(check, "graph_compared"));
+    if (!is_graph_compared && args->operand_count == 1 && !tw_args_get(args, "plan"))
+        return tw_fail(err, TW_INVALID, "%s names its graph by an id of another server; give the GRAPH", path);
+    print_differences(check);
+    if (!cJSON_IsTrue(tw_json_get(check, "up_to_date")))
         return tw_fail(err, TW_CONFLICT, "%s is out of date; write it again with `tilewright export lock`", path);
+    if (!is_graph_compared)
+        fprintf(stderr,
+                "warning: %s names its graph by an id of another server, so only its choices were compared; write it "
+                "again\n",
+                path);
     printf("%s is up to date\n", path);
     return TW_OK;
 }

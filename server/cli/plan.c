@@ -4,12 +4,12 @@
 
 #include "platform/catalogue.h"
 #include "platform/ini.h"
-#include "server/api/graphs.h"
 #include "server/cli/bindings.h"
 #include "server/cli/command.h"
 #include "server/cli/file.h"
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
+#include "server/service/graphs.h"
 #include "tiling/config/text.h"
 
 #define MAX_INI_BYTES TW_MIB(1)
@@ -80,7 +80,7 @@ static tw_status run(tw_args *args, tw_error *err)
     tw_bound_graph bound;
     TW_TRY(tw_graph_file_read(&args->arena, args->operands[0], &graph, err));
     TW_TRY(tw_graph_bind(&args->arena, graph, &bindings, &bound, err));
-    TW_TRY(tw_api_graph_describe(&args->arena, graph, &ref, err));
+    TW_TRY(tw_graph_describe(&args->arena, graph, &ref, err));
 
     const tw_plan_request request = {.graph = &bound, .target = &platform.target};
     tw_plan plan;
@@ -89,7 +89,7 @@ static tw_status run(tw_args *args, tw_error *err)
     if (refusal.node)
         explain_refusal(&refusal);
     TW_TRY(status);
-    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, bindings}, &plan, err);
+    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, {bindings}}, &plan, err);
 }
 
 static const tw_flag flags[] = {

@@ -46,9 +46,9 @@ static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_bo
 {
     put_name(out, "", origin->graph_name);
     tw_bytes_printf(out, " on %s (%s)", origin->platform->name, origin->platform->target.generation->name);
-    for (size_t i = 0; i < origin->bindings.dim_count; i++) {
-        put_name(out, ", ", origin->bindings.dims[i].symbol);
-        tw_bytes_printf(out, "=%" PRId64, origin->bindings.dims[i].extent);
+    for (size_t i = 0; i < origin->terms.bindings.dim_count; i++) {
+        put_name(out, ", ", origin->terms.bindings.dims[i].symbol);
+        tw_bytes_printf(out, "=%" PRId64, origin->terms.bindings.dims[i].extent);
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         const tw_value *output = &graph->values[graph->outputs[i]];

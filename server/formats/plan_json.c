@@ -11,6 +11,8 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/kernel/title.h"
 
+#define MAX_DIMS 1024
+
 static void put_size(tw_bytes *out, const char *key, size_t value)
 {
     if (value == TW_NONE)
@@ -50,17 +52,23 @@ static void put_cores(tw_bytes *out, int64_t cores, int64_t tiles)
     tw_end_object(out);
 }
 
-/* Tiles are dealt out in turn, so the first cores may get one more than the rest. */
-static void put_work_per_core(tw_bytes *out, const tw_prediction *prediction)
+static tw_group_profile profile_of(const tw_prediction *prediction)
 {
     int64_t cores = prediction->block_dim, waves = tw_max(prediction->waves, 1);
     int64_t in_last_wave = prediction->tile_count - tw_saturating_mul(waves - 1, cores);
-    int64_t busiest = tw_min(tw_max(in_last_wave, 1), cores);
-    tw_put_string(out, "unit", prediction->pipe_us[TW_PIPE_CUBE] > 0 ? "cube" : "vector");
+    tw_group_profile profile = {prediction->launch_us, prediction->pipe_us[TW_PIPE_CUBE] > 0, cores,
+                                tw_min(tw_max(in_last_wave, 1), cores), waves};
+    memcpy(profile.pipe_us, prediction->pipe_us, sizeof profile.pipe_us);
+    return profile;
+}
+
+static void put_work_per_core(tw_bytes *out, const tw_group_profile *profile)
+{
+    tw_put_string(out, "unit", profile->is_cube ? "cube" : "vector");
     tw_put_array(out, "work_per_core");
-    put_cores(out, busiest, waves);
-    if (busiest < cores)
-        put_cores(out, cores - busiest, waves - 1);
+    put_cores(out, profile->busiest_cores, profile->waves);
+    if (profile->busiest_cores < profile->cores)
+        put_cores(out, profile->cores - profile->busiest_cores, profile->waves - 1);
     tw_end_array(out);
 }
 
@@ -99,7 +107,7 @@ static const char *group_members(tw_arena *arena, const tw_kernel_group *group, 
     tw_put_config_fields(&out, &group->option.config);
     put_evidence(&out, group);
     tw_put_prediction_fields(&out, &group->option, target);
-    put_work_per_core(&out, &group->option.prediction);
+    put_work_per_core(&out, &record->profile);
     return tw_bytes_finish(&out, arena);
 }
 
@@ -129,6 +137,7 @@ static bool record_group(tw_arena *arena, const tw_kernel_group *group, const tw
         .predicted_us = group->option.prediction.time_us,
         .measured_us = group->measured_us,
         .headroom_us = group->headroom_us,
+        .profile = profile_of(&group->option.prediction),
         .tiling = tw_bytes_finish(&tiling, arena),
     };
     record->members = group_members(arena, group, record, target);
@@ -158,23 +167,61 @@ static int compare_dims(const void *a, const void *b)
 }
 
 /* Dimensions are sorted, so that the order in which a request gives them does not change the plan's id. */
-static void put_origin(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin)
+static bool sort_dims(tw_arena *arena, tw_bindings *bindings)
 {
-    const tw_bindings *bindings = &origin->bindings;
     tw_dim_binding *dims = tw_arena_copy(arena, bindings->dims, bindings->dim_count, sizeof *dims);
-    if (!dims) {
-        out->failed = true;
-        return;
-    }
+    if (!dims)
+        return false;
     qsort(dims, bindings->dim_count, sizeof *dims, compare_dims);
+    bindings->dims = dims;
+    return true;
+}
+
+static tw_status read_dims(tw_arena *arena, const cJSON *json, tw_bindings *bindings, tw_error *err)
+{
+    TW_TRY(tw_json_dictionary(arena, json, MAX_DIMS, &bindings->dim_count, err));
+    tw_dim_binding *dim = TW_NEW(arena, tw_dim_binding, bindings->dim_count);
+    if (!dim)
+        return tw_fail_memory(err);
+    bindings->dims = dim;
+    for (const cJSON *extent = json->child; extent; extent = extent->next, dim++) {
+        dim->symbol = extent->string;
+        TW_TRY(tw_at_key(tw_json_int(extent, 0, TW_MAX_EXTENT, &dim->extent, err), extent->string, err));
+    }
+    return sort_dims(arena, bindings) ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err)
+{
+    const cJSON *dims = tw_json_get(object, "dims");
+    const char *dtype = NULL;
+    *out_terms = (tw_plan_terms){0};
+    if (dims)
+        TW_TRY(tw_at_key(read_dims(arena, dims, &out_terms->bindings, err), "dims", err));
+    TW_TRY(tw_json_field_string(object, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));
+    return dtype ? tw_at_key(tw_dtype_parse(dtype, &out_terms->bindings.dtype, err), "dtype", err) : TW_OK;
+}
+
+void tw_put_dims(tw_bytes *out, const tw_bindings *bindings)
+{
+    tw_put_object(out, "dims");
+    for (size_t i = 0; i < bindings->dim_count; i++)
+        tw_put_int(out, bindings->dims[i].symbol, bindings->dims[i].extent);
+    tw_end_object(out);
+}
+
+void tw_put_dtype(tw_bytes *out, const tw_bindings *bindings)
+{
+    tw_put_string(out, "dtype", bindings->dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(bindings->dtype));
+}
+
+static void put_origin(tw_bytes *out, const tw_plan_origin *origin, const tw_plan_terms *terms)
+{
     tw_put_string(out, "graph_name", origin->graph_name);
     tw_put_string(out, "platform", origin->platform->name);
     tw_put_string(out, "generation", origin->platform->target.generation->name);
-    tw_put_object(out, "dims");
-    for (size_t i = 0; i < bindings->dim_count; i++)
-        tw_put_int(out, dims[i].symbol, dims[i].extent);
-    tw_end_object(out);
-    tw_put_string(out, "dtype", bindings->dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(bindings->dtype));
+    tw_put_dims(out, &terms->bindings);
+    tw_put_dtype(out, &terms->bindings);
 }
 
 static void put_totals(tw_bytes *out, const tw_plan *plan)
@@ -295,8 +342,11 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
                               tw_plan_record *out_record, tw_error *err)
 {
     const tw_target *target = &origin->platform->target;
+    tw_plan_terms terms = origin->terms;
+    if (!sort_dims(arena, &terms.bindings))
+        return tw_fail_memory(err);
     tw_bytes summary = {0}, details = {0};
-    put_origin(&summary, arena, origin);
+    put_origin(&summary, origin, &terms);
     put_totals(&summary, plan);
     put_memory(&summary, &plan->memory, target);
     put_outputs(&details, plan->graph);
@@ -306,6 +356,7 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
     put_unused_scopes(&details, arena, plan->graph);
     tw_plan_record record = {
         .platform = tw_arena_strdup(arena, origin->platform->name),
+        .terms = terms,
         .summary = tw_bytes_finish(&summary, arena),
         .details = tw_bytes_finish(&details, arena),
         .groups = {TW_NEW(arena, tw_group_record, plan->groups.count), plan->groups.count, plan->groups.count},

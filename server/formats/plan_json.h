@@ -3,11 +3,21 @@
 #define TW_FORMATS_PLAN_JSON_H
 
 #include "platform/platform.h"
+#include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
 #include "tiling/graph/bind.h"
 #include "tiling/plan/plan.h"
 
 /* Here and below, "members" are those of a JSON object, without its braces. */
+
+/* How a launch is predicted to spend its time. Tiles are dealt out in turn, so the first cores may get one more. */
+typedef struct {
+    double lead_us; /* Before any pipe starts. */
+    bool is_cube;
+    int64_t cores, busiest_cores;
+    int64_t waves; /* Tiles of each of the busiest. */
+    double pipe_us[TW_PIPE_COUNT];
+} tw_group_profile;
 
 /* Kernels with one workload and one config. Times are those of one launch. */
 typedef struct {
@@ -19,6 +29,7 @@ typedef struct {
     double predicted_us;
     double measured_us; /* 0 if there is none. */
     double headroom_us;
+    tw_group_profile profile;
     const char *members; /* What each of its kernels says. */
     const char *tiling;  /* More members, for a launch; "" if the config breaks a rule. */
 } tw_group_record;
@@ -30,12 +41,20 @@ typedef struct {
     const char *members;
 } tw_kernel_record;
 
+/* What a request asks of a graph on a platform. Zeroed, nothing in particular. */
 typedef struct {
-    int64_t number; /* 0 until it is stored. */
-    const char *id; /* A digest of the graph, the request and all that the plan says. */
-    int64_t graph;  /* 0 if it is not stored. */
+    tw_bindings bindings;
+} tw_plan_terms;
+
+typedef struct {
+    int64_t number;                             /* 0 until it is stored. */
+    const char *id;                             /* A digest of the graph, the request and all that the plan says. */
+    int64_t graph;                              /* 0 if it is not stored. */
+    const char *graph_name, *graph_fingerprint; /* Read with its terms. */
     const char *platform;
+    tw_plan_terms terms; /* Its dimensions are in order of name. */
     int64_t created_ms;
+    int64_t asked_ms;    /* When a request last gave it. */
     const char *summary; /* Members: the request and the totals. */
     const char *details; /* Members: the lists that grow with the graph. */
     TW_LIST(tw_group_record) groups;
@@ -47,7 +66,7 @@ typedef struct {
     const char *graph_name;
     const char *graph_digest;
     const tw_platform *platform;
-    tw_bindings bindings;
+    tw_plan_terms terms;
 } tw_plan_origin;
 
 typedef enum {
@@ -63,6 +82,11 @@ static inline double tw_group_time_us(const tw_group_record *group)
 
 tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                               tw_plan_record *out_record, tw_error *err);
+/* From the fields of a request or a lock file. */
+tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
+/* "dims" and "dtype", into the open object. */
+void tw_put_dims(tw_bytes *out, const tw_bindings *bindings);
+void tw_put_dtype(tw_bytes *out, const tw_bindings *bindings);
 /* Writes into the open object. */
 void tw_put_plan_fields(tw_bytes *out, const tw_plan_record *record, tw_plan_view view);
 

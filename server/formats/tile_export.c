@@ -1,7 +1,6 @@
 #include "server/formats/tile_export.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "server/formats/config_json.h"
@@ -36,46 +35,17 @@ static void put_function(tw_bytes *out, size_t index, const tw_exported_tile *ti
     tw_bytes_deinit(&calls);
 }
 
-void tw_export_python(tw_bytes *out, const cJSON *plan, const tw_exported_tile *tiles, size_t count)
+void tw_export_python(tw_bytes *out, const tw_plan_record *plan, const tw_exported_tile *tiles, size_t count)
 {
     /* Not on the first two lines, where Python would look in a name for the file's encoding. */
     tw_bytes_puts(out,
                   "\"\"\"Tiles from Tilewright. Call a function just before the operators that it names.\"\"\"\n\n# ");
-    put_comment_text(out, tw_json_text_or(plan, "graph_name", "A graph"));
+    put_comment_text(out, plan->graph_name);
     tw_bytes_puts(out, " on ");
-    put_comment_text(out, tw_json_text_or(plan, "platform", "?"));
-    tw_bytes_printf(out, ", plan %s.\nimport pypto\n", tw_json_text_or(plan, "id", "?"));
+    put_comment_text(out, plan->platform);
+    tw_bytes_printf(out, ", plan %s.\nimport pypto\n", plan->id);
     for (size_t i = 0; i < count; i++)
         put_function(out, i, &tiles[i]);
-}
-
-static int compare_workloads(const void *a, const void *b)
-{
-    return strcmp(((const tw_exported_tile *)a)->workload, ((const tw_exported_tile *)b)->workload);
-}
-
-void tw_export_lock(tw_bytes *out, const cJSON *plan, tw_exported_tile *choices, size_t count)
-{
-    if (count > 0)
-        qsort(choices, count, sizeof *choices, compare_workloads);
-    tw_bytes_puts(out, "{\n");
-    tw_put_int(out, "tilewright_lock", TW_LOCK_VERSION);
-    for (const char *const *key = TW_KEYS("graph", "graph_name", "platform", "dims", "dtype"); *key; key++) {
-        tw_bytes_puts(out, ",\n");
-        tw_put_tree(out, *key, tw_json_get(plan, *key));
-    }
-    tw_bytes_puts(out, ",\n\"choices\":[");
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && compare_workloads(&choices[i - 1], &choices[i]) == 0)
-            continue;
-        tw_bytes_puts(out, i > 0 ? ",\n" : "\n");
-        tw_put_object(out, NULL);
-        tw_put_string(out, "workload", choices[i].workload);
-        tw_put_string(out, "title", choices[i].title);
-        tw_put_config(out, "config", &choices[i].config);
-        tw_end_object(out);
-    }
-    tw_bytes_puts(out, "\n]}\n");
 }
 
 static void put_vec_template(tw_bytes *out, size_t rank)

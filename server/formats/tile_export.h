@@ -1,12 +1,9 @@
-/* Tiles as files for a user's repository: Python, a lock file, and the input of PyPTO's own tuner. */
+/* Tiles as files for a user's repository: Python, and the input of PyPTO's own tuner. */
 #ifndef TW_FORMATS_TILE_EXPORT_H
 #define TW_FORMATS_TILE_EXPORT_H
 
-#include "server/formats/json_read.h"
-#include "server/formats/json_write.h"
+#include "server/formats/plan_json.h"
 #include "tiling/kernel/tiler.h"
-
-#define TW_LOCK_VERSION 1
 
 typedef struct {
     const char *workload; /* Its id. */
@@ -16,10 +13,7 @@ typedef struct {
     int64_t kernel_count;
 } tw_exported_tile;
 
-/* In both, `plan` is the API's summary of the plan. */
-void tw_export_python(tw_bytes *out, const cJSON *plan, const tw_exported_tile *tiles, size_t count);
-/* JSON with one choice a line, in order of workload, and nothing that changes unless the choices do. Sorts them. */
-void tw_export_lock(tw_bytes *out, const cJSON *plan, tw_exported_tile *choices, size_t count);
+void tw_export_python(tw_bytes *out, const tw_plan_record *plan, const tw_exported_tile *tiles, size_t count);
 
 /* A config.json whose one parameter has these configs as its values, inserted after `line` of `script`. */
 tw_status tw_export_tuner_config(tw_bytes *out, const char *script, int64_t line, const tw_config *configs,

@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "server/formats/json_read.h"
 #include "tiling/core/arithmetic.h"
 
 #define MAX_CORE_TRACKS 256
@@ -23,7 +21,6 @@ static const char *const track_group_names[TRACK_GROUP_END] = {
 typedef struct {
     tw_bytes *out;
     const tw_plan_record *plan;
-    const cJSON **groups; /* Each group's members, parsed when first needed. */
     int64_t core_tracks[TRACK_GROUP_END];
     int64_t core_slices;
     size_t kernels_with_cores;
@@ -72,12 +69,6 @@ static void put_track_names(const tracer *t)
     }
 }
 
-static double number_at(const cJSON *object, const char *key)
-{
-    const cJSON *number = tw_json_get(object, key);
-    return number ? number->valuedouble : 0;
-}
-
 static double end_of(const tw_plan_record *plan, size_t kernel)
 {
     const tw_kernel_record *record = &plan->kernels.items[kernel];
@@ -115,58 +106,42 @@ static void put_run(const tracer *t, size_t first, size_t end)
     tw_end_object(t->out);
 }
 
-static void put_cores(tracer *t, const cJSON *figures, const char *title, double start_us, double end_us)
+static void put_cores(tracer *t, const tw_group_profile *profile, const char *title, double start_us, double end_us)
 {
-    track_group group = strcmp(tw_json_get(figures, "unit")->valuestring, "cube") == 0 ? CUBE_CORES : VECTOR_CORES;
-    const cJSON *shares = tw_json_get(figures, "work_per_core"), *share;
-    double most_tiles = number_at(shares->child, "tiles");
-    int64_t core = 0;
-    cJSON_ArrayForEach(share, shares) {
-        double tiles = number_at(share, "tiles");
-        int64_t end_core = tw_min(core + (int64_t)number_at(share, "cores"), MAX_CORE_TRACKS);
-        for (; tiles > 0 && core < end_core; core++) {
-            begin_slice(t->out, title, group, core, start_us,
-                        fmin(end_us, start_us + (end_us - start_us) * tiles / most_tiles));
-            tw_end_object(t->out);
-        }
+    track_group group = profile->is_cube ? CUBE_CORES : VECTOR_CORES;
+    int64_t core = 0, working = tw_min(profile->waves > 1 ? profile->cores : profile->busiest_cores, MAX_CORE_TRACKS);
+    for (; core < working; core++) {
+        double share = core < profile->busiest_cores ? 1 : (double)(profile->waves - 1) / (double)profile->waves;
+        begin_slice(t->out, title, group, core, start_us, fmin(end_us, start_us + (end_us - start_us) * share));
+        tw_end_object(t->out);
     }
     t->core_slices += core;
     t->core_tracks[group] = tw_max(t->core_tracks[group], core);
     t->kernels_with_cores++;
 }
 
-static tw_status put_inside(tracer *t, tw_arena *arena, size_t k, tw_error *err)
+static void put_inside(tracer *t, size_t k)
 {
     const tw_kernel_record *kernel = &t->plan->kernels.items[k];
     const tw_group_record *group = &t->plan->groups.items[kernel->group];
-    if (!t->groups[kernel->group]) {
-        const char *text = tw_arena_printf(arena, "{%s}", group->members);
-        if (!text)
-            return tw_fail_memory(err);
-        TW_TRY(tw_json_parse(arena, text, strlen(text), &t->groups[kernel->group], err));
-    }
-    const cJSON *figures = t->groups[kernel->group];
 
     /* A measured kernel keeps its predicted proportions. */
     double scale = tw_group_time_us(group) / group->predicted_us, end_us = end_of(t->plan, k);
-    double start_us = fmin(end_us, kernel->start_us + scale * number_at(figures, "launch_us"));
+    double start_us = fmin(end_us, kernel->start_us + scale * group->profile.lead_us);
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
-        double busy_us = scale * number_at(tw_json_get(figures, "pipes_us"), tw_pipe_names[pipe]);
+        double busy_us = scale * group->profile.pipe_us[pipe];
         if (busy_us > 0) {
             begin_slice(t->out, group->title, PIPES, pipe, start_us, fmin(end_us, start_us + busy_us));
             tw_end_object(t->out);
         }
     }
     if (t->core_slices + MAX_CORE_TRACKS <= TW_TRACE_MAX_CORE_SLICES)
-        put_cores(t, figures, group->title, start_us, end_us);
-    return TW_OK;
+        put_cores(t, &group->profile, group->title, start_us, end_us);
 }
 
-tw_status tw_put_trace(tw_bytes *out, tw_arena *arena, const tw_plan_record *plan, tw_error *err)
+void tw_put_trace(tw_bytes *out, const tw_plan_record *plan)
 {
-    tracer t = {.out = out, .plan = plan, .groups = TW_NEW(arena, const cJSON *, plan->groups.count)};
-    if (!t.groups)
-        return tw_fail_memory(err);
+    tracer t = {.out = out, .plan = plan};
     size_t count = plan->kernels.count;
     size_t run = (size_t)tw_max(1, tw_ceil_div((int64_t)count, TW_TRACE_MAX_KERNEL_SLICES));
 
@@ -176,7 +151,7 @@ tw_status tw_put_trace(tw_bytes *out, tw_arena *arena, const tw_plan_record *pla
         put_run(&t, k, k + run < count ? k + run : count);
     size_t detailed = count < TW_TRACE_MAX_KERNEL_SLICES ? count : TW_TRACE_MAX_KERNEL_SLICES;
     for (size_t k = 0; k < detailed; k++)
-        TW_TRY(put_inside(&t, arena, k, err));
+        put_inside(&t, k);
     put_track_names(&t);
     tw_end_array(out);
 
@@ -189,5 +164,4 @@ tw_status tw_put_trace(tw_bytes *out, tw_arena *arena, const tw_plan_record *pla
     tw_put_int(out, "kernels_with_cores", (int64_t)t.kernels_with_cores);
     tw_end_object(out);
     tw_end_object(out);
-    return TW_OK;
 }

@@ -8,6 +8,6 @@
 #define TW_TRACE_MAX_KERNEL_SLICES 2000
 #define TW_TRACE_MAX_CORE_SLICES 20000
 
-tw_status tw_put_trace(tw_bytes *out, tw_arena *arena, const tw_plan_record *plan, tw_error *err);
+void tw_put_trace(tw_bytes *out, const tw_plan_record *plan);
 
 #endif

@@ -14,12 +14,14 @@
 #include "tiling/core/map.h"
 
 typedef struct tw_calibrations tw_calibrations;
+typedef struct tw_study_shared tw_study_shared;
 
 /* One a process; see server/service/shared.h. Each member is safe for any thread. */
 typedef struct {
     tw_store *store;
     tw_lru *workloads; /* A memo of parsed definitions. */
     tw_calibrations *calibrations;
+    tw_study_shared *studies;
     atomic_int_least64_t results_written;
 } tw_shared;
 

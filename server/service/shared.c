@@ -1,6 +1,7 @@
 #include "server/service/shared.h"
 
 #include "server/service/calibration.h"
+#include "server/service/studies/shared.h"
 
 enum { WORKLOAD_MEMO_BYTES = 24 << 20 };
 
@@ -8,7 +9,8 @@ tw_status tw_shared_init(tw_shared *shared, const char *db_path, tw_store_mode m
 {
     shared->workloads = tw_lru_open(WORKLOAD_MEMO_BYTES);
     shared->calibrations = tw_calibrations_open();
-    if (!shared->workloads || !shared->calibrations)
+    shared->studies = tw_study_shared_open();
+    if (!shared->workloads || !shared->studies || !shared->calibrations)
         return tw_fail_memory(err);
     return tw_store_open(db_path, mode, &shared->store, err);
 }
@@ -16,6 +18,7 @@ tw_status tw_shared_init(tw_shared *shared, const char *db_path, tw_store_mode m
 void tw_shared_deinit(tw_shared *shared)
 {
     tw_store_close(shared->store);
+    tw_study_shared_close(shared->studies);
     tw_calibrations_close(shared->calibrations);
     tw_lru_close(shared->workloads);
 }

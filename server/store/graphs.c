@@ -31,16 +31,26 @@ tw_status tw_graphs_add(tw_db *db, tw_graph_row *row, bool *out_is_new, tw_error
                              tw_sql_text(row->dims), tw_sql_int(row->created_ms), tw_sql_text(row->body)),
                      err));
     row->id = tw_db_last_id(db);
-    return TW_OK;
+    return tw_db_run(db, "INSERT INTO graph_fingerprints VALUES (?, ?)",
+                     TW_ARGS(tw_sql_int(row->id), tw_sql_text(row->fingerprint)), err);
+}
+
+tw_status tw_graphs_find(tw_db *db, const char *fingerprint, int64_t *out_id, tw_error *err)
+{
+    return tw_db_int(db, "SELECT max(graph) FROM graph_fingerprints WHERE fingerprint = ?",
+                     TW_ARGS(tw_sql_text(fingerprint)), out_id, err);
 }
 
 tw_status tw_graphs_get(tw_db *db, tw_arena *arena, int64_t id, tw_graph_row *out_row, tw_error *err)
 {
-    tw_rows rows = tw_db_query(db, "SELECT " COLUMNS ", body FROM graphs WHERE id = ?", TW_ARGS(tw_sql_int(id)));
+    tw_rows rows = tw_db_query(
+        db, "SELECT " COLUMNS ", body, fingerprint FROM graphs JOIN graph_fingerprints ON graph = id WHERE id = ?",
+        TW_ARGS(tw_sql_int(id)));
     bool is_found = tw_rows_next(&rows);
     if (is_found) {
         *out_row = read_row(&rows, arena);
         out_row->body = tw_row_strdup(&rows, 6, arena);
+        out_row->fingerprint = tw_row_strdup(&rows, 7, arena);
     }
     TW_TRY(tw_rows_end(&rows, err));
     return is_found ? TW_OK : refuse_id(id, err);

@@ -1,11 +1,19 @@
 #include "server/store/plans.h"
 
+#include <string.h>
+
 #include "tiling/core/clock.h"
 
-#define SELECT_PLAN "SELECT number, id, graph, platform, created_ms, summary FROM plans "
-#define MATCHES_FILTER                                                                          \
-    "(?1 IS NULL OR graph = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR number IN" \
-    " (SELECT plan FROM plan_workloads WHERE workload = (SELECT number FROM workloads WHERE id = ?3)))"
+#define FROM_PLANS " FROM plan_requests r JOIN plans p ON p.number = r.plan "
+#define SELECT_PLAN "SELECT turn, number, id, graph, platform, created_ms, asked_ms, summary" FROM_PLANS
+#define MATCHES_FILTER                                                                                  \
+    "(?1 IS NULL OR graph = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR number IN"         \
+    " (SELECT plan FROM plan_workloads WHERE workload = (SELECT number FROM workloads WHERE id = ?3)))" \
+    " AND (NOT ?4 OR turn IN (SELECT max(turn)" FROM_PLANS "GROUP BY graph, platform))"
+
+#define GROUP_COLUMNS                                                                                          \
+    "config, source, count, predicted_us, measured_us, headroom_us, members, tiling, lead_us, is_cube, cores," \
+    " busiest_cores, waves"
 
 /* For the platform ?2. A new result raises the last one's number, and a retraction lowers the count. */
 #define STAMP_OF(workload)                                                                                             \
@@ -18,20 +26,39 @@ static tw_status fail_unknown(const char *id, tw_error *err)
     return tw_fail(err, TW_NOT_FOUND, "no plan has the id \"%.64s\"", id);
 }
 
+static tw_status add_group(tw_db *db, int64_t plan, int64_t position, const tw_group_record *group, tw_error *err)
+{
+    const tw_group_profile *profile = &group->profile;
+    TW_TRY(tw_db_run(
+        db,
+        "INSERT INTO plan_groups (plan, position, workload, " GROUP_COLUMNS ")"
+        " VALUES (?, ?, (SELECT number FROM workloads WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        TW_ARGS(tw_sql_int(plan), tw_sql_int(position), tw_sql_text(group->workload), tw_sql_text(group->config),
+                tw_sql_text(group->source), tw_sql_int(group->count), tw_sql_real(group->predicted_us),
+                tw_sql_real(group->measured_us), tw_sql_real(group->headroom_us), tw_sql_text(group->members),
+                tw_sql_text(group->tiling), tw_sql_real(profile->lead_us), tw_sql_int(profile->is_cube),
+                tw_sql_int(profile->cores), tw_sql_int(profile->busiest_cores), tw_sql_int(profile->waves)),
+        err));
+    for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
+        if (profile->pipe_us[pipe] > 0)
+            TW_TRY(tw_db_run(db, "INSERT INTO plan_pipes VALUES (?, ?, ?, ?)",
+                             TW_ARGS(tw_sql_int(plan), tw_sql_int(position), tw_sql_text(tw_pipe_names[pipe]),
+                                     tw_sql_real(profile->pipe_us[pipe])),
+                             err));
+    }
+    return TW_OK;
+}
+
 static tw_status add_lists(tw_db *db, const tw_plan_record *plan, tw_error *err)
 {
-    for (size_t g = 0; g < plan->groups.count; g++) {
-        const tw_group_record *group = &plan->groups.items[g];
-        TW_TRY(
-            tw_db_run(db,
-                      "INSERT INTO plan_groups VALUES (?, ?, (SELECT number FROM workloads WHERE id = ?), ?, ?, ?, ?, "
-                      "?, ?, ?, ?)",
-                      TW_ARGS(tw_sql_int(plan->number), tw_sql_int((int64_t)g), tw_sql_text(group->workload),
-                              tw_sql_text(group->config), tw_sql_text(group->source), tw_sql_int(group->count),
-                              tw_sql_real(group->predicted_us), tw_sql_real(group->measured_us),
-                              tw_sql_real(group->headroom_us), tw_sql_text(group->members), tw_sql_text(group->tiling)),
-                      err));
-    }
+    const tw_bindings *bindings = &plan->terms.bindings;
+    for (size_t i = 0; i < bindings->dim_count; i++)
+        TW_TRY(tw_db_run(db, "INSERT INTO plan_dims VALUES (?, ?, ?)",
+                         TW_ARGS(tw_sql_int(plan->number), tw_sql_text(bindings->dims[i].symbol),
+                                 tw_sql_int(bindings->dims[i].extent)),
+                         err));
+    for (size_t g = 0; g < plan->groups.count; g++)
+        TW_TRY(add_group(db, plan->number, (int64_t)g, &plan->groups.items[g], err));
     for (size_t k = 0; k < plan->kernels.count; k++) {
         const tw_kernel_record *kernel = &plan->kernels.items[k];
         TW_TRY(tw_db_run(db, "INSERT INTO plan_kernels VALUES (?, ?, ?, ?, ?, ?)",
@@ -43,6 +70,19 @@ static tw_status add_lists(tw_db *db, const tw_plan_record *plan, tw_error *err)
     return TW_OK;
 }
 
+/* Asking for one plan over and over writes nothing, and so waits for no disk. */
+static tw_status note_request(tw_db *db, const tw_plan_record *plan, tw_error *err)
+{
+    tw_dtype dtype = plan->terms.bindings.dtype;
+    return tw_db_run(db,
+                     "INSERT INTO plan_requests (plan, turn, asked_ms, dtype)"
+                     " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM plan_requests), ?, ?) ON CONFLICT (plan)"
+                     " DO UPDATE SET turn = excluded.turn, asked_ms = excluded.asked_ms WHERE turn + 1 < excluded.turn",
+                     TW_ARGS(tw_sql_int(plan->number), tw_sql_int(tw_unix_ms()),
+                             tw_sql_text(dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(dtype))),
+                     err);
+}
+
 tw_status tw_plans_add(tw_db *db, tw_plan_record *plan, bool *out_is_new, tw_error *err)
 {
     tw_rows rows = tw_db_query(db, "SELECT number, created_ms FROM plans WHERE id = ?", TW_ARGS(tw_sql_text(plan->id)));
@@ -51,25 +91,27 @@ tw_status tw_plans_add(tw_db *db, tw_plan_record *plan, bool *out_is_new, tw_err
     plan->created_ms = *out_is_new ? tw_unix_ms() : tw_row_int(&rows, 1);
     TW_TRY(tw_rows_end(&rows, err));
     if (!*out_is_new)
-        return TW_OK;
+        return note_request(db, plan, err);
     TW_TRY(tw_db_run(db,
                      "INSERT INTO plans (id, graph, platform, created_ms, summary, details) VALUES (?, ?, ?, ?, ?, ?)",
                      TW_ARGS(tw_sql_text(plan->id), tw_sql_int(plan->graph), tw_sql_text(plan->platform),
                              tw_sql_int(plan->created_ms), tw_sql_text(plan->summary), tw_sql_text(plan->details)),
                      err));
     plan->number = tw_db_last_id(db);
+    TW_TRY(note_request(db, plan, err));
     return add_lists(db, plan, err);
 }
 
 static tw_plan_record read_plan(tw_rows *rows, tw_arena *arena)
 {
     return (tw_plan_record){
-        .number = tw_row_int(rows, 0),
-        .id = tw_row_strdup(rows, 1, arena),
-        .graph = tw_row_int(rows, 2),
-        .platform = tw_row_strdup(rows, 3, arena),
-        .created_ms = tw_row_int(rows, 4),
-        .summary = tw_row_strdup(rows, 5, arena),
+        .number = tw_row_int(rows, 1),
+        .id = tw_row_strdup(rows, 2, arena),
+        .graph = tw_row_int(rows, 3),
+        .platform = tw_row_strdup(rows, 4, arena),
+        .created_ms = tw_row_int(rows, 5),
+        .asked_ms = tw_row_int(rows, 6),
+        .summary = tw_row_strdup(rows, 7, arena),
     };
 }
 
@@ -79,6 +121,38 @@ tw_status tw_plans_get(tw_db *db, tw_arena *arena, const char *id, tw_plan_recor
     *out_plan = tw_rows_next(&rows) ? read_plan(&rows, arena) : (tw_plan_record){0};
     TW_TRY(tw_rows_end(&rows, err));
     return out_plan->number ? TW_OK : fail_unknown(id, err);
+}
+
+static tw_status load_dims(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
+{
+    TW_LIST(tw_dim_binding) dims = {0};
+    tw_rows rows = tw_db_query(db, "SELECT symbol, extent FROM plan_dims WHERE plan = ? ORDER BY symbol",
+                               TW_ARGS(tw_sql_int(plan->number)));
+    for (tw_dim_binding *dim; tw_rows_next(&rows) && (dim = tw_rows_need(&rows, TW_PUSH(arena, &dims)));)
+        *dim = (tw_dim_binding){tw_row_strdup(&rows, 0, arena), tw_row_int(&rows, 1)};
+    plan->terms.bindings.dims = dims.items;
+    plan->terms.bindings.dim_count = dims.count;
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_plans_load_terms(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
+{
+    const char *dtype = NULL;
+    tw_rows rows = tw_db_query(db,
+                               "SELECT name, fingerprint, dtype FROM plan_requests, graphs, graph_fingerprints"
+                               " WHERE plan = ?1 AND id = ?2 AND graph = ?2",
+                               TW_ARGS(tw_sql_int(plan->number), tw_sql_int(plan->graph)));
+    if (tw_rows_next(&rows)) {
+        plan->graph_name = tw_row_strdup(&rows, 0, arena);
+        plan->graph_fingerprint = tw_row_strdup(&rows, 1, arena);
+        dtype = tw_row_strdup(&rows, 2, arena);
+    }
+    TW_TRY(tw_rows_end(&rows, err));
+    if (!plan->graph_name)
+        return fail_unknown(plan->id, err);
+    if (dtype)
+        TW_TRY(tw_dtype_parse(dtype, &plan->terms.bindings.dtype, err));
+    return load_dims(db, arena, plan, err);
 }
 
 tw_status tw_plans_load_details(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
@@ -91,11 +165,10 @@ tw_status tw_plans_load_details(tw_db *db, tw_arena *arena, tw_plan_record *plan
 
 tw_status tw_plans_load_groups(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    "SELECT id, title, config, source, count, predicted_us, measured_us, headroom_us, members,"
-                    " tiling FROM plan_groups JOIN workloads ON number = workload WHERE plan = ? ORDER BY position",
-                    TW_ARGS(tw_sql_int(plan->number)));
+    tw_rows rows = tw_db_query(db,
+                               "SELECT id, title, " GROUP_COLUMNS
+                               " FROM plan_groups JOIN workloads ON number = workload WHERE plan = ? ORDER BY position",
+                               TW_ARGS(tw_sql_int(plan->number)));
     for (tw_group_record *group; tw_rows_next(&rows) && (group = tw_rows_need(&rows, TW_PUSH(arena, &plan->groups)));) {
         *group = (tw_group_record){
             .workload = tw_row_strdup(&rows, 0, arena),
@@ -108,7 +181,22 @@ tw_status tw_plans_load_groups(tw_db *db, tw_arena *arena, tw_plan_record *plan,
             .headroom_us = tw_row_real(&rows, 7),
             .members = tw_row_strdup(&rows, 8, arena),
             .tiling = tw_row_strdup(&rows, 9, arena),
+            .profile = {tw_row_real(&rows, 10), tw_row_int(&rows, 11), tw_row_int(&rows, 12), tw_row_int(&rows, 13),
+                        tw_row_int(&rows, 14)},
         };
+    }
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_plans_load_pipes(tw_db *db, tw_plan_record *plan, tw_error *err)
+{
+    tw_rows rows = tw_db_query(db, "SELECT position, pipe, busy_us FROM plan_pipes WHERE plan = ? AND position < ?",
+                               TW_ARGS(tw_sql_int(plan->number), tw_sql_int((int64_t)plan->groups.count)));
+    while (tw_rows_next(&rows)) {
+        for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
+            if (strcmp(tw_pipe_names[pipe], tw_row_text(&rows, 1)) == 0)
+                plan->groups.items[tw_row_int(&rows, 0)].profile.pipe_us[pipe] = tw_row_real(&rows, 2);
+        }
     }
     return tw_rows_end(&rows, err);
 }
@@ -128,12 +216,10 @@ tw_status tw_plans_load_kernels(tw_db *db, tw_arena *arena, tw_plan_record *plan
 tw_status tw_plans_list(tw_db *db, tw_arena *arena, const tw_plan_filter *filter, tw_page *page,
                         tw_plan_records *out_plans, tw_error *err)
 {
-    const tw_sql graph = tw_sql_id(filter->graph), platform = tw_sql_text(filter->platform),
-                 workload = tw_sql_text(filter->workload);
-    TW_TRY(tw_db_int(db, "SELECT count(*) FROM plans WHERE " MATCHES_FILTER, TW_ARGS(graph, platform, workload),
-                     &page->total, err));
-    tw_rows rows = tw_db_query(db, SELECT_PLAN "WHERE " MATCHES_FILTER " AND number < ?4 ORDER BY number DESC",
-                               TW_ARGS(graph, platform, workload, tw_sql_int(page->before)));
+    const tw_sql *args = TW_ARGS(tw_sql_id(filter->graph), tw_sql_text(filter->platform), tw_sql_text(filter->workload),
+                                 tw_sql_int(filter->is_latest), tw_sql_int(page->before));
+    TW_TRY(tw_db_int(db, "SELECT count(*)" FROM_PLANS "WHERE " MATCHES_FILTER, args, &page->total, err));
+    tw_rows rows = tw_db_query(db, SELECT_PLAN "WHERE " MATCHES_FILTER " AND turn < ?5 ORDER BY turn DESC", args);
     for (tw_plan_record *plan;
          tw_rows_next_in_page(&rows, page) && (plan = tw_rows_need(&rows, TW_PUSH(arena, out_plans)));)
         *plan = read_plan(&rows, arena);

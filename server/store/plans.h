@@ -10,18 +10,22 @@ typedef struct {
     int64_t graph;
     const char *platform;
     const char *workload; /* An id. */
+    bool is_latest;       /* Only the last asked for, of each graph on each platform. */
 } tw_plan_filter;
 
 typedef TW_LIST(tw_plan_record) tw_plan_records;
 
 /* Stores it unless its id is there, and sets its number and time either way. Its workloads must be stored. */
 tw_status tw_plans_add(tw_db *db, tw_plan_record *plan, bool *out_is_new, tw_error *err);
-/* Without details, groups or kernels, which the next three add. */
+/* Without terms, details, groups or kernels, which the next four add. */
 tw_status tw_plans_get(tw_db *db, tw_arena *arena, const char *id, tw_plan_record *out_plan, tw_error *err);
+tw_status tw_plans_load_terms(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
 tw_status tw_plans_load_details(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
 tw_status tw_plans_load_groups(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
 tw_status tw_plans_load_kernels(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err);
-/* Each as `tw_plans_get` gives it. */
+/* Completes its groups' profiles. */
+tw_status tw_plans_load_pipes(tw_db *db, tw_plan_record *plan, tw_error *err);
+/* Each as `tw_plans_get` gives it, the last asked for first. */
 tw_status tw_plans_list(tw_db *db, tw_arena *arena, const tw_plan_filter *filter, tw_page *page,
                         tw_plan_records *out_plans, tw_error *err);
 tw_status tw_plans_delete(tw_db *db, const char *id, tw_error *err);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "server/formats/digest.h"
 #include "server/formats/embedded.h"
 
 #define MIGRATIONS "migrations/"
@@ -56,6 +57,14 @@ static tw_status check_pages(tw_db *db, tw_error *err)
     return is_sound ? TW_OK : tw_db_fail(db, SQLITE_CORRUPT, err);
 }
 
+/* digest(TEXT), for migrations. */
+static void digest_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const unsigned char *text = sqlite3_value_text(values[0]);
+    sqlite3_result_text(context, tw_digest_of(text, (size_t)sqlite3_value_bytes(values[0])).text, -1, SQLITE_TRANSIENT);
+}
+
 /* A failure leaves the transaction open; closing the connection rolls it back. */
 static tw_status migrate_to(tw_db *db, int64_t format, tw_error *err)
 {
@@ -91,6 +100,7 @@ tw_status tw_schema_prepare(tw_db *db, tw_error *err)
                         "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000;"
                         "PRAGMA journal_size_limit = 20000000",
                         err));
+    sqlite3_create_function(tw_db_handle(db), "digest", 1, SQLITE_UTF8, NULL, digest_in_sql, NULL, NULL);
     /* Foreign keys are off while migrating: rebuilding a table would otherwise delete its children. */
     while (format < latest_format())
         TW_TRY(migrate_to(db, ++format, err));

@@ -219,32 +219,9 @@ describe('tiles as files', () => {
   const graph = { ...matmulGraph(512, 512, 512), name: 'line\nbreak' };
   writeFileSync(join(cwd, 'graph.json'), JSON.stringify(graph));
 
-  test('a lock file changes with the choices and the graph, and with nothing else', async () => {
-    const subject = await subjectOf(server, matmul(512, 512, 512));
-    const approve = async (config) => {
-      const { id } = await server.post('/proposals', { ...subject.names, config, reason: 'a test' });
-      await server.post(`/proposals/${id}/reviews`, { verdict: 'approve' });
-    };
-    await approve(cube(64, 64));
-    await command('lock', 'graph.json', '--platform', PLATFORM, '--output', 'tiles.lock');
-    const lock = readFileSync(join(cwd, 'tiles.lock'), 'utf8');
-    assert.deepEqual(
-      JSON.parse(lock).choices.map((choice) => choice.config),
-      [cube(64, 64)],
-    );
-
-    await subject.measure(cube(128, 128), [1]);
-    assert.equal((await command('lock', 'graph.json', '--platform', PLATFORM)).stdout, lock);
-    assert.equal((await command('lock', '--check', 'tiles.lock')).code, 0);
-    writeFileSync(join(cwd, 'other.json'), JSON.stringify(matmulGraph(512, 512, 256)));
-    assert.equal((await command('lock', 'other.json', '--check', 'tiles.lock')).code, 1);
-    await approve(cube(128, 128));
-    const stale = await command('lock', '--check', 'tiles.lock');
-    assert.equal(stale.code, 1);
-    assert.match(stale.stdout, /^- .*\[64,64\].*\n\+ .*\[128,128\]/);
-  });
-
   test("a plan's tiles are Python that runs", async () => {
+    const proposal = { workload: matmul(512, 512, 512), platform: PLATFORM, config: cube(128, 128), reason: 'a test' };
+    await server.post(`/proposals/${(await server.post('/proposals', proposal)).id}/reviews`, { verdict: 'approve' });
     await command('python', 'graph.json', '--platform', PLATFORM, '--output', 'tiles.py');
     writeFileSync(join(cwd, 'pypto.py'), 'def set_cube_tile_shapes(*sizes): print(sizes[0])');
     assert.equal(

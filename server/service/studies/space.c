@@ -1,10 +1,10 @@
-#include "server/api/studies/space.h"
+#include "server/service/studies/space.h"
 
 #include <string.h>
 
-#include "server/api/studies/shared.h"
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
+#include "server/service/studies/shared.h"
 #include "tiling/kernel/tiling.h"
 #include "tiling/tuner/option_space.h"
 
@@ -83,30 +83,30 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
 }
 
 /* `platform` is NULL for a custom workload, whose space is the same everywhere. */
-static tw_status get(tw_call *call, const char *workload_id, const char *platform, origin from,
+static tw_status get(tw_service *service, const char *workload_id, const char *platform, origin from,
                      const tw_study_space **out_space, tw_error *err)
 {
-    const char *key = tw_arena_printf(&call->service.arena, "%s %s", workload_id, platform ? platform : "");
+    const char *key = tw_arena_printf(&service->arena, "%s %s", workload_id, platform ? platform : "");
     if (!key)
         return tw_fail_memory(err);
     const void *space;
-    from.shared = tw_study_shared_of(call);
-    TW_TRY(tw_memo_get(from.shared->spaces, &call->service, key, build, &from, &space, err));
+    from.shared = service->shared->studies;
+    TW_TRY(tw_memo_get(from.shared->spaces, service, key, build, &from, &space, err));
     *out_space = space;
     return TW_OK;
 }
 
-tw_status tw_study_space_of_subject(tw_call *call, const tw_subject *subject, const tw_study_space **out_space,
+tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_space **out_space,
                                     tw_error *err)
 {
     const tw_workload_row *row = &subject->workload.row;
-    return get(call, row->id, row->is_custom ? NULL : subject->platform.name, (origin){subject}, out_space, err);
+    return get(service, row->id, row->is_custom ? NULL : subject->platform.name, (origin){subject}, out_space, err);
 }
 
-tw_status tw_study_space_of_part(tw_call *call, const tw_study_part *part, const tw_study_space **out_space,
+tw_status tw_study_space_of_part(tw_service *service, const tw_study_part *part, const tw_study_space **out_space,
                                  tw_error *err)
 {
-    return get(call, part->workload_id, part->is_custom ? NULL : part->series.platform, (origin){.part = part},
+    return get(service, part->workload_id, part->is_custom ? NULL : part->series.platform, (origin){.part = part},
                out_space, err);
 }
 

@@ -1,8 +1,8 @@
 /* The space that a study searches, prepared once, and the way between its points and stored configs. */
-#ifndef TW_API_STUDIES_SPACE_H
-#define TW_API_STUDIES_SPACE_H
+#ifndef TW_SERVICE_STUDIES_SPACE_H
+#define TW_SERVICE_STUDIES_SPACE_H
 
-#include "server/api/call.h"
+#include "server/service/service.h"
 #include "server/service/subject.h"
 #include "server/store/study_evidence.h"
 #include "tiling/tuner/tuner.h"
@@ -14,10 +14,10 @@ typedef struct {
     uint64_t serial;      /* Tells this build from any other: a new calibration can change what a survey lists. */
 } tw_study_space;
 
-/* Both give a space that is good until the call ends. A subject that has none is refused, with the reason. */
-tw_status tw_study_space_of_subject(tw_call *call, const tw_subject *subject, const tw_study_space **out_space,
+/* Both give a space that is good until the service ends. A subject that has none is refused, with the reason. */
+tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_space **out_space,
                                     tw_error *err);
-tw_status tw_study_space_of_part(tw_call *call, const tw_study_part *part, const tw_study_space **out_space,
+tw_status tw_study_space_of_part(tw_service *service, const tw_study_part *part, const tw_study_space **out_space,
                                  tw_error *err);
 
 /* The canonical config at a point. NULL when memory runs out. */

@@ -1,8 +1,8 @@
 /* Which configs a study measures next, and for which of its workloads. It only reads. */
-#ifndef TW_API_STUDIES_PICKS_H
-#define TW_API_STUDIES_PICKS_H
+#ifndef TW_SERVICE_STUDIES_PICKS_H
+#define TW_SERVICE_STUDIES_PICKS_H
 
-#include "server/api/call.h"
+#include "server/service/service.h"
 #include "server/store/studies.h"
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 } tw_picks;
 
 /* `count` picks, which the budget must have room for; fewer only if every space is used up. */
-tw_status tw_picks_choose(tw_call *call, const tw_study *study, const tw_study_parts *parts, int64_t count,
+tw_status tw_picks_choose(tw_service *service, const tw_study *study, const tw_study_parts *parts, int64_t count,
                           tw_picks *out_picks, tw_error *err);
 
 /* What tuning could yet take off one run of the plan. */

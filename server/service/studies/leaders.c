@@ -1,4 +1,4 @@
-#include "server/api/studies/leaders.h"
+#include "server/service/studies/leaders.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,12 +40,12 @@ static bool are_tied(const tw_summary *first, const tw_summary *other, double no
     return other->median_us - first->median_us < TIE_DEVIATIONS * noise * doubt * first->median_us;
 }
 
-tw_status tw_leaders_find(tw_call *call, const tw_series *series, tw_leaders *out_leaders, tw_error *err)
+tw_status tw_leaders_find(tw_service *service, const tw_series *series, tw_leaders *out_leaders, tw_error *err)
 {
     *out_leaders = (tw_leaders){0};
     tw_measured_list options = {0};
-    TW_TRY(tw_options_list(call->service.db, &call->service.arena, series, true, 0, NOISE_OPTIONS, &options, err));
-    TW_TRY(estimate_noise(call->service.db, &options, &out_leaders->noise, err));
+    TW_TRY(tw_options_list(service->db, &service->arena, series, true, 0, NOISE_OPTIONS, &options, err));
+    TW_TRY(estimate_noise(service->db, &options, &out_leaders->noise, err));
     for (size_t i = 0; i < options.count && out_leaders->count < TW_MAX_LEADERS; i++) {
         const tw_measured *option = &options.items[i];
         if (option->ever_wrong || strcmp(option->config, TW_VENDOR_CONFIG) == 0)
@@ -59,7 +59,7 @@ tw_status tw_leaders_find(tw_call *call, const tw_series *series, tw_leaders *ou
     return TW_OK;
 }
 
-tw_status tw_leaders_repeats(tw_call *call, const tw_study_part *part, tw_remeasure policy,
+tw_status tw_leaders_repeats(tw_service *service, const tw_study_part *part, tw_remeasure policy,
                              const char *out_configs[TW_MAX_REPEATS], size_t *out_count, tw_error *err)
 {
     *out_count = 0;
@@ -67,10 +67,10 @@ tw_status tw_leaders_repeats(tw_call *call, const tw_study_part *part, tw_remeas
         return TW_OK;
     tw_leaders leaders;
     int64_t made[TW_MAX_LEADERS];
-    TW_TRY(tw_leaders_find(call, &part->series, &leaders, err));
+    TW_TRY(tw_leaders_find(service, &part->series, &leaders, err));
     for (size_t i = 0; i < leaders.count; i++) {
         const tw_summary *summary = &leaders.items[i].summary;
-        TW_TRY(tw_trials_count_repeats(call->service.db, part->number, summary->config, &made[i], err));
+        TW_TRY(tw_trials_count_repeats(service->db, part->number, summary->config, &made[i], err));
         made[i] = tw_max(made[i], summary->result_count - 1);
     }
     for (int64_t round = 0; round < TW_MAX_REPEATS_EACH; round++) {

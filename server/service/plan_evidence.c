@@ -1,4 +1,4 @@
-#include "server/api/plan_evidence.h"
+#include "server/service/plan_evidence.h"
 
 #include <string.h>
 
@@ -59,7 +59,7 @@ static tw_status find_fastest(const series_reader *reader, const tw_config **out
 static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena, int64_t workload,
                                tw_evidence *evidence, tw_error *err)
 {
-    tw_db *db = stored->call->service.db;
+    tw_db *db = stored->service->db;
     tw_choice choice;
     TW_TRY(tw_choices_find(db, arena, workload, stored->platform, &choice, err));
     if (choice.proposal)
@@ -84,15 +84,14 @@ tw_status tw_stored_evidence_find(void *user, tw_arena *arena, const tw_workload
                                   tw_error *err)
 {
     tw_stored_evidence *stored = user;
-    tw_call *call = stored->call;
-    tw_consulted_workload *consulted = TW_PUSH(&call->service.arena, &stored->consulted);
+    tw_service *service = stored->service;
+    tw_consulted_workload *consulted = TW_PUSH(&service->arena, &stored->consulted);
     if (!consulted)
         return tw_fail_memory(err);
-    TW_TRY(tw_service_workload_of_kernel(&call->service, workload, &consulted->workload, err));
+    TW_TRY(tw_service_workload_of_kernel(service, workload, &consulted->workload, err));
     consulted->workload.planned = NULL; /* The planner only lends it. */
     int64_t number = consulted->workload.row.number;
-    TW_TRY(
-        tw_plans_read_stamp(call->service.db, &call->service.arena, number, stored->platform, &consulted->stamp, err));
+    TW_TRY(tw_plans_read_stamp(service->db, &service->arena, number, stored->platform, &consulted->stamp, err));
     *out_evidence = (tw_evidence){0};
     return number ? read_evidence(stored, arena, number, out_evidence, err) : TW_OK;
 }

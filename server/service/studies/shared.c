@@ -1,12 +1,10 @@
-#include "server/api/studies/shared.h"
+#include "server/service/studies/shared.h"
 
 #include <stdlib.h>
 
-#include "server/api/routes.h"
-
 enum { SPACE_MEMO_BYTES = 48 << 20, HISTORY_MEMO_BYTES = 4 << 20 };
 
-void *tw_study_shared_open(void)
+tw_study_shared *tw_study_shared_open(void)
 {
     tw_study_shared *shared = calloc(1, sizeof *shared);
     if (!shared)
@@ -21,17 +19,13 @@ void *tw_study_shared_open(void)
     return NULL;
 }
 
-void tw_study_shared_close(void *state)
+void tw_study_shared_close(tw_study_shared *shared)
 {
-    tw_study_shared *shared = state;
+    if (!shared)
+        return;
     if (shared->spaces)
         tw_memo_close(shared->spaces);
     if (shared->histories)
         tw_memo_close(shared->histories);
     free(shared);
-}
-
-tw_study_shared *tw_study_shared_of(const tw_call *call)
-{
-    return tw_call_state(call, &tw_studies_resource);
 }

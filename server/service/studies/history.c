@@ -1,10 +1,10 @@
-#include "server/api/studies/history.h"
+#include "server/service/studies/history.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "server/api/studies/shared.h"
+#include "server/service/studies/shared.h"
 
 enum {
     MAX_RELATED = 64,
@@ -111,17 +111,17 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
     return TW_OK;
 }
 
-tw_status tw_study_histories(tw_call *call, const tw_study_part *part, const tw_study_space *space,
+tw_status tw_study_histories(tw_service *service, const tw_study_part *part, const tw_study_space *space,
                              const tw_histories **out_histories, tw_error *err)
 {
     /* Points are levels of one build of the space, so the key names that build. */
-    const char *key = tw_arena_printf(&call->service.arena, "%" PRId64 " %" PRId64 " %" PRIu64, part->number,
+    const char *key = tw_arena_printf(&service->arena, "%" PRId64 " %" PRId64 " %" PRIu64, part->number,
                                       part->trials.spent / TRIALS_PER_REFRESH, space->serial);
     if (!key)
         return tw_fail_memory(err);
     const void *histories;
-    TW_TRY(tw_memo_get(tw_study_shared_of(call)->histories, &call->service, key, build, &(request){part, space},
-                       &histories, err));
+    TW_TRY(tw_memo_get(service->shared->studies->histories, service, key, build, &(request){part, space}, &histories,
+                       err));
     *out_histories = histories;
     return TW_OK;
 }

@@ -1,8 +1,8 @@
 /* What was measured elsewhere that a study can start from. */
-#ifndef TW_API_STUDIES_HISTORY_H
-#define TW_API_STUDIES_HISTORY_H
+#ifndef TW_SERVICE_STUDIES_HISTORY_H
+#define TW_SERVICE_STUDIES_HISTORY_H
 
-#include "server/api/studies/space.h"
+#include "server/service/studies/space.h"
 
 typedef struct {
     tw_history items[TW_MAX_HISTORIES];
@@ -11,9 +11,9 @@ typedef struct {
 
 /*
  * The same workload on other platforms and in other environments, then similar workloads, nearest first. The result
- * is good until the call ends, and may lag a few of the part's trials behind the store.
+ * is good until the service ends, and may lag a few of the part's trials behind the store.
  */
-tw_status tw_study_histories(tw_call *call, const tw_study_part *part, const tw_study_space *space,
+tw_status tw_study_histories(tw_service *service, const tw_study_part *part, const tw_study_space *space,
                              const tw_histories **out_histories, tw_error *err);
 
 #endif

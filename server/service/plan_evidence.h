@@ -1,8 +1,8 @@
 /* Hands stored results and choices to the planner, and remembers which workloads it asked about. */
-#ifndef TW_API_PLAN_EVIDENCE_H
-#define TW_API_PLAN_EVIDENCE_H
+#ifndef TW_SERVICE_PLAN_EVIDENCE_H
+#define TW_SERVICE_PLAN_EVIDENCE_H
 
-#include "server/api/workloads.h"
+#include "server/service/workloads.h"
 #include "tiling/plan/plan.h"
 
 typedef struct {
@@ -10,9 +10,9 @@ typedef struct {
     const char *stamp; /* Taken before the evidence was read, so that a result in between makes the plan stale. */
 } tw_consulted_workload;
 
-/* Start from `{.call, .platform}`. */
+/* Start from `{.service, .platform}`. */
 typedef struct {
-    tw_call *call;
+    tw_service *service;
     const char *platform;
     TW_LIST(tw_consulted_workload) consulted;
 } tw_stored_evidence;

@@ -1,9 +1,9 @@
-#include "server/api/studies/picks.h"
+#include "server/service/studies/picks.h"
 
 #include <math.h>
 
-#include "server/api/studies/history.h"
-#include "server/api/studies/leaders.h"
+#include "server/service/studies/history.h"
+#include "server/service/studies/leaders.h"
 
 /* The end of the budget goes first to measuring tied leaders again: a fifth of it, and at most ten a workload. */
 enum { CLOSING_DIVISOR = 5, MAX_CLOSING_TRIALS = 10 };
@@ -27,7 +27,7 @@ typedef struct {
 } claimant;
 
 typedef struct {
-    tw_call *call;
+    tw_service *service;
     const tw_study *study;
     claimant *claimants;
     size_t claimant_count;
@@ -82,7 +82,7 @@ static claimant *strongest(const choice *c, bool for_repeat)
 
 static tw_status add_pick(choice *c, const claimant *owner, const char *config, bool is_repeat, tw_error *err)
 {
-    tw_pick *pick = config ? TW_PUSH(&c->call->service.arena, &c->out->picks) : NULL;
+    tw_pick *pick = config ? TW_PUSH(&c->service->arena, &c->out->picks) : NULL;
     if (!pick)
         return tw_fail_memory(err);
     *pick = (tw_pick){owner->part->number, config, is_repeat};
@@ -94,7 +94,7 @@ static tw_status learn_repeats(choice *c, claimant *owner, tw_error *err)
     if (owner->knows_repeats)
         return TW_OK;
     owner->knows_repeats = true;
-    return tw_leaders_repeats(c->call, owner->part, c->study->remeasure, owner->repeats, &owner->repeat_count, err);
+    return tw_leaders_repeats(c->service, owner->part, c->study->remeasure, owner->repeats, &owner->repeat_count, err);
 }
 
 /* Adds repeats until there are `total` picks, or none is due. */
@@ -120,7 +120,7 @@ typedef struct {
 /* The store's evidence, and what earlier passes of this ask picked. */
 static tw_status gather(const choice *c, const tw_study_part *part, int64_t reading, attempt *a, tw_error *err)
 {
-    TW_TRY(tw_evidence_of_part(c->call->service.db, part, reading, tw_placement_visit, &a->known, &a->is_whole, err));
+    TW_TRY(tw_evidence_of_part(c->service->db, part, reading, tw_placement_visit, &a->known, &a->is_whole, err));
     for (size_t i = 0; i < c->out->picks.count; i++) {
         const tw_pick *pick = &c->out->picks.items[i];
         if (pick->part == part->number && !tw_placement_visit(&a->known, &(tw_evidence_row){pick->config, true}))
@@ -134,9 +134,9 @@ static tw_status propose(const choice *c, const claimant *owner, int64_t reading
     static const tw_histories none;
     const tw_histories *histories = &none;
     tw_placement *known = &a->known;
-    TW_TRY(tw_study_space_of_part(c->call, owner->part, &known->space, err));
+    TW_TRY(tw_study_space_of_part(c->service, owner->part, &known->space, err));
     if (c->study->uses_history)
-        TW_TRY(tw_study_histories(c->call, owner->part, known->space, &histories, err));
+        TW_TRY(tw_study_histories(c->service, owner->part, known->space, &histories, err));
     TW_TRY(gather(c, owner->part, reading, a, err));
 
     const tw_tuner_query query = {
@@ -159,8 +159,7 @@ static tw_status repeats_unread(const choice *c, const tw_study_part *part, cons
     tw_measured measured = {0};
     for (size_t i = 0; !a->is_whole && !measured.config && i < a->found.count; i++) {
         const char *config = tw_study_space_config(a->known.space, a->known.arena, &a->found.points[i]);
-        TW_TRY(config ? tw_options_find(c->call->service.db, &part->series, config, &measured, err)
-                      : tw_fail_memory(err));
+        TW_TRY(config ? tw_options_find(c->service->db, &part->series, config, &measured, err) : tw_fail_memory(err));
     }
     *out_repeats = measured.config != NULL;
     return TW_OK;
@@ -177,8 +176,8 @@ static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_er
         TW_TRY(repeats_unread(c, owner->part, &a, &needs_more, err));
     }
     for (size_t i = 0; i < a.found.count; i++)
-        TW_TRY(add_pick(c, owner, tw_study_space_config(a.known.space, &c->call->service.arena, &a.found.points[i]),
-                        false, err));
+        TW_TRY(add_pick(c, owner, tw_study_space_config(a.known.space, &c->service->arena, &a.found.points[i]), false,
+                        err));
 
     owner->is_out_of_configs = (int64_t)a.found.count < owner->quota;
     owner->taken -= owner->quota - (int64_t)a.found.count;
@@ -213,7 +212,7 @@ static tw_status list_used_up(choice *c, tw_error *err)
         TW_TRY(learn_repeats(c, each, err));
         if (each->repeat_count > 0)
             continue;
-        int64_t *number = TW_PUSH(&c->call->service.arena, &c->out->used_up);
+        int64_t *number = TW_PUSH(&c->service->arena, &c->out->used_up);
         if (!number)
             return tw_fail_memory(err);
         *number = each->part->number;
@@ -221,11 +220,11 @@ static tw_status list_used_up(choice *c, tw_error *err)
     return TW_OK;
 }
 
-tw_status tw_picks_choose(tw_call *call, const tw_study *study, const tw_study_parts *parts, int64_t count,
+tw_status tw_picks_choose(tw_service *service, const tw_study *study, const tw_study_parts *parts, int64_t count,
                           tw_picks *out_picks, tw_error *err)
 {
     *out_picks = (tw_picks){0};
-    choice c = {call, study, TW_NEW(&call->service.arena, claimant, parts->count), parts->count, out_picks};
+    choice c = {service, study, TW_NEW(&service->arena, claimant, parts->count), parts->count, out_picks};
     if (!c.claimants)
         return tw_fail_memory(err);
     weigh_claims(parts, c.claimants);

@@ -1,6 +1,6 @@
 /* A study as JSON. */
-#ifndef TW_API_STUDIES_REPORT_H
-#define TW_API_STUDIES_REPORT_H
+#ifndef TW_API_STUDY_REPORT_H
+#define TW_API_STUDY_REPORT_H
 
 #include "server/api/call.h"
 #include "server/store/studies.h"

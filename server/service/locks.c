@@ -1,0 +1,156 @@
+#include "server/service/locks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "server/formats/config_json.h"
+#include "server/formats/id.h"
+#include "server/service/graphs.h"
+#include "server/service/subject.h"
+#include "server/store/choices.h"
+
+static int compare_choices(const void *a, const void *b)
+{
+    return strcmp(((const tw_locked_choice *)a)->workload, ((const tw_locked_choice *)b)->workload);
+}
+
+static tw_status was_ever_wrong(tw_service *service, int64_t workload, const char *platform, const char *config,
+                                bool *out_was, tw_error *err)
+{
+    tw_measured measured;
+    TW_TRY(
+        tw_options_find(service->db, &(tw_series){.workload = workload, .platform = platform}, config, &measured, err));
+    *out_was = measured.ever_wrong;
+    return TW_OK;
+}
+
+static tw_status add_choice(tw_service *service, const tw_group_record *group, tw_lock_file *lock, tw_error *err)
+{
+    tw_workload_row workload;
+    tw_choice choice;
+    bool is_wrong = false;
+    TW_TRY(tw_service_workload_row(service, group->workload, &workload, err));
+    TW_TRY(tw_choices_find(service->db, &service->arena, workload.number, lock->platform, &choice, err));
+    if (choice.proposal)
+        TW_TRY(was_ever_wrong(service, workload.number, lock->platform, choice.config, &is_wrong, err));
+    if (!choice.proposal || is_wrong)
+        return TW_OK;
+    tw_locked_choice *locked = TW_PUSH(&service->arena, &lock->choices);
+    if (!locked)
+        return tw_fail_memory(err);
+    *locked = (tw_locked_choice){group->workload, group->title};
+    return tw_config_of_text(&service->arena, choice.config, &locked->config, err);
+}
+
+tw_status tw_service_lock(tw_service *service, const tw_plan_record *plan, tw_lock_file *out_lock, tw_error *err)
+{
+    *out_lock = (tw_lock_file){plan->graph_fingerprint, plan->graph_name, plan->platform, plan->terms};
+    tw_map seen = {0};
+    for (const tw_group_record *group = plan->groups.items; group && group < plan->groups.items + plan->groups.count;
+         group++) {
+        size_t *slot = tw_map_slot(&seen, &service->arena, group->workload, strlen(group->workload));
+        if (!slot)
+            return tw_fail_memory(err);
+        if (*slot == TW_NONE)
+            TW_TRY(add_choice(service, group, out_lock, err));
+        *slot = 0;
+    }
+    if (out_lock->choices.count > 0)
+        qsort(out_lock->choices.items, out_lock->choices.count, sizeof(tw_locked_choice), compare_choices);
+    return TW_OK;
+}
+
+/* An id means something only on the server that gave it. We take it for ours if our graph has the file's name. */
+static tw_status find_fingerprint(tw_service *service, const tw_lock_file *kept, const char **out_fingerprint,
+                                  tw_error *err)
+{
+    int64_t id;
+    *out_fingerprint = kept->graph;
+    if (tw_is_graph_fingerprint(kept->graph) || !tw_parse_int(kept->graph, 1, INT64_MAX, &id))
+        return TW_OK;
+    tw_graph_row row;
+    tw_status status = tw_graphs_get(service->db, &service->arena, id, &row, err);
+    *out_fingerprint = status == TW_OK && strcmp(row.name, kept->graph_name) == 0 ? row.fingerprint : NULL;
+    return status == TW_NOT_FOUND ? TW_OK : status;
+}
+
+static bool have_same_dims(const tw_bindings *a, const tw_bindings *b)
+{
+    bool are_same = a->dim_count == b->dim_count;
+    for (size_t i = 0; are_same && i < a->dim_count; i++)
+        are_same = a->dims[i].extent == b->dims[i].extent && strcmp(a->dims[i].symbol, b->dims[i].symbol) == 0;
+    return are_same;
+}
+
+static tw_status add_change(tw_service *service, tw_lock_check *check, tw_choice_change change, tw_error *err)
+{
+    tw_choice_change *added = TW_PUSH(&service->arena, &check->changes);
+    if (!added)
+        return tw_fail_memory(err);
+    *added = change;
+    return TW_OK;
+}
+
+/* `is` may be NULL. */
+static tw_status check_choice(tw_service *service, const tw_locked_choice *was, const tw_locked_choice *is,
+                              tw_lock_check *check, tw_error *err)
+{
+    tw_subject subject;
+    tw_status status = tw_subject_by_names(service, was->workload, check->current.platform, &subject, err);
+    if (status == TW_NOT_FOUND)
+        return add_change(service, check, (tw_choice_change){was, is, "the graph has no such kernel"}, err);
+    TW_TRY(status);
+    if (is && tw_config_compare(&was->config, &is->config) == 0)
+        return TW_OK;
+    const char *config = tw_config_text(&service->arena, &was->config);
+    bool is_wrong;
+    TW_TRY(config ? was_ever_wrong(service, subject.workload.row.number, subject.platform.name, config, &is_wrong, err)
+                  : tw_fail_memory(err));
+    const char *why = is_wrong ? "the locked config gave a wrong result"
+                      : is     ? "another config has been approved"
+                               : "it is no longer a choice for this graph";
+    return add_change(service, check, (tw_choice_change){was, is, why}, err);
+}
+
+static tw_status check_choices(tw_service *service, const tw_lock_file *kept, tw_lock_check *check, tw_error *err)
+{
+    const tw_locked_choice *current = check->current.choices.items;
+    size_t count = check->current.choices.count;
+    bool *is_kept = TW_NEW(&service->arena, bool, count);
+    if (!is_kept)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < kept->choices.count; i++) {
+        const tw_locked_choice *was = &kept->choices.items[i];
+        const tw_locked_choice *is = count ? bsearch(was, current, count, sizeof *current, compare_choices) : NULL;
+        if (is)
+            is_kept[is - current] = true;
+        TW_TRY(check_choice(service, was, is, check, err));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!is_kept[i])
+            TW_TRY(
+                add_change(service, check, (tw_choice_change){NULL, &current[i], "the file lacks this choice"}, err));
+    }
+    return TW_OK;
+}
+
+tw_status tw_service_check_lock(tw_service *service, const tw_plan_record *plan, const tw_lock_file *kept,
+                                tw_lock_check *out_check, tw_error *err)
+{
+    const char *fingerprint;
+    TW_TRY(find_fingerprint(service, kept, &fingerprint, err));
+    *out_check = (tw_lock_check){
+        .is_graph_compared = fingerprint != NULL,
+        .has_other_graph = fingerprint && strcmp(fingerprint, plan->graph_fingerprint) != 0,
+        .has_other_platform = strcasecmp(kept->platform, plan->platform) != 0,
+        .has_other_dims = !have_same_dims(&kept->terms.bindings, &plan->terms.bindings),
+        .has_other_dtype = kept->terms.bindings.dtype != plan->terms.bindings.dtype,
+    };
+    TW_TRY(tw_service_lock(service, plan, &out_check->current, err));
+    TW_TRY(check_choices(service, kept, out_check, err));
+    out_check->is_up_to_date = !out_check->has_other_graph && !out_check->has_other_platform &&
+                               !out_check->has_other_dims && !out_check->has_other_dtype &&
+                               out_check->changes.count == 0;
+    return TW_OK;
+}

@@ -1,0 +1,30 @@
+/* Making plans with today's evidence, and reading stored ones. What these give is good until the service ends. */
+#ifndef TW_SERVICE_PLANS_H
+#define TW_SERVICE_PLANS_H
+
+#include "server/formats/plan_json.h"
+#include "server/service/graphs.h"
+
+/* How much of a stored plan to read. Each takes in those before it. */
+typedef enum {
+    TW_PLAN_SUMMARY,
+    /* Each distinct workload and config. A workload stands in two groups only where scopes pin it differently. */
+    TW_PLAN_GROUPS,
+    TW_PLAN_WHOLE,
+} tw_plan_depth;
+
+typedef struct {
+    tw_plan_record plan;
+    bool is_new;
+    tw_pin_refusal refusal; /* Its `node` is set if planning failed for a scope. */
+} tw_plan_outcome;
+
+tw_status tw_service_plan(tw_service *service, const char *id, tw_plan_depth depth, tw_plan_record *out_plan,
+                          tw_error *err);
+/* For a worker: plans, and stores the graph, the workloads and the plan. `out_outcome` must start zeroed. */
+tw_status tw_service_plan_create(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
+                                 const tw_plan_terms *terms, tw_plan_outcome *out_outcome, tw_error *err);
+/* The same, for the request that made a stored plan. */
+tw_status tw_service_plan_again(tw_service *service, const char *id, tw_plan_outcome *out_outcome, tw_error *err);
+
+#endif

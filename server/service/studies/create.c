@@ -1,0 +1,120 @@
+#include "server/service/studies/create.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/formats/digest.h"
+#include "server/service/studies/picks.h"
+#include "server/service/studies/space.h"
+
+typedef struct {
+    tw_study study;
+    const char *env;
+    tw_study_part *parts;
+    tw_known_workload *workloads; /* One for each part. */
+    size_t part_count;
+    bool is_new;
+} draft;
+
+static tw_status make_room(tw_service *service, draft *d, size_t part_count, tw_error *err)
+{
+    d->parts = TW_NEW(&service->arena, tw_study_part, part_count);
+    d->workloads = TW_NEW(&service->arena, tw_known_workload, part_count);
+    return d->parts && d->workloads ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status take_subject(tw_service *service, const tw_subject *subject, draft *d, tw_error *err)
+{
+    const tw_study_space *space;
+    /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
+    TW_TRY(tw_at_key(tw_study_space_of_subject(service, subject, &space, err), "workload", err));
+    TW_TRY(make_room(service, d, 1, err));
+    d->parts[0].launches = 1;
+    d->workloads[d->part_count++] = subject->workload;
+    d->study.platform = tw_arena_strdup(&service->arena, subject->platform.name);
+    return d->study.platform ? TW_OK : tw_fail_memory(err);
+}
+
+static int compare_by_headroom(const void *a, const void *b)
+{
+    const tw_study_part *left = a, *right = b;
+    double left_us = tw_part_headroom_us(left), right_us = tw_part_headroom_us(right);
+    return left_us != right_us ? (left_us < right_us) - (left_us > right_us)
+                               : strcmp(left->workload_id, right->workload_id);
+}
+
+/* A kernel that a scope pins would not use what tuning found. */
+static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, draft *d, tw_error *err)
+{
+    d->study.plan = plan->id;
+    d->study.platform = plan->platform;
+    TW_TRY(make_room(service, d, plan->groups.count, err));
+    for (size_t i = 0; i < plan->groups.count; i++) {
+        const tw_group_record *group = &plan->groups.items[i];
+        if (strcmp(group->source, tw_source_names[TW_SOURCE_SCOPE]) == 0)
+            continue;
+        d->parts[d->part_count++] = (tw_study_part){
+            .workload_id = group->workload,
+            .launches = group->count,
+            .predicted_us = group->predicted_us,
+            .floor_us = tw_group_time_us(group) - group->headroom_us,
+            .best_us = group->measured_us,
+        };
+    }
+    if (d->part_count == 0)
+        return tw_fail(err, TW_INVALID, "the plan has no kernel to tune: none is planned, or scopes pin them all");
+    qsort(d->parts, d->part_count, sizeof *d->parts, compare_by_headroom);
+    for (size_t i = 0; i < d->part_count; i++)
+        TW_TRY(tw_service_workload_by_id(service, d->parts[i].workload_id, &d->workloads[i], err));
+    return TW_OK;
+}
+
+static tw_status set_fingerprint(tw_service *service, draft *d, tw_error *err)
+{
+    tw_study *study = &d->study;
+    tw_bytes text = {0};
+    tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads[0].row.id);
+    tw_put_string(&text, NULL, study->platform);
+    tw_put_raw(&text, NULL, d->env);
+    tw_put_string(&text, NULL, study->name);
+    tw_put_ints(&text, NULL,
+                (const int64_t[]){study->budget, study->seed, study->lease_ms, study->remeasure, study->uses_history},
+                5);
+    tw_digest digest = tw_digest_of(text.data, text.size);
+    study->fingerprint = text.failed ? NULL : tw_arena_strdup(&service->arena, digest.text);
+    tw_bytes_deinit(&text);
+    return study->fingerprint ? TW_OK : tw_fail_memory(err);
+}
+
+/* Workers that start with the same settings share one study. Once it has ended, only a name brings them back to it. */
+static tw_status find_or_add(tw_service *service, void *context, tw_error *err)
+{
+    draft *d = context;
+    const tw_study_filter same = {!d->study.name, TW_STUDY_RUNNING, .fingerprint = d->study.fingerprint};
+    tw_study_list found = {0};
+    TW_TRY(tw_studies_list(service->db, &service->arena, &same, &(tw_page){.limit = 1}, &found, err));
+    if (found.count > 0) {
+        d->study = found.items[0];
+        return TW_OK;
+    }
+    for (size_t i = 0; i < d->part_count; i++) {
+        TW_TRY(tw_service_workload_store(service, &d->workloads[i], err));
+        d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env};
+    }
+    d->is_new = true;
+    TW_TRY(tw_studies_add(service->db, &d->study, d->parts, d->part_count, err));
+    return tw_studies_get(service->db, &service->arena, d->study.number, &d->study, err);
+}
+
+tw_status tw_study_create(tw_service *service, const tw_study_request *request, tw_study *out_study, bool *out_is_new,
+                          tw_error *err)
+{
+    draft d = {request->settings, request->env};
+    TW_TRY(request->plan ? tw_at_key(take_kernels(service, request->plan, &d, err), "plan", err)
+                         : take_subject(service, request->subject, &d, err));
+    TW_TRY(set_fingerprint(service, &d, err));
+    TW_TRY(tw_service_write(service, find_or_add, &d, err));
+    *out_study = d.study;
+    *out_is_new = d.is_new;
+    return TW_OK;
+}

@@ -1,0 +1,20 @@
+/* Starting a study, or joining one that has the same settings. */
+#ifndef TW_SERVICE_STUDIES_CREATE_H
+#define TW_SERVICE_STUDIES_CREATE_H
+
+#include "server/formats/plan_json.h"
+#include "server/service/subject.h"
+#include "server/store/studies.h"
+
+typedef struct {
+    tw_study settings; /* Without the fingerprint, the plan and the platform. */
+    const char *env;
+    const tw_subject *subject;  /* What to tune: this, */
+    const tw_plan_record *plan; /* or the kernels of this, which has its groups. */
+} tw_study_request;
+
+/* For a worker. */
+tw_status tw_study_create(tw_service *service, const tw_study_request *request, tw_study *out_study, bool *out_is_new,
+                          tw_error *err);
+
+#endif
