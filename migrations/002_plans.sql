@@ -13,7 +13,9 @@ CREATE TABLE plan_requests (
     plan     INTEGER PRIMARY KEY REFERENCES plans ON DELETE CASCADE,
     turn     INTEGER NOT NULL UNIQUE,
     asked_ms INTEGER NOT NULL,
-    dtype    TEXT
+    dtype    TEXT,
+    env      TEXT,   -- Canonical JSON. This and the next are NULL if none was named.
+    backend  INTEGER -- tw_backend
 ) STRICT;
 
 INSERT INTO plan_requests (plan, turn, asked_ms, dtype)
@@ -27,6 +29,11 @@ CREATE TABLE plan_dims (
 ) STRICT, WITHOUT ROWID;
 
 INSERT INTO plan_dims SELECT number, key, value FROM plans, json_each('{' || summary || '}', '$.dims');
+
+-- Format 1 planned as ascendc does.
+ALTER TABLE plan_groups ADD COLUMN backend INTEGER NOT NULL DEFAULT 0;
+UPDATE plan_groups SET members = members || ',"backend":"ascendc"';
+UPDATE plans SET summary = summary || ',"asked":{},"backend":"ascendc","launch_us":0';
 
 -- A tw_group_profile.
 ALTER TABLE plan_groups ADD COLUMN lead_us REAL NOT NULL DEFAULT 0;

@@ -7,6 +7,7 @@
 #include "server/formats/option_json.h"
 #include "server/formats/trace.h"
 #include "server/service/platforms.h"
+#include "server/service/subject.h"
 #include "server/store/plans.h"
 
 static void explain_refusal(tw_call *call, const tw_pin_refusal *refusal, tw_error *err)
@@ -14,6 +15,7 @@ static void explain_refusal(tw_call *call, const tw_pin_refusal *refusal, tw_err
     tw_bytes *problem = tw_call_problem(call);
     tw_put_string(problem, "node", refusal->node);
     tw_put_string(problem, "scope", refusal->scope);
+    tw_put_string(problem, "backend", tw_backend_names[refusal->backend]);
     tw_put_findings(problem, "violations", &refusal->verdict.violations);
     if (refusal->has_nearest)
         tw_put_config(problem, "nearest", &refusal->nearest);
@@ -60,10 +62,13 @@ static tw_status create_plan(tw_call *call, tw_error *err)
     tw_plan_terms terms;
     tw_graph_ref graph;
     TW_TRY(read_view(call, &view, err));
-    TW_TRY(tw_call_object(call, TW_KEYS("graph", "platform", "dims", "dtype"), &body, err));
+    TW_TRY(tw_call_object(call, TW_KEYS("graph", "platform", "dims", "dtype", "env", "backend"), &body, err));
     TW_TRY(tw_json_field(body, "graph", &graph_json, err));
     TW_TRY(tw_service_platform_field(service, body, "platform", &platform, err));
     TW_TRY(tw_plan_terms_read(&service->arena, body, &terms, err));
+    const cJSON *env = tw_json_get(body, "env");
+    if (env)
+        TW_TRY(tw_at_key(tw_env_read(&service->arena, env, &terms.env, err), "env", err));
     TW_TRY(tw_at_key(tw_service_graph(service, graph_json, &graph, err), "graph", err));
     tw_plan_outcome outcome = {0};
     tw_status status = tw_service_plan_create(service, &graph, &platform, &terms, &outcome, err);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/service/subject.h"
+
 static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
 {
     const char *equals = strrchr(text, '=');
@@ -15,7 +17,7 @@ static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out
     return out_dim->symbol ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_args_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
+static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
 {
     tw_dim_binding *dims = TW_NEW(&args->arena, tw_dim_binding, args->flags.count);
     if (!dims)
@@ -30,4 +32,16 @@ tw_status tw_args_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *e
     *out_bindings = (tw_bindings){.dims = dims, .dim_count = count};
     const char *dtype = tw_args_get(args, "dtype");
     return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
+}
+
+tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_error *err)
+{
+    const char *backend = tw_args_get(args, "backend");
+    *out_terms = (tw_plan_terms){.has_backend = backend != NULL};
+    while (backend && strcmp(backend, tw_backend_names[out_terms->backend]) != 0) {
+        if (++out_terms->backend == TW_BACKEND_COUNT)
+            return tw_fail(err, TW_INVALID, "--backend takes pypto or ascendc, not \"%s\"", backend);
+    }
+    TW_TRY(tw_at_key(tw_env_parse(&args->arena, tw_args_get(args, "env"), &out_terms->env, err), "env", err));
+    return read_bindings(args, &out_terms->bindings, err);
 }

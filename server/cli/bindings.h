@@ -1,10 +1,10 @@
-/* The flags that bind a graph: --dim NAME=N, which may be repeated, and --dtype TYPE. */
+/* The flags that say how to plan a graph: --dim NAME=N, which may be repeated, --dtype, --env and --backend. */
 #ifndef TW_CLI_BINDINGS_H
 #define TW_CLI_BINDINGS_H
 
 #include "server/cli/command.h"
-#include "tiling/graph/bind.h"
+#include "server/formats/plan_json.h"
 
-tw_status tw_args_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err);
+tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_error *err);
 
 #endif

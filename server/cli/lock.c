@@ -7,6 +7,7 @@
 #include "server/cli/file.h"
 #include "server/formats/graph_file.h"
 #include "server/formats/graph_json.h"
+#include "server/formats/result.h"
 
 static tw_status put_graph(tw_bytes *out, tw_args *args, const tw_lock_file *lock, tw_error *err)
 {
@@ -26,15 +27,19 @@ static tw_status put_graph(tw_bytes *out, tw_args *args, const tw_lock_file *loc
 static tw_status put_request(tw_bytes *out, tw_args *args, const tw_lock_file *lock, tw_error *err)
 {
     const char *platform = tw_args_get(args, "platform");
-    tw_bindings bindings;
+    tw_plan_terms terms;
+    const tw_bindings *bindings = &terms.bindings;
     if (!platform && !lock)
         return tw_fail(err, TW_INVALID, "--platform is required; see --help");
-    TW_TRY(tw_args_bindings(args, &bindings, err));
+    TW_TRY(tw_args_terms(args, &terms, err));
     tw_put_object(out, NULL);
     TW_TRY(put_graph(out, args, lock, err));
     tw_put_string(out, "platform", platform ? platform : lock->platform);
-    tw_put_dtype(out, lock && bindings.dtype == TW_DTYPE_UNSET ? &lock->terms.bindings : &bindings);
-    tw_put_dims(out, lock && bindings.dim_count == 0 ? &lock->terms.bindings : &bindings);
+    tw_put_dtype(out, lock && bindings->dtype == TW_DTYPE_UNSET ? &lock->terms.bindings : bindings);
+    tw_put_dims(out, lock && bindings->dim_count == 0 ? &lock->terms.bindings : bindings);
+    tw_put_string(out, "backend",
+                  tw_backend_names[tw_terms_backend(lock && !terms.has_backend ? &lock->terms : &terms)]);
+    tw_put_raw(out, "env", terms.env && strcmp(terms.env, TW_NO_ENV) == 0 ? "\"\"" : terms.env);
     tw_end_object(out);
     return TW_OK;
 }
@@ -43,6 +48,10 @@ tw_status tw_cli_find_plan(tw_client *client, tw_args *args, const tw_lock_file 
                            tw_error *err)
 {
     const char *id = tw_args_get(args, "plan");
+    for (const char *const *flag = TW_KEYS("env", "backend"); id && *flag; flag++) {
+        if (tw_args_get(args, *flag))
+            return tw_fail(err, TW_INVALID, "--%s is for planning a GRAPH, and --plan names a finished plan", *flag);
+    }
     if (!id) {
         tw_bytes body = {0};
         tw_status status = put_request(&body, args, lock, err);

@@ -6,8 +6,8 @@
 #include "server/formats/lock_file.h"
 
 /*
- * Gives the escaped id of --plan, or else plans the operand GRAPH with --platform, --dim and --dtype. What those leave
- * out comes from `lock`, which may be NULL.
+ * Gives the escaped id of --plan, or else plans the operand GRAPH with --platform and the flags of bindings.h. What
+ * those leave out comes from `lock`, which may be NULL.
  */
 tw_status tw_cli_find_plan(tw_client *client, tw_args *args, const tw_lock_file *lock, const char **out_id,
                            tw_error *err);

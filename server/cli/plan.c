@@ -10,6 +10,8 @@
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
 #include "server/service/graphs.h"
+#include "server/service/plan_evidence.h"
+#include "server/service/shared.h"
 #include "tiling/config/text.h"
 
 #define MAX_INI_BYTES TW_MIB(1)
@@ -65,51 +67,76 @@ static tw_status print_plan(tw_args *args, const tw_plan_origin *origin, const t
     return status;
 }
 
-static tw_status run(tw_args *args, tw_error *err)
+/* `service` is NULL if there is no database. */
+static tw_status plan_file(tw_args *args, tw_service *service, tw_error *err)
 {
     const char *platform_name;
     tw_platform platform;
-    tw_bindings bindings;
+    tw_plan_terms terms;
     TW_TRY(tw_args_required(args, "platform", &platform_name, err));
     TW_TRY(find_platform(&args->arena, platform_name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
-    TW_TRY(tw_args_bindings(args, &bindings, err));
+    TW_TRY(tw_args_terms(args, &terms, err));
 
     const tw_graph *graph;
     tw_graph_ref ref;
     tw_bound_graph bound;
     TW_TRY(tw_graph_file_read(&args->arena, args->operands[0], &graph, err));
-    TW_TRY(tw_graph_bind(&args->arena, graph, &bindings, &bound, err));
+    TW_TRY(tw_graph_bind(&args->arena, graph, &terms.bindings, &bound, err));
     TW_TRY(tw_graph_describe(&args->arena, graph, &ref, err));
 
-    const tw_plan_request request = {.graph = &bound, .target = &platform.target};
+    tw_stored_evidence evidence;
+    tw_plan_request request = {.graph = &bound, .target = &platform.target, .backend = tw_terms_backend(&terms)};
+    if (service)
+        TW_TRY(tw_stored_evidence_attach(&evidence, service, &platform, terms.env, &request, err));
     tw_plan plan;
     tw_pin_refusal refusal;
     tw_status status = tw_plan_graph(&args->arena, &request, &plan, &refusal, err);
     if (refusal.node)
         explain_refusal(&refusal);
     TW_TRY(status);
-    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, {bindings}}, &plan, err);
+    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, terms}, &plan, err);
+}
+
+static tw_status run(tw_args *args, tw_error *err)
+{
+    if (!tw_args_nth(args, "db", 0) && !tw_args_get(args, "env"))
+        return plan_file(args, NULL, err);
+    tw_shared shared = {0};
+    tw_service service = {&shared};
+    tw_status status = tw_shared_init(&shared, tw_args_get(args, "db"), TW_STORE_EXISTING, err);
+    if (status == TW_OK)
+        status = tw_store_open_reader(shared.store, &service.db, err);
+    if (status == TW_OK)
+        status = plan_file(args, &service, err);
+    tw_service_deinit(&service);
+    tw_db_close(service.db);
+    tw_shared_deinit(&shared);
+    return status;
 }
 
 static const tw_flag flags[] = {
     {"platform", "NAME", "a built-in chip, such as Ascend910B1, or a CANN .ini file", "TILEWRIGHT_PLATFORM"},
     {"dim", "NAME=N", "binds a symbolic dimension; repeat it for each"},
     {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},
+    {"backend", "NAME", "the toolchain to pick tiles for: pypto or ascendc"},
+    {"env", "TEXT", "takes results from this environment of the database"},
     {"explain", NULL, "also lists the launches, and why neighbours were not fused"},
     {"json", NULL, "prints the plan object of POST /api/v1/plans in place of the table"},
+    TW_DB_FLAG,
     {0},
 };
 
 const tw_command tw_plan_command = {
     .name = "plan",
     .summary = "fuse, tile and schedule a JSON or ONNX graph, with no server",
-    .usage = "FILE --platform NAME [--dim NAME=N]... [--dtype TYPE] [--explain] [--json]",
-    .description = "Reads no database, so every time is a prediction. To plan with measurements and approved choices,\n"
-                   "post the graph to a server. An ONNX model's weights are not read, and may be absent.\n"
-                   "\n"
-                   "  tilewright plan bert-base.onnx --platform Ascend950PR_9579 --dim batch=8 --dim seq=512 \\\n"
-                   "      --dtype float16",
+    .usage = "FILE --platform NAME [--dim NAME=N]... [--dtype TYPE] [FLAGS]",
+    .description =
+        "With --db or --env it takes results and approved choices from a database, and stores nothing. Otherwise\n"
+        "every time is a prediction. An ONNX model's weights are not read, and may be absent.\n"
+        "\n"
+        "  tilewright plan bert-base.onnx --platform Ascend950PR_9579 --dim batch=8 --dim seq=512 \\\n"
+        "      --dtype float16",
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,

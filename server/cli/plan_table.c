@@ -42,14 +42,16 @@ static int columns_of(const char *text)
     return u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
-static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_bound_graph *graph)
+static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_plan *plan)
 {
+    const tw_bound_graph *graph = plan->graph;
     put_name(out, "", origin->graph_name);
     tw_bytes_printf(out, " on %s (%s)", origin->platform->name, origin->platform->target.generation->name);
     for (size_t i = 0; i < origin->terms.bindings.dim_count; i++) {
         put_name(out, ", ", origin->terms.bindings.dims[i].symbol);
         tw_bytes_printf(out, "=%" PRId64, origin->terms.bindings.dims[i].extent);
     }
+    tw_bytes_printf(out, ", for %s", tw_backend_names[tw_plan_backend(plan)]);
     for (size_t i = 0; i < graph->output_count; i++) {
         const tw_value *output = &graph->values[graph->outputs[i]];
         put_name(out, "\noutput ", output->name);
@@ -79,6 +81,7 @@ typedef struct {
     const tw_kernel_group *group;
     const char *title;
     double total_us;
+    bool is_odd_backend; /* It is ascendc's, in a PyPTO program. */
 } row;
 
 static int compare_rows(const void *left, const void *right)
@@ -96,7 +99,11 @@ static void put_row(tw_bytes *out, const row *r, double plan_us, int title_colum
                     tw_time_text_of(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
                     r->title, (int)tw_max(0, title_columns - columns_of(r->title)), "");
     put_tile(out, &r->group->option.config);
-    tw_bytes_printf(out, "%s%s\n", r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "",
+    if (r->is_odd_backend)
+        tw_bytes_printf(out, "  # %s", tw_backend_names[r->group->backend]);
+    if (r->group->source == TW_SOURCE_SCOPE || r->group->source == TW_SOURCE_APPROVED)
+        tw_bytes_puts(out, r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "  # approved");
+    tw_bytes_printf(out, "%s%s\n", r->group->measured_us > 0 ? "  # measured" : "",
                     r->group->cut_short ? "  # search cut short" : "");
 }
 
@@ -110,7 +117,8 @@ static void put_rows(tw_bytes *out, tw_arena *arena, const tw_plan *plan, const 
     int title_columns = (int)strlen("KERNEL");
     for (size_t g = 0; g < plan->groups.count; g++) {
         const tw_kernel_group *group = &plan->groups.items[g];
-        rows[g] = (row){group, record->groups.items[g].title, (double)group->count * group->time_us};
+        rows[g] = (row){group, record->groups.items[g].title, (double)group->count * group->time_us,
+                        group->backend != tw_plan_backend(plan)};
         title_columns = (int)tw_min(MAX_TITLE_COLUMNS, tw_max(title_columns, columns_of(rows[g].title)));
     }
     qsort(rows, plan->groups.count, sizeof *rows, compare_rows);
@@ -135,14 +143,20 @@ static void put_unplanned(tw_bytes *out, const tw_plan *plan)
 static void put_baseline(tw_bytes *out, const char *label, double baseline_us, double plan_us, const char *saver)
 {
     if (baseline_us > 0)
-        tw_bytes_printf(out, "%-16s%s predicted; %s saves %.1f%%\n", label, tw_time_text_of(baseline_us).text, saver,
-                        100 * (baseline_us - plan_us) / baseline_us);
+        tw_bytes_printf(out, "%-16s%s predicted under ascendc; %s saves %.1f%%\n", label,
+                        tw_time_text_of(baseline_us).text, saver, 100 * (baseline_us - plan_us) / baseline_us);
 }
 
 static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *target)
 {
     const tw_plan_totals *totals = &plan->totals;
     tw_bytes_printf(out, "\nPredicted time  %s\n", tw_time_text_of(totals->predicted_us).text);
+    if (totals->measured_us > 0)
+        tw_bytes_printf(out, "With results    %s, of which %.0f%% was measured\n",
+                        tw_time_text_of(totals->time_us).text, 100 * totals->measured_us / totals->time_us);
+    if (totals->launch_us > 0)
+        tw_bytes_printf(out, "Launch          %s more, once for the PyPTO program\n",
+                        tw_time_text_of(totals->launch_us).text);
     tw_bytes_printf(out, "Kernels         %zu (%zu distinct)\n", plan->kernels.count, plan->groups.count);
     tw_bytes_printf(out, "Multiply-adds   %.0f\n", totals->macs);
     tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights", byte_size(plan->memory.peak_bytes).text,
@@ -168,7 +182,7 @@ static void put_unused_scopes(tw_bytes *out, tw_arena *arena, const tw_bound_gra
 void tw_plan_table(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                    const tw_plan_record *record)
 {
-    put_heading(out, origin, plan->graph);
+    put_heading(out, origin, plan);
     put_rows(out, arena, plan, record);
     put_unplanned(out, plan);
     put_unused_scopes(out, arena, plan->graph);

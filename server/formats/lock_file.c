@@ -69,6 +69,8 @@ void tw_put_lock_file(tw_bytes *out, const tw_lock_file *lock)
     tw_put_string(next_line(out), "platform", lock->platform);
     tw_put_dims(next_line(out), &lock->terms.bindings);
     tw_put_dtype(next_line(out), &lock->terms.bindings);
+    if (lock->terms.has_backend)
+        tw_put_string(next_line(out), "backend", tw_backend_names[lock->terms.backend]);
     tw_put_array(next_line(out), "choices");
     for (size_t i = 0; i < lock->choices.count; i++) {
         tw_bytes_puts(out, i > 0 ? ",\n" : "\n");

@@ -52,12 +52,14 @@ static void put_cores(tw_bytes *out, int64_t cores, int64_t tiles)
     tw_end_object(out);
 }
 
-static tw_group_profile profile_of(const tw_prediction *prediction)
+static tw_group_profile profile_of(const tw_kernel_group *group)
 {
+    const tw_prediction *prediction = &group->option.prediction;
     int64_t cores = prediction->block_dim, waves = tw_max(prediction->waves, 1);
     int64_t in_last_wave = prediction->tile_count - tw_saturating_mul(waves - 1, cores);
-    tw_group_profile profile = {prediction->launch_us, prediction->pipe_us[TW_PIPE_CUBE] > 0, cores,
-                                tw_min(tw_max(in_last_wave, 1), cores), waves};
+    tw_group_profile profile = {tw_backend_times_launch(group->backend) ? prediction->launch_us : 0,
+                                prediction->pipe_us[TW_PIPE_CUBE] > 0, cores, tw_min(tw_max(in_last_wave, 1), cores),
+                                waves};
     memcpy(profile.pipe_us, prediction->pipe_us, sizeof profile.pipe_us);
     return profile;
 }
@@ -75,6 +77,8 @@ static void put_work_per_core(tw_bytes *out, const tw_group_profile *profile)
 static void put_evidence(tw_bytes *out, const tw_kernel_group *group)
 {
     tw_put_string(out, "source", tw_source_names[group->source]);
+    tw_put_string(out, "backend", tw_backend_names[group->backend]);
+    tw_put_raw(out, "env", group->env);
     if (group->measured_us > 0) {
         tw_put_double(out, "time_us", group->time_us);
         tw_put_object(out, "measured");
@@ -133,11 +137,12 @@ static bool record_group(tw_arena *arena, const tw_kernel_group *group, const tw
         .title = tw_workload_title(arena, &group->workload),
         .config = tw_bytes_finish(&config, arena),
         .source = tw_source_names[group->source],
+        .backend = group->backend,
         .count = (int64_t)group->count,
         .predicted_us = group->option.prediction.time_us,
         .measured_us = group->measured_us,
         .headroom_us = group->headroom_us,
-        .profile = profile_of(&group->option.prediction),
+        .profile = profile_of(group),
         .tiling = tw_bytes_finish(&tiling, arena),
     };
     record->members = group_members(arena, group, record, target);
@@ -195,7 +200,9 @@ tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms
 {
     const cJSON *dims = tw_json_get(object, "dims");
     const char *dtype = NULL;
-    *out_terms = (tw_plan_terms){0};
+    int backend = 0;
+    TW_TRY(tw_json_field_word(object, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
+    *out_terms = (tw_plan_terms){.has_backend = tw_json_get(object, "backend") != NULL, .backend = (tw_backend)backend};
     if (dims)
         TW_TRY(tw_at_key(read_dims(arena, dims, &out_terms->bindings, err), "dims", err));
     TW_TRY(tw_json_field_string(object, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));
@@ -222,11 +229,18 @@ static void put_origin(tw_bytes *out, const tw_plan_origin *origin, const tw_pla
     tw_put_string(out, "generation", origin->platform->target.generation->name);
     tw_put_dims(out, &terms->bindings);
     tw_put_dtype(out, &terms->bindings);
+    tw_put_object(out, "asked");
+    if (terms->env)
+        tw_put_raw(out, "env", terms->env);
+    if (terms->has_backend)
+        tw_put_string(out, "backend", tw_backend_names[terms->backend]);
+    tw_end_object(out);
 }
 
 static void put_totals(tw_bytes *out, const tw_plan *plan)
 {
     const tw_plan_totals *totals = &plan->totals;
+    tw_put_string(out, "backend", tw_backend_names[tw_plan_backend(plan)]);
     put_size(out, "kernel_count", plan->kernels.count);
     put_size(out, "group_count", plan->groups.count);
     put_size(out, "unplanned_count", plan->unplanned.count);
@@ -234,6 +248,7 @@ static void put_totals(tw_bytes *out, const tw_plan *plan)
     tw_put_double(out, "macs", totals->macs);
     tw_put_rounded(out, "predicted_us", totals->predicted_us);
     tw_put_rounded(out, "time_us", totals->time_us);
+    tw_put_rounded(out, "launch_us", totals->launch_us);
     put_share(out, "measured_share", totals->measured_us, totals->time_us);
     tw_put_rounded(out, "headroom_us", totals->headroom_us);
     tw_put_object(out, "baselines");

@@ -25,6 +25,7 @@ typedef struct {
     const char *title;
     const char *config; /* Canonical JSON. */
     const char *source;
+    tw_backend backend;
     int64_t count;
     double predicted_us;
     double measured_us; /* 0 if there is none. */
@@ -44,7 +45,15 @@ typedef struct {
 /* What a request asks of a graph on a platform. Zeroed, nothing in particular. */
 typedef struct {
     tw_bindings bindings;
+    const char *env; /* Canonical JSON; NULL for each workload's current one. */
+    bool has_backend;
+    tw_backend backend;
 } tw_plan_terms;
+
+static inline tw_backend tw_terms_backend(const tw_plan_terms *terms)
+{
+    return terms->has_backend ? terms->backend : TW_NO_BACKEND;
+}
 
 typedef struct {
     int64_t number;                             /* 0 until it is stored. */
@@ -82,7 +91,7 @@ static inline double tw_group_time_us(const tw_group_record *group)
 
 tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                               tw_plan_record *out_record, tw_error *err);
-/* From the fields of a request or a lock file. */
+/* All but the environment, from the fields of a request or a lock file. */
 tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
 /* "dims" and "dtype", into the open object. */
 void tw_put_dims(tw_bytes *out, const tw_bindings *bindings);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "server/formats/config_json.h"
+#include "server/service/calibration.h"
 #include "server/store/choices.h"
 #include "server/store/options.h"
 #include "server/store/plans.h"
@@ -16,8 +17,9 @@ typedef struct {
     tw_series series;
 } series_reader;
 
-static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
+static tw_status find_runs(void *state, tw_backend backend, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
+    (void)backend;
     series_reader *reader = state;
     const char *canonical = tw_config_text(reader->arena, config);
     if (!canonical)
@@ -69,9 +71,10 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
     if (!reader)
         return tw_fail_memory(err);
     *reader = (series_reader){.db = db, .arena = arena};
-    TW_TRY(tw_series_find(db, arena, workload, stored->platform, NULL, &reader->series, err));
+    TW_TRY(tw_series_find(db, &stored->service->arena, workload, stored->platform, stored->env, &reader->series, err));
     if (!reader->series.number)
         return TW_OK;
+    evidence->env = reader->series.env;
     tw_measured vendor;
     TW_TRY(tw_options_find(db, &reader->series, TW_VENDOR_CONFIG, &vendor, err));
     evidence->vendor_us = vendor.summary.median_us;
@@ -80,9 +83,10 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
     return find_fastest(reader, &evidence->fastest, err);
 }
 
-tw_status tw_stored_evidence_find(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
-                                  tw_error *err)
+static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                               tw_evidence *out_evidence, tw_error *err)
 {
+    (void)backend;
     tw_stored_evidence *stored = user;
     tw_service *service = stored->service;
     tw_consulted_workload *consulted = TW_PUSH(&service->arena, &stored->consulted);
@@ -94,4 +98,18 @@ tw_status tw_stored_evidence_find(void *user, tw_arena *arena, const tw_workload
     TW_TRY(tw_plans_read_stamp(service->db, &service->arena, number, stored->platform, &consulted->stamp, err));
     *out_evidence = (tw_evidence){0};
     return number ? read_evidence(stored, arena, number, out_evidence, err) : TW_OK;
+}
+
+tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *service, const tw_platform *platform,
+                                    const char *env, tw_plan_request *request, tw_error *err)
+{
+    /* Not whichever fit the background has reached: the same results must give the same plan. */
+    const tw_platform_fit *fit;
+    bool is_current;
+    TW_TRY(tw_service_platform_fit(service, platform, &fit, &is_current, err));
+    *out_stored = (tw_stored_evidence){service, platform->name, env};
+    request->calibration = fit->calibration;
+    request->find_evidence = find_evidence;
+    request->user = out_stored;
+    return TW_OK;
 }

@@ -10,15 +10,15 @@ typedef struct {
     const char *stamp; /* Taken before the evidence was read, so that a result in between makes the plan stale. */
 } tw_consulted_workload;
 
-/* Start from `{.service, .platform}`. */
 typedef struct {
     tw_service *service;
     const char *platform;
+    const char *env; /* NULL for each workload's current one. */
     TW_LIST(tw_consulted_workload) consulted;
 } tw_stored_evidence;
 
-/* For `tw_plan_request.find_evidence`, with a `tw_stored_evidence` as `user`. */
-tw_status tw_stored_evidence_find(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
-                                  tw_error *err);
+/* For a worker: gives the request its calibration and its evidence, which must outlive the planning. */
+tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *service, const tw_platform *platform,
+                                    const char *env, tw_plan_request *request, tw_error *err);
 
 #endif

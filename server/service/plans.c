@@ -1,6 +1,5 @@
 #include "server/service/plans.h"
 
-#include "server/service/calibration.h"
 #include "server/service/plan_evidence.h"
 #include "server/service/platforms.h"
 #include "server/store/plans.h"
@@ -46,20 +45,9 @@ tw_status tw_service_plan_create(tw_service *service, tw_graph_ref *graph, const
     tw_bound_graph bound;
     TW_TRY(bind_graph(service, graph->graph, &terms->bindings, &bound, err));
 
-    /* Not whichever fit the background has reached: the same results must give the same plan. */
-    const tw_platform_fit *fit;
-    bool is_current;
-    TW_TRY(tw_service_platform_fit(service, platform, &fit, &is_current, err));
-
-    new_plan made = {
-        .graph = graph, .evidence = {.service = service, .platform = platform->name}, .outcome = out_outcome};
-    tw_plan_request request = {
-        .graph = &bound,
-        .target = &platform->target,
-        .calibration = fit->calibration,
-        .find_evidence = tw_stored_evidence_find,
-        .user = &made.evidence,
-    };
+    new_plan made = {.graph = graph, .outcome = out_outcome};
+    tw_plan_request request = {.graph = &bound, .target = &platform->target, .backend = tw_terms_backend(terms)};
+    TW_TRY(tw_stored_evidence_attach(&made.evidence, service, platform, terms->env, &request, err));
     tw_plan plan;
     TW_TRY(tw_plan_graph(&service->arena, &request, &plan, &out_outcome->refusal, err));
 

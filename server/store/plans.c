@@ -13,7 +13,7 @@
 
 #define GROUP_COLUMNS                                                                                          \
     "config, source, count, predicted_us, measured_us, headroom_us, members, tiling, lead_us, is_cube, cores," \
-    " busiest_cores, waves"
+    " busiest_cores, waves, backend"
 
 /* For the platform ?2. A new result raises the last one's number, and a retraction lowers the count. */
 #define STAMP_OF(workload)                                                                                             \
@@ -32,12 +32,13 @@ static tw_status add_group(tw_db *db, int64_t plan, int64_t position, const tw_g
     TW_TRY(tw_db_run(
         db,
         "INSERT INTO plan_groups (plan, position, workload, " GROUP_COLUMNS ")"
-        " VALUES (?, ?, (SELECT number FROM workloads WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " VALUES (?, ?, (SELECT number FROM workloads WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         TW_ARGS(tw_sql_int(plan), tw_sql_int(position), tw_sql_text(group->workload), tw_sql_text(group->config),
                 tw_sql_text(group->source), tw_sql_int(group->count), tw_sql_real(group->predicted_us),
                 tw_sql_real(group->measured_us), tw_sql_real(group->headroom_us), tw_sql_text(group->members),
                 tw_sql_text(group->tiling), tw_sql_real(profile->lead_us), tw_sql_int(profile->is_cube),
-                tw_sql_int(profile->cores), tw_sql_int(profile->busiest_cores), tw_sql_int(profile->waves)),
+                tw_sql_int(profile->cores), tw_sql_int(profile->busiest_cores), tw_sql_int(profile->waves),
+                tw_sql_int(group->backend)),
         err));
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
         if (profile->pipe_us[pipe] > 0)
@@ -75,11 +76,14 @@ static tw_status note_request(tw_db *db, const tw_plan_record *plan, tw_error *e
 {
     tw_dtype dtype = plan->terms.bindings.dtype;
     return tw_db_run(db,
-                     "INSERT INTO plan_requests (plan, turn, asked_ms, dtype)"
-                     " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM plan_requests), ?, ?) ON CONFLICT (plan)"
+                     "INSERT INTO plan_requests (plan, turn, asked_ms, dtype, env, backend)"
+                     " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM plan_requests), ?, ?, ?, ?)"
+                     " ON CONFLICT (plan)"
                      " DO UPDATE SET turn = excluded.turn, asked_ms = excluded.asked_ms WHERE turn + 1 < excluded.turn",
                      TW_ARGS(tw_sql_int(plan->number), tw_sql_int(tw_unix_ms()),
-                             tw_sql_text(dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(dtype))),
+                             tw_sql_text(dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(dtype)),
+                             tw_sql_text(plan->terms.env),
+                             plan->terms.has_backend ? tw_sql_int(plan->terms.backend) : tw_sql_null()),
                      err);
 }
 
@@ -139,13 +143,17 @@ tw_status tw_plans_load_terms(tw_db *db, tw_arena *arena, tw_plan_record *plan, 
 {
     const char *dtype = NULL;
     tw_rows rows = tw_db_query(db,
-                               "SELECT name, fingerprint, dtype FROM plan_requests, graphs, graph_fingerprints"
+                               "SELECT name, fingerprint, dtype, env, backend IS NOT NULL, backend"
+                               " FROM plan_requests, graphs, graph_fingerprints"
                                " WHERE plan = ?1 AND id = ?2 AND graph = ?2",
                                TW_ARGS(tw_sql_int(plan->number), tw_sql_int(plan->graph)));
     if (tw_rows_next(&rows)) {
         plan->graph_name = tw_row_strdup(&rows, 0, arena);
         plan->graph_fingerprint = tw_row_strdup(&rows, 1, arena);
         dtype = tw_row_strdup(&rows, 2, arena);
+        plan->terms.env = tw_row_strdup(&rows, 3, arena);
+        plan->terms.has_backend = tw_row_int(&rows, 4);
+        plan->terms.backend = (tw_backend)tw_row_int(&rows, 5);
     }
     TW_TRY(tw_rows_end(&rows, err));
     if (!plan->graph_name)
@@ -183,6 +191,7 @@ tw_status tw_plans_load_groups(tw_db *db, tw_arena *arena, tw_plan_record *plan,
             .tiling = tw_row_strdup(&rows, 9, arena),
             .profile = {tw_row_real(&rows, 10), tw_row_int(&rows, 11), tw_row_int(&rows, 12), tw_row_int(&rows, 13),
                         tw_row_int(&rows, 14)},
+            .backend = (tw_backend)tw_row_int(&rows, 15),
         };
     }
     return tw_rows_end(&rows, err);

@@ -269,3 +269,36 @@ describe('plans', () => {
     }
   });
 });
+
+test('a plan takes results from the environment that it names, and says which', async (t) => {
+  const [server, cwd] = [await serverFor(t), scratch()];
+  const graph = matmulGraph(512, 512, 512);
+  writeFileSync(join(cwd, 'graph.json'), JSON.stringify(graph));
+  const subject = await subjectOf(server, matmul(512, 512, 512));
+  const plan = (terms) => server.post('/plans', { graph, platform: PLATFORM, ...terms });
+  const [{ predicted_us: predicted, config: first }] = (await plan()).kernels;
+  const cases = [
+    ['', cube(32, 64)],
+    [{ cann: '8.2' }, cube(64, 64)],
+    ['CANN 8.3', cube(128, 64)],
+  ];
+  for (const [env, config] of cases) {
+    await subject.measure(first, Array(10).fill(predicted), { env });
+    await subject.measure(config, Array(10).fill(0.7 * predicted), { env });
+  }
+  assert.equal((await plan()).kernels[0].env, 'CANN 8.3');
+  for (const [env, config] of cases) {
+    const { id, kernels, asked } = await plan({ env });
+    assert.deepEqual([kernels[0].config, kernels[0].env, asked], [config, env || null, { env: env || null }]);
+    assert.equal((await server.post(`/plans/${id}/replan`)).id, id);
+    const flags = ['graph.json', '--platform', PLATFORM, '--db', server.db, '--env', JSON.stringify(env)];
+    const printed = await tilewright(['plan', ...flags, '--json'], { cwd });
+    assert.deepEqual(JSON.parse(printed.stdout).kernels[0].config, config);
+    assert.ok((await tilewright(['export', 'python', ...flags], { cwd })).stdout.includes(kernels[0].python));
+  }
+  assert.equal((await plan({ env: 'unknown' })).kernels[0].source, 'predicted');
+  assert.equal(
+    (await server.expect(422, 'POST', '/plans', { graph, platform: PLATFORM, backend: 'cuda' })).pointer,
+    '/backend',
+  );
+});

@@ -4,6 +4,9 @@
 
 #include "tiling/kernel/tiler.h"
 
+/* Fusion is decided by this backend's costs whichever builds the kernels, so that workloads are the same under both. */
+#define TW_FUSION_BACKEND TW_BACKEND_ASCENDC
+
 /* One workload under one pin. */
 typedef struct {
     size_t index; /* Dense, in order of first costing. */

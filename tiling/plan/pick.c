@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tiling/kernel/canonical.h"
 #include "tiling/kernel/tiling.h"
 
 /* A short list of options favours variety over time, so a longer one need not start with it. This one is long enough
@@ -14,12 +15,15 @@ typedef struct {
     tw_evidence evidence;
     tw_verdict verdict;
     tw_kernel_group *group;
+    bool has_no_config; /* The backend has no valid one for the kernel. */
 } picker;
 
 static tw_status find_runs(const picker *p, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
     *out_runs = (tw_runs){0};
-    return config && p->evidence.find_runs ? p->evidence.find_runs(p->evidence.state, config, out_runs, err) : TW_OK;
+    if (!config || !p->evidence.find_runs)
+        return TW_OK;
+    return p->evidence.find_runs(p->evidence.state, p->context.backend, config, out_runs, err);
 }
 
 static bool has_failed(const tw_runs *runs)
@@ -32,14 +36,19 @@ static bool has_failed(const tw_runs *runs)
 static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option *out_option, tw_runs *out_runs,
                                  tw_error *err)
 {
-    *out_option = cost->option;
-    TW_TRY(find_runs(p, &out_option->config, out_runs, err));
-    if (!p->context.calibration && !has_failed(out_runs))
-        return TW_OK;
+    if (p->context.backend == TW_FUSION_BACKEND && !p->context.calibration) {
+        *out_option = cost->option;
+        TW_TRY(find_runs(p, &out_option->config, out_runs, err));
+        if (!has_failed(out_runs))
+            return TW_OK;
+    }
     for (size_t limit = 1;; limit = limit == 1 ? FIRST_LONG_LIST : 4 * limit) {
         out_runs->gave_wrong_result = true;
         tw_options options;
-        TW_TRY(tw_tiling_search(&p->context, p->scratch, limit, &options, err));
+        tw_status status = tw_tiling_search(&p->context, p->scratch, limit, &options, err);
+        p->has_no_config = status == TW_INFEASIBLE || status == TW_UNSUPPORTED;
+        TW_TRY(status);
+        p->group->cut_short = limit == 1 ? options.cut_short : p->group->cut_short;
         for (size_t i = 0; i < options.count; i++) {
             tw_runs runs;
             TW_TRY(find_runs(p, &options.items[i].config, &runs, err));
@@ -98,9 +107,11 @@ static tw_status describe(picker *p, tw_arena *arena, const tw_part_cost *cost, 
     if (p->verdict.violations.count == 0)
         tw_verdict_violate(&p->verdict, "config.unusable", "%s", err->message);
     tw_config nearest;
-    if (!tw_tiling_nearest(&p->context, p->scratch, config, &nearest))
-        nearest = cost->option.config;
-    TW_TRY(tw_tiling_evaluate(&p->context, p->scratch, &nearest, &group->option, NULL, err));
+    if (tw_tiling_nearest(&p->context, p->scratch, config, &nearest)) {
+        TW_TRY(tw_tiling_evaluate(&p->context, p->scratch, &nearest, &group->option, NULL, err));
+    } else {
+        group->option = cost->option;
+    }
     group->option.config = *config;
     return TW_OK;
 }
@@ -119,7 +130,8 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
     group->measured_count = runs.count;
     group->vendor_us = p->evidence.vendor_us;
     group->time_us = group->measured_us > 0 ? group->measured_us : prediction->time_us;
-    group->headroom_us = fmax(0, group->time_us - prediction->launch_us - prediction->roofline_us);
+    double launch_us = tw_backend_times_launch(group->backend) ? prediction->launch_us : 0;
+    group->headroom_us = fmax(0, group->time_us - launch_us - prediction->roofline_us);
     return TW_OK;
 }
 
@@ -128,6 +140,7 @@ static tw_status add_greedy(picker *p, const tw_part_cost *cost, tw_error *err)
 {
     tw_tiling_context context = p->context;
     context.calibration = NULL;
+    context.backend = TW_FUSION_BACKEND;
     tw_option greedy;
     tw_status status = tw_tiling_baseline(&context, p->scratch, &greedy, err);
     if (status == TW_OK)
@@ -136,15 +149,23 @@ static tw_status add_greedy(picker *p, const tw_part_cost *cost, tw_error *err)
     return status == TW_INTERNAL ? status : TW_OK;
 }
 
-static tw_status pick(picker *p, tw_arena *arena, const tw_part_cost *cost, bool is_pinned, tw_error *err)
+static tw_status take_pin(picker *p, const tw_config *pin, tw_config *out_config, tw_error *err)
 {
-    tw_config config = cost->option.config;
     p->group->source = TW_SOURCE_SCOPE;
-    p->group->cut_short = cost->cut_short;
-    if (!is_pinned) {
-        TW_TRY(choose_unpinned(p, cost, &config, err));
+    TW_TRY(tw_pin_complete(&p->context, p->scratch, pin, out_config, err));
+    tw_tiling_canonical(&p->context, out_config, out_config);
+    return TW_OK;
+}
+
+static tw_status pick(picker *p, tw_arena *arena, const tw_part_cost *cost, const tw_config *pin, tw_error *err)
+{
+    tw_config config;
+    p->group->backend = p->context.backend;
+    p->group->env = p->evidence.env;
+    p->group->cut_short = p->context.backend == TW_FUSION_BACKEND && cost->cut_short;
+    TW_TRY(pin ? take_pin(p, pin, &config, err) : choose_unpinned(p, cost, &config, err));
+    if (!pin)
         TW_TRY(add_greedy(p, cost, err));
-    }
     TW_TRY(describe(p, arena, cost, &config, err));
     TW_TRY(add_times(p, &config, err));
     if (p->verdict.violations.count + p->verdict.warnings.count == 0)
@@ -153,23 +174,60 @@ static tw_status pick(picker *p, tw_arena *arena, const tw_part_cost *cost, bool
     return p->group->verdict ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_pick_config(tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost, bool is_pinned,
-                         tw_kernel_group *group, tw_error *err)
+static tw_tiling_context context_of(const tw_plan_request *request, const tw_workload *workload)
+{
+    return (tw_tiling_context){.workload = workload,
+                               .target = request->target,
+                               .registry = request->registry,
+                               .calibration = request->calibration};
+}
+
+/* The request's backend, unless that lacks the operator. */
+static tw_backend asked_backend(const tw_plan_request *request, const tw_tiling_context *context)
+{
+    return request->backend == TW_BACKEND_PYPTO ? tw_tiling_backend(context, NULL) : request->backend;
+}
+
+tw_backend tw_pick_pinned_backend(const tw_plan_request *request, const tw_workload *workload, const tw_config *pin)
+{
+    const tw_tiling_context context = context_of(request, workload);
+    return request->backend == TW_NO_BACKEND ? tw_tiling_backend(&context, pin) : asked_backend(request, &context);
+}
+
+/* Reads the evidence, and sets the context's backend. */
+static tw_status consult(picker *p, const tw_plan_request *request, tw_backend backend, tw_error *err)
+{
+    tw_evidence *evidence = &p->evidence;
+    *evidence = (tw_evidence){0};
+    if (request->find_evidence)
+        TW_TRY(request->find_evidence(request->user, p->scratch, p->context.workload, backend, evidence, err));
+    if (backend == TW_NO_BACKEND && evidence->has_backend)
+        backend = evidence->backend;
+    else if (backend == TW_NO_BACKEND)
+        backend = tw_tiling_backend(&p->context, evidence->approved ? evidence->approved : evidence->fastest);
+    p->context.backend = backend;
+    return TW_OK;
+}
+
+static tw_status consult_and_pick(picker *p, tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost,
+                                  const tw_config *pin, tw_error *err)
+{
+    tw_backend backend =
+        pin ? tw_pick_pinned_backend(request, p->context.workload, pin) : asked_backend(request, &p->context);
+    TW_TRY(consult(p, request, backend, err));
+    tw_status status = pick(p, arena, cost, pin, err);
+    if (!p->has_no_config || p->context.backend == TW_FUSION_BACKEND)
+        return status;
+    TW_TRY(consult(p, request, TW_FUSION_BACKEND, err));
+    return pick(p, arena, cost, pin, err);
+}
+
+tw_status tw_pick_config(tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost,
+                         const tw_config *pin, tw_kernel_group *group, tw_error *err)
 {
     tw_arena scratch = {0};
-    picker p = {
-        .scratch = &scratch,
-        .context = {.workload = &group->workload,
-                    .target = request->target,
-                    .registry = request->registry,
-                    .calibration = request->calibration},
-        .group = group,
-    };
-    tw_status status = TW_OK;
-    if (request->find_evidence)
-        status = request->find_evidence(request->user, &scratch, &group->workload, &p.evidence, err);
-    if (status == TW_OK)
-        status = pick(&p, arena, cost, is_pinned, err);
+    picker p = {.scratch = &scratch, .context = context_of(request, &group->workload), .group = group};
+    tw_status status = consult_and_pick(&p, arena, request, cost, pin, err);
     tw_arena_deinit(&scratch);
     return status;
 }

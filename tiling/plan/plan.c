@@ -1,5 +1,6 @@
 #include "tiling/plan/plan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "tiling/kernel/tiling.h"
@@ -24,10 +25,11 @@ typedef struct {
     tw_partition partition;
     tw_costing costing;
     tw_fusion fusion;
-    const tw_pin *pins;  /* By node. */
-    tw_node_turn *turns; /* By node. */
-    const char **why;    /* By node: why it is unplanned, or NULL. */
-    pick_result *picks;  /* By cost. */
+    const tw_pin *pins;             /* By node. */
+    tw_node_turn *turns;            /* By node. */
+    const char **why;               /* By node: why it is unplanned, or NULL. */
+    const tw_part_cost **picked_as; /* By cluster: its cost under its pin, valid or not. */
+    pick_result *picks;             /* By that cost. */
 } planner;
 
 static bool writes_nothing(const tw_bound_graph *graph, const tw_node *node)
@@ -38,38 +40,57 @@ static bool writes_nothing(const tw_bound_graph *graph, const tw_node *node)
     return true;
 }
 
-/* Says which rules the pin breaks on the kernel that holds node `n`. */
-static tw_status refuse_pin(planner *p, size_t n, tw_pin_refusal *refusal, tw_error *err)
+/* Judges the pin of node `n` on the kernel that holds it, and says which rules it breaks. */
+static tw_status check_pin(planner *p, size_t n, const tw_subgraph *part, const tw_config *pin, tw_pin_refusal *refusal,
+                           tw_error *err)
 {
-    size_t cluster = tw_partition_cluster(&p->partition, n);
-    const tw_pin *pin = &p->fusion.clusters[cluster].pin;
-    tw_joined part;
     tw_workload workload;
-    tw_partition_part(&p->partition, &cluster, 1, &part);
-    TW_TRY(tw_workload_extract(p->arena, p->request->graph, &part.subgraph, &workload, err));
+    TW_TRY(tw_workload_extract(p->arena, p->request->graph, part, &workload, err));
     tw_tiling_context context = p->costing.context;
     context.workload = &workload;
+    context.backend = tw_pick_pinned_backend(p->request, &workload, pin);
     tw_config config;
     tw_option option;
-    TW_TRY(tw_pin_complete(&context, p->arena, pin->config, &config, err));
+    *refusal = (tw_pin_refusal){.backend = context.backend};
+    TW_TRY(tw_pin_complete(&context, p->arena, pin, &config, err));
     tw_status status = tw_tiling_evaluate(&context, p->arena, &config, &option, &refusal->verdict, err);
-    assert(status != TW_OK);
     if (status != TW_INFEASIBLE)
         return status;
 
     refusal->node = p->request->graph->nodes[n].name;
     refusal->scope = p->pins[n].scope;
     refusal->has_nearest = tw_tiling_nearest(&context, p->arena, &config, &refusal->nearest);
-    tw_error_prefix(err, "node \"%s\" cannot use the tile that scope \"%s\" pins", refusal->node, refusal->scope);
+    tw_error_prefix(err, "under %s, node \"%s\" cannot use the tile that scope \"%s\" pins",
+                    tw_backend_names[context.backend], refusal->node, refusal->scope);
     return TW_INFEASIBLE;
 }
 
-static tw_status check_pins(planner *p, tw_pin_refusal *refusal, tw_error *err)
+/* Kernels share a pick if they share a workload and a pin. A pin that fusion's backend refuses may suit the kernel's.
+ */
+static tw_status find_picks(planner *p, tw_pin_refusal *refusal, tw_error *err)
 {
-    for (size_t n = 0; n < p->request->graph->node_count; n++) {
-        const tw_cluster *cluster = &p->fusion.clusters[tw_partition_cluster(&p->partition, n)];
-        if (cluster->breaks_pin && cluster->cost && p->pins[n].config)
-            return refuse_pin(p, n, refusal, err);
+    size_t node_count = p->request->graph->node_count;
+    tw_map checked = {0};
+    if (!(p->picked_as = TW_NEW(p->arena, const tw_part_cost *, node_count)))
+        return tw_fail_memory(err);
+    for (size_t n = 0; n < node_count; n++) {
+        size_t index = tw_partition_cluster(&p->partition, n);
+        const tw_cluster *cluster = &p->fusion.clusters[index];
+        if (!cluster->cost || p->picked_as[index] || (cluster->pin.config && !p->pins[n].config))
+            continue;
+        p->picked_as[index] = cluster->cost;
+        if (!cluster->pin.config)
+            continue;
+        tw_joined part;
+        tw_partition_part(&p->partition, &index, 1, &part);
+        if (cluster->breaks_pin)
+            TW_TRY(tw_costing_find(&p->costing, &part.subgraph, cluster->pin.config, &p->picked_as[index], err));
+        size_t *slot = tw_map_slot(&checked, p->arena, &p->picked_as[index]->index, sizeof(size_t));
+        if (!slot)
+            return tw_fail_memory(err);
+        if (*slot == TW_NONE)
+            TW_TRY(check_pin(p, n, &part.subgraph, cluster->pin.config, refusal, err));
+        *slot = index;
     }
     return TW_OK;
 }
@@ -110,7 +131,7 @@ static tw_status prepare(planner *p, tw_error *err)
     p->costing = (tw_costing){
         .arena = p->arena,
         .graph = graph,
-        .context = {.target = p->request->target, .registry = p->request->registry},
+        .context = {.target = p->request->target, .registry = p->request->registry, .backend = TW_FUSION_BACKEND},
     };
     p->fusion = (tw_fusion){
         .arena = p->arena,
@@ -135,7 +156,7 @@ static tw_status add_group(planner *p, const tw_cluster *cluster, const tw_subgr
     tw_kernel_group group = {0};
     TW_TRY(tw_workload_extract(p->arena, p->request->graph, part, &group.workload, err));
     result->is_picked = true;
-    tw_status status = tw_pick_config(p->arena, p->request, cluster->cost, cluster->pin.config != NULL, &group, err);
+    tw_status status = tw_pick_config(p->arena, p->request, cluster->cost, cluster->pin.config, &group, err);
     if (status == TW_INFEASIBLE) {
         result->why_not = tw_arena_strdup(p->arena, err->message);
         return result->why_not ? TW_OK : tw_fail_memory(err);
@@ -155,6 +176,8 @@ static void add_to_totals(tw_plan_totals *totals, const tw_kernel_group *group, 
     totals->time_us += group->time_us;
     totals->measured_us += group->measured_us;
     totals->headroom_us += group->headroom_us;
+    if (!tw_backend_times_launch(group->backend))
+        totals->launch_us = fmax(totals->launch_us, group->option.prediction.launch_us);
     totals->searched_us += cost->option.prediction.time_us;
     totals->greedy_us += cost->option.prediction.time_us + group->greedy_loss_us;
     totals->greedy_count += group->has_greedy;
@@ -163,7 +186,7 @@ static void add_to_totals(tw_plan_totals *totals, const tw_kernel_group *group, 
 static tw_status add_kernel(planner *p, size_t index, tw_error *err)
 {
     const tw_cluster *cluster = &p->fusion.clusters[index];
-    pick_result *result = &p->picks[cluster->cost->index];
+    pick_result *result = &p->picks[p->picked_as[index]->index];
     tw_joined part;
     tw_partition_part(&p->partition, &index, 1, &part);
     const tw_subgraph *members = &part.subgraph;
@@ -264,10 +287,19 @@ tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan
     planner p = {.arena = arena, .request = request, .plan = out_plan};
     TW_TRY(prepare(&p, err));
     TW_TRY(tw_fusion_run(&p.fusion, err));
-    TW_TRY(check_pins(&p, out_refusal, err));
+    TW_TRY(find_picks(&p, out_refusal, err));
     out_plan->totals.search_count = p.costing.costs.count;
     TW_TRY(add_kernels(&p, err));
     TW_TRY(list_nodes_without_kernels(&p, err));
     TW_TRY(list_not_fused(&p, err));
     return tw_timeline_build(arena, &p.flow, p.turns, out_plan, err);
+}
+
+tw_backend tw_plan_backend(const tw_plan *plan)
+{
+    for (size_t g = 0; g < plan->groups.count; g++) {
+        if (plan->groups.items[g].backend == TW_BACKEND_PYPTO)
+            return TW_BACKEND_PYPTO;
+    }
+    return TW_BACKEND_ASCENDC;
 }

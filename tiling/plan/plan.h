@@ -26,10 +26,13 @@ typedef struct {
 /* What is known of one workload on the plan's platform. Zeroed, nothing is. */
 typedef struct {
     const tw_config *approved;
-    const tw_config *fastest; /* Of the measured configs that never gave a wrong result. */
+    const tw_config *fastest; /* The best measured. Neither has ever given a wrong result. */
     double vendor_us;         /* The vendor's own kernel: a baseline, never a pick. */
-    tw_status (*find_runs)(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err);
+    tw_status (*find_runs)(void *state, tw_backend backend, const tw_config *config, tw_runs *out_runs, tw_error *err);
     void *state;
+    const char *env;    /* The caller's name for where the results are from. It must last as long as the plan. */
+    bool has_backend;   /* The evidence settles the backend, */
+    tw_backend backend; /* as this one. */
 } tw_evidence;
 
 typedef struct {
@@ -37,10 +40,16 @@ typedef struct {
     const tw_target *target;           /* With a generation. */
     const tw_registry *registry;       /* NULL for the built-in tilers. */
     const tw_calibration *calibration; /* NULL for none. It bears on configs and times, never on fusion. */
-    /* Optional. Called once for each distinct kernel, after fusion; what it gives can live in `arena`. */
-    tw_status (*find_evidence)(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
-                               tw_error *err);
+    /*
+     * Optional. Called for each distinct kernel, after fusion; what it gives can live in `arena`. With TW_NO_BACKEND,
+     * the evidence of either will do.
+     */
+    tw_status (*find_evidence)(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                               tw_evidence *out_evidence, tw_error *err);
     void *user;
+    /* Fusion is the same under each. A kernel that it cannot build is ascendc's. With TW_NO_BACKEND, each kernel takes
+     * that of its evidence, or else the default. */
+    tw_backend backend;
 } tw_plan_request;
 
 /* Kernels with the same workload and config. Times are those of one launch. */
@@ -48,6 +57,8 @@ typedef struct {
     tw_workload workload;
     size_t count;
     tw_source source;
+    tw_backend backend;
+    const char *env; /* That of its evidence, or NULL. */
     tw_option option;
     bool cut_short; /* The search ran out of budget. */
     /* NULL if there is nothing to say. Only a config that was measured or approved can break a rule: it then has no
@@ -102,7 +113,8 @@ typedef struct {
     double time_us;
     double measured_us; /* The part of `time_us` that was measured. */
     double headroom_us;
-    /* Uncalibrated predictions, to compare ways of planning. */
+    double launch_us; /* Paid once, beside those times, for the kernels whose backend leaves it out of them. */
+    /* Uncalibrated predictions under ascendc, as fusion uses, to compare ways of planning. */
     double searched_us;  /* These kernels, each with its pinned or best predicted config. */
     double greedy_us;    /* The same with upstream's greedy tiles, where it has a rule. */
     double unfused_us;   /* One kernel a node. */
@@ -125,6 +137,7 @@ typedef struct {
 typedef struct {
     const char *node; /* NULL unless planning failed for this cause. */
     const char *scope;
+    tw_backend backend;
     tw_verdict verdict;
     bool has_nearest;
     tw_config nearest;
@@ -136,5 +149,7 @@ typedef struct {
  */
 tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan *out_plan, tw_pin_refusal *out_refusal,
                         tw_error *err);
+/* PyPTO if that builds any of the kernels: the others are then calls out of its program. */
+tw_backend tw_plan_backend(const tw_plan *plan);
 
 #endif

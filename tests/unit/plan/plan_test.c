@@ -27,9 +27,9 @@ static const pick_case pick_cases[] = {
     {2, 4, {[2] = 70, [3] = 1}, TW_SOURCE_SCOPE, 2, 70},
 };
 
-static tw_status find_runs(void *state, const tw_config *config, tw_runs *out_runs, tw_error *err)
+static tw_status find_runs(void *state, tw_backend backend, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
-    (void)err;
+    (void)backend, (void)err;
     double time_us = ((const pick_case *)state)->measured_us[tw_config_vec(config)->shape.dims[0]];
     *out_runs = (tw_runs){time_us != 0, time_us == WRONG, time_us > 0 ? time_us : 0, time_us > 0};
     return TW_OK;
@@ -41,10 +41,10 @@ static const tw_config *numbered_config(tw_arena *arena, int64_t number)
     return number ? tw_arena_copy(arena, &config, 1, sizeof config) : NULL;
 }
 
-static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_evidence *out_evidence,
-                               tw_error *err)
+static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                               tw_evidence *out_evidence, tw_error *err)
 {
-    (void)workload, (void)err;
+    (void)workload, (void)backend, (void)err;
     const pick_case *c = user;
     int64_t fastest = 0;
     for (int64_t i = 1; i < (int64_t)TW_COUNT(c->measured_us); i++)
@@ -92,6 +92,86 @@ START_TEST(a_kernel_whose_every_config_is_wrong_is_unplanned)
     tw_plan plan = plan_with_evidence((pick_case){.measured_us = {0, WRONG, WRONG, WRONG, WRONG}});
     ck_assert_uint_eq(plan.kernels.count, 0);
     ck_assert_ptr_nonnull(strstr(plan.unplanned.items[0].why, "every valid config gave a wrong result"));
+}
+END_TEST
+
+/* A PyPTO twin of the stand-in: half as fast, with a launch of 40 µs and one more valid config. It lacks Exp, and has
+ * no tile for Abs. */
+static tw_status twin_accepts(const tw_tiling_context *context, tw_error *err)
+{
+    return tw_workload_lead(context->workload)->op == TW_OP_EXP ? tw_fail(err, TW_UNSUPPORTED, "no Exp") : TW_OK;
+}
+
+static tw_status twin_evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
+                               tw_option *out_option, tw_verdict *verdict, tw_error *err)
+{
+    (void)arena, (void)verdict;
+    int64_t number = tw_config_vec(config)->shape.dims[0];
+    if (number < 2 || number > STAND_IN_CONFIGS + 1 || tw_workload_lead(context->workload)->op == TW_OP_ABS)
+        return tw_fail(err, TW_INFEASIBLE, "out of range");
+    *out_option = (tw_option){.config = *config, .prediction = {.time_us = 20 * (double)number, .launch_us = 40}};
+    return TW_OK;
+}
+
+static tw_status twin_search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
+                             tw_error *err)
+{
+    (void)limit;
+    *out_options = (tw_options){.items = TW_NEW(arena, tw_option, 1), .count = 1};
+    return twin_evaluate(context, arena, (const tw_config[]){stand_in_config(2)}, out_options->items, NULL, err);
+}
+
+/* Four kernels that cannot fuse: Relu, Relu under a pin, Exp and Abs. */
+static tw_status plan_under(tw_backend backend, int pin, tw_plan *out_plan, tw_pin_refusal *out_refusal)
+{
+    static tw_tiler twin;
+    static const tw_tiler *tilers[2];
+    twin = (tw_tiler){.name = "stand-in",
+                      .backend = TW_BACKEND_PYPTO,
+                      .accepts = twin_accepts,
+                      .search = twin_search,
+                      .evaluate = twin_evaluate,
+                      .emit = stand_in_registry.tilers[0]->emit};
+    tilers[0] = stand_in_registry.tilers[0];
+    tilers[1] = &twin;
+    const tw_bound_graph *graph =
+        test_bound_graph(GRAPH_WITH(INPUT(w, "[8]") "," INPUT(x, "[8]") "," INPUT(y, "[8]") "," INPUT(z, "[8]"),
+                                    NODE(a, Relu, "'w'") "," NODE_WITH(b, Relu, "'x'", ",'scope':'p'") "," NODE(
+                                        c, Exp, "'y'") "," NODE(d, Abs, "'z'"),
+                                    "'a','b','c','d'", ",'scopes':{'p':{'vec':{'shape':[%d]}}}"),
+                         pin);
+    const tw_registry registry = {.tilers = tilers, .tiler_count = TW_COUNT(tilers), .only = "stand-in"};
+    tw_error err;
+    return tw_plan_graph(test_arena, &(tw_plan_request){graph, test_target(V1), &registry, .backend = backend},
+                         out_plan, out_refusal, &err);
+}
+
+START_TEST(each_kernel_is_picked_under_a_backend_that_can_build_it)
+{
+    tw_plan plan;
+    tw_pin_refusal refusal;
+    ck_assert_int_eq(plan_under(_i ? TW_BACKEND_PYPTO : TW_NO_BACKEND, STAND_IN_CONFIGS + 1, &plan, &refusal), TW_OK);
+    const double expected_us[] = {40, 20 * (STAND_IN_CONFIGS + 1), 10, 10};
+    ck_assert_uint_eq(plan.groups.count, TW_COUNT(expected_us));
+    for (size_t g = 0; g < plan.groups.count; g++) {
+        ck_assert_int_eq(plan.groups.items[g].backend, g < 2 ? TW_BACKEND_PYPTO : TW_BACKEND_ASCENDC);
+        ck_assert_double_eq(plan.groups.items[g].time_us, expected_us[g]);
+    }
+    ck_assert_double_eq(plan.totals.launch_us, 40);
+    ck_assert_double_eq(plan.totals.headroom_us, plan.totals.time_us);
+}
+END_TEST
+
+START_TEST(a_pin_is_judged_by_the_backend_that_builds_it)
+{
+    tw_plan plan;
+    tw_pin_refusal refusal;
+    ck_assert_int_eq(plan_under(TW_BACKEND_ASCENDC, 1, &plan, &refusal), TW_OK);
+    ck_assert_double_eq(plan.totals.launch_us, 0);
+    ck_assert_int_eq(plan_under(TW_BACKEND_ASCENDC, STAND_IN_CONFIGS + 1, &plan, &refusal), TW_INFEASIBLE);
+    ck_assert_int_eq(plan_under(TW_NO_BACKEND, 1, &plan, &refusal), TW_INFEASIBLE);
+    ck_assert_str_eq(refusal.node, "b");
+    ck_assert_int_eq(refusal.backend, TW_BACKEND_PYPTO);
 }
 END_TEST
 
@@ -146,6 +226,8 @@ TW_SUITE(plan)
     tcase_add_loop_test(tests, hardware_outranks_the_model, 0, TW_COUNT(pick_cases));
     tcase_add_test(tests, failures_to_run_leave_a_kernel_planned_with_a_warning);
     tcase_add_test(tests, a_kernel_whose_every_config_is_wrong_is_unplanned);
+    tcase_add_loop_test(tests, each_kernel_is_picked_under_a_backend_that_can_build_it, 0, 2);
+    tcase_add_test(tests, a_pin_is_judged_by_the_backend_that_builds_it);
     tcase_add_test(tests, planning_goes_on_past_a_node_that_no_tiler_serves);
     tcase_add_test(tests, views_and_empty_results_cost_no_kernel);
     tcase_add_test(tests, memory_follows_lifetimes);
