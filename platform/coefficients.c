@@ -1,4 +1,5 @@
 /* Written by scripts/fit-costs. To change a value, change its row in tests/bench/fit_costs/terms.c. */
+#include "platform/attention_coefficients.h"
 #include "platform/generation.h"
 #include "platform/instructions.h"
 
@@ -48,6 +49,7 @@ const tw_coefficients tw_v1_coefficients = {
     .nddma_cycles = 260,
     .barrier_us = 2,
     .has_float8 = false,
+    .attention = TW_V1_ATTENTION,
     .instructions = &tw_v1_instructions,
 };
 
@@ -97,5 +99,6 @@ const tw_coefficients tw_v2_coefficients = {
     .nddma_cycles = 260,
     .barrier_us = 2,
     .has_float8 = true,
+    .attention = TW_V2_ATTENTION,
     .instructions = &tw_v2_instructions,
 };

@@ -130,6 +130,13 @@ static tw_status read_vector_kernel(tw_arena *arena, const char *op, const char 
 
 static tw_status read_workload(tw_arena *arena, const timings_row *row, timing *out, tw_error *err)
 {
+    if (timings_cell(row, "phase")[0]) {
+        TW_TRY(timings_attention_workload(arena, row, &out->workload, err));
+        out->op = timings_cell(row, "phase");
+        out->problem = tw_arena_printf(arena, "%s %s %s %s", timings_cell(row, "batch"), timings_cell(row, "q_len"),
+                                       timings_cell(row, "kv_len"), timings_cell(row, "q_heads"));
+        return TW_OK;
+    }
     if (out->is_quantised_first) {
         const char *shape = tw_arena_printf(arena, "%" PRId64 "x%" PRId64, out->matmul.m, out->matmul.k);
         return read_vector_kernel(arena, "DynamicQuant", shape, shape, "bf16", "out_dtypes=int8", &out->workload, err);

@@ -19,5 +19,7 @@ tw_dtype timings_dtype(const char *name);
 
 /* The graph that a row of vector.csv computes. TW_UNSUPPORTED for an operator with no recipe. */
 tw_status timings_vector_workload(tw_arena *arena, const timings_row *row, tw_workload *out_workload, tw_error *err);
+/* The operator that a row of attention.csv times. */
+tw_status timings_attention_workload(tw_arena *arena, const timings_row *row, tw_workload *out_workload, tw_error *err);
 
 #endif

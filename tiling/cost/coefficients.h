@@ -24,7 +24,24 @@ typedef struct {
     double spread;         /* Four measurements in five lie within this factor of a fitted prediction. */
 } tw_unit_coefficients;
 
+/* Of a fused attention kernel. Cycles are those of one core. */
+typedef struct {
+    double launch_us;
+    double task_cycles, query_cycles; /* To start a block of queries; and for each element of it and of its result. */
+    double step_cycles;               /* For the cube and vector cores to hand on one block of keys. */
+    double mmad_cycles;               /* To issue one multiply. */
+    double score_cycles, mask_cycles; /* Of the softmax, for each score; and more where a mask applies. */
+    double result_cycles;             /* To rescale and add one element of the running result. */
+    double row_cycles, tile_cycles;   /* For each row of a vector tile, and for each tile. */
+    double load_bytes_per_cycle, key_row_cycles, page_cycles; /* Of the loads of keys and values. */
+    double handover_bytes_per_cycle;                          /* Between the cube and the vector cores. */
+    double overlap_loss, hbm_stall, hbm_efficiency;           /* As for a unit. */
+    double l2_reach; /* How much further apart than a matmul's its repeated reads can be, and still find L2. */
+    double spread;
+} tw_attention_coefficients;
+
 typedef struct tw_coefficients {
+    tw_attention_coefficients attention;
     tw_unit_coefficients units[TW_UNIT_COUNT];
     double barrier_us;      /* For all cores to meet between two stages of a kernel. */
     double cube_efficiency; /* The share of its peak that a cube which never waits sustains. */

@@ -154,7 +154,12 @@ void tw_prediction_finish(const tw_target *target, const tw_timed_stage *stages,
     prediction->time_us = fmax(fmax(time_us, peak_compute_us), peak_memory_us + floor_slope * time_us);
     prediction->bound = bound_of(prediction, busy_us);
 
-    double spread = prediction->basis == TW_BASIS_UNVALIDATED ? unvalidated_spread : all->units[stages[0].unit].spread;
+    tw_prediction_set_range(prediction, all->units[stages[0].unit].spread);
+}
+
+void tw_prediction_set_range(tw_prediction *prediction, double fitted_spread)
+{
+    double spread = prediction->basis == TW_BASIS_UNVALIDATED ? unvalidated_spread : fitted_spread;
     prediction->low_us = prediction->time_us / spread;
     prediction->high_us = prediction->time_us * spread;
 }

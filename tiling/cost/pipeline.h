@@ -32,5 +32,7 @@ double tw_stage_us(const tw_target *target, const tw_timed_stage *stage);
  */
 void tw_prediction_finish(const tw_target *target, const tw_timed_stage *stages, size_t stage_count,
                           double peak_compute_us, tw_prediction *prediction);
+/* From its time and basis. The spread is that of the measurements, if there are any. */
+void tw_prediction_set_range(tw_prediction *prediction, double fitted_spread);
 
 #endif

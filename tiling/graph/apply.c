@@ -82,7 +82,8 @@ static bool is_foldable(const tw_inference *in)
 {
     /* Work for the cube unit or between chips counts towards a plan's totals even if its operands are constant. */
     tw_op_class class = in->info->class;
-    if (tw_op_is_product(in->op) || class == TW_CLASS_CONV || class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
+    if (tw_op_is_product(in->op) || class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION ||
+        class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
         return false;
     for (size_t i = 0; class != TW_CLASS_CONSTANT && i < in->input_count; i++) {
         if (tw_has_operand(in, i) && !tw_operand_value(in, i)->is_constant)
@@ -242,6 +243,7 @@ size_t tw_emit_view(tw_binder *binder, size_t input, const tw_shape *shape)
         return TW_NONE;
     tw_value value = binder->values.items[input];
     value.name = NULL;
+    value.reader_count = 0;
     value.tensor.shape = *shape;
     size_t output = tw_binder_add_value(binder, value);
     if (value.is_constant)

@@ -12,7 +12,8 @@ typedef struct {
     const tw_graph *graph;
     tw_links links;
     tw_symbols symbols;
-    size_t *value_of;            /* By tensor. */
+    size_t *value_of; /* By tensor. */
+    uint32_t *reader_counts;
     bool *is_output;             /* By tensor. */
     bool *is_settled;            /* By tensor: made from constants alone, if by operators that we cannot follow. */
     const tw_declared **hint_of; /* By tensor. */
@@ -175,6 +176,9 @@ static tw_status name_results(binding *b, size_t index, const size_t *results, s
         TW_TRY(b->binder.status);
         if (value >= first_value)
             b->binder.values.items[value].name = source->outputs[i].name;
+        /* The read by a node that only renames it does not count. */
+        uint32_t *readers = &b->binder.values.items[value].reader_count;
+        *readers = (value<first_value && * readers> 0 ? *readers - 1 : 0) + b->reader_counts[tensor];
         b->value_of[tensor] = value;
     }
     return TW_OK;
@@ -216,6 +220,7 @@ static tw_status bind_node(binding *b, size_t index, tw_error *err)
         in.inputs[i] = tensor == TW_NONE ? TW_NONE : b->value_of[tensor];
     }
     in.must_stay = in.output_count > 0 && b->is_output[b->links.first_output[index]];
+    b->binder.scope = source->scope ? source->scope : "";
     size_t first_value = b->binder.values.count, first_node = b->binder.nodes.count;
     TW_TRY(infer_node(b, index, &in, err));
     TW_TRY(name_results(b, index, in.results, first_value));
@@ -294,6 +299,20 @@ static tw_status prune(binding *b, tw_arena *scratch, tw_bound_graph *out_bound,
     return out_bound->outputs ? TW_OK : tw_fail_memory(err);
 }
 
+/* Asking for a tensor's shape reads none of it. Being an output does. */
+static void count_readers(binding *b)
+{
+    for (size_t n = 0; n < b->graph->nodes.count; n++) {
+        const tw_graph_node *node = &b->graph->nodes.items[n];
+        for (size_t i = 0; i < node->input_count && strcmp(node->op, "Shape") != 0; i++) {
+            if (b->links.inputs[n][i] != TW_NONE)
+                b->reader_counts[b->links.inputs[n][i]]++;
+        }
+    }
+    for (size_t i = 0; i < b->graph->outputs.count; i++)
+        b->reader_counts[b->links.outputs[i]]++;
+}
+
 static tw_status index_tensors(binding *b, tw_arena *scratch, tw_error *err)
 {
     const tw_graph *graph = b->graph;
@@ -302,10 +321,12 @@ static tw_status index_tensors(binding *b, tw_arena *scratch, tw_error *err)
     b->is_output = TW_NEW(scratch, bool, b->links.tensor_count);
     b->hint_of = TW_NEW(scratch, const tw_declared *, b->links.tensor_count);
     b->is_settled = TW_NEW(scratch, bool, b->links.tensor_count);
-    if (!b->value_of || !b->is_output || !b->hint_of || !b->is_settled)
+    b->reader_counts = TW_NEW(scratch, uint32_t, b->links.tensor_count);
+    if (!b->value_of || !b->reader_counts || !b->is_output || !b->hint_of || !b->is_settled)
         return tw_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++)
         b->is_output[b->links.outputs[i]] = true;
+    count_readers(b);
     for (size_t i = 0; i < graph->hints.count; i++) {
         const tw_declared *hint = &graph->hints.items[i];
         size_t tensor = tw_map_get(&b->links.by_name, hint->name, strlen(hint->name));
@@ -340,6 +361,7 @@ static tw_status bind_with(tw_binder *binder, const tw_graph *graph, const tw_bi
     tw_arena scratch = {0};
     binding b = {*binder, graph};
     b.binder.opset = graph->opset;
+    b.binder.scopes = &graph->scopes;
     b.binder.float_dtype = bindings->dtype;
     tw_status status = bind_all(&b, &scratch, bindings, out_bound, binder->err);
     *binder = b.binder;

@@ -75,8 +75,10 @@ tw_status tw_infer_gemm(tw_inference *in, tw_error *err)
 
 tw_status tw_infer_matmul(tw_inference *in, tw_error *err)
 {
-    if (in->op == TW_OP_MATMUL)
-        return tw_infer_gemm(in, err);
+    if (in->op == TW_OP_MATMUL) {
+        TW_TRY(tw_infer_gemm(in, err));
+        return !in->is_rewritten && tw_find_attention(in) ? in->binder->status : TW_OK;
+    }
     /* MatMulInteger's further inputs are zero points. */
     TW_TRY(tw_set_product_type(in, err));
     return tw_set_product_shape(in, err);

@@ -14,6 +14,8 @@ typedef struct {
     tw_error *err;
     int64_t opset;
     tw_dtype float_dtype; /* As in tw_bindings. */
+    const tw_scopes *scopes;
+    const char *scope; /* Of the node that is being bound. */
     TW_LIST(tw_value) values;
     TW_LIST(tw_node) nodes;
     TW_LIST(tw_node) folded; /* The dequantisations and transposes of weights, which a matmul may yet take in. */
@@ -205,7 +207,13 @@ tw_infer tw_rewrite_einsum;
 /* rewrites_resize.c */
 tw_infer tw_rewrite_resize;
 
-/* rewrites_attention.c */
-tw_infer tw_rewrite_attention, tw_rewrite_rotary;
+/* rewrites_rotary.c */
+tw_infer tw_rewrite_rotary;
+
+/* infer_attention.c */
+tw_infer tw_infer_attention, tw_infer_sparse_attention, tw_infer_attention_indexer, tw_infer_attention_grad;
+
+/* find_attention.c. Rewrites a MatMul, whose result has been inferred, if it ends an attention; and says whether. */
+bool tw_find_attention(tw_inference *in);
 
 #endif

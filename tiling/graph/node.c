@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tiling/graph/attention.h"
+
 const tw_attr *tw_node_attr(const tw_node *node, const char *name)
 {
     for (size_t i = 0; i < node->attr_count; i++) {
@@ -32,6 +34,10 @@ bool tw_node_is(const tw_node *node, const char *name, const char *word)
 double tw_node_macs(const tw_bound_graph *graph, const tw_node *node)
 {
     tw_op_class class = tw_op_class_of(node->op);
+    if (class == TW_CLASS_ATTENTION && !node->unplannable) {
+        tw_attention attention = tw_attention_of(graph, node);
+        return tw_attention_pairs(&attention) * tw_attention_pair_macs(&attention);
+    }
     if (node->unplannable || (!tw_op_is_product(node->op) && class != TW_CLASS_CONV))
         return 0;
     double results = (double)tw_shape_elements(&tw_node_output(graph, node, 0)->shape);

@@ -52,6 +52,7 @@ typedef struct {
     const tw_scalar *elements; /* Row-major, if it is a constant small enough to keep; else NULL. */
     size_t producer;           /* A node, or TW_NONE for an input, a weight or a folded constant. */
     bool is_constant;          /* Known before the graph runs, whether or not its elements are kept. */
+    uint32_t reader_count; /* While it is being bound: the reads of it in the graph as submitted; 0 inside a rewrite. */
 } tw_value;
 
 typedef struct {

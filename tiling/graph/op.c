@@ -120,9 +120,14 @@ static const tw_op_parameter attention[] = {FLAG("is_causal", 0),
                                             INT("kv_num_heads", OPTIONAL),
                                             FLOAT("scale", 0, .presence = OPTIONAL),
                                             FLOAT("softcap", 0),
+                                            INT("block_size", OPTIONAL),
+                                            INT("window", OPTIONAL),
                                             IGNORED("softmax_precision"),
                                             IGNORED("qk_matmul_output_mode"),
                                             END};
+static const tw_op_parameter sparse_attention[] = {FLOAT("scale", 0, .presence = OPTIONAL), INT("block_size", OPTIONAL),
+                                                   END};
+static const tw_op_parameter indexer[] = {FLAG("is_causal", 0), INT("block_size", OPTIONAL), END};
 static const tw_op_parameter rotary[] = {FLAG("interleaved", 0), INT("num_heads", OPTIONAL),
                                          INT("rotary_embedding_dim", .fallback = 0), END};
 static const tw_op_parameter blocks[] = {INT("blocksize", REQUIRED), WORD("mode", CHOICES("DCR", "CRD")), END};
@@ -161,6 +166,9 @@ static const tw_op_info ops[] = {
     [TW_OP_AND] = {"And", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
     [TW_OP_ARG_MAX] = {"ArgMax", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
     [TW_OP_ARG_MIN] = {"ArgMin", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
+    [TW_OP_ATTENTION] = {"Attention", TW_CLASS_ATTENTION, 3, 7, tw_infer_attention, attention, 3},
+    [TW_OP_ATTENTION_GRAD] = {"AttentionGrad", TW_CLASS_ATTENTION, 4, 5, tw_infer_attention_grad, attention, 2, 3},
+    [TW_OP_ATTENTION_INDEXER] = {"AttentionIndexer", TW_CLASS_ATTENTION, 3, 3, tw_infer_attention_indexer, indexer},
     [TW_OP_AVERAGE_POOL] = {"AveragePool", TW_CLASS_POOL, 1, 1, tw_infer_pool, average_pool},
     [TW_OP_BATCH_NORMALIZATION] = {"BatchNormalization", TW_CLASS_ELEMENTWISE, 5, 5, tw_infer_batch_norm, batch_norm,
                                    4},
@@ -246,6 +254,8 @@ static const tw_op_info ops[] = {
     [TW_OP_SOFTMAX] = {"Softmax", TW_CLASS_NORMALIZE, 1, 1, tw_infer_softmax, softmax},
     [TW_OP_SOFTPLUS] = {"Softplus", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_SORT] = {"Sort", TW_CLASS_SORT, 1, 1, tw_infer_sort, sort, 1, 2},
+    [TW_OP_SPARSE_ATTENTION] = {"SparseAttention", TW_CLASS_ATTENTION, 4, 4, tw_infer_sparse_attention,
+                                sparse_attention},
     [TW_OP_SPLIT] = {"Split", TW_CLASS_SPLIT, 1, 2, tw_infer_split, split, MANY},
     [TW_OP_SQRT] = {"Sqrt", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_SQUEEZE] = {"Squeeze", TW_CLASS_VIEW, 1, 2, tw_infer_squeeze, squeeze},
@@ -261,7 +271,6 @@ static const tw_op_info ops[] = {
     [TW_OP_XOR] = {"Xor", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
 
     /* Rewritten into those above, so they have no `tw_op`. */
-    {"Attention", TW_CLASS_UNKNOWN, 3, 7, tw_rewrite_attention, attention, 3},
     {"CastLike", TW_CLASS_UNKNOWN, 2, 2, tw_rewrite_cast_like, cast_like},
     {"DepthToSpace", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_depth_to_space, blocks},
     {"DynamicQuantizeLinear", TW_CLASS_UNKNOWN, 1, 1, tw_rewrite_dynamic_quantize, NULL, 2, 3},

@@ -317,12 +317,12 @@ static bool place_sources(extraction *e, size_t value, draft **stack)
 static size_t find_lead(const tw_bound_graph *graph)
 {
     static const int weights[TW_CLASS_STITCH + 1] = {
-        [TW_CLASS_ELEMENTWISE] = 1,    [TW_CLASS_BROADCAST] = 1, [TW_CLASS_SLICE] = 1, [TW_CLASS_PAD] = 2,
-        [TW_CLASS_TRANSPOSE] = 2,      [TW_CLASS_GATHER] = 3,    [TW_CLASS_SPLIT] = 3, [TW_CLASS_CONCAT] = 3,
-        [TW_CLASS_SCATTER] = 4,        [TW_CLASS_SCAN] = 4,      [TW_CLASS_POOL] = 4,  [TW_CLASS_REDUCE] = 4,
-        [TW_CLASS_NORMALIZE] = 4,      [TW_CLASS_MATMUL] = 5,    [TW_CLASS_CONV] = 5,  [TW_CLASS_COLLECTIVE] = 5,
-        [TW_CLASS_STITCH] = 5,         [TW_CLASS_SORT] = 5,      [TW_CLASS_ROUTE] = 5, [TW_CLASS_QUANT_MATMUL] = 5,
-        [TW_CLASS_GROUPED_MATMUL] = 5, [TW_CLASS_UNKNOWN] = 6,
+        [TW_CLASS_ELEMENTWISE] = 1,  [TW_CLASS_BROADCAST] = 1,      [TW_CLASS_SLICE] = 1,   [TW_CLASS_PAD] = 2,
+        [TW_CLASS_TRANSPOSE] = 2,    [TW_CLASS_GATHER] = 3,         [TW_CLASS_SPLIT] = 3,   [TW_CLASS_CONCAT] = 3,
+        [TW_CLASS_SCATTER] = 4,      [TW_CLASS_SCAN] = 4,           [TW_CLASS_POOL] = 4,    [TW_CLASS_REDUCE] = 4,
+        [TW_CLASS_NORMALIZE] = 4,    [TW_CLASS_MATMUL] = 5,         [TW_CLASS_CONV] = 5,    [TW_CLASS_COLLECTIVE] = 5,
+        [TW_CLASS_STITCH] = 5,       [TW_CLASS_ATTENTION] = 5,      [TW_CLASS_SORT] = 5,    [TW_CLASS_ROUTE] = 5,
+        [TW_CLASS_QUANT_MATMUL] = 5, [TW_CLASS_GROUPED_MATMUL] = 5, [TW_CLASS_UNKNOWN] = 6,
     };
     size_t lead = 0;
     for (size_t i = 1; i < graph->node_count; i++) {

@@ -27,6 +27,7 @@ typedef struct {
 #define TW_FAMILIES(row) \
     row(matmul)          \
     row(conv)            \
+    row(attention)       \
     row(collective)      \
     row(vector)          \
     row(stitch)

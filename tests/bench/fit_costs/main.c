@@ -1,5 +1,5 @@
 /*
- * Usage: bench-fit_costs TIMINGS_FOLDER [COEFFICIENTS_FILE]
+ * Usage: bench-fit_costs [--attention] TIMINGS_FOLDER [COEFFICIENTS_FILE]
  *
  * Fits the cost model, prints its accuracy on rows that it was not fitted to, and writes the coefficients as C.
  */
@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "platform/generation.h"
+#include "tests/bench/fit_costs/attention.h"
 #include "tests/bench/fit_costs/fit.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/evidence/accuracy.h"
@@ -181,8 +182,10 @@ static void write_generation(FILE *out, tw_coefficients *coefficients, int numbe
         for (size_t i = 0; i < terms->count; i++)
             fprintf(out, "    .%s = %.3g,\n", terms->items[i].name, *fit_value(coefficients, &terms->items[i]));
     }
-    fprintf(out, "    .has_float8 = %s,\n    .instructions = &tw_v%d_instructions,\n};\n",
-            coefficients->has_float8 ? "true" : "false", number);
+    fprintf(
+        out,
+        "    .has_float8 = %s,\n    .attention = TW_V%d_ATTENTION,\n    .instructions = &tw_v%d_instructions,\n};\n",
+        coefficients->has_float8 ? "true" : "false", number, number);
 }
 
 static tw_status write_coefficients(study *s, const char *path, tw_error *err)
@@ -192,6 +195,7 @@ static tw_status write_coefficients(study *s, const char *path, tw_error *err)
     if (!out)
         return tw_fail(err, TW_INTERNAL, "cannot write %s", path);
     fputs("/* Written by scripts/fit-costs. To change a value, change its row in tests/bench/fit_costs/terms.c. */\n"
+          "#include \"platform/attention_coefficients.h\"\n"
           "#include \"platform/generation.h\"\n#include \"platform/instructions.h\"\n",
           out);
     write_generation(out, &s->fitted[V1], 1);
@@ -227,11 +231,12 @@ int main(int argc, char **argv)
     study s = {.fitted = {tw_v1_coefficients, tw_v2_coefficients}};
     tw_error err;
 
-    if (argc < 2 || argc > 3) {
-        fprintf(stderr, "usage: %s TIMINGS_FOLDER [COEFFICIENTS_FILE]\n", argv[0]);
+    bool is_attention = argc > 1 && strcmp(argv[1], "--attention") == 0;
+    if (argc < 2 + is_attention || argc > 3 + is_attention) {
+        fprintf(stderr, "usage: %s [--attention] TIMINGS_FOLDER [COEFFICIENTS_FILE]\n", argv[0]);
         return 2;
     }
-    tw_status status = run(&s, argv[1], argv[2], &err);
+    tw_status status = is_attention ? fit_attention(&s.arena, argv[2], argv[3], &err) : run(&s, argv[1], argv[2], &err);
     if (status != TW_OK)
         fprintf(stderr, "%s %s\n", err.path, err.message);
     tw_arena_deinit(&s.arena);
