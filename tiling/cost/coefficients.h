@@ -34,8 +34,10 @@ typedef struct {
     double result_cycles;             /* To rescale and add one element of the running result. */
     double row_cycles, tile_cycles;   /* For each row of a vector tile, and for each tile. */
     double load_bytes_per_cycle, key_row_cycles, page_cycles; /* Of the loads of keys and values. */
-    double handover_bytes_per_cycle;                          /* Between the cube and the vector cores. */
-    double overlap_loss, hbm_stall, hbm_efficiency;           /* As for a unit. */
+    double one_row_share;            /* Of that, where they serve a single query and are not laid out for the cube. */
+    double latent_slowdown;          /* Of the products, for the wide heads of a latent cache. */
+    double handover_bytes_per_cycle; /* Between the cube and the vector cores. */
+    double overlap_loss, hbm_stall, hbm_efficiency; /* As for a unit. */
     double l2_reach; /* How much further apart than a matmul's its repeated reads can be, and still find L2. */
     double spread;
 } tw_attention_coefficients;

@@ -82,6 +82,28 @@ START_TEST(matches_matmuls_on_other_machines)
 }
 END_TEST
 
+static bool is_long_prefill(const timing *row)
+{
+    return !is_from_another_machine(row) && row->time_us > 300 && strcmp(row->op, "prefill") == 0;
+}
+
+static bool is_long_decode(const timing *row)
+{
+    return !is_from_another_machine(row) && row->time_us > 300 && strcmp(row->op, "decode") == 0;
+}
+
+START_TEST(matches_attention)
+{
+    timings all;
+
+    if (!read_timings("attention.csv", &all))
+        return;
+    ck_assert_double_lt(accuracy_of(&all, ratios_of(&all, is_long_prefill)).median_error, 0.06);
+    ck_assert_double_lt(accuracy_of(&all, ratios_of(&all, is_long_decode)).median_error, 0.045);
+    ck_assert_double_lt(accuracy_of(&all, ratios_of(&all, is_from_another_machine)).median_error, 0.15);
+}
+END_TEST
+
 START_TEST(matches_vector_kernels)
 {
     timings all;
@@ -128,6 +150,7 @@ TW_SUITE(accuracy)
 {
     tcase_add_test(tests, matches_the_matmul_grid_and_learns_from_it);
     tcase_add_test(tests, matches_matmuls_on_other_machines);
+    tcase_add_test(tests, matches_attention);
     tcase_add_test(tests, matches_vector_kernels);
     tcase_add_test(tests, picks_a_fast_tile_in_each_sweep);
     tcase_add_test(tests, sums_up_errors);

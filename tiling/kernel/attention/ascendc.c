@@ -112,6 +112,7 @@ static stage_cost cube_cost(const tw_attention_cut *cut, tw_attention_stage stag
     bool has_second_a = double_buffer(target, TW_L0A, &cost), has_second_b = double_buffer(target, TW_L0B, &cost);
     cost.cycles = overlap(double_buffer(target, TW_L0C, &cost), pipes[TW_PIPE_FIXPIPE],
                           overlap(has_second_a && has_second_b, pipes[TW_PIPE_CUBE], pipes[TW_PIPE_MTE1]));
+    cost.cycles *= cut->attention->is_latent ? coefficients_of(cut)->latent_slowdown : 1;
     return cost;
 }
 
@@ -156,7 +157,7 @@ static double step_key_bytes(const tw_attention_cut *cut)
            (double)tw_dtype_bytes(a->dtype);
 }
 
-/* Each row of keys or values is a run of its own, as heads lie side by side in a cache. */
+/* Heads lie side by side in a cache, so each row of keys or values is a run of its own unless there is one head. */
 static double load_cycles(const tw_attention_cut *cut)
 {
     const tw_attention *a = cut->attention;
@@ -164,8 +165,10 @@ static double load_cycles(const tw_attention_cut *cut)
     double tensors = a->is_latent || a->v_dim == 0 ? 1 : 2;
     double pages =
         a->top_k || a->block_size ? (double)tw_ceil_div(cut->mean_kv, a->top_k ? FRACTAL : a->block_size) : 1;
-    return step_key_bytes(cut) / c->load_bytes_per_cycle +
-           tensors * ((double)cut->mean_kv * c->key_row_cycles + pages * c->page_cycles);
+    double runs = a->kv_heads > 1 || a->top_k ? (double)cut->mean_kv : 0;
+    double cycles =
+        step_key_bytes(cut) / c->load_bytes_per_cycle + tensors * (runs * c->key_row_cycles + pages * c->page_cycles);
+    return cut->rows == 1 ? cycles * c->one_row_share : cycles;
 }
 
 /* Of one step through device memory: scores out and in, weights out and in, and the step's result out and in. */
