@@ -12,11 +12,24 @@ static bool is_of_kind(const tw_observation *observation, tw_family_index kind)
     return kind == ALL_KINDS || observation->profile.family == kind;
 }
 
+static bool is_corrected(const tw_platform_fit *fit, const tw_observation *observation)
+{
+    return tw_calibration_covers(fit->calibration, observation->backend, observation->profile.family);
+}
+
+static bool is_calibrated(const tw_platform_fit *fit, tw_family_index kind)
+{
+    for (size_t i = 0; i < fit->observation_count; i++) {
+        if (is_of_kind(&fit->observations[i], kind) && is_corrected(fit, &fit->observations[i]))
+            return true;
+    }
+    return false;
+}
+
 /* What is predicted today, but by a fit that did not see the result itself. */
 static double predicted_us(const tw_platform_fit *fit, const tw_observation *observation)
 {
-    bool is_calibrated = tw_calibration_covers(fit->calibration, observation->profile.family);
-    return is_calibrated ? observation->held_out_us : observation->model_us;
+    return is_corrected(fit, observation) ? observation->held_out_us : observation->model_us;
 }
 
 /* `ratios` has room for every observation. */
@@ -59,8 +72,7 @@ static void put_figures(tw_bytes *out, const tw_platform_fit *fit, tw_family_ind
 {
     tw_accuracy built_in = accuracy_of(fit, kind, true, ratios), in_use = accuracy_of(fit, kind, false, ratios);
 
-    tw_put_bool(out, "calibrated",
-                kind == ALL_KINDS ? fit->calibration != NULL : tw_calibration_covers(fit->calibration, kind));
+    tw_put_bool(out, "calibrated", is_calibrated(fit, kind));
     tw_put_int(out, "count", (int64_t)built_in.count);
     tw_put_int(out, "outliers", count_of_kind(fit, kind) - (int64_t)built_in.count);
     put_error(out, "built_in", &built_in);
@@ -78,6 +90,7 @@ static tw_status put_point(tw_call *call, const tw_platform_fit *fit, const tw_o
     tw_put_string(out, "workload", id);
     tw_put_string(out, "title", title);
     tw_put_string(out, "kind", tw_families[observation->profile.family]->name);
+    tw_put_string(out, "backend", tw_backend_names[observation->backend]);
     tw_put_double(out, "measured_us", observation->measured_us);
     tw_put_rounded(out, "built_in_us", observation->model_us);
     tw_put_rounded(out, "predicted_us", predicted_us(fit, observation));
@@ -97,6 +110,26 @@ static tw_status put_points(tw_call *call, const tw_platform_fit *fit, tw_error 
     return TW_OK;
 }
 
+/* Leaves only the observations of the backend that the query names, if it names one. */
+static tw_status narrow(tw_call *call, tw_platform_fit *fit, tw_error *err)
+{
+    int backend = -1;
+    TW_TRY(tw_call_query_word(call, "backend", tw_backend_names, &backend, err));
+    if (backend < 0)
+        return TW_OK;
+    tw_observation *kept = TW_NEW(&call->service.arena, tw_observation, fit->observation_count);
+    size_t count = 0;
+    if (!kept)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < fit->observation_count; i++) {
+        if ((int)fit->observations[i].backend == backend)
+            kept[count++] = fit->observations[i];
+    }
+    fit->observations = kept;
+    fit->observation_count = count;
+    return TW_OK;
+}
+
 static tw_status get_accuracy(tw_call *call, tw_error *err)
 {
     tw_bytes *out = &call->out;
@@ -106,6 +139,9 @@ static tw_status get_accuracy(tw_call *call, tw_error *err)
 
     TW_TRY(tw_service_platform(&call->service, call->params[0], &platform, err));
     TW_TRY(tw_service_platform_fit(&call->service, &platform, &fit, &is_current, err));
+    tw_platform_fit shown = *fit;
+    TW_TRY(narrow(call, &shown, err));
+    fit = &shown;
     double *ratios = TW_NEW(&call->service.arena, double, fit->observation_count);
     if (!ratios)
         return tw_fail_memory(err);
@@ -135,7 +171,7 @@ static tw_status refit_platforms(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/platforms/{name}/accuracy", TW_VIEWER, TW_WORKER, 0, get_accuracy},
+    {TW_GET, "/platforms/{name}/accuracy", TW_VIEWER, TW_WORKER, 0, get_accuracy, "backend"},
     {0},
 };
 

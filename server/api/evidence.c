@@ -3,35 +3,36 @@
 #include <string.h>
 
 #include "server/formats/option_json.h"
+#include "server/service/judge.h"
 #include "server/store/choices.h"
 
-/* Among this many leaders, some have samples enough to be called faster even if the very first have not. */
-enum { LEADER_COUNT = 16, MAX_SERIES = 100 };
+enum { MAX_SERIES = 100 };
 
 static const char *const comparison_names[] = {
     [TW_NOT_MEASURED] = "not_measured", [TW_FASTER] = "faster", [TW_SLOWER] = "slower", [TW_TIE] = "tie"};
 
 static bool is_rival(const tw_measured *option, const char *config)
 {
-    return !option->ever_wrong && strcmp(option->config, config) != 0 && strcmp(option->config, TW_VENDOR_CONFIG) != 0;
+    return option->standing == TW_TIMED && strcmp(option->config, config) != 0 &&
+           strcmp(option->config, TW_VENDOR_CONFIG) != 0;
 }
 
 /* The series with the newest result among those that have a time for the config; otherwise the current one. */
 static tw_status choose_series(tw_call *call, const tw_proposal *proposal, tw_series *out_series, tw_error *err)
 {
     tw_series_list all = {0};
-    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, proposal->workload, proposal->platform,
-                                 MAX_SERIES, &all, err));
+    TW_TRY(tw_series_list_of(call->service.db, &call->service.arena, proposal->workload, proposal->platform, MAX_SERIES,
+                             &all, err));
     for (size_t i = 0; i < all.count; i++) {
         tw_measured measured;
         TW_TRY(tw_options_find(call->service.db, &all.items[i], proposal->config, &measured, err));
-        if (measured.summary.sample_count > 0) {
+        if (measured.summary.sample_count > 0 && !all.items[i].is_simulated) {
             *out_series = all.items[i];
             return TW_OK;
         }
     }
-    return tw_series_find(call->service.db, &call->service.arena, proposal->workload, proposal->platform, NULL,
-                          out_series, err);
+    return tw_service_series(&call->service, proposal->workload, proposal->platform, &TW_USUAL_INQUIRY, out_series,
+                             err);
 }
 
 typedef struct {
@@ -45,7 +46,7 @@ typedef struct {
 static tw_status put_verdict(dossier *file, const tw_measured *other, tw_error *err)
 {
     tw_comparison comparison;
-    TW_TRY(tw_options_compare(file->call->service.db, &file->proposed, other, &comparison, err));
+    TW_TRY(tw_service_compare(&file->call->service, &file->proposed, other, &comparison, err));
     const tw_summary *ours = &file->proposed.summary, *theirs = &other->summary;
     tw_put_string(&file->out, "verdict", comparison_names[comparison]);
     tw_put_bool(&file->out, "enough_samples",
@@ -66,7 +67,7 @@ static tw_status put_side(dossier *file, const char *key, const char *config, bo
     tw_measured measured;
     tw_assessment assessment;
     TW_TRY(tw_options_find(file->call->service.db, &file->series, config, &measured, err));
-    TW_TRY(tw_subject_assess(file->subject, config, &assessment, err));
+    TW_TRY(tw_subject_assess(file->subject, config, measured.backend, &assessment, err));
     tw_put_object(out, key);
     if (assessment.is_tile)
         tw_put_config_fields(out, &assessment.option.config);
@@ -76,7 +77,7 @@ static tw_status put_side(dossier *file, const char *key, const char *config, bo
         tw_put_rounded(out, "predicted_us", assessment.option.prediction.time_us);
     TW_TRY(tw_put_measured(&file->call->service, out, "measured", &measured, err));
     tw_put_int(out, "failures", measured.summary.failure_count);
-    tw_put_bool(out, "wrong_result", measured.ever_wrong);
+    tw_put_bool(out, "wrong_result", measured.standing == TW_WRONG);
     if (is_compared)
         TW_TRY(put_verdict(file, &measured, err));
     tw_end_object(out);
@@ -87,13 +88,12 @@ static tw_status put_dossier(dossier *file, const tw_proposal *proposal, tw_erro
 {
     tw_call *call = file->call;
     tw_choice choice;
-    tw_measured_list leaders = {0};
+    tw_leaders leaders;
     TW_TRY(choose_series(call, proposal, &file->series, err));
     TW_TRY(tw_options_find(call->service.db, &file->series, proposal->config, &file->proposed, err));
     TW_TRY(
         tw_choices_find(call->service.db, &call->service.arena, proposal->workload, proposal->platform, &choice, err));
-    TW_TRY(
-        tw_options_list(call->service.db, &call->service.arena, &file->series, true, 0, LEADER_COUNT, &leaders, err));
+    TW_TRY(tw_service_leaders(&call->service, &file->series, &leaders, err));
     size_t best = 0;
     while (best < leaders.count && !is_rival(&leaders.items[best], proposal->config))
         best++;
@@ -130,12 +130,12 @@ static void open_flag(tw_call *call, const char *flag, const char *detail)
 static tw_status flag_faster_option(tw_call *call, const tw_series *series, const tw_measured *chosen,
                                     const char *config, tw_error *err)
 {
-    tw_measured_list leaders = {0};
-    TW_TRY(tw_options_list(call->service.db, &call->service.arena, series, true, 0, LEADER_COUNT, &leaders, err));
+    tw_leaders leaders;
+    TW_TRY(tw_service_leaders(&call->service, series, &leaders, err));
     for (size_t i = 0; i < leaders.count && leaders.items[i].summary.median_us < chosen->summary.median_us; i++) {
         const tw_measured *leader = &leaders.items[i];
         tw_comparison comparison;
-        TW_TRY(tw_options_compare(call->service.db, leader, chosen, &comparison, err));
+        TW_TRY(tw_service_compare(&call->service, leader, chosen, &comparison, err));
         if (comparison != TW_FASTER || !is_rival(leader, config))
             continue;
         open_flag(call, "faster_option",
@@ -152,14 +152,14 @@ static tw_status flag_faster_option(tw_call *call, const tw_series *series, cons
 static tw_status flag_regression(tw_call *call, const tw_proposal *proposal, tw_error *err)
 {
     tw_series_list all = {0};
-    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, proposal->workload, proposal->platform,
-                                 MAX_SERIES, &all, err));
+    TW_TRY(tw_series_list_of(call->service.db, &call->service.arena, proposal->workload, proposal->platform, MAX_SERIES,
+                             &all, err));
     const tw_series *before = NULL, *after = NULL;
     tw_measured was = {0}, is = {0};
     for (const tw_series *series = all.items; series && series < all.items + all.count; series++) {
         tw_measured measured;
         TW_TRY(tw_options_find(call->service.db, series, proposal->config, &measured, err));
-        if (measured.summary.sample_count == 0 || series->number < proposal->series)
+        if (measured.summary.sample_count == 0 || series->is_simulated || series->number < proposal->series)
             continue;
         if (!before || series->number < before->number)
             before = series, was = measured;
@@ -167,7 +167,7 @@ static tw_status flag_regression(tw_call *call, const tw_proposal *proposal, tw_
             after = series, is = measured;
     }
     tw_comparison comparison;
-    TW_TRY(tw_options_compare(call->service.db, &is, &was, &comparison, err));
+    TW_TRY(tw_service_compare(&call->service, &is, &was, &comparison, err));
     if (before && after && comparison == TW_SLOWER) {
         open_flag(call, "regressed",
                   tw_arena_printf(&call->service.arena,
@@ -187,7 +187,7 @@ tw_status tw_put_choice_flags(tw_call *call, const char *key, const tw_proposal 
         tw_measured chosen;
         TW_TRY(choose_series(call, proposal, &series, err));
         TW_TRY(tw_options_find(call->service.db, &series, proposal->config, &chosen, err));
-        if (chosen.ever_wrong) {
+        if (chosen.standing == TW_WRONG) {
             open_flag(call, "wrong_result", "the choice gave a wrong result, so plans no longer use it");
             tw_end_object(&call->out);
         }

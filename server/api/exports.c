@@ -58,9 +58,11 @@ static tw_status narrow_to_series(tw_call *call, tw_result_filter *filter, tw_er
     if (!filter->workload || !filter->platform)
         return tw_fail(err, TW_INVALID, "this format names no workload or platform, so give one of each");
     tw_series series;
-    TW_TRY(tw_series_find(call->service.db, &call->service.arena, filter->workload, filter->platform, filter->env,
-                          &series, err));
+    tw_inquiry *inquiry = TW_NEW(&call->service.arena, tw_inquiry, 1);
+    TW_TRY(inquiry ? tw_api_inquiry(call, inquiry, err) : tw_fail_memory(err));
+    TW_TRY(tw_service_series(&call->service, filter->workload, filter->platform, inquiry, &series, err));
     filter->env = series.env;
+    filter->is_simulated = &inquiry->is_simulated;
     return TW_OK;
 }
 
@@ -110,7 +112,7 @@ static tw_status was_ever_wrong(tw_call *call, const tw_subject *subject, const 
     const tw_series any = {.workload = subject->workload.row.number, .platform = subject->platform.name};
     tw_measured measured;
     TW_TRY(tw_options_find(call->service.db, &any, text, &measured, err));
-    *out_was = measured.ever_wrong;
+    *out_was = measured.standing == TW_WRONG;
     return TW_OK;
 }
 
@@ -150,7 +152,7 @@ static const tw_route routes[] = {
     {TW_GET, "/exports/tuner-config", TW_VIEWER, TW_WORKER, 0, export_tuner_config,
      "workload platform count script line"},
     {TW_GET, "/exports/results", TW_VIEWER, TW_WORKER, 0, export_results,
-     "format workload platform env config status import"},
+     "format workload platform env backend simulated config status import"},
     {0},
 };
 

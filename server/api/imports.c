@@ -147,6 +147,7 @@ static void put_outcome(tw_bytes *out, const job *work)
     put_record_fields(out, &work->record);
     tw_put_int(out, "duplicates", (int64_t)batch->results.count - batch->stored);
     tw_put_int(out, "flagged", batch->flagged);
+    tw_put_doubts(out, batch->doubts);
     tw_put_int(out, "skipped_count", (int64_t)work->file.skipped_count);
     tw_put_array(out, "skipped");
     for (size_t i = 0; i < work->file.skipped.count; i++) {

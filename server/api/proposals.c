@@ -80,7 +80,7 @@ static tw_status check_never_wrong(tw_call *call, const tw_proposal *proposal, t
     const tw_series any = {.workload = proposal->workload, .platform = proposal->platform};
     tw_measured measured;
     TW_TRY(tw_options_find(call->service.db, &any, proposal->config, &measured, err));
-    if (measured.ever_wrong)
+    if (measured.standing == TW_WRONG)
         return tw_fail(err, status,
                        "this config gave a wrong result on %s, so no plan would use it; if that result was"
                        " a mistake, retract it",
@@ -91,7 +91,7 @@ static tw_status check_never_wrong(tw_call *call, const tw_proposal *proposal, t
 static tw_status check_rules(tw_call *call, const tw_subject *subject, const char *config, tw_error *err)
 {
     tw_assessment assessment;
-    TW_TRY(tw_subject_assess(subject, config, &assessment, err));
+    TW_TRY(tw_subject_assess(subject, config, TW_NO_BACKEND, &assessment, err));
     const tw_findings *violations = &assessment.verdict.violations;
     if (violations->count == 0)
         return TW_OK;
@@ -132,8 +132,10 @@ static tw_status propose(tw_call *call, tw_error *err)
     TW_TRY(tw_subject_read(&call->service, body, &fresh->subject, err));
     TW_TRY(tw_json_field_string(body, "reason", TW_REQUIRED, MAX_TEXT_BYTES, &proposal->reason, err));
     TW_TRY(tw_json_field(body, "config", &config, err));
-    TW_TRY(tw_at_key(tw_subject_config(&call->service, &fresh->subject.workload, config, &proposal->config, err),
-                     "config", err));
+    proposal->backend = TW_NO_BACKEND;
+    TW_TRY(tw_at_key(
+        tw_subject_config(&call->service, &fresh->subject, config, &proposal->backend, &proposal->config, err),
+        "config", err));
     TW_TRY(tw_at_key(check_rules(call, &fresh->subject, proposal->config, err), "config", err));
     proposal->platform = fresh->subject.platform.name;
     proposal->author = call->user;

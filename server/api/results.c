@@ -4,8 +4,11 @@
 
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
+#include "server/api/workloads.h"
 #include "server/formats/option_json.h"
 #include "server/formats/result_json.h"
+#include "server/service/results.h"
+
 #include "server/service/result_batch.h"
 
 enum { MAX_BATCH = 100000, MAX_REASON_BYTES = 4096 };
@@ -30,6 +33,7 @@ static tw_status store_batch(tw_call *call, void *context, tw_error *err)
     tw_put_int(&call->out, "stored", batch->stored);
     tw_put_int(&call->out, "duplicates", (int64_t)batch->results.count - batch->stored);
     tw_put_int(&call->out, "flagged", batch->flagged);
+    tw_put_doubts(&call->out, batch->doubts);
     tw_end_object(&call->out);
     return TW_OK;
 }
@@ -52,6 +56,22 @@ static tw_status add_results(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
+/* A config's canonical form depends on the chip. With none named, it is the one that last ran the workload. */
+static tw_status read_config_filter(tw_call *call, const char *id, const char *config, tw_result_filter *filter,
+                                    tw_error *err)
+{
+    tw_service *service = &call->service;
+    const cJSON *json;
+    tw_series_list newest = {0};
+    TW_TRY(tw_json_parse(&service->arena, config, strlen(config), &json, err));
+    TW_TRY(tw_series_list_of(service->db, &service->arena, filter->workload, filter->platform, 1, &newest, err));
+    tw_subject subject = {.unpredictable = "it has no results"};
+    TW_TRY(newest.count ? tw_subject_by_names(service, id, newest.items[0].platform, &subject, err)
+                        : tw_service_workload_by_id(service, id, &subject.workload, err));
+    tw_backend backend = filter->backend ? *filter->backend : TW_NO_BACKEND;
+    return tw_subject_config(service, &subject, json, &backend, &filter->config, err);
+}
+
 static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, tw_error *err)
 {
     const char *id = tw_call_query(call, "workload"), *config = tw_call_query(call, "config");
@@ -62,39 +82,46 @@ static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, 
     if (!id)
         return config || filter->has_status ? tw_fail(err, TW_INVALID, "\"config\" and \"status\" need a \"workload\"")
                                             : TW_OK;
-    tw_known_workload workload;
-    TW_TRY(tw_service_workload_by_id(&call->service, id, &workload, err));
-    filter->workload = workload.row.number;
-    if (!config)
-        return TW_OK;
-    const cJSON *json;
-    TW_TRY(tw_json_parse(&call->service.arena, config, strlen(config), &json, err));
-    return tw_subject_config(&call->service, &workload, json, &filter->config, err);
+    TW_TRY(tw_api_workload_filter(call, &filter->workload, err));
+    return config ? read_config_filter(call, id, config, filter, err) : TW_OK;
+}
+
+tw_status tw_api_inquiry(tw_call *call, tw_inquiry *out_inquiry, tw_error *err)
+{
+    int backend = TW_NO_BACKEND, is_simulated = 0;
+    TW_TRY(tw_call_query_word(call, "backend", tw_backend_names, &backend, err));
+    TW_TRY(tw_call_query_word(call, "simulated", TW_KEYS("false", "true"), &is_simulated, err));
+    *out_inquiry = (tw_inquiry){.backend = (tw_backend)backend, .is_simulated = is_simulated};
+    return tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &out_inquiry->env, err);
 }
 
 tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err)
 {
     int retracted = 0;
+    tw_inquiry *inquiry = TW_NEW(&call->service.arena, tw_inquiry, 1);
+    if (!inquiry)
+        return tw_fail_memory(err);
     TW_TRY(tw_call_query_word(call, "retracted", TW_KEYS("false", "true"), &retracted, err));
-    *out_filter = (tw_result_filter){.retracted = retracted};
-    TW_TRY(read_workload_filters(call, out_filter, err));
-    TW_TRY(tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &out_filter->env, err));
+    TW_TRY(tw_api_inquiry(call, inquiry, err));
+    *out_filter = (tw_result_filter){.env = inquiry->env,
+                                     .backend = inquiry->backend == TW_NO_BACKEND ? NULL : &inquiry->backend,
+                                     .is_simulated = tw_call_query(call, "simulated") ? &inquiry->is_simulated : NULL,
+                                     .retracted = retracted};
     if (tw_call_query(call, "import"))
         TW_TRY(tw_parse_id(tw_call_query(call, "import"), "import", &out_filter->import, err));
-    return tw_api_platform_filter(call, &out_filter->platform, err);
+    TW_TRY(tw_api_platform_filter(call, &out_filter->platform, err));
+    return read_workload_filters(call, out_filter, err);
 }
 
-/* `subject` is that of the row before, or zeroed, and becomes this row's. */
-static tw_status put_result(tw_call *call, const tw_result_row *row, tw_subject *subject, tw_error *err)
+static tw_status put_result(tw_call *call, const tw_result_row *row, tw_result_marker *marker, tw_error *err)
 {
-    const tw_result *result = &row->result;
-    if (subject->workload.row.number != result->workload || strcmp(subject->platform.name, result->platform) != 0)
-        TW_TRY(tw_subject_by_names(&call->service, row->workload_id, result->platform, subject, err));
     tw_assessment assessment;
-    TW_TRY(tw_subject_assess(subject, result->config, &assessment, err));
+    tw_marks marks;
+    TW_TRY(tw_service_mark_result(&call->service, marker, row, &assessment, &marks, err));
     tw_put_object(&call->out, NULL);
     tw_put_result_fields(&call->out, row);
     tw_put_findings(&call->out, "violations", &assessment.verdict.violations);
+    tw_put_marks(&call->out, &marks);
     tw_end_object(&call->out);
     return TW_OK;
 }
@@ -108,10 +135,10 @@ static tw_status list_results(tw_call *call, tw_error *err)
     TW_TRY(tw_api_result_filter(call, &filter, err));
     TW_TRY(tw_results_count(call->service.db, &filter, &page.total, err));
     TW_TRY(tw_results_list(call->service.db, &call->service.arena, &filter, &page, &rows, err));
-    tw_subject subject = {0};
+    tw_result_marker marker = {0};
     tw_put_list(&call->out, "results");
     for (size_t i = 0; i < rows.count; i++)
-        TW_TRY(put_result(call, &rows.items[i], &subject, err));
+        TW_TRY(put_result(call, &rows.items[i], &marker, err));
     tw_end_list(&call->out, &page);
     tw_end_object(&call->out);
     return TW_OK;
@@ -134,7 +161,7 @@ static tw_status get_result(tw_call *call, tw_error *err)
 {
     tw_result_row row;
     TW_TRY(find_result(call, &row, err));
-    return put_result(call, &row, &(tw_subject){0}, err);
+    return put_result(call, &row, &(tw_result_marker){0}, err);
 }
 
 tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err)

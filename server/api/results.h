@@ -3,10 +3,13 @@
 #define TW_API_RESULTS_H
 
 #include "server/api/call.h"
+#include "server/service/judge.h"
 #include "server/store/results.h"
 
-#define TW_RESULT_FILTER_QUERY "workload platform env config status import retracted"
+#define TW_RESULT_FILTER_QUERY "workload platform env backend simulated config status import retracted"
 
+/* Reads the query parameters "env", "backend" and "simulated". */
+tw_status tw_api_inquiry(tw_call *call, tw_inquiry *out_inquiry, tw_error *err);
 /* Reads the query parameters above. */
 tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err);
 /* On the writer: retracts for the body's "reason", and replies with the count. */

@@ -65,7 +65,7 @@ static tw_status put_summary_fields(tw_call *call, const tw_study *study, const 
     put_counts(&call->out, &study->trials);
     tw_leaders leaders = {0};
     if (!study->plan)
-        TW_TRY(tw_leaders_find(&call->service, &first->series, &leaders, err));
+        TW_TRY(tw_service_leaders(&call->service, &first->series, &leaders, err));
     TW_TRY(put_leader(call, "best", &leaders, 0, err));
     return put_leader(call, "winner", &leaders, study->state == TW_STUDY_DONE ? 0 : TW_NONE, err);
 }
@@ -84,7 +84,7 @@ static tw_status put_part(tw_call *call, const tw_study *study, const tw_study_p
 {
     tw_bytes *out = &call->out;
     tw_leaders leaders;
-    TW_TRY(tw_leaders_find(&call->service, &part->series, &leaders, err));
+    TW_TRY(tw_service_leaders(&call->service, &part->series, &leaders, err));
     tw_put_object(out, NULL);
     tw_put_string(out, "workload", part->workload_id);
     tw_put_string(out, "title", part->title);
@@ -103,10 +103,10 @@ static tw_status put_part(tw_call *call, const tw_study *study, const tw_study_p
 static tw_status put_leaders(tw_call *call, const tw_study_part *part, tw_error *err)
 {
     tw_leaders leaders;
-    TW_TRY(tw_leaders_find(&call->service, &part->series, &leaders, err));
+    TW_TRY(tw_service_leaders(&call->service, &part->series, &leaders, err));
     tw_put_rounded(&call->out, "noise", leaders.noise);
     tw_put_array(&call->out, "leaders");
-    for (size_t i = 0; i < leaders.count; i++)
+    for (size_t i = 0; i < leaders.count && i < TW_STUDY_LEADERS; i++)
         TW_TRY(put_leader(call, NULL, &leaders, i, err));
     tw_end_array(&call->out);
     return TW_OK;

@@ -19,8 +19,8 @@ tw_status tw_api_workload_filter(tw_call *call, int64_t *out_number, tw_error *e
 static tw_status put_workload_fields(tw_call *call, const tw_workload_row *row, tw_error *err)
 {
     tw_series_list series = {0};
-    TW_TRY(tw_series_of_workload(call->service.db, &call->service.arena, row->number, NULL, MAX_LISTED_SERIES, &series,
-                                 err));
+    TW_TRY(
+        tw_series_list_of(call->service.db, &call->service.arena, row->number, NULL, MAX_LISTED_SERIES, &series, err));
     tw_bytes *out = &call->out;
     tw_put_string(out, "id", row->id);
     tw_put_string(out, "kind", row->is_custom ? "custom" : "planned");
@@ -31,6 +31,7 @@ static tw_status put_workload_fields(tw_call *call, const tw_workload_row *row, 
         tw_put_object(out, NULL);
         tw_put_string(out, "platform", series.items[i].platform);
         tw_put_raw(out, "env", series.items[i].env);
+        tw_put_bool(out, "simulated", series.items[i].is_simulated);
         tw_put_int(out, "results", series.items[i].result_count);
         tw_end_object(out);
     }
@@ -42,7 +43,7 @@ static tw_status store_new_workload(tw_call *call, void *context, tw_error *err)
 {
     tw_known_workload *workload = context;
     bool is_new;
-    TW_TRY(tw_workloads_add(call->service.db, &workload->row, workload->definition, &is_new, err));
+    TW_TRY(tw_workloads_add(call->service.db, &workload->row, workload->definition, workload->kinship, &is_new, err));
     call->status = is_new ? 201 : 200;
     return tw_workloads_find(call->service.db, &call->service.arena, workload->row.id, &workload->row, err);
 }

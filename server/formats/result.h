@@ -2,8 +2,11 @@
 #ifndef TW_FORMATS_RESULT_H
 #define TW_FORMATS_RESULT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "tiling/backend/backend.h"
 
 /* The config text of the vendor's own kernel, and the environment of results that name none. */
 #define TW_VENDOR_CONFIG "null"
@@ -30,6 +33,9 @@ typedef struct {
     const char *platform; /* Its canonical name. */
     const char *env;      /* Canonical JSON, or TW_NO_ENV. */
     const char *config;   /* Canonical JSON, or TW_VENDOR_CONFIG. */
+    tw_backend backend;   /* TW_NO_BACKEND where nothing can be predicted, unless it names one. */
+    bool is_simulated;
+    bool is_impossible; /* Faster than the chip can be. */
     tw_result_status status;
     const double *samples_us; /* At least one for a success, none for a failure; each in (0, TW_MAX_TIME_US]. */
     size_t sample_count;
@@ -44,8 +50,9 @@ typedef struct {
     int64_t created_ms; /* 0 for now. With one of its own, it is a duplicate of a stored result that has the same. */
 
     /* Set by the store. */
-    int64_t number; /* 0 for a duplicate. */
-    double time_us; /* The median of the samples. */
+    int64_t number;    /* 0 for a duplicate. */
+    double time_us;    /* The median of the samples. */
+    bool opens_series; /* No other result stood in its environment. */
 } tw_result;
 
 typedef struct {

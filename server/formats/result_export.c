@@ -68,6 +68,8 @@ static void put_csv_row(tw_bytes *out, const tw_export_entry *entry)
     tw_put_time(&cell, NULL, result->created_ms);
     put_written_cell(out, &cell);
     put_cell(out, entry->definition);
+    put_cell(out, tw_backend_names[result->backend]);
+    put_cell(out, result->is_simulated ? "true" : NULL);
     tw_bytes_puts(out, "\r\n");
     tw_bytes_deinit(&cell);
 }
@@ -108,7 +110,7 @@ const tw_export_format tw_export_formats[] = {
     /* The byte-order mark is how a spreadsheet knows that it is UTF-8. */
     {"text/csv; charset=utf-8", "results.csv",
      "\xef\xbb\xbfversion,workload,title,platform,env,config,status,time_us,samples_us,key,source,metrics,created_at,"
-     "definition\r\n",
+     "definition,backend,simulated\r\n",
      "", false, put_csv_row},
     {"application/json", "results.t4.json",
      "{\"schema_version\":\"1.0.0\",\"metadata\":{\"timeunit\":\"milliseconds\"},\"results\":[", "\n]}\n", true,

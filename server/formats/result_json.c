@@ -93,6 +93,7 @@ tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *
     if (samples)
         TW_TRY(tw_at_key(read_samples(arena, samples, result, err), "samples_us", err));
 
+    TW_TRY(tw_json_field_bool(json, "simulated", TW_OPTIONAL, &result->is_simulated, err));
     TW_TRY(read_text(arena, json, "key", MAX_KEY_BYTES, &result->key, err));
     TW_TRY(read_text(arena, json, "source", MAX_SOURCE_BYTES, &result->source, err));
     const cJSON *metrics = tw_json_get(json, "metrics");
@@ -116,6 +117,8 @@ void tw_put_portable_result_fields(tw_bytes *out, const tw_result_row *row)
     tw_put_string(out, "platform", result->platform);
     tw_put_raw(out, "env", result->env);
     tw_put_raw(out, "config", result->config);
+    tw_put_string(out, "backend", tw_backend_names[result->backend]);
+    tw_put_bool(out, "simulated", result->is_simulated);
     tw_put_string(out, "status", tw_result_status_names[result->status]);
     if (result->status == TW_RESULT_OK) {
         tw_put_double(out, "time_us", result->time_us);

@@ -10,7 +10,8 @@
 tw_status tw_time_check(double time_us, tw_error *err);
 /* The limits of `tw_result_read_outcome`, for a result that did not come as JSON. */
 tw_status tw_result_check(const tw_result *result, tw_error *err);
-/* Reads "status", "time_us", "samples_us", "key", "source" and "metrics", borrowing nothing from `json`. */
+/* Reads "status", "time_us", "samples_us", "simulated", "key", "source" and "metrics", borrowing nothing from `json`.
+ */
 tw_status tw_result_read_outcome(tw_arena *arena, const cJSON *json, tw_result *result, tw_error *err);
 /* An array of its samples, in units of `unit_us`. */
 void tw_put_samples(tw_bytes *out, const char *key, const tw_result *result, double unit_us);

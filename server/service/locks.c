@@ -21,7 +21,7 @@ static tw_status was_ever_wrong(tw_service *service, int64_t workload, const cha
     tw_measured measured;
     TW_TRY(
         tw_options_find(service->db, &(tw_series){.workload = workload, .platform = platform}, config, &measured, err));
-    *out_was = measured.ever_wrong;
+    *out_was = measured.standing == TW_WRONG;
     return TW_OK;
 }
 

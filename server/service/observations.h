@@ -9,8 +9,9 @@
 typedef TW_LIST(tw_observation) tw_observations;
 
 /*
- * The medians of the fastest few configs of each recent workload, in its current environment. The vendor's kernel
- * stands beside our best option. An observation's `workload` is the stored workload's number.
+ * The medians of the fastest few configs of each recent workload, for each backend in its current environment. The
+ * vendor's kernel stands beside ascendc's best option. A workload's newest impossible time is there as an outlier, so
+ * that the report shows it. An observation's `workload` is the stored workload's number.
  */
 tw_status tw_observations_gather(tw_db *db, tw_arena *arena, const tw_platform *platform,
                                  tw_observations *out_observations, tw_error *err);

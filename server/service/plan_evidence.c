@@ -4,12 +4,8 @@
 
 #include "server/formats/config_json.h"
 #include "server/service/calibration.h"
-#include "server/store/choices.h"
-#include "server/store/options.h"
+#include "server/service/judge.h"
 #include "server/store/plans.h"
-
-/* The first measured option nearly always serves. */
-#define OPTIONS_PER_QUERY 8
 
 typedef struct {
     tw_db *db;
@@ -19,17 +15,18 @@ typedef struct {
 
 static tw_status find_runs(void *state, tw_backend backend, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
-    (void)backend;
     series_reader *reader = state;
+    tw_series view = reader->series;
+    view.backend = backend;
     const char *canonical = tw_config_text(reader->arena, config);
     if (!canonical)
         return tw_fail_memory(err);
     tw_measured option;
-    TW_TRY(tw_options_find(reader->db, &reader->series, canonical, &option, err));
+    TW_TRY(tw_options_find(reader->db, &view, canonical, &option, err));
     *out_runs = (tw_runs){
-        .was_tried = option.config != NULL,
-        .gave_wrong_result = option.ever_wrong,
-        .median_us = option.summary.median_us,
+        .was_tried = option.standing != TW_UNTRIED,
+        .gave_wrong_result = option.standing == TW_WRONG,
+        .median_us = option.standing == TW_UNRELIABLE ? 0 : option.summary.median_us,
         .count = option.summary.sample_count,
     };
     return TW_OK;
@@ -44,49 +41,29 @@ static tw_status read_config(tw_arena *arena, const char *text, const tw_config 
     return tw_config_of_text(arena, text, config, err);
 }
 
-static tw_status find_fastest(const series_reader *reader, const tw_config **out_config, tw_error *err)
-{
-    for (int64_t offset = 0;; offset += OPTIONS_PER_QUERY) {
-        tw_measured_list options = {0};
-        TW_TRY(tw_options_list(reader->db, reader->arena, &reader->series, true, offset, OPTIONS_PER_QUERY, &options,
-                               err));
-        for (size_t i = 0; i < options.count; i++)
-            if (!options.items[i].ever_wrong && strcmp(options.items[i].config, TW_VENDOR_CONFIG) != 0)
-                return read_config(reader->arena, options.items[i].config, out_config, err);
-        if (options.count < OPTIONS_PER_QUERY)
-            return TW_OK;
-    }
-}
-
-static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena, int64_t workload,
+static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena, int64_t workload, tw_backend backend,
                                tw_evidence *evidence, tw_error *err)
 {
-    tw_db *db = stored->service->db;
-    tw_choice choice;
-    TW_TRY(tw_choices_find(db, arena, workload, stored->platform, &choice, err));
-    if (choice.proposal)
-        TW_TRY(read_config(arena, choice.config, &evidence->approved, err));
-
-    series_reader *reader = TW_NEW(arena, series_reader, 1);
-    if (!reader)
-        return tw_fail_memory(err);
-    *reader = (series_reader){.db = db, .arena = arena};
-    TW_TRY(tw_series_find(db, &stored->service->arena, workload, stored->platform, stored->env, &reader->series, err));
-    if (!reader->series.number)
-        return TW_OK;
-    evidence->env = reader->series.env;
-    tw_measured vendor;
-    TW_TRY(tw_options_find(db, &reader->series, TW_VENDOR_CONFIG, &vendor, err));
-    evidence->vendor_us = vendor.summary.median_us;
+    tw_ruling ruling;
+    TW_TRY(tw_service_rule(stored->service, workload, stored->platform, &(tw_inquiry){stored->env, backend}, &ruling,
+                           err));
+    evidence->has_backend = ruling.backend != TW_NO_BACKEND;
+    evidence->backend = ruling.backend;
+    evidence->env = ruling.series.number ? ruling.series.env : NULL;
+    evidence->vendor_us = ruling.vendor.summary.median_us;
+    if (ruling.choice.proposal)
+        TW_TRY(read_config(arena, ruling.choice.config, &evidence->approved, err));
+    if (ruling.best.config && ruling.best.backend == ruling.backend)
+        TW_TRY(read_config(arena, ruling.best.config, &evidence->fastest, err));
     evidence->find_runs = find_runs;
-    evidence->state = reader;
-    return find_fastest(reader, &evidence->fastest, err);
+    evidence->state =
+        tw_arena_copy(arena, &(series_reader){stored->service->db, arena, ruling.series}, 1, sizeof(series_reader));
+    return evidence->state ? TW_OK : tw_fail_memory(err);
 }
 
 static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
                                tw_evidence *out_evidence, tw_error *err)
 {
-    (void)backend;
     tw_stored_evidence *stored = user;
     tw_service *service = stored->service;
     tw_consulted_workload *consulted = TW_PUSH(&service->arena, &stored->consulted);
@@ -97,7 +74,7 @@ static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *w
     int64_t number = consulted->workload.row.number;
     TW_TRY(tw_plans_read_stamp(service->db, &service->arena, number, stored->platform, &consulted->stamp, err));
     *out_evidence = (tw_evidence){0};
-    return number ? read_evidence(stored, arena, number, out_evidence, err) : TW_OK;
+    return number ? read_evidence(stored, arena, number, backend, out_evidence, err) : TW_OK;
 }
 
 tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *service, const tw_platform *platform,

@@ -5,12 +5,15 @@
 #include "server/formats/config_json.h"
 #include "server/formats/id.h"
 #include "server/formats/result_json.h"
+#include "server/service/judge.h"
 #include "server/service/platforms.h"
 #include "server/store/trials.h"
 
 struct tw_batch_config {
     const char *text;
-    bool breaks_rules;
+    tw_backend backend;
+    double predicted_us;   /* 0 if it has no prediction. */
+    const char *violation; /* The first; NULL if it breaks no rule. */
 };
 
 /* The slot of the text in `key`, which is freed. NULL when memory runs out. */
@@ -70,9 +73,10 @@ static tw_status find_subject(tw_service *service, tw_result_batch *batch, const
         tw_subject found = {.workload = *workload};
         TW_TRY(tw_at_key(tw_service_platform(service, platform, &found.platform, err), "platform", err));
         tw_subject *subject = tw_arena_copy(&service->arena, &found, 1, sizeof found);
-        if (!subject || !TW_PUSH(&service->arena, &batch->subjects))
+        if (!subject || !TW_PUSH(&service->arena, &batch->yardsticks) || !TW_PUSH(&service->arena, &batch->subjects))
             return tw_fail_memory(err);
         batch->subjects.items[batch->subjects.count - 1] = subject;
+        batch->yardsticks.items[batch->subjects.count - 1] = (tw_yardstick){subject};
         TW_TRY(tw_subject_prepare(service, subject, err));
         *slot = batch->subjects.count - 1;
     }
@@ -80,42 +84,83 @@ static tw_status find_subject(tw_service *service, tw_result_batch *batch, const
     return TW_OK;
 }
 
-static tw_status find_config(tw_service *service, tw_result_batch *batch, size_t subject, const tw_result_draft *draft,
-                             const struct tw_batch_config **out_config, tw_error *err)
+/* Finishes a config whose text and backend are set. */
+static tw_status assess(tw_service *service, const tw_subject *subject, struct tw_batch_config *config, tw_error *err)
 {
+    tw_assessment assessment;
+    TW_TRY(tw_subject_assess(subject, config->text, config->backend, &assessment, err));
+    config->predicted_us = tw_assessed_us(&assessment);
+    const tw_findings *violations = &assessment.verdict.violations;
+    if (violations->count == 0)
+        return TW_OK;
+    config->violation = tw_arena_printf(&service->arena, "the config breaks %s: %s", violations->items[0].rule,
+                                        violations->items[0].detail);
+    return config->violation ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status find_config(tw_service *service, tw_result_batch *batch, size_t subject_index,
+                             const tw_result_draft *draft, struct tw_batch_config *out_config, tw_error *err)
+{
+    tw_backend backend = draft->names_backend ? draft->result.backend : TW_NO_BACKEND;
     tw_bytes key = {0};
-    tw_put_int(&key, NULL, (int64_t)subject);
+    tw_bytes_append(&key, &subject_index, sizeof subject_index);
+    tw_bytes_append(&key, &backend, sizeof backend);
     if (draft->tile)
-        tw_put_config(&key, NULL, draft->tile);
+        tw_config_key(draft->tile, &key);
     else
         tw_put_tree(&key, NULL, draft->config);
     size_t *slot = slot_of(service, &batch->config_index, &key);
     if (!slot)
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
-        const char *text = TW_VENDOR_CONFIG;
-        tw_assessment assessment;
-        if (draft->config)
-            TW_TRY(tw_subject_config(service, draft->workload, draft->config, &text, err));
-        else if (draft->tile && !(text = tw_config_text(&service->arena, draft->tile)))
-            return tw_fail_memory(err);
-        TW_TRY(tw_subject_assess(batch->subjects.items[subject], text, &assessment, err));
+        static const cJSON vendor = {.type = cJSON_NULL};
+        const tw_subject *subject = batch->subjects.items[subject_index];
+        struct tw_batch_config config = {.backend = backend};
+        TW_TRY(draft->tile ? tw_subject_tile(service, subject, draft->tile, &config.backend, &config.text, err)
+                           : tw_subject_config(service, subject, draft->config ? draft->config : &vendor,
+                                               &config.backend, &config.text, err));
+        TW_TRY(assess(service, subject, &config, err));
         if (!TW_PUSH(&service->arena, &batch->configs))
             return tw_fail_memory(err);
         *slot = batch->configs.count - 1;
-        batch->configs.items[*slot] = (struct tw_batch_config){text, assessment.verdict.violations.count > 0};
+        batch->configs.items[*slot] = config;
     }
-    *out_config = &batch->configs.items[*slot];
+    *out_config = batch->configs.items[*slot];
     return TW_OK;
 }
 
-static tw_status append(tw_service *service, tw_result_batch *batch, const tw_result *result, size_t subject,
-                        tw_error *err)
+static tw_status weigh(tw_service *service, tw_result_batch *batch, size_t subject,
+                       const struct tw_batch_config *config, tw_result *result, tw_error *err)
 {
+    tw_yardstick *yardstick = &batch->yardsticks.items[subject];
+    double time_us = 0;
+    /* The simulator knows no limit to bandwidth, and nothing is learnt from its times. */
+    if (!result->is_simulated && !yardstick->subject->unpredictable)
+        TW_TRY(tw_judged_time(&service->arena, result, &time_us, err));
+    tw_plausibility plausibility = tw_yardstick_judge(yardstick, time_us, config->predicted_us);
+    result->is_impossible = plausibility == TW_IMPOSSIBLE;
+    batch->flagged += config->violation || plausibility != TW_PLAUSIBLE;
+    if (config->violation && batch->doubts[TW_DOUBT_INVALID].count++ == 0)
+        batch->doubts[TW_DOUBT_INVALID].detail = config->violation;
+    tw_doubt *doubt = &batch->doubts[result->is_impossible ? TW_DOUBT_IMPOSSIBLE : TW_DOUBT_IMPLAUSIBLE];
+    if (plausibility == TW_PLAUSIBLE || doubt->count++ > 0)
+        return TW_OK;
+    doubt->detail = tw_yardstick_explain(yardstick, &service->arena, plausibility, time_us);
+    return doubt->detail ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status append(tw_service *service, tw_result_batch *batch, size_t subject,
+                        const struct tw_batch_config *config, tw_result result, tw_error *err)
+{
+    result.platform = batch->subjects.items[subject]->platform.name;
+    result.env = result.env ? result.env : TW_NO_ENV;
+    result.config = config->text;
+    result.backend = config->backend;
+    result.author = batch->author;
+    TW_TRY(weigh(service, batch, subject, config, &result, err));
     if (!TW_PUSH(&service->arena, &batch->subject_of_result) || !TW_PUSH(&service->arena, &batch->results))
         return tw_fail_memory(err);
-    batch->results.items[batch->results.count - 1] = *result;
-    batch->results.items[batch->results.count - 1].author = batch->author;
+    batch->results.items[batch->results.count - 1] = result;
     batch->subject_of_result.items[batch->results.count - 1] = subject;
     return TW_OK;
 }
@@ -124,16 +169,11 @@ tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const
 {
     assert(!draft->tile || (draft->workload->planned && !draft->config));
     size_t subject = TW_NONE;
-    const struct tw_batch_config *config = NULL;
-    tw_result result = draft->result;
-    TW_TRY(tw_result_check(&result, err));
-    TW_TRY(find_subject(service, batch, draft->workload, result.platform, &subject, err));
+    struct tw_batch_config config = {0};
+    TW_TRY(tw_result_check(&draft->result, err));
+    TW_TRY(find_subject(service, batch, draft->workload, draft->result.platform, &subject, err));
     TW_TRY(tw_at_key(find_config(service, batch, subject, draft, &config, err), "config", err));
-    result.platform = batch->subjects.items[subject]->platform.name;
-    result.env = result.env ? result.env : TW_NO_ENV;
-    result.config = config->text;
-    batch->flagged += config->breaks_rules;
-    return append(service, batch, &result, subject, err);
+    return append(service, batch, subject, &config, draft->result, err);
 }
 
 static tw_status read_workload(tw_service *service, tw_result_batch *batch, const cJSON *json,
@@ -187,10 +227,28 @@ static tw_status check_platform(tw_service *service, const cJSON *json, const tw
 static tw_status check_config(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
 {
     const char *text;
-    tw_known_workload workload;
-    TW_TRY(tw_service_workload_by_id(service, trial->workload_id, &workload, err));
-    TW_TRY(tw_subject_config(service, &workload, json, &text, err));
+    tw_subject subject;
+    tw_backend backend = trial->backend;
+    TW_TRY(tw_subject_by_names(service, trial->workload_id, trial->series.platform, &subject, err));
+    TW_TRY(tw_subject_config(service, &subject, json, &backend, &text, err));
     return need_same("config", text, trial->config, err);
+}
+
+static tw_status check_backend(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    (void)service;
+    int backend;
+    TW_TRY(tw_json_word(json, tw_backend_names, &backend, err));
+    return trial->backend == TW_NO_BACKEND
+               ? TW_OK
+               : need_same("backend", tw_backend_names[backend], tw_backend_names[trial->backend], err);
+}
+
+static tw_status check_simulated(tw_service *service, const cJSON *json, const tw_trial *trial, tw_error *err)
+{
+    (void)service;
+    return need_same("\"simulated\"", cJSON_IsTrue(json) ? "true" : "false",
+                     trial->series.is_simulated ? "true" : "false", err);
 }
 
 /* A worker may send back what its trial says, but nothing else: the time would be filed under what did not run. */
@@ -199,7 +257,11 @@ static tw_status check_repeated(tw_service *service, const cJSON *json, const tw
     static const struct {
         const char *key;
         tw_status (*check)(tw_service *, const cJSON *, const tw_trial *, tw_error *);
-    } fields[] = {{"workload", check_workload}, {"platform", check_platform}, {"config", check_config}};
+    } fields[] = {{"workload", check_workload},
+                  {"platform", check_platform},
+                  {"config", check_config},
+                  {"backend", check_backend},
+                  {"simulated", check_simulated}};
     for (size_t i = 0; i < TW_COUNT(fields); i++) {
         const cJSON *given = tw_json_get(json, fields[i].key);
         if (given)
@@ -208,7 +270,8 @@ static tw_status check_repeated(tw_service *service, const cJSON *json, const tw
     return TW_OK;
 }
 
-static tw_status read_told(tw_service *service, const cJSON *json, tw_result *result, tw_error *err)
+static tw_status read_told(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_result *result,
+                           tw_error *err)
 {
     const char *id;
     int64_t number;
@@ -218,38 +281,83 @@ static tw_status read_told(tw_service *service, const cJSON *json, tw_result *re
     TW_TRY(tw_at_key(tw_trials_get(service->db, &service->arena, number, &trial, err), "trial", err));
     TW_TRY(check_repeated(service, json, &trial, err));
     result->trial = trial.number;
-    result->workload = trial.series.workload;
-    result->platform = trial.series.platform;
     result->env = trial.series.env;
-    result->config = trial.config;
-    const cJSON *env = tw_json_get(json, "env");
-    return env ? tw_at_key(tw_env_read(&service->arena, env, &result->env, err), "env", err) : TW_OK;
+    result->is_simulated = trial.series.is_simulated;
+    if (tw_json_get(json, "env"))
+        TW_TRY(tw_at_key(tw_env_read(&service->arena, tw_json_get(json, "env"), &result->env, err), "env", err));
+
+    tw_known_workload workload;
+    size_t subject = TW_NONE;
+    struct tw_batch_config config = {trial.config, trial.backend};
+    TW_TRY(tw_service_workload_by_id(service, trial.workload_id, &workload, err));
+    TW_TRY(find_subject(service, batch, &workload, trial.series.platform, &subject, err));
+    if (workload.planned)
+        TW_TRY(assess(service, batch->subjects.items[subject], &config, err));
+    return append(service, batch, subject, &config, *result, err);
 }
 
 tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_error *err)
 {
     TW_TRY(tw_json_object(json,
                           TW_KEYS("workload", "platform", "config", "time_us", "samples_us", "status", "trial", "key",
-                                  "env", "metrics", "source"),
+                                  "env", "metrics", "source", "backend", "simulated"),
                           err));
     tw_result_draft draft = {0};
     TW_TRY(tw_result_read_outcome(&service->arena, json, &draft.result, err));
-    if (!tw_json_get(json, "trial"))
-        return read_direct(service, batch, json, &draft, err);
-    TW_TRY(read_told(service, json, &draft.result, err));
-    return append(service, batch, &draft.result, TW_NONE, err);
+    if (tw_json_get(json, "trial"))
+        return read_told(service, batch, json, &draft.result, err);
+    TW_TRY(tw_backend_field(json, &draft.result.backend, err));
+    draft.names_backend = draft.result.backend != TW_NO_BACKEND;
+    return read_direct(service, batch, json, &draft, err);
+}
+
+/* Tells whoever starts an environment, perhaps by a slip, that plans have not moved to it. */
+static tw_status check_env(tw_service *service, const tw_result *result, tw_doubt *doubt, tw_error *err)
+{
+    if (!result->opens_series || result->is_simulated || strcmp(result->config, TW_VENDOR_CONFIG) == 0)
+        return TW_OK;
+    tw_series current;
+    TW_TRY(tw_service_series(service, result->workload, result->platform, &TW_USUAL_INQUIRY, &current, err));
+    if (strcmp(current.env, result->env) == 0 || doubt->count++ > 0)
+        return TW_OK;
+    doubt->detail =
+        tw_arena_printf(&service->arena, "the environment %s is new to this workload; plans and options stay with %s",
+                        result->env, current.env);
+    return doubt->detail ? TW_OK : tw_fail_memory(err);
 }
 
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err)
 {
     for (size_t i = 0; i < batch->results.count; i++) {
-        if (batch->subject_of_result.items[i] == TW_NONE)
-            continue;
+
         tw_known_workload *workload = &batch->subjects.items[batch->subject_of_result.items[i]]->workload;
         TW_TRY(tw_service_workload_store(service, workload, err));
         batch->results.items[i].workload = workload->row.number;
     }
     TW_TRY(tw_results_add(service->db, batch->results.items, batch->results.count, &batch->stored, err));
     service->shared->results_written += batch->stored;
+    for (size_t i = 0; i < batch->results.count; i++)
+        TW_TRY(check_env(service, &batch->results.items[i], &batch->doubts[TW_DOUBT_ENV], err));
     return TW_OK;
+}
+
+void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT])
+{
+    static const char *const rules[TW_DOUBT_COUNT] = {"config.invalid", "time.impossible", "time.implausible",
+                                                      "env.not-current"};
+    bool is_open = false;
+    for (tw_doubt_kind kind = 0; kind < TW_DOUBT_COUNT; kind++) {
+        if (doubts[kind].count == 0)
+            continue;
+        if (!is_open)
+            tw_put_array(out, "warnings");
+        is_open = true;
+        tw_put_object(out, NULL);
+        tw_put_string(out, "rule", rules[kind]);
+        tw_put_string(out, "detail", doubts[kind].detail);
+        tw_put_int(out, "count", doubts[kind].count);
+        tw_end_object(out);
+    }
+    if (is_open)
+        tw_end_array(out);
 }

@@ -2,7 +2,7 @@
 #ifndef TW_SERVICE_RESULT_BATCH_H
 #define TW_SERVICE_RESULT_BATCH_H
 
-#include "server/service/subject.h"
+#include "server/service/plausibility.h"
 #include "server/store/results.h"
 
 /* A result on its way in. With neither a tile nor a config, it is of the vendor's kernel. */
@@ -10,25 +10,42 @@ typedef struct {
     const tw_known_workload *workload; /* Stored or not. */
     const tw_config *tile;             /* For a planned workload, in any spelling. */
     const cJSON *config;               /* Or what came as JSON, such as a custom workload's parameters. */
+    bool names_backend;                /* Or else the result's is ignored, and the config's default is taken. */
     /*
      * Its outcome and optional fields, whose memory must last as long as the batch. `platform` is in any letter case;
-     * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config` and `author`.
+     * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config`, `is_impossible` and `author`.
      */
     tw_result result;
 } tw_result_draft;
+
+typedef enum {
+    TW_DOUBT_INVALID,
+    TW_DOUBT_IMPOSSIBLE,
+    TW_DOUBT_IMPLAUSIBLE,
+    TW_DOUBT_ENV,
+    TW_DOUBT_COUNT
+} tw_doubt_kind;
+
+/* Something that the sender of some results should be told. */
+typedef struct {
+    int64_t count;
+    const char *detail; /* Of the first. */
+} tw_doubt;
 
 /* Zeroed, it is empty. It lives in the service's arena. */
 typedef struct {
     const char *author; /* Of all its results; may be NULL. */
     TW_LIST(tw_result) results;
-    TW_LIST(size_t) subject_of_result; /* TW_NONE for one that tells a trial. */
+    TW_LIST(size_t) subject_of_result;
     TW_LIST(tw_subject *) subjects;
+    TW_LIST(tw_yardstick) yardsticks; /* One a subject. */
     TW_LIST(tw_known_workload) workloads;
     tw_map workload_index; /* From an id, or from a definition as it was given. */
     tw_map subject_index;  /* From a workload's id and a platform as it was given. */
-    tw_map config_index;   /* From a subject's index and a config as it was given. */
+    tw_map config_index;   /* From a subject's index, and a backend and a config as they were given. */
     TW_LIST(struct tw_batch_config) configs;
-    int64_t flagged; /* Results whose config breaks a rule. */
+    int64_t flagged; /* Results whose config breaks a rule, or whose time is not plausible. */
+    tw_doubt doubts[TW_DOUBT_COUNT];
     int64_t stored;
 } tw_result_batch;
 
@@ -43,5 +60,8 @@ tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const
 tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_error *err);
 /* On the writer: stores the results, and any workload that they are the first to name. */
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err);
+
+/* "warnings", if there are any. */
+void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT]);
 
 #endif

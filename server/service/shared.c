@@ -2,6 +2,7 @@
 
 #include "server/service/calibration.h"
 #include "server/service/studies/shared.h"
+#include "server/service/upgrade.h"
 
 enum { WORKLOAD_MEMO_BYTES = 24 << 20 };
 
@@ -12,7 +13,7 @@ tw_status tw_shared_init(tw_shared *shared, const char *db_path, tw_store_mode m
     shared->studies = tw_study_shared_open();
     if (!shared->workloads || !shared->studies || !shared->calibrations)
         return tw_fail_memory(err);
-    return tw_store_open(db_path, mode, &shared->store, err);
+    return tw_store_open(db_path, mode, &(tw_upgrade){tw_service_upgrade, shared}, &shared->store, err);
 }
 
 void tw_shared_deinit(tw_shared *shared)

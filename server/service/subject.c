@@ -6,6 +6,7 @@
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
 #include "server/service/platforms.h"
+#include "tiling/kernel/canonical.h"
 #include "tiling/kernel/tiling.h"
 
 enum { MAX_ENTRIES = 256, MAX_CONFIG_BYTES = 16 << 10, MAX_ENV_BYTES = 2048 };
@@ -19,6 +20,13 @@ tw_status tw_subject_prepare(tw_service *service, tw_subject *subject, tw_error 
         return status;
     subject->unpredictable = tw_arena_strdup(&service->arena, err->message);
     return subject->unpredictable ? TW_OK : tw_fail_memory(err);
+}
+
+tw_backend tw_subject_use(tw_subject *subject, tw_backend backend)
+{
+    if (subject->unpredictable)
+        return backend;
+    return subject->context.backend = backend == TW_NO_BACKEND ? tw_tiling_backend(&subject->context, NULL) : backend;
 }
 
 tw_status tw_subject_by_names(tw_service *service, const char *workload_id, const char *platform,
@@ -61,15 +69,35 @@ static tw_status take_text(const char *text, size_t max_bytes, const char **out_
                                      : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
 }
 
-tw_status tw_subject_config(tw_service *service, const tw_known_workload *workload, const cJSON *json,
+tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
+                          const char **out_text, tw_error *err)
+{
+    tw_config canonical = *tile;
+    if (!subject->unpredictable) {
+        tw_tiling_context context = subject->context;
+        if (*backend == TW_BACKEND_PYPTO && tw_config_has(tile, TW_TILE_SCHEDULE) &&
+            tw_tiling_backend(&context, tile) != TW_BACKEND_PYPTO)
+            return tw_fail(err, TW_INVALID,
+                           "PyPTO takes no schedule choices; leave them out, or name the backend ascendc");
+        context.backend = *backend = *backend == TW_NO_BACKEND ? tw_tiling_backend(&context, tile) : *backend;
+        tw_tiling_canonical(&context, tile, &canonical);
+    }
+    return take_text(tw_config_text(&service->arena, &canonical), MAX_CONFIG_BYTES, out_text, err);
+}
+
+tw_status tw_subject_config(tw_service *service, const tw_subject *subject, const cJSON *json, tw_backend *backend,
                             const char **out_text, tw_error *err)
 {
-    if (cJSON_IsNull(json))
-        return take_text(TW_VENDOR_CONFIG, MAX_CONFIG_BYTES, out_text, err);
+    const tw_known_workload *workload = &subject->workload;
+    if (cJSON_IsNull(json)) {
+        *backend = TW_BACKEND_ASCENDC;
+        *out_text = TW_VENDOR_CONFIG;
+        return TW_OK;
+    }
     if (workload->planned) {
         tw_config config;
         TW_TRY(tw_config_read(json, &config, err));
-        return take_text(tw_config_text(&service->arena, &config), MAX_CONFIG_BYTES, out_text, err);
+        return tw_subject_tile(service, subject, &config, backend, out_text, err);
     }
     tw_point point;
     tw_status status =
@@ -79,8 +107,8 @@ tw_status tw_subject_config(tw_service *service, const tw_known_workload *worklo
     return take_text(tw_json_text(&service->arena, json), MAX_CONFIG_BYTES, out_text, err);
 }
 
-static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *text, tw_assessment *assessment,
-                        tw_error *err)
+static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *text, tw_backend backend,
+                        tw_assessment *assessment, tw_error *err)
 {
     const cJSON *json;
     TW_TRY(tw_json_parse(arena, text, strlen(text), &json, err));
@@ -92,9 +120,12 @@ static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *
     }
     tw_config config;
     TW_TRY(tw_config_read(json, &config, err));
+    tw_tiling_context context = subject->context;
+    if (!subject->unpredictable)
+        context.backend = backend == TW_NO_BACKEND ? tw_tiling_backend(&context, &config) : backend;
     tw_status status = subject->unpredictable ? TW_UNSUPPORTED
-                                              : tw_tiling_evaluate(&subject->context, arena, &config,
-                                                                   &assessment->option, &assessment->verdict, err);
+                                              : tw_tiling_evaluate(&context, arena, &config, &assessment->option,
+                                                                   &assessment->verdict, err);
     assessment->is_tile = true;
     assessment->is_predicted = status == TW_OK;
     assessment->option.config = config;
@@ -103,17 +134,25 @@ static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *
     return status == TW_INTERNAL ? status : TW_OK;
 }
 
-tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, tw_assessment *out_assessment,
-                            tw_error *err)
+tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, tw_backend backend,
+                            tw_assessment *out_assessment, tw_error *err)
 {
     out_assessment->is_tile = out_assessment->is_predicted = false;
     out_assessment->verdict.violations.count = out_assessment->verdict.warnings.count = 0;
     if (strcmp(config_text, TW_VENDOR_CONFIG) == 0 || (!subject->workload.planned && !subject->workload.space))
         return TW_OK;
     tw_arena scratch = {0};
-    tw_status status = assess(subject, &scratch, config_text, out_assessment, err);
+    tw_status status = assess(subject, &scratch, config_text, backend, out_assessment, err);
     tw_arena_deinit(&scratch);
     return status;
+}
+
+tw_status tw_backend_field(const cJSON *object, tw_backend *out_backend, tw_error *err)
+{
+    int backend = TW_NO_BACKEND;
+    TW_TRY(tw_json_field_word(object, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
+    *out_backend = (tw_backend)backend;
+    return TW_OK;
 }
 
 tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, tw_error *err)
@@ -141,20 +180,24 @@ tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, 
     return tw_env_read(arena, json, out_env, err);
 }
 
-tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, tw_measured *measured, tw_error *err)
+tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, const tw_measured *measured,
+                          tw_error *err)
 {
     const tw_summary *summary = &measured->summary;
     if (summary->sample_count == 0) {
         tw_put_null(out, key);
         return TW_OK;
     }
-    TW_TRY(tw_options_interval(service->db, measured, err));
+    double low_us = NAN, high_us = NAN;
+    int64_t rank = tw_judge_interval_rank(summary->sample_count);
+    if (rank >= 0)
+        TW_TRY(tw_summary_range(service->db, summary, rank, &low_us, &high_us, err));
     tw_put_object(out, key);
     tw_put_double(out, "median_us", summary->median_us);
     tw_put_int(out, "count", summary->sample_count);
-    tw_put_int(out, "results", summary->result_count - summary->failure_count);
-    tw_put_double(out, "low_us", measured->low_us > 0 ? measured->low_us : NAN);
-    tw_put_double(out, "high_us", measured->high_us > 0 ? measured->high_us : NAN);
+    tw_put_int(out, "results", tw_summary_timed_count(summary));
+    tw_put_double(out, "low_us", low_us);
+    tw_put_double(out, "high_us", high_us);
     tw_end_object(out);
     return TW_OK;
 }

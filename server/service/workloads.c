@@ -47,9 +47,14 @@ static tw_status identify(tw_service *service, tw_bytes *text, tw_known_workload
         return tw_fail_memory(err);
     tw_workload_row stored;
     TW_TRY(tw_workloads_find(service->db, &service->arena, digest.text, &stored, err));
-    if (stored.number)
+    if (stored.number) {
         workload->row = stored;
-    return TW_OK;
+        return TW_OK;
+    }
+    workload->kinship = workload->planned
+                            ? tw_workload_kin(&service->arena, workload->planned)
+                            : tw_arena_printf(&service->arena, TW_CUSTOM_KINSHIP "%s", workload->row.title);
+    return workload->kinship ? TW_OK : tw_fail_memory(err);
 }
 
 tw_status tw_service_workload_of_kernel(tw_service *service, const tw_workload *planned,
@@ -145,8 +150,18 @@ tw_status tw_service_workload_by_id(tw_service *service, const char *id, tw_know
 
 tw_status tw_service_workload_store(tw_service *service, tw_known_workload *workload, tw_error *err)
 {
-    return workload->row.number ? TW_OK
-                                : tw_workloads_add(service->db, &workload->row, workload->definition, NULL, err);
+    return workload->row.number
+               ? TW_OK
+               : tw_workloads_add(service->db, &workload->row, workload->definition, workload->kinship, NULL, err);
+}
+
+tw_status tw_stored_workload_read(tw_db *db, tw_arena *arena, int64_t number, tw_workload *out_workload, tw_error *err)
+{
+    const char *definition;
+    const cJSON *json;
+    TW_TRY(tw_workloads_definition(db, arena, number, &definition, err));
+    TW_TRY(tw_json_parse(arena, definition, strlen(definition), &json, err));
+    return tw_workload_read(arena, json, out_workload, err);
 }
 
 tw_status tw_service_tiling_context(tw_service *service, const tw_known_workload *workload, const tw_platform *platform,

@@ -12,6 +12,7 @@
 typedef struct {
     tw_workload_row row;        /* Its number is 0 until it is stored. */
     const char *definition;     /* Canonical JSON; the id is its digest. */
+    const char *kinship;        /* The key of related workloads. Set only while it is not stored. */
     const tw_workload *planned; /* NULL for a custom workload. */
     const tw_space *space;      /* NULL unless it is a custom workload that has one. */
 } tw_known_workload;
@@ -30,6 +31,9 @@ tw_status tw_service_workload_of_kernel(tw_service *service, const tw_workload *
                                         tw_known_workload *out_workload, tw_error *err);
 /* On the writer: stores it if it is not stored yet, and sets its number. */
 tw_status tw_service_workload_store(tw_service *service, tw_known_workload *workload, tw_error *err);
+
+/* Reads a planned workload into `arena`, past the memo: for a walk over many. */
+tw_status tw_stored_workload_read(tw_db *db, tw_arena *arena, int64_t number, tw_workload *out_workload, tw_error *err);
 
 /* What the tilers need. TW_UNSUPPORTED, with the reason, for a custom workload or a platform that cannot be planned. */
 tw_status tw_service_tiling_context(tw_service *service, const tw_known_workload *workload, const tw_platform *platform,

@@ -1,6 +1,6 @@
 #include "server/store/calibration.h"
 
-#define NEWEST_SERIES "(SELECT * FROM series WHERE platform = ?1 ORDER BY number DESC LIMIT ?2) s"
+#define NEWEST_SERIES "(SELECT * FROM series WHERE platform = ?1 AND NOT is_simulated ORDER BY number DESC LIMIT ?2) s"
 #define NEWEST_SERIES_ARGS(platform) TW_ARGS(tw_sql_text(platform), tw_sql_int(TW_CALIBRATION_SERIES))
 
 tw_status tw_calibration_next_platform(tw_db *db, tw_arena *arena, const char *after, const char **out_platform,

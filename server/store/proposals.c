@@ -10,7 +10,7 @@ const char *const tw_proposal_state_names[] = {"open", "approved", "rejected", "
 #define FROM_PROPOSALS " FROM proposals p JOIN workloads w ON w.number = p.workload"
 #define SELECT_PROPOSAL                                                                                \
     "SELECT p.number, workload, platform, config, state, series, author, p.created_ms, reason, w.id, " \
-    "w.title" FROM_PROPOSALS
+    "w.title, backend" FROM_PROPOSALS
 #define MATCHING                                                                                            \
     " WHERE (?1 IS NULL OR workload = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR state = ?3)" \
     " AND (?4 IS NULL OR instr(lower(w.title || char(10) || reason || char(10) || coalesce(author, '')), lower(?4)))"
@@ -24,6 +24,7 @@ static tw_proposal read_proposal(tw_rows *rows, tw_arena *arena)
                          .workload = tw_row_int(rows, 1),
                          .platform = tw_row_strdup(rows, 2, arena),
                          .config = tw_row_strdup(rows, 3, arena),
+                         .backend = tw_row_backend(rows, 11),
                          .state = state,
                          .series = tw_row_int(rows, 5),
                          .author = tw_row_strdup(rows, 6, arena),
@@ -35,18 +36,19 @@ static tw_proposal read_proposal(tw_rows *rows, tw_arena *arena)
 
 tw_status tw_proposals_add(tw_db *db, tw_proposal *proposal, bool *out_is_new, tw_error *err)
 {
-    const tw_sql *args =
-        TW_ARGS(tw_sql_int(proposal->workload), tw_sql_text(proposal->platform), tw_sql_text(proposal->config),
-                tw_sql_text(proposal->author), tw_sql_int(tw_unix_ms()), tw_sql_text(proposal->reason));
-    TW_TRY(tw_db_int(
-        db, "SELECT number FROM proposals WHERE workload = ? AND platform = ? AND config = ? AND state = 'open'", args,
-        &proposal->number, err));
+    const tw_sql *args = TW_ARGS(tw_sql_int(proposal->workload), tw_sql_text(proposal->platform),
+                                 tw_sql_text(proposal->config), tw_sql_text(proposal->author), tw_sql_int(tw_unix_ms()),
+                                 tw_sql_text(proposal->reason), tw_sql_backend(proposal->backend));
+    TW_TRY(tw_db_int(db,
+                     "SELECT number FROM proposals WHERE workload = ? AND platform = ? AND config = ? AND backend = ?7"
+                     " AND state = 'open'",
+                     args, &proposal->number, err));
     *out_is_new = proposal->number == 0;
     if (!*out_is_new)
         return TW_OK;
     TW_TRY(tw_db_run(db,
-                     "INSERT INTO proposals (workload, platform, config, author, created_ms, reason, state)"
-                     " VALUES (?, ?, ?, ?, ?, ?, 'open')",
+                     "INSERT INTO proposals (workload, platform, config, author, created_ms, reason, backend, state)"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, 'open')",
                      args, err));
     proposal->number = tw_db_last_id(db);
     return TW_OK;

@@ -2,7 +2,7 @@
 #ifndef TW_STORE_PROPOSALS_H
 #define TW_STORE_PROPOSALS_H
 
-#include "server/store/db.h"
+#include "server/store/series.h"
 
 typedef enum { TW_OPEN, TW_APPROVED, TW_REJECTED, TW_WITHDRAWN, TW_SUPERSEDED } tw_proposal_state;
 
@@ -14,6 +14,7 @@ typedef struct {
     int64_t workload;
     const char *platform;
     const char *config;
+    tw_backend backend;
     tw_proposal_state state;
     int64_t series; /* Current when it was decided; 0 if there was none. */
     const char *author;

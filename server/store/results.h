@@ -2,8 +2,7 @@
 #ifndef TW_STORE_RESULTS_H
 #define TW_STORE_RESULTS_H
 
-#include "server/formats/result.h"
-#include "server/store/db.h"
+#include "server/store/series.h"
 
 typedef TW_LIST(tw_result_row) tw_result_rows;
 
@@ -17,6 +16,9 @@ typedef struct {
     bool has_status;    /* Only with a workload. */
     tw_result_status status;
     int64_t import;
+    int64_t study; /* Only for retracting. */
+    const tw_backend *backend;
+    const bool *is_simulated;
     bool retracted; /* The retracted ones, in place of those that stand. */
 } tw_result_filter;
 
@@ -29,9 +31,12 @@ typedef struct {
 
 /* Adds those that are not duplicates, and counts them. Its work in memory is freed before it returns. */
 tw_status tw_results_add(tw_db *db, tw_result *results, size_t count, int64_t *out_stored, tw_error *err);
-/* Retracts the results that stand and have the filter's `number` or `import`, and counts them. */
+/* Retracts the results that stand and have the filter's `number`, `import` or `study`, and counts them. */
 tw_status tw_results_retract(tw_db *db, const tw_result_filter *filter, const char *reason, const char *author,
                              int64_t *out_count, tw_error *err);
+
+/* For an upgrade: makes a series' options and activity afresh from its results. */
+tw_status tw_results_recount(tw_db *db, int64_t series, tw_error *err);
 
 tw_status tw_results_count(tw_db *db, const tw_result_filter *filter, int64_t *out_count, tw_error *err);
 /* Appends one page, newest first. It leaves `page->total` to `tw_results_count`. */
@@ -41,8 +46,10 @@ tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *fi
 tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filter *filter, int64_t after, int64_t last,
                                 int64_t limit, tw_result_rows *out_rows, tw_error *err);
 tw_status tw_results_last_number(tw_db *db, int64_t *out_number, tw_error *err);
-/* Spreads a series' results over buckets of `bucket_size` each. The vendor's kernel is counted but not timed. */
-tw_status tw_results_history(tw_db *db, int64_t series, int64_t bucket_size, tw_history_bucket *out_buckets,
+/* The newest that stands in the series; its config is NULL if there is none. Sets only that, its backend and time. */
+tw_status tw_results_find_impossible(tw_db *db, tw_arena *arena, int64_t series, tw_result *out_result, tw_error *err);
+/* Spreads a series' results over buckets of `bucket_size` each. Only those of TW_TIMED tiles in view are timed. */
+tw_status tw_results_history(tw_db *db, const tw_series *series, int64_t bucket_size, tw_history_bucket *out_buckets,
                              size_t bucket_count, tw_error *err);
 
 #endif

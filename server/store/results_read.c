@@ -8,21 +8,26 @@
 #define FILTER_ARGS(filter)                                                                                 \
     tw_sql_id((filter)->workload), tw_sql_text((filter)->platform), tw_sql_text((filter)->env),             \
         tw_sql_text((filter)->config), (filter)->has_status ? tw_sql_int((filter)->status) : tw_sql_null(), \
-        tw_sql_id((filter)->import), tw_sql_id((filter)->number)
-#define SERIES_MATCHES \
-    "(?1 IS NULL OR s.workload = ?1) AND (?2 IS NULL OR s.platform = ?2) AND (?3 IS NULL OR s.env = ?3)"
-#define RESULT_MATCHES                                                                                          \
-    "(?4 IS NULL OR r.config = (SELECT number FROM configs WHERE text = ?4)) AND (?5 IS NULL OR r.status = ?5)" \
-    " AND (?6 IS NULL OR r.import = ?6)"
+        tw_sql_id((filter)->import), tw_sql_id((filter)->number),                                           \
+        (filter)->backend ? tw_sql_backend(*(filter)->backend) : tw_sql_null(),                             \
+        (filter)->is_simulated ? tw_sql_int(*(filter)->is_simulated) : tw_sql_null()
+#define SERIES_MATCHES                                                                                   \
+    "(?1 IS NULL OR s.workload = ?1) AND (?2 IS NULL OR s.platform = ?2) AND (?3 IS NULL OR s.env = ?3)" \
+    " AND (?9 IS NULL OR s.is_simulated = ?9)"
+#define RESULT_MATCHES                                                                                           \
+    "(?4 IS NULL OR r.config IN (SELECT number FROM configs WHERE text = ?4)) AND (?5 IS NULL OR r.status = ?5)" \
+    " AND (?6 IS NULL OR r.import = ?6)"                                                                         \
+    " AND (?8 IS NULL OR (SELECT backend FROM configs WHERE number = r.config) = ?8)"
 
 typedef struct {
-    char text[1536];
+    char text[2048];
 } statement;
 
-/* Of a platform's many series, only those that reach past the cursor ?8 and the ?9 newest others can fill a page. */
-#define PAGE_SERIES                                                                                       \
-    "(SELECT number FROM series s WHERE last_result >= ?8 AND " SERIES_MATCHES " UNION ALL SELECT * FROM" \
-    " (SELECT number FROM series s WHERE last_result < ?8 AND " SERIES_MATCHES " ORDER BY last_result DESC LIMIT ?9))"
+/* Of a platform's many series, only those that reach past the cursor ?10 and the ?11 newest others can fill a page. */
+#define PAGE_SERIES                                                                                        \
+    "(SELECT number FROM series s WHERE last_result >= ?10 AND " SERIES_MATCHES " UNION ALL SELECT * FROM" \
+    " (SELECT number FROM series s WHERE last_result < ?10 AND " SERIES_MATCHES                            \
+    " ORDER BY last_result DESC LIMIT ?11))"
 #define STANDING " WHERE r.retraction IS NULL"
 
 /* The tables and the leading condition, chosen so that SQLite walks the one index that suits the filter. */
@@ -39,7 +44,7 @@ static const char *access_path(const tw_result_filter *filter)
                " AND r.status != 0 AND s.workload = ?1";
     if (filter->workload)
         return "series s CROSS JOIN results r INDEXED BY results_by_series" STANDING " AND s.workload = ?1";
-    if (filter->platform || filter->env)
+    if ((filter->platform || filter->env || filter->is_simulated) && !filter->backend)
         return "series s CROSS JOIN results r INDEXED BY results_by_series" STANDING " AND s.number IN " PAGE_SERIES;
     return "results r NOT INDEXED CROSS JOIN series s" STANDING;
 }
@@ -56,14 +61,14 @@ static statement select_matching(const char *columns, const tw_result_filter *fi
 tw_status tw_results_count(tw_db *db, const tw_result_filter *filter, int64_t *out_count, tw_error *err)
 {
     const tw_sql *args = TW_ARGS(FILTER_ARGS(filter));
-    if (filter->number || filter->retracted || filter->import || filter->status != TW_RESULT_OK)
+    if (filter->number || filter->retracted || filter->import || filter->backend || filter->status != TW_RESULT_OK)
         return tw_db_int(db, select_matching("count(*)", filter, "").text, args, out_count, err);
     if (filter->config || filter->has_status)
         return tw_db_int(
             db,
             "SELECT sum(o.result_count - (?5 IS NOT NULL) * o.failure_count) FROM series s CROSS JOIN options o"
             " WHERE s.workload = ?1 AND o.series = s.number AND " SERIES_MATCHES
-            " AND (?4 IS NULL OR o.config = (SELECT number FROM configs WHERE text = ?4))",
+            " AND (?4 IS NULL OR o.config IN (SELECT number FROM configs WHERE text = ?4))",
             args, out_count, err);
     return tw_db_int(db,
                      filter->workload ? "SELECT sum(result_count) FROM series s WHERE workload = ?1 AND " SERIES_MATCHES
@@ -84,20 +89,24 @@ static void read_samples(tw_rows *rows, int column, tw_arena *arena, tw_result *
 
 static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_row *out_row, tw_error *err)
 {
-    tw_rows rows = tw_db_query(
-        db,
-        "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
-        "r.trial, r.import,"
-        " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms, w.title FROM results r"
-        " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
-        " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
-        " WHERE r.number = ?",
-        TW_ARGS(tw_sql_int(number)));
+    tw_rows rows =
+        tw_db_query(db,
+                    "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
+                    "r.trial, r.import,"
+                    " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms, w.title,"
+                    " c.backend, s.is_simulated, r.is_impossible FROM results r"
+                    " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
+                    " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
+                    " WHERE r.number = ?",
+                    TW_ARGS(tw_sql_int(number)));
     if (tw_rows_next(&rows)) {
         *out_row = (tw_result_row){.result = {.workload = tw_row_int(&rows, 0),
                                               .platform = tw_row_strdup(&rows, 1, arena),
                                               .env = tw_row_strdup(&rows, 2, arena),
                                               .config = tw_row_strdup(&rows, 3, arena),
+                                              .backend = tw_row_backend(&rows, 19),
+                                              .is_simulated = tw_row_int(&rows, 20),
+                                              .is_impossible = tw_row_int(&rows, 21),
                                               .status = (tw_result_status)tw_row_int(&rows, 4),
                                               .key = tw_row_strdup(&rows, 5, arena),
                                               .author = tw_row_strdup(&rows, 6, arena),
@@ -122,7 +131,7 @@ tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *fi
                           tw_result_rows *out_rows, tw_error *err)
 {
     /* With a LIMIT, SQLite leaves each series as soon as its rows can no longer make the page. */
-    statement sql = select_matching("r.number", filter, "AND r.number < ?8 ORDER BY r.number DESC LIMIT ?9");
+    statement sql = select_matching("r.number", filter, "AND r.number < ?10 ORDER BY r.number DESC LIMIT ?11");
     tw_rows rows =
         tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(page->before), tw_sql_int(page->limit + 1)));
     for (tw_result_row *row;
@@ -137,8 +146,9 @@ tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filt
     /* Reading on from the last page costs less than starting on every series of a platform again. */
     tw_result_filter path = *filter;
     path.platform = path.env = NULL;
+    path.is_simulated = NULL;
     statement sql =
-        select_matching("r.number", &path, "AND r.number > ?8 AND r.number <= ?9 ORDER BY r.number LIMIT ?10");
+        select_matching("r.number", &path, "AND r.number > ?10 AND r.number <= ?11 ORDER BY r.number LIMIT ?12");
     tw_rows rows =
         tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(after), tw_sql_int(last), tw_sql_int(limit)));
     for (tw_result_row *row; tw_rows_next(&rows) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
@@ -151,14 +161,34 @@ tw_status tw_results_last_number(tw_db *db, int64_t *out_number, tw_error *err)
     return tw_db_int(db, "SELECT max(number) FROM results", NULL, out_number, err);
 }
 
-tw_status tw_results_history(tw_db *db, int64_t series, int64_t bucket_size, tw_history_bucket *out_buckets,
-                             size_t bucket_count, tw_error *err)
+tw_status tw_results_find_impossible(tw_db *db, tw_arena *arena, int64_t series, tw_result *out_result, tw_error *err)
 {
     tw_rows rows =
         tw_db_query(db,
-                    "SELECT time_us, created_ms, config IS (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG
-                    "') FROM results WHERE series = ? AND retraction IS NULL ORDER BY number",
+                    "SELECT c.text, c.backend, time_us FROM results r INDEXED BY results_impossible"
+                    " CROSS JOIN configs c ON c.number = r.config"
+                    " WHERE series = ? AND is_impossible AND retraction IS NULL ORDER BY r.number DESC LIMIT 1",
                     TW_ARGS(tw_sql_int(series)));
+    *out_result = (tw_result){0};
+    if (tw_rows_next(&rows))
+        *out_result = (tw_result){.config = tw_row_strdup(&rows, 0, arena),
+                                  .backend = tw_row_backend(&rows, 1),
+                                  .time_us = tw_row_real(&rows, 2)};
+    return tw_rows_end(&rows, err);
+}
+
+#define IN_VIEW TW_IN_VIEW("c", "?2")
+
+tw_status tw_results_history(tw_db *db, const tw_series *series, int64_t bucket_size, tw_history_bucket *out_buckets,
+                             size_t bucket_count, tw_error *err)
+{
+    tw_rows rows = tw_db_query(
+        db,
+        "SELECT time_us, created_ms, is_impossible OR config IN (SELECT number FROM configs"
+        "  WHERE text = '" TW_VENDOR_CONFIG "' UNION ALL SELECT config FROM options WHERE series = ?1 AND rank_us = ?3)"
+        " FROM results r WHERE series = ?1 AND retraction IS NULL"
+        " AND (?2 < 0 OR (SELECT " IN_VIEW " FROM configs c WHERE c.number = r.config)) ORDER BY number",
+        TW_ARGS(tw_sql_int(series->number), tw_sql_backend(series->backend), tw_sql_real(TW_UNRANKED_US)));
     for (int64_t i = 0; i < bucket_size * (int64_t)bucket_count && tw_rows_next(&rows); i++) {
         tw_history_bucket *bucket = &out_buckets[i / bucket_size];
         double time_us = tw_row_real(&rows, 0);

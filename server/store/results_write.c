@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/store/summary.h"
+#include "server/store/options.h"
 #include "server/store/trials.h"
 #include "tiling/core/clock.h"
 #include "tiling/core/map.h"
@@ -11,20 +11,22 @@
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "samples are stored as little-endian doubles");
 
+typedef struct {
+    int64_t number, result_count, backends;
+    tw_activity activity;
+    bool needs_recount; /* Of its activity. */
+} series_change;
+
 /* The series and options that one call has touched, so that each is read and written once. */
 typedef struct {
     tw_db *db;
     tw_arena arena;
-    tw_map configs; /* Text to number. */
+    tw_map configs[TW_NO_BACKEND + 1]; /* Text to number. */
     tw_map series_index, tally_index;
     tw_map twins; /* See `has_twin`. */
-    TW_LIST(struct series_change) series;
+    TW_LIST(series_change) series;
     TW_LIST(tw_tally) tallies;
 } batch;
-
-struct series_change {
-    int64_t number, added;
-};
 
 static tw_status set_median(batch *work, tw_result *result, tw_error *err)
 {
@@ -41,38 +43,17 @@ static tw_status set_median(batch *work, tw_result *result, tw_error *err)
     return TW_OK;
 }
 
-static tw_status find_or_insert(tw_db *db, const char *select, const char *insert, const tw_sql *args,
-                                int64_t *out_number, tw_error *err)
+static tw_status config_of(batch *work, const tw_result *result, int64_t *out_number, tw_error *err)
 {
-    TW_TRY(tw_db_int(db, select, args, out_number, err));
-    if (*out_number == 0) {
-        TW_TRY(tw_db_run(db, insert, args, err));
-        *out_number = tw_db_last_id(db);
-    }
-    return TW_OK;
-}
-
-static tw_status config_of(batch *work, const char *text, int64_t *out_number, tw_error *err)
-{
-    size_t *slot = tw_map_slot(&work->configs, &work->arena, text, strlen(text));
+    size_t *slot = tw_map_slot(&work->configs[result->backend], &work->arena, result->config, strlen(result->config));
     if (!slot)
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
-        TW_TRY(find_or_insert(work->db, "SELECT number FROM configs WHERE text = ?",
-                              "INSERT INTO configs (text) VALUES (?)", TW_ARGS(tw_sql_text(text)), out_number, err));
+        TW_TRY(tw_configs_add(work->db, result->config, result->backend, out_number, err));
         *slot = (size_t)*out_number;
     }
     *out_number = (int64_t)*slot;
     return TW_OK;
-}
-
-static tw_status series_of(batch *work, const tw_result *result, int64_t *out_number, tw_error *err)
-{
-    return find_or_insert(
-        work->db, "SELECT number FROM series WHERE workload = ? AND platform = ? AND env = ?",
-        "INSERT INTO series (workload, platform, env) VALUES (?, ?, ?)",
-        TW_ARGS(tw_sql_int(result->workload), tw_sql_text(result->platform), tw_sql_text(result->env)), out_number,
-        err);
 }
 
 static size_t *slot_of(batch *work, tw_map *map, const int64_t *numbers, size_t count)
@@ -80,16 +61,40 @@ static size_t *slot_of(batch *work, tw_map *map, const int64_t *numbers, size_t 
     return tw_map_intern(map, &work->arena, numbers, count * sizeof *numbers, NULL);
 }
 
-static tw_status count_in_series(batch *work, int64_t series, int change, tw_error *err)
+#define SERIES_COLUMNS "s.number, s.result_count, s.backends, s.activity"
+
+/* The series of a row that has those columns from `column` on. Good until the next is found; NULL fails the rows. */
+static series_change *series_in_row(batch *work, tw_rows *rows, int column)
 {
-    size_t *slot = slot_of(work, &work->series_index, &series, 1);
-    if (!slot || (*slot == TW_NONE && !TW_PUSH(&work->arena, &work->series)))
-        return tw_fail_memory(err);
-    if (*slot == TW_NONE)
+    int64_t number = tw_row_int(rows, column);
+    size_t *slot = tw_rows_need(rows, slot_of(work, &work->series_index, &number, 1));
+    if (!slot || *slot != TW_NONE)
+        return slot ? &work->series.items[*slot] : NULL;
+    series_change *series = tw_rows_need(rows, TW_PUSH(&work->arena, &work->series));
+    if (series) {
         *slot = work->series.count - 1;
-    work->series.items[*slot].number = series;
-    work->series.items[*slot].added += change;
-    return TW_OK;
+        *series = (series_change){number, tw_row_int(rows, column + 1), tw_row_int(rows, column + 2)};
+        tw_row_activity(rows, column + 3, &series->activity);
+    }
+    return series;
+}
+
+static tw_status series_of(batch *work, const tw_result *result, series_change **out_series, tw_error *err)
+{
+    const tw_sql *args = TW_ARGS(tw_sql_int(result->workload), tw_sql_text(result->platform), tw_sql_text(result->env),
+                                 tw_sql_int(result->is_simulated));
+    for (;;) {
+        tw_rows rows = tw_db_query(work->db,
+                                   "SELECT " SERIES_COLUMNS
+                                   " FROM series s WHERE (workload, platform, env, is_simulated) = (?, ?, ?, ?)",
+                                   args);
+        *out_series = tw_rows_next(&rows) ? series_in_row(work, &rows, 0) : NULL;
+        TW_TRY(tw_rows_end(&rows, err));
+        if (*out_series)
+            return TW_OK;
+        TW_TRY(tw_db_run(work->db, "INSERT INTO series (workload, platform, env, is_simulated) VALUES (?, ?, ?, ?)",
+                         args, err));
+    }
 }
 
 static tw_status tally_of(batch *work, int64_t series, int64_t config, tw_tally **out_tally, tw_error *err)
@@ -105,20 +110,75 @@ static tw_status tally_of(batch *work, int64_t series, int64_t config, tw_tally 
     return TW_OK;
 }
 
-/* Counts a result in (`change` 1) or out (-1). */
-static tw_status count_result(batch *work, int64_t series, int64_t config, const tw_result *result, int change,
-                              tw_error *err)
+static void count_in_series(series_change *series, const tw_result *result, int change)
+{
+    series->result_count += change;
+    if (strcmp(result->config, TW_VENDOR_CONFIG) == 0)
+        return;
+    series->backends |= tw_backend_bit(result->backend);
+    if (result->sample_count == 0 || result->is_impossible || series->needs_recount)
+        return;
+    const tw_timed_run run = {result->created_ms, result->number, (int64_t)result->sample_count};
+    if (change > 0)
+        tw_activity_add(&series->activity, run);
+    else
+        series->needs_recount = !tw_activity_remove(&series->activity, run);
+}
+
+static tw_status count_in_option(batch *work, int64_t series, int64_t config, const tw_result *result, int change,
+                                 tw_error *err)
 {
     tw_tally *tally;
-    TW_TRY(count_in_series(work, series, change, err));
     TW_TRY(tally_of(work, series, config, &tally, err));
     tw_summary *summary = &tally->summary;
     summary->result_count += change;
     summary->failure_count += result->status != TW_RESULT_OK ? change : 0;
     summary->wrong_count += result->status == TW_RESULT_WRONG ? change : 0;
-    for (size_t i = 0; i < result->sample_count; i++)
+    summary->impossible_count += result->is_impossible ? change : 0;
+    for (size_t i = 0; i < result->sample_count && !result->is_impossible; i++)
         TW_TRY(tw_tally_count_sample(work->db, &work->arena, tally, result->samples_us[i], change, err));
     return TW_OK;
+}
+
+/* What counting needs of a stored result, from `results r` and `configs c`. Its config is only told from the vendor's.
+ */
+#define COUNTED_COLUMNS                                                                             \
+    "r.config, r.number, r.created_ms, r.status, r.time_us, r.samples, r.is_impossible, c.backend," \
+    " iif(c.text = '" TW_VENDOR_CONFIG "', c.text, '')"
+#define COUNTED_COLUMN_COUNT 9
+#define COUNTED_TABLES " FROM results r CROSS JOIN configs c ON c.number = r.config"
+
+static void read_counted(batch *work, tw_rows *rows, tw_result *out_result)
+{
+    size_t size;
+    *out_result = (tw_result){.number = tw_row_int(rows, 1),
+                              .created_ms = tw_row_int(rows, 2),
+                              .status = (tw_result_status)tw_row_int(rows, 3),
+                              .time_us = tw_row_real(rows, 4),
+                              .samples_us = tw_row_blobdup(rows, 5, &work->arena, &size),
+                              .is_impossible = tw_row_int(rows, 6),
+                              .backend = tw_row_backend(rows, 7),
+                              .config = tw_row_text(rows, 8)};
+    out_result->sample_count = size ? size / sizeof(double) : out_result->time_us > 0;
+    if (size == 0)
+        out_result->samples_us = &out_result->time_us;
+}
+
+/* Counts the results that stand into an emptied series, and if need be into its options. */
+static tw_status recount(batch *work, series_change *series, bool is_with_options, tw_error *err)
+{
+    *series = (series_change){series->number};
+    tw_rows rows =
+        tw_db_query(work->db, "SELECT " COUNTED_COLUMNS COUNTED_TABLES " WHERE series = ? AND retraction IS NULL",
+                    TW_ARGS(tw_sql_int(series->number)));
+    while (tw_rows_next(&rows)) {
+        tw_result result;
+        read_counted(work, &rows, &result);
+        count_in_series(series, &result, 1);
+        if (is_with_options)
+            TW_TRY(count_in_option(work, series->number, tw_row_int(&rows, 0), &result, 1, err));
+    }
+    return tw_rows_end(&rows, err);
 }
 
 static tw_status save(batch *work, tw_error *err)
@@ -126,11 +186,16 @@ static tw_status save(batch *work, tw_error *err)
     for (size_t i = 0; i < work->tallies.count; i++)
         TW_TRY(tw_tally_save(work->db, &work->tallies.items[i], err));
     for (size_t i = 0; i < work->series.count; i++) {
+        series_change *series = &work->series.items[i];
+        if (series->needs_recount)
+            TW_TRY(recount(work, series, false, err));
         TW_TRY(tw_db_run(
             work->db,
-            "UPDATE series SET result_count = result_count + ?2, last_result = coalesce("
+            "UPDATE series SET result_count = ?2, backends = ?3, activity = ?4, last_result = coalesce("
             "(SELECT max(number) FROM results WHERE series = ?1 AND retraction IS NULL), 0) WHERE number = ?1",
-            TW_ARGS(tw_sql_int(work->series.items[i].number), tw_sql_int(work->series.items[i].added)), err));
+            TW_ARGS(tw_sql_int(series->number), tw_sql_int(series->result_count), tw_sql_int(series->backends),
+                    tw_sql_activity(&series->activity)),
+            err));
     }
     return TW_OK;
 }
@@ -140,12 +205,14 @@ static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *
     size_t count = result->sample_count;
     TW_TRY(tw_db_run(work->db,
                      "INSERT INTO results (series, config, status, time_us, created_ms, trial, import, key, author,"
-                     " source, metrics, samples) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                     " source, metrics, samples, is_impossible) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                     " ON CONFLICT DO NOTHING",
                      TW_ARGS(tw_sql_int(series), tw_sql_int(config), tw_sql_int(result->status),
                              count ? tw_sql_real(result->time_us) : tw_sql_null(), tw_sql_int(result->created_ms),
                              tw_sql_id(result->trial), tw_sql_id(result->import), tw_sql_text(result->key),
                              tw_sql_text(result->author), tw_sql_text(result->source), tw_sql_text(result->metrics),
-                             tw_sql_blob(count > 1 ? result->samples_us : NULL, count * sizeof(double))),
+                             tw_sql_blob(count > 1 ? result->samples_us : NULL, count * sizeof(double)),
+                             tw_sql_int(result->is_impossible)),
                      err));
     result->number = tw_db_changes(work->db) ? tw_db_last_id(work->db) : 0;
     return result->number && result->trial ? tw_trials_tell(work->db, result, series, err) : TW_OK;
@@ -196,26 +263,30 @@ static tw_status has_twin(batch *work, int64_t series, int64_t config, const tw_
 
 static bool share_series(const tw_result *a, const tw_result *b)
 {
-    return a->workload == b->workload && strcmp(a->platform, b->platform) == 0 && strcmp(a->env, b->env) == 0;
+    return a->workload == b->workload && strcmp(a->platform, b->platform) == 0 && strcmp(a->env, b->env) == 0 &&
+           a->is_simulated == b->is_simulated;
 }
 
 static tw_status add_all(batch *work, tw_result *results, size_t count, int64_t *out_stored, tw_error *err)
 {
-    int64_t now_ms = tw_unix_ms(), series = 0, config;
+    int64_t now_ms = tw_unix_ms(), config;
+    series_change *series = NULL;
     for (size_t i = 0; i < count; i++) {
         tw_result *result = &results[i];
         if (i == 0 || !share_series(result, result - 1))
             TW_TRY(series_of(work, result, &series, err));
-        TW_TRY(config_of(work, result->config, &config, err));
+        TW_TRY(config_of(work, result, &config, err));
         TW_TRY(set_median(work, result, err));
         bool is_twin = false;
         if (result->created_ms && !result->key)
-            TW_TRY(has_twin(work, series, config, result, &is_twin, err));
+            TW_TRY(has_twin(work, series->number, config, result, &is_twin, err));
         result->created_ms = result->created_ms ? result->created_ms : now_ms;
         if (!is_twin)
-            TW_TRY(insert(work, series, config, result, err));
+            TW_TRY(insert(work, series->number, config, result, err));
         if (result->number) {
-            TW_TRY(count_result(work, series, config, result, 1, err));
+            result->opens_series = series->result_count == 0;
+            count_in_series(series, result, 1);
+            TW_TRY(count_in_option(work, series->number, config, result, 1, err));
             ++*out_stored;
         }
     }
@@ -231,23 +302,44 @@ tw_status tw_results_add(tw_db *db, tw_result *results, size_t count, int64_t *o
     return status;
 }
 
-/* The results that stand and have the number ?1 or the import ?2. */
-#define DOOMED \
-    " WHERE number IN (SELECT ?1 UNION ALL SELECT number FROM results WHERE import = ?2) AND +retraction IS NULL"
+static tw_status recount_all(batch *work, int64_t number, tw_error *err)
+{
+    series_change *series = TW_PUSH(&work->arena, &work->series);
+    if (!series)
+        return tw_fail_memory(err);
+    series->number = number;
+    TW_TRY(tw_db_run(work->db, "DELETE FROM options WHERE series = ?", TW_ARGS(tw_sql_int(number)), err));
+    TW_TRY(tw_db_run(work->db, "DELETE FROM samples WHERE series = ?", TW_ARGS(tw_sql_int(number)), err));
+    TW_TRY(recount(work, series, true, err));
+    return save(work, err);
+}
+
+tw_status tw_results_recount(tw_db *db, int64_t series, tw_error *err)
+{
+    batch work = {.db = db};
+    tw_status status = recount_all(&work, series, err);
+    tw_arena_deinit(&work.arena);
+    return status;
+}
+
+/* The results `r` that stand and have the number ?1, the import ?2 or the study ?3. */
+#define DOOMED                                                                             \
+    " WHERE r.number IN (SELECT ?1 UNION ALL SELECT number FROM results WHERE import = ?2" \
+    " UNION ALL SELECT result FROM trials WHERE study = ?3) AND +r.retraction IS NULL"
+#define DOOMED_ARGS(filter) tw_sql_id((filter)->number), tw_sql_id((filter)->import), tw_sql_id((filter)->study)
 
 static tw_status retract_all(batch *work, const tw_result_filter *filter, const char *reason, const char *author,
                              int64_t *out_count, tw_error *err)
 {
-    tw_rows rows = tw_db_query(work->db, "SELECT series, config, status, time_us, samples FROM results" DOOMED,
-                               TW_ARGS(tw_sql_id(filter->number), tw_sql_id(filter->import)));
-    while (tw_rows_next(&rows)) {
-        size_t size;
-        double only_us = tw_row_real(&rows, 3);
-        const double *samples_us = tw_row_blobdup(&rows, 4, &work->arena, &size);
-        const tw_result result = {.status = (tw_result_status)tw_row_int(&rows, 2),
-                                  .samples_us = samples_us ? samples_us : &only_us,
-                                  .sample_count = samples_us ? size / sizeof(double) : only_us > 0};
-        TW_TRY(count_result(work, tw_row_int(&rows, 0), tw_row_int(&rows, 1), &result, -1, err));
+    tw_rows rows = tw_db_query(work->db,
+                               "SELECT " COUNTED_COLUMNS ", " SERIES_COLUMNS COUNTED_TABLES
+                               " CROSS JOIN series s ON s.number = r.series" DOOMED,
+                               TW_ARGS(DOOMED_ARGS(filter)));
+    for (series_change *series; tw_rows_next(&rows) && (series = series_in_row(work, &rows, COUNTED_COLUMN_COUNT));) {
+        tw_result result;
+        read_counted(work, &rows, &result);
+        count_in_series(series, &result, -1);
+        TW_TRY(count_in_option(work, series->number, tw_row_int(&rows, 0), &result, -1, err));
         ++*out_count;
     }
     TW_TRY(tw_rows_end(&rows, err));
@@ -255,9 +347,8 @@ static tw_status retract_all(batch *work, const tw_result_filter *filter, const 
         return TW_OK;
     TW_TRY(tw_db_run(work->db, "INSERT INTO retractions (reason, author, created_ms) VALUES (?, ?, ?)",
                      TW_ARGS(tw_sql_text(reason), tw_sql_text(author), tw_sql_int(tw_unix_ms())), err));
-    TW_TRY(tw_db_run(work->db, "UPDATE results SET retraction = ?3" DOOMED,
-                     TW_ARGS(tw_sql_id(filter->number), tw_sql_id(filter->import), tw_sql_int(tw_db_last_id(work->db))),
-                     err));
+    TW_TRY(tw_db_run(work->db, "UPDATE results AS r SET retraction = ?4" DOOMED,
+                     TW_ARGS(DOOMED_ARGS(filter), tw_sql_int(tw_db_last_id(work->db))), err));
     return save(work, err);
 }
 

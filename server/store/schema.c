@@ -66,7 +66,7 @@ static void digest_in_sql(sqlite3_context *context, int count, sqlite3_value **v
 }
 
 /* A failure leaves the transaction open; closing the connection rolls it back. */
-static tw_status migrate_to(tw_db *db, int64_t format, tw_error *err)
+static tw_status migrate_to(tw_db *db, int64_t format, const tw_upgrade *upgrade, tw_error *err)
 {
     TW_TRY(tw_db_script(db, "BEGIN IMMEDIATE", err));
     for (const tw_embedded *file = NULL; (file = tw_embedded_next(MIGRATIONS, file));) {
@@ -75,12 +75,13 @@ static tw_status migrate_to(tw_db *db, int64_t format, tw_error *err)
             return err->status;
         }
     }
+    TW_TRY(upgrade->run(upgrade->context, db, format, err));
     char finish[64];
     snprintf(finish, sizeof finish, "PRAGMA user_version = %" PRId64 "; COMMIT", format);
     return tw_db_script(db, finish, err);
 }
 
-tw_status tw_schema_prepare(tw_db *db, tw_error *err)
+tw_status tw_schema_prepare(tw_db *db, const tw_upgrade *upgrade, tw_error *err)
 {
     /* Until the file is accepted, even closing it must not write. */
     sqlite3_db_config(tw_db_handle(db), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
@@ -103,6 +104,6 @@ tw_status tw_schema_prepare(tw_db *db, tw_error *err)
     sqlite3_create_function(tw_db_handle(db), "digest", 1, SQLITE_UTF8, NULL, digest_in_sql, NULL, NULL);
     /* Foreign keys are off while migrating: rebuilding a table would otherwise delete its children. */
     while (format < latest_format())
-        TW_TRY(migrate_to(db, ++format, err));
+        TW_TRY(migrate_to(db, ++format, upgrade, err));
     return tw_db_script(db, "PRAGMA foreign_keys = ON", err);
 }

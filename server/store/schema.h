@@ -7,9 +7,15 @@
 
 #include "server/store/db.h"
 
+/* Finishes a format after its SQL, in the same transaction. */
+typedef struct {
+    tw_status (*run)(void *context, tw_db *db, int64_t format, tw_error *err);
+    void *context;
+} tw_upgrade;
+
 /* Refuses another program's file by its header alone, before SQLite can touch it. An empty file passes. */
 tw_status tw_schema_check_header(int file, tw_error *err);
 /* Refuses a newer or damaged database unchanged; otherwise sets the connection up to write, and migrates. */
-tw_status tw_schema_prepare(tw_db *db, tw_error *err);
+tw_status tw_schema_prepare(tw_db *db, const tw_upgrade *upgrade, tw_error *err);
 
 #endif

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "server/store/lock.h"
-#include "server/store/schema.h"
+
 #include "tiling/core/clock.h"
 
 /* A group takes in no more writes once it has run this long, which bounds the wait of its first. */
@@ -104,14 +104,14 @@ void tw_store_submit(tw_store *store, tw_write *write)
     pthread_cond_signal(&store->wake);
 }
 
-static tw_status connect_writer(tw_store *store, tw_error *err)
+static tw_status connect_writer(tw_store *store, const tw_upgrade *upgrade, tw_error *err)
 {
     TW_TRY(tw_schema_check_header(store->file, err));
     TW_TRY(tw_db_open(store->path, true, &store->db, err));
-    return tw_schema_prepare(store->db, err);
+    return tw_schema_prepare(store->db, upgrade, err);
 }
 
-static tw_status start(tw_store *store, const char *path, tw_store_mode mode, tw_error *err)
+static tw_status start(tw_store *store, const char *path, tw_store_mode mode, const tw_upgrade *upgrade, tw_error *err)
 {
     /* Private to its owner: with access control on, the file must not be a way round it. */
     store->file = open(path, O_RDWR | O_CLOEXEC | (mode == TW_STORE_EXISTING ? 0 : O_CREAT), 0600);
@@ -121,7 +121,7 @@ static tw_status start(tw_store *store, const char *path, tw_store_mode mode, tw
         return tw_fail(err, TW_CONFLICT, "another Tilewright server is already using this database");
 
     tw_lock_begin_turn(store->file);
-    tw_status status = connect_writer(store, err);
+    tw_status status = connect_writer(store, upgrade, err);
     tw_lock_end_turn(store->file);
     TW_TRY(status);
 
@@ -129,13 +129,14 @@ static tw_status start(tw_store *store, const char *path, tw_store_mode mode, tw
     return store->is_running ? TW_OK : tw_fail(err, TW_INTERNAL, "cannot start the writer's thread");
 }
 
-tw_status tw_store_open(const char *path, tw_store_mode mode, tw_store **out_store, tw_error *err)
+tw_status tw_store_open(const char *path, tw_store_mode mode, const tw_upgrade *upgrade, tw_store **out_store,
+                        tw_error *err)
 {
     tw_store *store = malloc(sizeof *store);
     if (!store)
         return tw_fail_memory(err);
     *store = (tw_store){.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .last = &store->first};
-    tw_status status = start(store, path, mode, err);
+    tw_status status = start(store, path, mode, upgrade, err);
     if (status != TW_OK) {
         tw_error_prefix(err, "%s", path);
         tw_store_close(store);

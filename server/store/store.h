@@ -5,7 +5,7 @@
 #ifndef TW_STORE_STORE_H
 #define TW_STORE_STORE_H
 
-#include "server/store/db.h"
+#include "server/store/schema.h"
 
 typedef struct tw_store tw_store;
 
@@ -27,7 +27,8 @@ typedef struct tw_write {
     tw_status status;      /* The writer's. */
 } tw_write;
 
-tw_status tw_store_open(const char *path, tw_store_mode mode, tw_store **out_store, tw_error *err);
+tw_status tw_store_open(const char *path, tw_store_mode mode, const tw_upgrade *upgrade, tw_store **out_store,
+                        tw_error *err);
 /* Finishes the queued writes. Close every reader first. */
 void tw_store_close(tw_store *store);
 /* Absolute. */

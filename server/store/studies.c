@@ -50,11 +50,14 @@ static tw_status add_part(tw_db *db, int64_t study, const tw_study_part *part, t
 {
     const tw_sql *args = TW_ARGS(tw_sql_int(part->series.workload), tw_sql_text(part->series.platform),
                                  tw_sql_text(part->series.env), tw_sql_int(study), tw_sql_int(part->launches),
-                                 tw_sql_real(part->predicted_us), tw_sql_real(part->floor_us));
-    TW_TRY(tw_db_run(db, "INSERT OR IGNORE INTO series (workload, platform, env) VALUES (?1, ?2, ?3)", args, err));
+                                 tw_sql_real(part->predicted_us), tw_sql_real(part->floor_us),
+                                 tw_sql_int(part->series.is_simulated), tw_sql_backend(part->series.backend));
+    TW_TRY(tw_db_run(db, "INSERT OR IGNORE INTO series (workload, platform, env, is_simulated) VALUES (?1, ?2, ?3, ?8)",
+                     args, err));
     return tw_db_run(db,
-                     "INSERT INTO study_parts (study, series, launches, predicted_us, floor_us)"
-                     " SELECT ?4, number, ?5, ?6, ?7 FROM series WHERE workload = ?1 AND platform = ?2 AND env = ?3",
+                     "INSERT INTO study_parts (study, series, launches, predicted_us, floor_us, backend)"
+                     " SELECT ?4, number, ?5, ?6, ?7, ?9 FROM series"
+                     " WHERE (workload, platform, env, is_simulated) = (?1, ?2, ?3, ?8)",
                      args, err);
 }
 
@@ -117,7 +120,7 @@ static tw_study_part read_part(tw_rows *rows, tw_arena *arena)
 {
     return (tw_study_part){
         .series = {tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_strdup(rows, 2, arena),
-                   tw_row_strdup(rows, 3, arena)},
+                   tw_row_strdup(rows, 3, arena), tw_row_backend(rows, 17), tw_row_int(rows, 18)},
         .launches = tw_row_int(rows, 4),
         .predicted_us = tw_row_real(rows, 5),
         .floor_us = tw_row_real(rows, 6),
@@ -139,7 +142,7 @@ tw_status tw_studies_parts(tw_db *db, tw_arena *arena, int64_t study, int64_t li
         "SELECT s.number, s.workload, s.platform, s.env, launches, predicted_us, floor_us, p.number, w.id, w.title,"
         " is_used_up, spent, open, succeeded, failed, (SELECT rank_us FROM options WHERE series = s.number"
         "  AND rank_us < ?3 AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "')"
-        "  ORDER BY rank_us LIMIT 1), w.is_custom"
+        "  ORDER BY rank_us LIMIT 1), w.is_custom, p.backend, s.is_simulated"
         " FROM study_parts p JOIN series s ON s.number = p.series JOIN workloads w ON w.number = s.workload"
         " WHERE p.study = ?1 ORDER BY p.number LIMIT ?2",
         TW_ARGS(tw_sql_int(study), tw_sql_int(limit), tw_sql_real(TW_UNRANKED_US)));

@@ -5,7 +5,9 @@
 #include "tiling/core/clock.h"
 
 /* The columns that `visit_rows` reads, for `options o`. */
-#define SELECT_OPTIONS "SELECT (SELECT text FROM configs WHERE number = o.config), false, rank_us FROM options o"
+#define SELECT_OPTIONS \
+    "SELECT text, result_count = impossible_count, rank_us FROM options o CROSS JOIN configs c ON c.number = o.config"
+#define IN_VIEW TW_IN_VIEW("c", "?6")
 
 static tw_status visit_rows(tw_rows rows, tw_evidence_visitor *visit, void *context, tw_error *err)
 {
@@ -39,18 +41,19 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best
     tw_rows rows =
         tw_db_query(db,
                     SELECT_OPTIONS
-                    " WHERE series = ?1 AND rank_us < ?4"
-                    " UNION ALL " SELECT_OPTIONS " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
+                    " WHERE series = ?1 AND rank_us < ?4 AND " IN_VIEW " UNION ALL " SELECT_OPTIONS
+                    " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
                     "  AND config IN (SELECT config FROM trials WHERE part = ?2)"
                     " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
                     "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
+                    "  AND NOT r.is_impossible"
                     "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
                     "  AND t.state != 4"
                     " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
                     "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
                     "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3",
                     TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms()),
-                            tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole)));
+                            tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole), tw_sql_backend(part->series.backend)));
     return visit_rows(rows, visit, context, err);
 }
 
@@ -61,7 +64,7 @@ tw_status tw_evidence_of_series(tw_db *db, int64_t series, int64_t best_count, i
         tw_db_query(db,
                     "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us FROM"
                     " (SELECT config, rank_us, row_number() OVER (ORDER BY rank_us) AS place FROM options"
-                    "  WHERE series = ?1)"
+                    "  WHERE series = ?1 AND result_count > impossible_count)"
                     " WHERE place <= ?2 OR place % (SELECT count(*) / ?3 + 1 FROM options WHERE series = ?1) = 0",
                     TW_ARGS(tw_sql_int(series), tw_sql_int(best_count), tw_sql_int(other_count)));
     return visit_rows(rows, visit, context, err);
@@ -74,8 +77,7 @@ tw_status tw_evidence_related(tw_db *db, tw_arena *arena, const tw_study_part *p
         tw_db_query(db,
                     "SELECT s.number, w.id, w.number = ?2 AS is_own, s.platform = ?3 AS is_here"
                     " FROM workloads own CROSS JOIN workloads w CROSS JOIN series s ON s.workload = w.number"
-                    " WHERE own.number = ?2 AND w.is_custom = own.is_custom AND iif(own.is_custom, w.title = own.title,"
-                    "  substr(w.title, 1, instr(w.title, ' ')) = substr(own.title, 1, instr(own.title, ' ')))"
+                    " WHERE own.number = ?2 AND w.kinship = own.kinship"
                     " AND s.number != ?1 AND EXISTS (SELECT 1 FROM options WHERE series = s.number AND rank_us < ?5"
                     "  AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "'))"
                     " ORDER BY is_own DESC, is_here DESC, s.last_result DESC LIMIT ?4",

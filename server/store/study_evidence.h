@@ -32,7 +32,7 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best
 tw_status tw_evidence_of_series(tw_db *db, int64_t series, int64_t best_count, int64_t other_count,
                                 tw_evidence_visitor *visit, void *context, tw_error *err);
 /*
- * Series of the workloads of the same kind whose titles start with the same word, or are equal if they are custom.
+ * Series of the workloads that share its kinship, the simulated ones too.
  * The part's own workload comes first, then its own platform, then the most recently measured.
  */
 tw_status tw_evidence_related(tw_db *db, tw_arena *arena, const tw_study_part *part, int64_t limit,

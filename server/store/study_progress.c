@@ -14,7 +14,8 @@ tw_status tw_progress_curve(tw_db *db, tw_arena *arena, const tw_study_part *par
 {
     int64_t run_length = tw_max(1, tw_ceil_div(part->trials.succeeded + part->trials.failed, max_points));
     tw_rows rows = tw_db_query(db,
-                               "SELECT r.created_ms, iif(o.wrong_count, NULL, r.time_us) FROM trials t"
+                               "SELECT r.created_ms, iif(o.wrong_count OR r.is_impossible, NULL, r.time_us)"
+                               " FROM trials t"
                                " CROSS JOIN results r ON r.number = t.result"
                                " CROSS JOIN options o ON o.series = r.series AND o.config = r.config"
                                " WHERE t.part = ? AND +r.retraction IS NULL ORDER BY r.number",

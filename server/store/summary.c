@@ -12,8 +12,9 @@ enum { MAX_RECENT = 96 };
 
 tw_summary tw_summary_of_row(const tw_rows *rows)
 {
-    return (tw_summary){tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_real(rows, 2), tw_row_int(rows, 3),
-                        tw_row_int(rows, 4), tw_row_int(rows, 5), tw_row_int(rows, 6),  tw_row_int(rows, 7)};
+    return (tw_summary){tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_real(rows, 2),
+                        tw_row_int(rows, 3), tw_row_int(rows, 4), tw_row_int(rows, 5),
+                        tw_row_int(rows, 6), tw_row_int(rows, 7), tw_row_int(rows, 8)};
 }
 
 tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err)
@@ -161,7 +162,8 @@ static tw_status settle_samples(tw_db *db, tw_tally *tally, tw_error *err)
 tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err)
 {
     const tw_summary *summary = &tally->summary;
-    bool has_time = summary->sample_count > 0, is_ranked = has_time && summary->wrong_count == 0;
+    bool has_time = summary->sample_count > 0;
+    bool is_ranked = tw_summary_standing(summary, summary->wrong_count > 0) == TW_TIMED;
     if (has_time)
         TW_TRY(settle_samples(db, tally, err));
     size_t recent_size = tally->recent_us.count * sizeof(double);
@@ -170,12 +172,13 @@ tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err)
         tw_sql_real(is_ranked ? summary->median_us : TW_UNRANKED_US),
         has_time && !is_ranked ? tw_sql_real(summary->median_us) : tw_sql_null(), tw_sql_int(summary->below),
         tw_sql_int(summary->sample_count), tw_sql_int(summary->result_count), tw_sql_int(summary->failure_count),
-        tw_sql_int(summary->wrong_count), tw_sql_blob(recent_size ? tally->recent_us.items : NULL, recent_size));
+        tw_sql_int(summary->wrong_count), tw_sql_blob(recent_size ? tally->recent_us.items : NULL, recent_size),
+        tw_sql_int(summary->impossible_count));
     if (summary->result_count == 0)
         return tw_db_run(db, "DELETE FROM options" THIS_OPTION, args, err);
     return tw_db_run(db,
-                     "INSERT INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO UPDATE SET"
-                     " (rank_us, median_us, below, sample_count, result_count, failure_count, wrong_count, recent)"
-                     " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                     "INSERT INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE"
+                     " SET (rank_us, median_us, below, sample_count, result_count, failure_count, wrong_count, recent,"
+                     " impossible_count) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
                      args, err);
 }

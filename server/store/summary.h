@@ -9,24 +9,36 @@
 #define TW_STORE_SUMMARY_H
 
 #include "server/store/db.h"
+#include "tiling/evidence/judge.h"
 
-/* The `rank_us` of an option that has no time, or gave a wrong result. */
+/* The `rank_us` of an option whose results in its series do not make it TW_TIMED. */
 #define TW_UNRANKED_US 1e300
 
 typedef struct {
     int64_t series, config;
     double median_us; /* 0 if it has no sample. */
     int64_t below;
-    int64_t sample_count, result_count, failure_count, wrong_count;
+    int64_t sample_count, result_count, failure_count, wrong_count, impossible_count;
 } tw_summary;
 
 /* The columns of `options o` that `tw_summary_of_row` reads. */
 #define TW_SUMMARY_COLUMNS                                                                                   \
     "o.series, o.config, iif(o.sample_count, coalesce(o.median_us, o.rank_us), 0), o.below, o.sample_count," \
-    " o.result_count, o.failure_count, o.wrong_count"
-#define TW_SUMMARY_COLUMN_COUNT 8
+    " o.result_count, o.failure_count, o.wrong_count, o.impossible_count"
+#define TW_SUMMARY_COLUMN_COUNT 9
 
 tw_summary tw_summary_of_row(const tw_rows *rows);
+
+/* The results that its samples come from. */
+static inline int64_t tw_summary_timed_count(const tw_summary *summary)
+{
+    return summary->result_count - summary->failure_count - summary->impossible_count;
+}
+
+static inline tw_standing tw_summary_standing(const tw_summary *summary, bool was_ever_wrong)
+{
+    return tw_judge_standing(tw_summary_timed_count(summary), summary->failure_count, was_ever_wrong);
+}
 
 /* An option with its recent samples. To change one: load it, count samples and results in or out, then save it. */
 typedef struct {

@@ -11,7 +11,8 @@ const char *const tw_trial_state_names[] = {"leased", "succeeded", "failed", "ab
 #define STATE "iif(t.state = 0 AND t.expires_ms <= ?2, 5, t.state)"
 #define TRIALS(attempt, from)                                                                                         \
     "SELECT t.number, t.study, " STATE ", s.number, s.workload, s.platform, s.env, w.id, c.text, is_repeat, " attempt \
-    ", worker, leased_ms, expires_ms, result, r.created_ms, r.status, r.time_us, r.metrics FROM " from                \
+    ", worker, leased_ms, expires_ms, result, r.created_ms, r.status, r.time_us, r.metrics, c.backend,"               \
+    " p.backend, s.is_simulated FROM " from                                                                           \
     " CROSS JOIN study_parts p ON p.number = t.part CROSS JOIN series s ON s.number = p.series"                       \
     " CROSS JOIN workloads w ON w.number = s.workload CROSS JOIN configs c ON c.number = t.config"                    \
     " LEFT JOIN results r ON r.number = t.result "
@@ -28,7 +29,8 @@ static tw_trial read_trial(tw_rows *rows, tw_arena *arena)
         .study = tw_row_int(rows, 1),
         .state = (tw_trial_state)tw_row_int(rows, 2),
         .series = {tw_row_int(rows, 3), tw_row_int(rows, 4), tw_row_strdup(rows, 5, arena),
-                   tw_row_strdup(rows, 6, arena)},
+                   tw_row_strdup(rows, 6, arena), tw_row_backend(rows, 20), tw_row_int(rows, 21)},
+        .backend = tw_row_backend(rows, 19),
         .workload_id = tw_row_strdup(rows, 7, arena),
         .config = tw_row_strdup(rows, 8, arena),
         .is_repeat = tw_row_int(rows, 9),
@@ -44,14 +46,15 @@ static tw_trial read_trial(tw_rows *rows, tw_arena *arena)
     };
 }
 
-tw_status tw_trials_add(tw_db *db, int64_t part, const char *config, bool is_repeat, bool *out_is_added, tw_error *err)
+tw_status tw_trials_add(tw_db *db, int64_t part, const char *config, tw_backend backend, bool is_repeat,
+                        bool *out_is_added, tw_error *err)
 {
-    const tw_sql *args =
-        TW_ARGS(tw_sql_text(config), tw_sql_int(tw_unix_ms()), tw_sql_int(part), tw_sql_int(is_repeat));
-    TW_TRY(tw_db_run(db, "INSERT OR IGNORE INTO configs (text) VALUES (?1)", args, err));
+    int64_t number;
+    TW_TRY(tw_configs_add(db, config, backend, &number, err));
+    const tw_sql *args = TW_ARGS(tw_sql_int(number), tw_sql_int(tw_unix_ms()), tw_sql_int(part), tw_sql_int(is_repeat));
     TW_TRY(tw_db_run(db,
                      "INSERT INTO trials (study, part, config, is_repeat) SELECT p.study, p.number, c.number, ?4"
-                     " FROM study_parts p, configs c WHERE p.number = ?3 AND c.text = ?1 AND (?4 OR NOT (" IS_TAKEN(
+                     " FROM study_parts p, configs c WHERE p.number = ?3 AND c.number = ?1 AND (?4 OR NOT (" IS_TAKEN(
                          "c.number") " OR EXISTS (SELECT 1 FROM trials WHERE part = ?3 AND config = c.number"
                                      " AND state != 4)))",
                      args, err));

@@ -30,6 +30,7 @@ typedef struct {
     tw_series series; /* Its counts are not set. */
     const char *workload_id;
     const char *config;
+    tw_backend backend;
     bool is_repeat; /* It measures a leader again. */
     int64_t attempt;
     const char *worker; /* The latest to hold it; may be NULL. */
@@ -51,7 +52,8 @@ typedef struct {
 } tw_lease_request;
 
 /* Adds a waiting trial; or does nothing if it is no repeat, and the config is measured, leased or in the part. */
-tw_status tw_trials_add(tw_db *db, int64_t part, const char *config, bool is_repeat, bool *out_is_added, tw_error *err);
+tw_status tw_trials_add(tw_db *db, int64_t part, const char *config, tw_backend backend, bool is_repeat,
+                        bool *out_is_added, tw_error *err);
 /* Abandons and drops the waiting trials that are not to be offered again. */
 tw_status tw_trials_prune(tw_db *db, int64_t study, int64_t now_ms, tw_error *err);
 /* Leases the oldest waiting trials, up to the count, and appends them. */

@@ -15,7 +15,8 @@ static tw_workload_row read_row(tw_rows *rows, tw_arena *arena)
                              tw_row_strdup(rows, 3, arena), tw_row_int(rows, 4)};
 }
 
-tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definition, bool *out_is_new, tw_error *err)
+tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definition, const char *kinship,
+                           bool *out_is_new, tw_error *err)
 {
     TW_TRY(
         tw_db_int(db, "SELECT number FROM workloads WHERE id = ?", TW_ARGS(tw_sql_text(row->id)), &row->number, err));
@@ -24,10 +25,10 @@ tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definiti
     if (row->number)
         return TW_OK;
     row->created_ms = tw_unix_ms();
-    TW_TRY(tw_db_run(
-        db, "INSERT INTO workloads (id, is_custom, title, created_ms) VALUES (?, ?, ?, ?)",
-        TW_ARGS(tw_sql_text(row->id), tw_sql_int(row->is_custom), tw_sql_text(row->title), tw_sql_int(row->created_ms)),
-        err));
+    TW_TRY(tw_db_run(db, "INSERT INTO workloads (id, is_custom, title, created_ms, kinship) VALUES (?, ?, ?, ?, ?)",
+                     TW_ARGS(tw_sql_text(row->id), tw_sql_int(row->is_custom), tw_sql_text(row->title),
+                             tw_sql_int(row->created_ms), tw_sql_text(kinship)),
+                     err));
     row->number = tw_db_last_id(db);
     return tw_db_run(db, "INSERT INTO workload_definitions (workload, definition) VALUES (?, ?)",
                      TW_ARGS(tw_sql_int(row->number), tw_sql_text(definition)), err);

@@ -12,6 +12,9 @@ typedef struct {
     int64_t created_ms;
 } tw_workload_row;
 
+/* Before its name, the kinship of a custom workload. */
+#define TW_CUSTOM_KINSHIP "custom:"
+
 typedef TW_LIST(tw_workload_row) tw_workload_rows;
 
 /* Each may be left NULL or false. */
@@ -23,7 +26,8 @@ typedef struct {
 } tw_workload_filter;
 
 /* Stores it unless its id is there, and sets its number. `out_is_new` may be NULL. */
-tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definition, bool *out_is_new, tw_error *err);
+tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definition, const char *kinship,
+                           bool *out_is_new, tw_error *err);
 /* Leaves the number 0 if there is none. */
 tw_status tw_workloads_find(tw_db *db, tw_arena *arena, const char *id, tw_workload_row *out_row, tw_error *err);
 tw_status tw_workloads_definition(tw_db *db, tw_arena *arena, int64_t number, const char **out_definition,

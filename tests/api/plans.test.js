@@ -89,15 +89,15 @@ describe('plans', () => {
     const isStale = async (plan) => (await server.get(`/plans/${plan.id}/status`)).stale;
     assert.equal(await isStale(first), false);
 
-    await subject.measure(null, [0.5]);
+    await subject.measure(null, [5]);
     await subject.measure(cube(32, 32), [1e6]);
     assert.equal((await firstKernel(graph)).source, 'predicted');
     assert.equal(await isStale(first), true);
 
-    await subject.measure(cube(64, 32), [1, 2, 3]);
+    await subject.measure(cube(64, 32), [5, 6, 7]);
     const second = await server.expect(201, 'POST', `/plans/${first.id}/replan`);
     const [{ source, config, time_us, vendor_us }] = second.kernels;
-    assert.deepEqual([source, config, time_us, vendor_us], ['measured', cube(64, 32), 2, 0.5]);
+    assert.deepEqual([source, config, time_us, vendor_us], ['measured', cube(64, 32), 6, 5]);
     assert.equal(second.measured_share, 1);
     assert.equal(await isStale(second), false);
     assert.deepEqual(await server.get(`/plans/${first.id}`), first);
@@ -113,7 +113,7 @@ describe('plans', () => {
     const { config } = await firstKernel(graph);
     const subject = await subjectOf(server, matmul(640, 1024, 640));
     await subject.measure(config, undefined, { status: 'wrong_result', env: { cann: '8.0' } });
-    await subject.measure(config, [1], { env: { cann: '8.1' } });
+    await subject.measure(config, [5], { env: { cann: '8.1' } });
     assert.notDeepEqual((await firstKernel(graph)).config, config);
   });
 

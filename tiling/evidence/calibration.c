@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "tiling/cost/pipeline.h"
+#include "tiling/evidence/judge.h"
 
 #define FOLDS 5
 #define LEAST_SAMPLES 4
@@ -31,7 +32,7 @@ typedef struct {
 
 typedef struct {
     tw_calibration calibration; /* First, so that its address is that of the whole. */
-    kind_model kinds[TW_FAMILY_COUNT];
+    kind_model kinds[TW_BACKEND_COUNT][TW_FAMILY_COUNT];
 } models;
 
 static_assert(TW_PROFILE_FEATURES == TW_BOOSTING_FEATURES, "the trees learn from profiles");
@@ -106,18 +107,14 @@ static double log_ratio(const tw_observation *observation)
     return log(observation->measured_us / observation->model_us);
 }
 
-static void drop_outliers(kind_fit *fit)
+/* Keeps the observations whose log ratio is within `factor` of `centre`. */
+static void keep_near(kind_fit *fit, double centre, double factor)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < fit->count; i++)
-        fit->numbers[i] = log_ratio(fit->observations[i]);
-    /* The built-in model has a vote too, so that of two results the absurd one is the one that goes. */
-    fit->numbers[fit->count] = 0;
-    double median = tw_quantile(fit->numbers, fit->count + 1, 0.5);
     for (size_t i = 0; i < fit->count; i++) {
         tw_observation *observation = fit->observations[i];
-        observation->is_outlier = fabs(log_ratio(observation) - median) > log(outlier_factor);
+        observation->is_outlier |= fabs(log_ratio(observation) - centre) > log(factor);
         if (!observation->is_outlier)
             fit->observations[kept++] = observation;
     }
@@ -138,6 +135,17 @@ static void make_samples(kind_fit *fit, bool by_workload)
         memcpy(sample->features, fit->observations[first]->profile.features, sizeof sample->features);
         sample->value = tw_quantile(fit->numbers, end - first, 0.5);
     }
+}
+
+/* Each workload has one vote, however many configs it has; and so has the built-in model. */
+static void drop_outliers(kind_fit *fit)
+{
+    keep_near(fit, 0, TW_IMPLAUSIBLE_FACTOR);
+    make_samples(fit, true);
+    for (size_t i = 0; i < fit->sample_count; i++)
+        fit->numbers[i] = fit->samples[i].value;
+    fit->numbers[fit->sample_count] = 0;
+    keep_near(fit, tw_quantile(fit->numbers, fit->sample_count + 1, 0.5), outlier_factor);
 }
 
 /* From the samples outside fold `held_out`, which may be FOLDS for none. */
@@ -209,8 +217,8 @@ static bool fit_kind(kind_fit *fit, tw_arena *arena, kind_model *out_model)
     return true;
 }
 
-static bool select_and_fit(tw_observation *observations, size_t count, tw_family_index kind, tw_arena *arena,
-                           kind_model *out_model)
+static bool select_and_fit(tw_observation *observations, size_t count, tw_backend backend, tw_family_index kind,
+                           tw_arena *arena, kind_model *out_model)
 {
     kind_fit fit = {0};
 
@@ -220,7 +228,7 @@ static bool select_and_fit(tw_observation *observations, size_t count, tw_family
     fit.numbers = TW_NEW(&fit.scratch, double, count + 1);
     bool succeeded = fit.observations && fit.sample_of && fit.samples && fit.numbers;
     for (size_t i = 0; succeeded && i < count; i++) {
-        if (observations[i].profile.family == kind)
+        if (observations[i].backend == backend && observations[i].profile.family == kind)
             fit.observations[fit.count++] = &observations[i];
     }
     succeeded = succeeded && fit_kind(&fit, arena, out_model);
@@ -230,29 +238,34 @@ static bool select_and_fit(tw_observation *observations, size_t count, tw_family
 
 static uint64_t version_of(const models *all)
 {
-    uint64_t hashes[TW_FAMILY_COUNT] = {0};
+    uint64_t hashes[TW_BACKEND_COUNT][TW_FAMILY_COUNT] = {{0}};
 
-    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
-        const kind_model *model = &all->kinds[kind];
-        if (model->count > 0)
-            hashes[kind] = tw_hash(model->samples, model->count * sizeof *model->samples) ^
-                           tw_hash(&model->spread, sizeof model->spread);
+    for (tw_backend backend = 0; backend < TW_BACKEND_COUNT; backend++) {
+        for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
+            const kind_model *model = &all->kinds[backend][kind];
+            if (model->count > 0)
+                hashes[backend][kind] = tw_hash(model->samples, model->count * sizeof *model->samples) ^
+                                        tw_hash(&model->spread, sizeof model->spread);
+        }
     }
     return tw_hash(hashes, sizeof hashes) | 1;
 }
 
-static tw_correction correct(const tw_tiling_context *context)
+double tw_workload_peak_us(const tw_workload *workload, const tw_target *target)
 {
-    const tw_workload *workload = context->workload;
     const tw_node *lead = tw_workload_lead(workload);
-    tw_profile profile = tw_profile_of(workload);
-    tw_correction correction =
-        correction_of(&((const models *)context->calibration)->kinds[profile.family], profile.features);
     double macs = tw_node_macs(&workload->graph, lead);
 
-    if (macs > 0)
-        correction.least_us =
-            tw_cube_peak_us(context->target, tw_node_input(&workload->graph, lead, 0)->dtype, 2 * macs);
+    return macs > 0 ? tw_cube_peak_us(target, tw_node_input(&workload->graph, lead, 0)->dtype, 2 * macs) : 0;
+}
+
+static tw_correction correct(const tw_tiling_context *context)
+{
+    tw_profile profile = tw_profile_of(context->workload);
+    const models *all = (const models *)context->calibration;
+    tw_correction correction = correction_of(&all->kinds[context->backend][profile.family], profile.features);
+
+    correction.least_us = tw_workload_peak_us(context->workload, context->target);
     return correction;
 }
 
@@ -266,17 +279,19 @@ tw_status tw_calibration_fit(tw_arena *arena, tw_observation *observations, size
         return tw_fail_memory(err);
     for (size_t i = 0; i < count; i++)
         observations[i].held_out_us = observations[i].model_us;
-    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
-        if (!select_and_fit(observations, count, kind, arena, &all->kinds[kind]))
-            return tw_fail_memory(err);
-        if (all->kinds[kind].count > 0)
-            *out_calibration = &all->calibration;
+    for (tw_backend backend = 0; backend < TW_BACKEND_COUNT; backend++) {
+        for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
+            if (!select_and_fit(observations, count, backend, kind, arena, &all->kinds[backend][kind]))
+                return tw_fail_memory(err);
+            if (all->kinds[backend][kind].count > 0)
+                *out_calibration = &all->calibration;
+        }
     }
     all->calibration = (tw_calibration){version_of(all), correct};
     return TW_OK;
 }
 
-bool tw_calibration_covers(const tw_calibration *calibration, tw_family_index family)
+bool tw_calibration_covers(const tw_calibration *calibration, tw_backend backend, tw_family_index family)
 {
-    return calibration && ((const models *)calibration)->kinds[family].count > 0;
+    return calibration && ((const models *)calibration)->kinds[backend][family].count > 0;
 }

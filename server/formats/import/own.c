@@ -6,9 +6,9 @@
 #include "server/formats/import/readers.h"
 #include "server/formats/result_export.h"
 
-static const char *const csv_columns[] = {"version", "workload",   "title",      "platform",   "env", "config",
-                                          "status",  "time_us",    "time_ms",    "samples_us", "key", "source",
-                                          "metrics", "created_at", "definition", NULL};
+static const char *const csv_columns[] = {"version", "workload",   "title",      "platform",   "env",       "config",
+                                          "status",  "time_us",    "time_ms",    "samples_us", "key",       "source",
+                                          "metrics", "created_at", "definition", "backend",    "simulated", NULL};
 
 /* 0 for anything but the form that we write, which a spreadsheet may have changed. */
 static int64_t read_time(const char *text)
@@ -59,7 +59,7 @@ static tw_status read_result(tw_import *import, const cJSON *line, tw_error *err
     TW_TRY(check_version(import, line, err));
     TW_TRY(tw_json_object(line,
                           TW_KEYS("version", "workload", "definition", "platform", "env", "config", "status", "time_us",
-                                  "samples_us", "key", "source", "metrics", "created_at"),
+                                  "samples_us", "key", "source", "metrics", "created_at", "backend", "simulated"),
                           err));
     const char *workload, *platform = import->platform;
     TW_TRY(read_workload(import, line, &workload, err));
@@ -74,7 +74,7 @@ static tw_status read_result(tw_import *import, const cJSON *line, tw_error *err
         put_or(import, line, "config", NULL);
     /* An export has both, the time being the median of the samples. */
     put_or(import, line, tw_json_get(line, "samples_us") ? "samples_us" : "time_us", NULL);
-    for (const char *const *key = TW_KEYS("status", "source", "metrics"); *key; key++)
+    for (const char *const *key = TW_KEYS("status", "source", "metrics", "backend", "simulated"); *key; key++)
         put_or(import, line, *key, NULL);
 
     int64_t created_ms = read_time(cJSON_GetStringValue(tw_json_get(line, "created_at")));
@@ -132,10 +132,12 @@ static tw_status read_csv_row(tw_table *table, tw_error *err)
     tw_import *import = table->import;
     tw_bytes *out = &import->row;
     tw_put_object(out, NULL);
-    for (const char *const *column = TW_KEYS("workload", "platform", "status", "key", "source", "created_at"); *column;
-         column++)
+    for (const char *const *column =
+             TW_KEYS("workload", "platform", "status", "key", "source", "created_at", "backend");
+         *column; column++)
         tw_put_string(out, *column, plain_cell(table, *column));
-    for (const char *const *column = TW_KEYS("version", "env", "config", "samples_us", "metrics", "definition");
+    for (const char *const *column =
+             TW_KEYS("version", "env", "config", "samples_us", "metrics", "definition", "simulated");
          *column; column++) {
         const char *cell = plain_cell(table, *column);
         const cJSON *json;

@@ -54,7 +54,7 @@ static tw_status add_chosen(tw_service *service, ask *a, int64_t *room, tw_error
     for (size_t i = 0; i<a->chosen.picks.count && * room> 0; i++) {
         const tw_pick *pick = &a->chosen.picks.items[i];
         bool is_added;
-        TW_TRY(tw_trials_add(service->db, pick->part, pick->config, pick->is_repeat, &is_added, err));
+        TW_TRY(tw_trials_add(service->db, pick->part, pick->config, pick->backend, pick->is_repeat, &is_added, err));
         *room -= is_added;
     }
     for (size_t i = 0; i < a->chosen.used_up.count; i++)

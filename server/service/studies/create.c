@@ -99,7 +99,7 @@ static tw_status find_or_add(tw_service *service, void *context, tw_error *err)
     }
     for (size_t i = 0; i < d->part_count; i++) {
         TW_TRY(tw_service_workload_store(service, &d->workloads[i], err));
-        d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env};
+        d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env, TW_NO_BACKEND};
     }
     d->is_new = true;
     TW_TRY(tw_studies_add(service->db, &d->study, d->parts, d->part_count, err));

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "server/formats/config_json.h"
 #include "server/service/studies/history.h"
 #include "server/service/studies/leaders.h"
+#include "server/service/upgrade.h"
 
 /* The end of the budget goes first to measuring tied leaders again: a fifth of it, and at most ten a workload. */
 enum { CLOSING_DIVISOR = 5, MAX_CLOSING_TRIALS = 10 };
@@ -85,7 +87,16 @@ static tw_status add_pick(choice *c, const claimant *owner, const char *config, 
     tw_pick *pick = config ? TW_PUSH(&c->service->arena, &c->out->picks) : NULL;
     if (!pick)
         return tw_fail_memory(err);
-    *pick = (tw_pick){owner->part->number, config, is_repeat};
+    const tw_study_part *part = owner->part;
+    *pick = (tw_pick){part->number, config, is_repeat, part->series.backend};
+    if (pick->backend != TW_NO_BACKEND || part->is_custom)
+        return TW_OK;
+    /* A study from before backends goes on filing its trials where the upgrade put them. */
+    tw_subject subject;
+    tw_config tile;
+    TW_TRY(tw_subject_by_names(c->service, part->workload_id, part->series.platform, &subject, err));
+    TW_TRY(tw_config_of_text(&c->service->arena, config, &tile, err));
+    pick->backend = tw_format_1_backend(&subject, &tile);
     return TW_OK;
 }
 

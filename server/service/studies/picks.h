@@ -9,6 +9,7 @@ typedef struct {
     int64_t part;
     const char *config;
     bool is_repeat;
+    tw_backend backend;
 } tw_pick;
 
 typedef struct {

@@ -1,0 +1,194 @@
+#include "server/service/options.h"
+
+#include <string.h>
+
+#include "server/formats/config_json.h"
+#include "tiling/kernel/tiling.h"
+
+typedef struct {
+    tw_service *service;
+    tw_subject *subject;
+    const tw_option_request *request;
+    tw_option_listing *listing;
+    TW_LIST(tw_listed_option) predictions; /* Fastest first. */
+    tw_map prediction_index;               /* By config. */
+    tw_measured_list banned;               /* Timed here, and wrong somewhere else. */
+    int64_t position;
+} lister;
+
+static bool is_vendor(const tw_measured *option)
+{
+    return strcmp(option->config, TW_VENDOR_CONFIG) == 0;
+}
+
+/* Whether it belongs among the predictions, and not among the stored options. */
+static bool is_untried(const tw_measured *option)
+{
+    return option->standing == TW_UNTRIED;
+}
+
+static tw_status add_prediction(lister *l, const tw_option *option, tw_error *err)
+{
+    tw_arena *arena = &l->service->arena;
+    const char *config = tw_config_text(arena, &option->config);
+    size_t *slot = config ? tw_map_slot(&l->prediction_index, arena, config, strlen(config)) : NULL;
+    tw_listed_option *added = slot ? TW_PUSH(arena, &l->predictions) : NULL;
+    if (!added)
+        return tw_fail_memory(err);
+    *slot = l->predictions.count - 1;
+    tw_series view = l->listing->ruling.series;
+    view.backend = l->subject->context.backend;
+    TW_TRY(tw_options_find(l->service->db, &view, config, &added->measured, err));
+    added->measured.config = config;
+    added->label = option->label;
+    return TW_OK;
+}
+
+static tw_status predict(lister *l, tw_error *err)
+{
+    tw_option_listing *listing = l->listing;
+    listing->why_no_predictions = l->subject->unpredictable;
+    if (listing->why_no_predictions || l->request->predicted_count == 0)
+        return TW_OK;
+    tw_options found;
+    tw_status status = (l->request->is_survey ? tw_tiling_survey : tw_tiling_search)(
+        &l->subject->context, &l->service->arena, l->request->predicted_count, &found, err);
+    if (status == TW_UNSUPPORTED || status == TW_INFEASIBLE) {
+        listing->why_no_predictions = tw_arena_strdup(&l->service->arena, err->message);
+        return listing->why_no_predictions ? TW_OK : tw_fail_memory(err);
+    }
+    TW_TRY(status);
+    listing->cut_short = found.cut_short;
+    for (size_t i = 0; i < found.count; i++)
+        TW_TRY(add_prediction(l, &found.items[i], err));
+    return TW_OK;
+}
+
+static const tw_listed_option *prediction_of(const lister *l, const tw_measured *option)
+{
+    size_t index = tw_map_get(&l->prediction_index, option->config, strlen(option->config));
+    return index != TW_NONE && option->backend == l->subject->context.backend ? &l->predictions.items[index] : NULL;
+}
+
+static bool is_page_full(const lister *l)
+{
+    return (int64_t)l->listing->page.count == l->request->limit;
+}
+
+/* Gives the option the next position, and keeps it if that is on the page. */
+static tw_status offer(lister *l, const tw_measured *option, tw_error *err)
+{
+    if (l->position++ < l->request->first || is_page_full(l))
+        return TW_OK;
+    const tw_listed_option *predicted = prediction_of(l, option);
+    tw_listed_option *kept = TW_PUSH(&l->service->arena, &l->listing->page);
+    if (!kept)
+        return tw_fail_memory(err);
+    *kept = (tw_listed_option){*option, predicted ? predicted->label : NULL};
+    kept->measured.config = tw_arena_strdup(&l->service->arena, option->config);
+    return kept->measured.config ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status set_aside(lister *l, const tw_measured *option, tw_error *err)
+{
+    tw_measured *kept = TW_PUSH(&l->service->arena, &l->banned);
+    if (!kept)
+        return tw_fail_memory(err);
+    *kept = *option;
+    return (kept->config = tw_arena_strdup(&l->service->arena, option->config)) ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status offer_timed(lister *l, tw_error *err)
+{
+    const tw_measured *best = &l->listing->ruling.best;
+    bool is_best_due = best->config;
+    tw_rows rows = tw_options_scan(l->service->db, &l->listing->ruling.series, &(tw_option_scan){0});
+    for (tw_measured option; !is_page_full(l) && tw_options_next(&rows, &option);) {
+        if (option.standing != TW_TIMED) {
+            TW_TRY(set_aside(l, &option, err));
+            continue;
+        }
+        if (is_best_due && !is_vendor(&option)) {
+            is_best_due = false;
+            TW_TRY(offer(l, best, err));
+        }
+        if (option.summary.config != best->summary.config)
+            TW_TRY(offer(l, &option, err));
+    }
+    return tw_rows_end(&rows, err);
+}
+
+static tw_status offer_rest(lister *l, tw_error *err)
+{
+    for (size_t i = 0; i < l->predictions.count; i++) {
+        if (is_untried(&l->predictions.items[i].measured))
+            TW_TRY(offer(l, &l->predictions.items[i].measured, err));
+    }
+    for (size_t i = 0; i < l->banned.count; i++)
+        TW_TRY(offer(l, &l->banned.items[i], err));
+    tw_rows rows = tw_options_scan(l->service->db, &l->listing->ruling.series, &(tw_option_scan){.is_unranked = true});
+    for (tw_measured option; !is_page_full(l) && tw_options_next(&rows, &option);) {
+        if (!is_untried(&option) || !prediction_of(l, &option))
+            TW_TRY(offer(l, &option, err));
+    }
+    TW_TRY(tw_rows_end(&rows, err));
+    for (size_t i = 0; i < l->predictions.count; i++) {
+        const tw_measured *option = &l->predictions.items[i].measured;
+        if (!is_untried(option) && option->summary.result_count == 0)
+            TW_TRY(offer(l, option, err));
+    }
+    return TW_OK;
+}
+
+static tw_status sum_up(lister *l, tw_error *err)
+{
+    tw_option_listing *listing = l->listing;
+    TW_TRY(tw_options_count(l->service->db, &listing->ruling.series, &listing->total, err));
+    listing->best.measured = listing->ruling.best;
+    for (size_t i = 0; i < l->predictions.count; i++) {
+        const tw_listed_option *predicted = &l->predictions.items[i];
+        listing->total += predicted->measured.summary.result_count == 0;
+        if (!listing->best.measured.config && is_untried(&predicted->measured))
+            listing->best = *predicted;
+    }
+    return TW_OK;
+}
+
+tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_option_request *request,
+                             tw_option_listing *out_listing, tw_error *err)
+{
+    *out_listing = (tw_option_listing){0};
+    lister l = {service, subject, request, out_listing};
+    tw_ruling *ruling = &out_listing->ruling;
+    int64_t workload = subject->workload.row.number;
+    TW_TRY(tw_service_rule(service, workload, subject->platform.name, &request->inquiry, ruling, err));
+    ruling->backend = tw_subject_use(subject, ruling->backend);
+    tw_inquiry usual = request->inquiry;
+    usual.env = NULL;
+    out_listing->current = ruling->series;
+    if (request->inquiry.env)
+        TW_TRY(tw_service_series(service, workload, subject->platform.name, &usual, &out_listing->current, err));
+    TW_TRY(predict(&l, err));
+    TW_TRY(offer_timed(&l, err));
+    TW_TRY(offer_rest(&l, err));
+    return sum_up(&l, err);
+}
+
+tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment,
+                         tw_yardstick *yardstick)
+{
+    const tw_summary *summary = &option->summary;
+    const tw_ruling *ruling = &listing->ruling;
+    bool has_results = summary->result_count > 0, is_simulated = ruling->series.is_simulated;
+    return (tw_marks){{
+        [TW_MARK_INVALID] = assessment->verdict.violations.count > 0,
+        [TW_MARK_IMPOSSIBLE] = summary->impossible_count > 0,
+        [TW_MARK_IMPLAUSIBLE] = !is_simulated && tw_yardstick_judge(yardstick, summary->median_us,
+                                                                    tw_assessed_us(assessment)) == TW_IMPLAUSIBLE,
+        [TW_MARK_UNRELIABLE] = option->standing == TW_UNRELIABLE,
+        [TW_MARK_UNCONFIRMED] =
+            option->standing == TW_TIMED && !is_vendor(option) && summary->median_us < ruling->best.summary.median_us,
+        [TW_MARK_STALE] = has_results && ruling->series.number != listing->current.number,
+        [TW_MARK_SIMULATED] = has_results && is_simulated,
+    }};
+}

@@ -1,0 +1,40 @@
+/*
+ * A workload's options on a platform, in three parts: the timed ones by median, with the best in front of any that
+ * it outweighs; the model's best that are untried; and those that failed, were wrong or have no time that counts.
+ */
+#ifndef TW_SERVICE_OPTIONS_H
+#define TW_SERVICE_OPTIONS_H
+
+#include "server/formats/marks.h"
+#include "server/service/judge.h"
+#include "server/service/plausibility.h"
+
+typedef struct {
+    tw_inquiry inquiry;
+    size_t predicted_count; /* How many of the model's options to consider. */
+    bool is_survey;         /* Spread over the whole space, and not the best. */
+    int64_t first, limit;   /* The page. */
+} tw_option_request;
+
+typedef struct {
+    tw_measured measured; /* Its config and backend are always set. */
+    const char *label;    /* The search's, or NULL. */
+} tw_listed_option;
+
+typedef struct {
+    tw_ruling ruling;
+    tw_series current;              /* The ruling's, unless another environment was asked for. */
+    const char *why_no_predictions; /* Or NULL. */
+    bool cut_short;
+    tw_listed_option best; /* Of all pages: the judge's, or else the first untried. Its config is NULL for none. */
+    TW_LIST(tw_listed_option) page;
+    int64_t total;
+} tw_option_listing;
+
+/* Leaves the subject under the backend whose predictions are listed. */
+tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_option_request *request,
+                             tw_option_listing *out_listing, tw_error *err);
+tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment,
+                         tw_yardstick *yardstick);
+
+#endif
