@@ -46,6 +46,8 @@ void tw_put_prediction_fields(tw_bytes *out, const tw_option *option, const tw_t
     tw_put_rounded(out, "predicted_low_us", prediction->low_us);
     tw_put_rounded(out, "predicted_high_us", prediction->high_us);
     tw_put_string(out, "basis", tw_basis_names[prediction->basis]);
+    if (prediction->assumption)
+        tw_put_string(out, "assumption", prediction->assumption);
     tw_put_string(out, "bound", tw_bound_names[prediction->bound]);
     tw_put_rounded(out, "launch_us", prediction->launch_us);
     tw_put_object(out, "pipes_us");

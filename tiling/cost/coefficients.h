@@ -42,6 +42,25 @@ typedef struct {
     double spread;
 } tw_attention_coefficients;
 
+/* Of a product whose kernel also uses the vector cores, or has groups. Cycles are those of one vector core. */
+typedef struct {
+    double setup_us;       /* Added to the launch where the vector cores follow the cube. */
+    double scale_cycles;   /* To scale one of the cube's sums and store it. */
+    double token_cycles;   /* For each row that has a scale of its own. */
+    double swiglu_cycles;  /* For each element of the product that goes into SwiGLU. */
+    double widen_setup_us; /* Added to the launch where the vector cores go before the cube. */
+    double widen_cycles;   /* To load, convert and pass on one weight. */
+    double grouped_setup_us;
+    double group_cycles; /* For every core to step over one group, empty or not. */
+} tw_mixed_coefficients;
+
+typedef struct {
+    double setup_us;       /* Added to the launch. */
+    double row_cycles;     /* For each row, whatever its length. */
+    double element_cycles; /* To sort each element into its run. */
+    double merge_cycles;   /* For each element in each round of merging. */
+} tw_sort_coefficients;
+
 typedef struct tw_coefficients {
     tw_attention_coefficients attention;
     tw_unit_coefficients units[TW_UNIT_COUNT];
@@ -58,9 +77,13 @@ typedef struct tw_coefficients {
     double setup_us;          /* Added to the launch of a vector kernel that reduces or transposes. */
     /* What whole kernels pay for an instruction, over its row in the table. 0 for one that is not fitted. */
     double instruction_factors[TW_INSTRUCTION_COUNT];
-    double tile_cycles;                              /* Scalar work and queue hand-overs for one vector tile. */
-    double nddma_cycles;                             /* To set up one NDDMA copy, beyond `copy_cycles`. */
-    bool has_float8;                                 /* The cube multiplies 8-bit floats. */
+    double tile_cycles;  /* Scalar work and queue hand-overs for one vector tile. */
+    double nddma_cycles; /* To set up one NDDMA copy, beyond `copy_cycles`. */
+    tw_mixed_coefficients mixed;
+    tw_sort_coefficients sort;
+    bool has_direct_path; /* Cube and vector cores pass data without going through L2, and the FixPipe gives any float.
+                           */
+    bool has_float8;      /* The cube multiplies 8-bit floats. */
     const struct tw_instruction_table *instructions; /* tiling/cost/instruction.h */
 } tw_coefficients;
 

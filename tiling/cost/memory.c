@@ -49,10 +49,10 @@ tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw
     const tw_unit_coefficients *core = &tw_coefficients_of(target)->units[unit];
     double distinct = traffic->read_bytes + traffic->written_bytes;
     double moved = tw_larger(traffic->moved_bytes, distinct);
-    double old_bytes = traffic->read_bytes - traffic->fresh_bytes;
+    double old_bytes = tw_larger(traffic->read_bytes - traffic->fresh_bytes - traffic->cold_bytes, 0);
     double evicted = spilled_share(target, core->write_l2_share, distinct);
-    double cold_bytes =
-        old_bytes * spilled_share(target, core->warm_l2_share, old_bytes) + traffic->fresh_bytes * evicted;
+    double cold_bytes = old_bytes * spilled_share(target, core->warm_l2_share, old_bytes) +
+                        traffic->fresh_bytes * evicted + traffic->cold_bytes;
     double hbm_us_per_byte = 1 / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
 
     return (tw_memory_time){

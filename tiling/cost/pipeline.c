@@ -163,3 +163,15 @@ void tw_prediction_set_range(tw_prediction *prediction, double fitted_spread)
     prediction->low_us = prediction->time_us / spread;
     prediction->high_us = prediction->time_us * spread;
 }
+
+void tw_prediction_delay(tw_prediction *prediction, double setup_us)
+{
+    double growth = 1 + setup_us / prediction->time_us;
+
+    prediction->launch_us += setup_us;
+    prediction->time_us += setup_us;
+    prediction->low_us *= growth;
+    prediction->high_us *= growth;
+    if (2 * prediction->launch_us >= prediction->time_us)
+        prediction->bound = TW_BOUND_LAUNCH;
+}

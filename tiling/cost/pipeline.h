@@ -34,5 +34,7 @@ void tw_prediction_finish(const tw_target *target, const tw_timed_stage *stages,
                           double peak_compute_us, tw_prediction *prediction);
 /* From its time and basis. The spread is that of the measurements, if there are any. */
 void tw_prediction_set_range(tw_prediction *prediction, double fitted_spread);
+/* Adds a start-up that is the same for every config of a workload, and so can follow their ranking. */
+void tw_prediction_delay(tw_prediction *prediction, double setup_us);
 
 #endif

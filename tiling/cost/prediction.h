@@ -30,6 +30,7 @@ typedef struct {
     double time_us;
     double low_us, high_us; /* The range that should hold four measurements in five. */
     tw_basis basis;
+    const char *assumption; /* NULL, or static words for what the workload leaves open and the model had to take. */
     tw_bound bound;
     double launch_us;
     double pipe_us[TW_PIPE_COUNT]; /* Busy time on the busiest core. Pipes overlap, so these do not add up. */

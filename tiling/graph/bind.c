@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tiling/graph/fold.h"
+#include "tiling/graph/in_place.h"
 #include "tiling/graph/inference.h"
 #include "tiling/graph/links.h"
 #include "tiling/graph/symbols.h"
@@ -296,7 +297,9 @@ static tw_status prune(binding *b, tw_arena *scratch, tw_bound_graph *out_bound,
                                   renumber(binder->arena, outputs, output_count, new_index),
                                   output_count,
                                   b->graph->scopes.list.count ? &b->graph->scopes : NULL};
-    return out_bound->outputs ? TW_OK : tw_fail_memory(err);
+    if (!out_bound->outputs)
+        return tw_fail_memory(err);
+    return tw_settle_in_place(binder->arena, scratch, out_bound, binder->nodes.items, err);
 }
 
 /* Asking for a tensor's shape reads none of it. Being an output does. */

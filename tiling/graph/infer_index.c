@@ -49,8 +49,16 @@ tw_status tw_infer_gather_elements(tw_inference *in, tw_error *err)
     return TW_OK;
 }
 
+/* Normal form says only where a scatter is not in place. */
+static void settle_in_place(tw_inference *in)
+{
+    if (tw_parameter_int(in, "in_place"))
+        tw_parameter_drop(in, "in_place");
+}
+
 tw_status tw_infer_scatter(tw_inference *in, tw_error *err)
 {
+    settle_in_place(in);
     const tw_shape *data = &tw_operand(in, 0)->shape, *indices = &tw_operand(in, 1)->shape;
     TW_TRY(tw_need_indices(in, 1, err));
     TW_TRY(tw_need_rank(in, 1, 1, TW_MAX_RANK, err));
@@ -70,6 +78,7 @@ tw_status tw_infer_scatter(tw_inference *in, tw_error *err)
 
 tw_status tw_infer_tensor_scatter(tw_inference *in, tw_error *err)
 {
+    settle_in_place(in);
     const tw_shape *cache = &tw_operand(in, 0)->shape, *update = &tw_operand(in, 1)->shape;
     size_t axis = (size_t)tw_parameter_int(in, "axis");
     if (axis == 0)

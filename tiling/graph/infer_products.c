@@ -29,15 +29,17 @@ static tw_status check_types(const tw_inference *in, tw_error *err)
     return TW_OK;
 }
 
-/* Whether `count` scales cover K in equal groups, with at most the last one short of a power of two. */
-static bool covers(int64_t count, int64_t k)
+int64_t tw_scale_group(int64_t k, int64_t count)
 {
-    if (count < 1 || count > k)
-        return false;
-    int64_t group = 1;
+    int64_t group = TW_MX_GROUP;
     while (tw_ceil_div(k, group) > count)
         group *= 2;
-    return k % count == 0 || (group >= TW_MX_GROUP && tw_ceil_div(k, group) == count);
+    return k % count == 0 ? k / count : group;
+}
+
+static bool covers(int64_t count, int64_t k)
+{
+    return count >= 1 && count <= k && tw_ceil_div(k, tw_scale_group(k, count)) == count;
 }
 
 /* The normal shape of the scale of one matrix B. False if `given` is none of its forms. */

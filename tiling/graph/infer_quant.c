@@ -94,7 +94,7 @@ tw_status tw_infer_dequantize(tw_inference *in, tw_error *err)
     if (!tw_dtype_is_float(dtype))
         return tw_fail(err, TW_INVALID, "it gives a floating-point type, not %s", tw_dtype_name(dtype));
     in->outputs[0].dtype = dtype;
-    return TW_OK;
+    return tw_take_in_product(in, err);
 }
 
 /* Smoothing is a Mul, and blocks are shorter rows. */

@@ -194,7 +194,10 @@ tw_infer tw_infer_sort, tw_infer_gating, tw_infer_permute, tw_infer_unpermute, t
 
 /* rewrites_quant.c */
 /* Rewrites a MatMul or Gemm whose B is dequantised into a QuantMatMul, if it can be one. */
-tw_infer tw_take_in_dequantization, tw_rewrite_qlinear_matmul;
+tw_infer tw_take_in_dequantization;
+/* Likewise a DequantizeLinear of the sums of an integer product. */
+tw_infer tw_take_in_product;
+tw_infer tw_rewrite_qlinear_matmul;
 
 /* rewrites.c */
 tw_infer tw_rewrite_sum, tw_rewrite_mean, tw_rewrite_reduce, tw_rewrite_global_max_pool, tw_rewrite_instance_norm,

@@ -14,11 +14,12 @@ typedef struct {
     tw_format a_format, b_format, out_format;
     bool is_hf32; /* Float32 operands are rounded to HF32, which the cube multiplies faster. */
     bool has_bias;
-    tw_dtype b_dtype, bias_dtype; /* Unset where they are not known, and taken to suit. */
-    bool has_relu;                /* Applied by the FixPipe. */
-    bool has_scale;               /* Any FixPipe scale. */
-    bool has_channel_scale;       /* A scale tensor with one entry a column. */
-    bool is_scaled_mm;            /* Microscaled operands. */
+    tw_dtype b_dtype, bias_dtype;          /* Unset where they are not known, and taken to suit. */
+    bool has_relu;                         /* Applied by the FixPipe. */
+    bool has_scale;                        /* Any FixPipe scale. */
+    bool has_channel_scale;                /* A scale tensor with one entry a column. */
+    bool is_scaled_mm;                     /* Microscaled operands. */
+    const struct tw_matmul_extras *extras; /* NULL for a plain product: see tiling/kernel/matmul/extras.h. */
 } tw_matmul;
 
 #endif

@@ -8,8 +8,6 @@
 bool tw_is_plain_matmul(const tw_bound_graph *graph, const tw_node *node);
 /* Makes such a node a MatMul with these attributes. */
 void tw_make_matmul(tw_node *node, bool transposes_a, bool transposes_b);
-/* The product of a node's first two inputs, as if any third were a bias. */
-tw_matmul tw_describe_product(const tw_bound_graph *graph, const tw_node *node);
 /* If the workload is one matrix product among views, replaces it with that product in its simplest shapes. */
 tw_status tw_simplify_lone_product(tw_arena *arena, tw_workload *workload, tw_error *err);
 

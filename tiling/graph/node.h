@@ -97,6 +97,12 @@ static inline bool tw_node_has_input(const tw_node *node, size_t index)
     return index < node->input_count && node->inputs[index] != TW_NONE;
 }
 
+/* Whether it is a scatter whose result takes over the memory of its first input. */
+static inline bool tw_node_is_in_place(const tw_node *node)
+{
+    return tw_op_class_of(node->op) == TW_CLASS_SCATTER && !node->unplannable && tw_node_int(node, "in_place", 1);
+}
+
 static inline const tw_tensor *tw_node_input(const tw_bound_graph *graph, const tw_node *node, size_t index)
 {
     return &graph->values[node->inputs[index]].tensor;

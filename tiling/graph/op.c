@@ -24,6 +24,7 @@
 #define OPTIONAL TW_MAY_BE_ABSENT
 #define REQUIRED TW_MUST_BE_GIVEN
 #define TRANSIENT .is_transient = true
+#define IN_PLACE FLAG("in_place", 0, .presence = OPTIONAL)
 #define HF32 FLAG("hf32", 0, .presence = OPTIONAL)
 #define WINDOW                                                                                                      \
     INTS("kernel_shape", OPTIONAL), INTS("strides", OPTIONAL), INTS("dilations", OPTIONAL), INTS("pads", OPTIONAL), \
@@ -73,7 +74,8 @@ static const tw_op_parameter pad[] = {
 static const tw_op_parameter reduce[] = {INTS("axes", OPTIONAL, .input = 1), FLAG("keepdims", 1),
                                          FLAG("noop_with_empty_axes", 0, TRANSIENT), END};
 static const tw_op_parameter reshape[] = {INTS("shape", REQUIRED, .input = 1), FLAG("allowzero", 0), END};
-static const tw_op_parameter scatter[] = {WORD("reduction", CHOICES("none", "add", "mul", "max", "min")), END};
+static const tw_op_parameter scatter[] = {WORD("reduction", CHOICES("none", "add", "mul", "max", "min")), IN_PLACE,
+                                          END};
 static const tw_op_parameter shape[] = {INT("start", .fallback = 0), INT("end", .fallback = TW_MAX_RANK), END};
 static const tw_op_parameter slice[] = {INTS("starts", REQUIRED, .input = 1), INTS("ends", REQUIRED, .input = 2),
                                         INTS("axes", OPTIONAL, .input = 3, TRANSIENT),
@@ -111,7 +113,7 @@ static const tw_op_parameter quantize[] = {INT("axis", OPTIONAL),
 static const tw_op_parameter quant_matmul[] = {FLAG("transB", 0), END};
 static const tw_op_parameter sort[] = {AXIS(.fallback = -1), FLAG("descending", 0), IGNORED("stable"), END};
 static const tw_op_parameter tensor_scatter[] = {AXIS(.fallback = -2), WORD("mode", CHOICES("linear", "circular")),
-                                                 END};
+                                                 IN_PLACE, END};
 static const tw_op_parameter top_k[] = {INT("k", REQUIRED, .input = 1), AXIS(.fallback = -1), FLAG("largest", 1),
                                         FLAG("sorted", 1), END};
 

@@ -26,6 +26,8 @@ static inline bool tw_dtype_is_quantized(tw_dtype dtype)
     return tw_dtypes[dtype].bits <= 8 && kind != TW_KIND_OTHER && kind != TW_KIND_BOOL && dtype != TW_FLOAT8_E8M0;
 }
 
+/* The depth that each of `count` scales covers: an equal part of K, else a power of two with the last group short. */
+int64_t tw_scale_group(int64_t k, int64_t count);
 /* The range that quantising to this type saturates at. */
 double tw_quantized_least(tw_dtype dtype);
 double tw_quantized_most(tw_dtype dtype);

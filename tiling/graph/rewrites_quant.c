@@ -100,6 +100,25 @@ tw_status tw_take_in_dequantization(tw_inference *in, tw_error *err)
     return tw_rewritten(in, emit_product(in, &a, &b, bias, in->outputs[0].dtype));
 }
 
+tw_status tw_take_in_product(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    const tw_node *product = tw_binder_source(in->binder, in->inputs[0]);
+    if (!product || (product->op != TW_OP_MATMUL_INTEGER && product->op != TW_OP_MATMUL) || product->unplannable ||
+        product->input_count != 2 || tw_node_int(product, "transA", 0))
+        return TW_OK;
+    const tw_tensor *sums = tw_operand(in, 0), *weight = tensor_of(in, product->inputs[1]);
+    bool scales_columns = !tw_parameter_get(in, "axis") || (size_t)tw_parameter_int(in, "axis") + 1 == sums->shape.rank;
+    if (sums->dtype != TW_INT32 || !tw_dtype_is_quantized(weight->dtype) || weight->shape.rank != 2 ||
+        !scales_columns || tw_parameter_int(in, "block_size") ||
+        unless_zero(in, tw_has_operand(in, 2) ? in->inputs[2] : TW_NONE) != TW_NONE)
+        return TW_OK;
+    const quantized a = {product->inputs[0], TW_NONE, TW_NONE};
+    const quantized b = {product->inputs[1], in->inputs[1], TW_NONE,
+                         .is_transposed = tw_node_int(product, "transB", 0)};
+    return tw_rewritten(in, emit_product(in, &a, &b, TW_NONE, in->outputs[0].dtype));
+}
+
 tw_status tw_rewrite_qlinear_matmul(tw_inference *in, tw_error *err)
 {
     (void)err;

@@ -43,6 +43,8 @@ static inline const tw_node *tw_workload_lead(const tw_workload *workload)
     return &workload->graph.nodes[workload->lead];
 }
 
+/* The product of a node's first two inputs, as if any third were a bias. */
+tw_matmul tw_describe_product(const tw_bound_graph *graph, const tw_node *node);
 /* The product that the lead node computes. False if it is not of TW_CLASS_MATMUL. */
 bool tw_workload_matmul(const tw_workload *workload, tw_matmul *out_matmul);
 

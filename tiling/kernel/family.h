@@ -26,6 +26,9 @@ typedef struct {
 /* clang-format off */
 #define TW_FAMILIES(row) \
     row(matmul)          \
+    row(quantized)       \
+    row(grouped)         \
+    row(routing)         \
     row(conv)            \
     row(attention)       \
     row(collective)      \

@@ -89,6 +89,7 @@ tw_holds tw_node_holds(const tw_node *node, const tw_limits *limits)
     case TW_CLASS_GATHER:
         return TW_HOLDS_GATHER;
     case TW_CLASS_MATMUL:
+    case TW_CLASS_QUANT_MATMUL:
     case TW_CLASS_CONV:
         return TW_HOLDS_CUBE;
     default:
@@ -182,6 +183,7 @@ tw_kernel_traits tw_traits_of_node(const tw_dataflow *flow, const tw_limits *lim
         .holds = tw_node_holds(only, limits),
         .node_count = 1,
         .barred = bar_of(flow, limits, only),
+        .scales_product = only->op == TW_OP_QUANT_MATMUL,
     };
     if (traits.holds == TW_HOLDS_ELEMENTWISE)
         find_broadcasts(flow, only, &traits);
@@ -210,6 +212,7 @@ tw_kernel_traits tw_traits_merge(const tw_kernel_traits *first, const tw_kernel_
         .cut = second->cut ? second->cut : first->cut,
         .barred = first->barred ? first->barred : second->barred,
         .takes_consumers = first->takes_consumers || second->takes_consumers,
+        .scales_product = first->scales_product || second->scales_product,
         .is_norm_like = first->is_norm_like || second->is_norm_like,
         .has_broadcast = first->has_broadcast || second->has_broadcast,
         .has_batch_broadcast = first->has_batch_broadcast || second->has_batch_broadcast,
@@ -255,6 +258,8 @@ static const tw_fusion_rule *check_cube(const pair *p)
 {
     if (p->consumer->holds & TW_HOLDS_CUBE)
         return &cube_producer;
+    if (p->producer->scales_product)
+        return holds_only(p->consumer, TW_HOLDS_ELEMENTWISE) ? NULL : &cube_consumer;
     if (!p->limits->enable_matmul_lowering_to_matmul)
         return &cube_generation;
     if (!holds_only(p->consumer, TW_HOLDS_ELEMENTWISE))
@@ -292,8 +297,23 @@ static bool reduce_alike(const tw_bound_graph *graph, const tw_node *a, const tw
            tw_shape_equal(input_shape(graph, a), input_shape(graph, b));
 }
 
+/* The vendor's library quantises rows in the kernel that normalises them, or that gates their halves. */
+static bool quantizes_rows(const pair *p)
+{
+    const tw_node *before = p->producer->reduce;
+    if (!p->consumer->reduce || p->consumer->reduce->op != TW_OP_DYNAMIC_QUANT)
+        return false;
+    if (!before)
+        return holds_only(p->producer, TW_HOLDS_ELEMENTWISE | TW_HOLDS_SLICE | TW_HOLDS_SPLIT);
+    return holds_only(p->producer, TW_HOLDS_ELEMENTWISE | TW_HOLDS_REDUCE) &&
+           tw_op_class_of(before->op) == TW_CLASS_NORMALIZE &&
+           axis_of(before) + 1 == input_shape(p->graph, before)->rank;
+}
+
 static const tw_fusion_rule *check_reduce(const pair *p)
 {
+    if (quantizes_rows(p))
+        return NULL;
     if (!p->producer->reduce)
         return holds_only(p->producer, TW_HOLDS_ELEMENTWISE | TW_HOLDS_GATHER) ? NULL : &reduce_producer;
     if (p->producer->is_norm_like) {

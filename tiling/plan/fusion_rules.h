@@ -37,6 +37,7 @@ typedef struct {
     const tw_fusion_rule *barred; /* A rule that keeps it from every merge, or NULL. */
     bool takes_consumers;         /* Enough outputs of its split can fuse for any to. */
     bool is_norm_like;            /* Its reductions are short and many. */
+    bool scales_product;          /* It holds a QuantMatMul, whose kernel takes a few more steps on any generation. */
     bool has_broadcast;
     bool has_batch_broadcast; /* A whole matrix is repeated along a batch axis. */
 } tw_kernel_traits;

@@ -35,8 +35,12 @@ static tw_status find_dependencies(tw_arena *arena, const tw_dataflow *flow, con
     return TW_OK;
 }
 
-/* Adds each tensor to `changes` at the step that writes it, and takes it off after the last step that reads it. */
-static byte_total add_lifetimes(const tw_dataflow *flow, const tw_node_turn *turns, byte_total *changes)
+/*
+ * Adds each tensor to `changes` at the step that writes it, and takes it off after the last step that reads it.
+ * `updates_input` has room for a flag a node: whether its result lies in the memory of one of the graph's inputs.
+ */
+static byte_total add_lifetimes(const tw_dataflow *flow, const tw_node_turn *turns, bool *updates_input,
+                                byte_total *changes)
 {
     byte_total resident = 0;
     for (size_t v = 0; v < flow->graph->value_count; v++) {
@@ -55,6 +59,14 @@ static byte_total add_lifetimes(const tw_dataflow *flow, const tw_node_turn *tur
                 last = turns[uses->readers[r]].step;
         if (last == first && !uses->is_output)
             continue; /* It never leaves its kernel. */
+        const tw_node *producer = &flow->graph->nodes[value->producer];
+        if (tw_node_is_in_place(producer)) {
+            size_t writer = tw_dataflow_writer(flow, producer->inputs[0]);
+            updates_input[value->producer] = writer == TW_NONE || updates_input[writer];
+            if (updates_input[value->producer])
+                continue;
+            first++; /* Until then it counts as the tensor that it updates. */
+        }
         changes[first] += bytes;
         if (!uses->is_output)
             changes[last + 1] -= bytes;
@@ -74,9 +86,10 @@ static tw_status add_memory(tw_arena *arena, const tw_dataflow *flow, const tw_n
                             tw_error *err)
 {
     byte_total *live = TW_NEW(arena, byte_total, flow->graph->node_count + 1);
-    if (!live)
+    bool *updates_input = TW_NEW(arena, bool, flow->graph->node_count);
+    if (!live || !updates_input)
         return tw_fail_memory(err);
-    byte_total resident = add_lifetimes(flow, turns, live);
+    byte_total resident = add_lifetimes(flow, turns, updates_input, live);
     for (size_t step = 1; step <= flow->graph->node_count; step++)
         live[step] += live[step - 1];
 

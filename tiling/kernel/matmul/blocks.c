@@ -38,19 +38,21 @@ typedef struct {
 
 static tw_matmul_operand operand_of(const tw_matmul *matmul, const tw_target *target, operand_shape shape)
 {
-    int64_t bytes = tw_dtype_bytes(matmul->dtype), extent = tw_max(shape.extent, 1);
+    int64_t extent = tw_max(shape.extent, 1);
     int64_t side = tw_min(tw_round_up(shape.tile, TW_FRACTAL_SIDE), extent);
     tw_matmul_operand operand = {
         .blocks = tw_ceil_div(extent, shape.tile),
-        .bytes_per_depth = tw_round_up(side, tw_cube_alignment(matmul).n) * bytes,
+        .bytes_per_depth = tw_matmul_run_bytes(matmul, tw_round_up(side, tw_cube_alignment(matmul).n)),
         .side = (double)side,
         .cycles_per_byte = 1 / tw_coefficients_of(target)->units[TW_UNIT_CUBE].load_bytes_per_cycle,
         .has_k_rows = shape.format == TW_FORMAT_ND && shape.has_k_rows,
     };
 
     operand.is_shared = operand.blocks == 1 && shape.batch <= 1;
+    int64_t row_bytes = tw_matmul_run_bytes(matmul, side);
     if (shape.format == TW_FORMAT_ND && !shape.has_k_rows)
-        operand.cycles_per_byte += tw_matmul_row_cycles_per_byte(target, side * bytes, side * bytes, extent * bytes);
+        operand.cycles_per_byte +=
+            tw_matmul_row_cycles_per_byte(target, row_bytes, row_bytes, tw_matmul_run_bytes(matmul, extent));
     return operand;
 }
 
@@ -60,6 +62,22 @@ static double padded_extent(int64_t extent, int64_t tile)
     int64_t whole_blocks = extent / tile;
     return (double)whole_blocks * (double)tw_round_up(tile, TW_FRACTAL_SIDE) +
            (double)tw_round_up(extent % tile, TW_FRACTAL_SIDE);
+}
+
+tw_matmul_rows tw_matmul_rows_of(const tw_matmul *matmul, int64_t m)
+{
+    const tw_row_groups *groups = tw_matmul_groups(matmul);
+    double batch = (double)matmul->batch;
+    tw_matmul_rows rows = {m};
+
+    if (!groups)
+        return (tw_matmul_rows){m, batch * (double)tw_ceil_div(matmul->m, m), batch * padded_extent(matmul->m, m)};
+    for (size_t i = 0; i < groups->count; i++) {
+        double weight = groups->weights ? groups->weights[i] : 1;
+        rows.blocks += weight * (double)tw_ceil_div(groups->rows[i], m);
+        rows.padded += weight * padded_extent(groups->rows[i], m);
+    }
+    return rows;
 }
 
 static double store_cycles(const tw_matmul *matmul, const tw_target *target, double rows, double columns)
@@ -74,38 +92,45 @@ static double store_cycles(const tw_matmul *matmul, const tw_target *target, dou
     return rows * (double)row_bytes * cycles_per_byte;
 }
 
-tw_matmul_blocks tw_matmul_blocks_of(const tw_matmul *matmul, const tw_target *target, int64_t m, int64_t n,
-                                     int64_t cores)
+tw_matmul_blocks tw_matmul_blocks_across(const tw_matmul *matmul, const tw_target *target, const tw_matmul_rows *rows,
+                                         int64_t n, int64_t cores)
 {
-    operand_shape a_shape = {matmul->m, m, matmul->a_batch, matmul->a_format, !matmul->transpose_a};
+    operand_shape a_shape = {matmul->m, rows->m, matmul->a_batch, matmul->a_format, !matmul->transpose_a};
     operand_shape b_shape = {matmul->n, n, matmul->b_batch, matmul->b_format, matmul->transpose_b};
     tw_matmul_operand a = operand_of(matmul, target, a_shape), b = operand_of(matmul, target, b_shape);
-    double batch = matmul->m > 0 && matmul->n > 0 ? (double)matmul->batch : 0;
+    double columns = matmul->n > 0 ? (double)b.blocks : 0;
     double area =
         (double)tw_round_up((int64_t)a.side, TW_FRACTAL_SIDE) * (double)tw_round_up((int64_t)b.side, TW_FRACTAL_SIDE);
     int64_t k = tw_max(matmul->k, 1);
 
-    a.total_side = batch * (double)matmul->m * (double)b.blocks;
-    b.total_side = batch * (double)matmul->n * (double)a.blocks;
+    a.total_side = tw_matmul_total_rows(matmul) * columns;
+    b.total_side = (double)matmul->n * rows->blocks;
     return (tw_matmul_blocks){
         .matmul = matmul,
         .target = target,
         .cores = cores,
         .k = k,
         .padded_k = tw_round_up(k, tw_cube_alignment(matmul).n),
-        .count = batch * (double)a.blocks * (double)b.blocks,
+        .count = rows->blocks * columns,
         .area = area,
-        .total_area = batch * padded_extent(matmul->m, m) * padded_extent(matmul->n, n),
+        .total_area = rows->padded * padded_extent(matmul->n, n),
         .store_cycles = store_cycles(matmul, target, a.side, b.side),
         .is_l0c_doubled = 2 * area * TW_ACCUMULATOR_BYTES <= (double)target->buffer_bytes[TW_L0C],
         .operands = {a, b},
     };
 }
 
+tw_matmul_blocks tw_matmul_blocks_of(const tw_matmul *matmul, const tw_target *target, int64_t m, int64_t n,
+                                     int64_t cores)
+{
+    tw_matmul_rows rows = tw_matmul_rows_of(matmul, m);
+    return tw_matmul_blocks_across(matmul, target, &rows, n, cores);
+}
+
 /* The bytes of `side` rows of A, or columns of B. */
 static double strip_bytes(const tw_matmul_blocks *blocks, double side)
 {
-    return side * (double)blocks->matmul->k * (double)tw_dtype_bytes(blocks->matmul->dtype);
+    return side * (double)blocks->matmul->k * tw_matmul_element_bytes(blocks->matmul);
 }
 
 /* The cores walk a band of `order` rows of blocks, and read its part of A again for each wave. Rises with `order`. */
@@ -117,18 +142,30 @@ static double a_missed_bytes(const tw_matmul_blocks *blocks, int64_t order)
     double columns_a_wave = tw_larger((double)blocks->cores / (double)order, 1);
     double waves = ceil((double)blocks->operands[TW_OPERAND_B].blocks / columns_a_wave);
 
-    return matrix * ((double)matmul->batch * (waves - 1) * tw_memory_miss_share(blocks->target, band) +
-                     (double)(matmul->batch - matmul->a_batch) * tw_memory_miss_share(blocks->target, matrix));
+    return strip_bytes(blocks, tw_matmul_total_rows(matmul)) * (waves - 1) *
+               tw_memory_miss_share(blocks->target, band) +
+           matrix * (double)(matmul->batch - matmul->a_batch) * tw_memory_miss_share(blocks->target, matrix);
+}
+
+/* The bands that read a B for the second time or more. Groups of uneven size are counted by their mean. */
+static double repeated_bands(const tw_matmul_blocks *blocks, int64_t order)
+{
+    const tw_matmul *matmul = blocks->matmul;
+    const tw_row_groups *groups = tw_matmul_groups(matmul);
+    const tw_matmul_operand *a = &blocks->operands[TW_OPERAND_A], *b = &blocks->operands[TW_OPERAND_B];
+
+    if (groups)
+        return tw_larger(blocks->count / (double)b->blocks / (double)order - groups->active, 0);
+    return (double)matmul->batch * (double)tw_ceil_div(a->blocks, order) - (double)matmul->b_batch;
 }
 
 /* Each band reads all of B again. Falls with `order`. */
 static double b_missed_bytes(const tw_matmul_blocks *blocks, int64_t order)
 {
     const tw_matmul *matmul = blocks->matmul;
-    double matrix = strip_bytes(blocks, (double)matmul->n);
-    double bands = (double)matmul->batch * (double)tw_ceil_div(blocks->operands[TW_OPERAND_A].blocks, order);
+    double matrix = (double)matmul->n * (double)matmul->k * tw_matmul_b_element_bytes(matmul);
 
-    return matrix * (bands - (double)matmul->b_batch) * tw_memory_miss_share(blocks->target, matrix);
+    return matrix * repeated_bands(blocks, order) * tw_memory_miss_share(blocks->target, matrix);
 }
 
 /* Takes any order from `least` to `most` that misses less than the present one. */

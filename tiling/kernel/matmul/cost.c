@@ -52,12 +52,14 @@ static double busiest(const task_set *tasks, double one, double total)
 double tw_matmul_load_cycles_per_byte(const tw_matmul_blocks *blocks, tw_matmul_side side, tw_depth_range depth)
 {
     const tw_matmul_operand *operand = &blocks->operands[side];
-    int64_t bytes = tw_dtype_bytes(blocks->matmul->dtype);
+    const tw_matmul *matmul = blocks->matmul;
 
     if (!operand->has_k_rows)
         return operand->cycles_per_byte;
-    return operand->cycles_per_byte +
-           tw_matmul_row_cycles_per_byte(blocks->target, depth.least * bytes, depth.most * bytes, blocks->k * bytes);
+    return operand->cycles_per_byte + tw_matmul_row_cycles_per_byte(blocks->target,
+                                                                    tw_matmul_run_bytes(matmul, depth.least),
+                                                                    tw_matmul_run_bytes(matmul, depth.most),
+                                                                    tw_matmul_run_bytes(matmul, blocks->k));
 }
 
 typedef struct {
@@ -72,12 +74,12 @@ static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_de
 {
     const tw_matmul_operand *operand = &blocks->operands[which];
     const tw_depth_range *depth = &depths->l1[which];
-    int64_t element_bytes = tw_dtype_bytes(blocks->matmul->dtype);
+    double element_bytes = tw_matmul_element_bytes(blocks->matmul);
     double copy_cycles = tw_coefficients_of(blocks->target)->units[TW_UNIT_CUBE].copy_cycles;
     double cycles_per_byte = tw_matmul_load_cycles_per_byte(blocks, which, *depth);
-    double bytes_per_depth = operand->side * (double)element_bytes;
+    double bytes_per_depth = operand->side * element_bytes;
     double task_bytes = bytes_per_depth * tasks->depth;
-    double total_bytes = operand->total_side * (double)(blocks->k * element_bytes);
+    double total_bytes = operand->total_side * (double)blocks->k * element_bytes;
     operand_loads loads = {
         .first_cycles = copy_cycles + bytes_per_depth * (double)tw_min(depth->least, blocks->k) * cycles_per_byte,
         .moved_bytes = total_bytes,
@@ -99,7 +101,7 @@ static operand_loads loads_of(const tw_matmul_blocks *blocks, const tw_matmul_de
 
 static double output_elements(const tw_matmul *matmul)
 {
-    return (double)matmul->batch * (double)matmul->m * (double)matmul->n;
+    return tw_matmul_total_rows(matmul) * (double)matmul->n;
 }
 
 static double output_bytes(const tw_matmul *matmul)
@@ -107,21 +109,16 @@ static double output_bytes(const tw_matmul *matmul)
     return output_elements(matmul) * (double)tw_dtype_bytes(matmul->out_dtype);
 }
 
-static double operand_bytes(const tw_matmul *matmul, int64_t batch, int64_t side)
-{
-    return (double)batch * (double)side * (double)matmul->k * (double)tw_dtype_bytes(matmul->dtype);
-}
-
 /* A is taken to be an activation, which the kernel before has just written, and B a weight. */
 tw_traffic tw_matmul_traffic(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces)
 {
     const tw_matmul *matmul = blocks->matmul;
-    double a_bytes = operand_bytes(matmul, matmul->a_batch, matmul->m);
+    double a_bytes = tw_matmul_a_bytes(matmul);
     double bias_bytes = matmul->has_bias ? (double)matmul->n * (double)tw_dtype_bytes(matmul->out_dtype) : 0;
     double written_bytes = output_bytes(matmul), partial_bytes = written_bytes * (pieces - 1);
 
     return (tw_traffic){
-        .read_bytes = a_bytes + operand_bytes(matmul, matmul->b_batch, matmul->n) + bias_bytes,
+        .read_bytes = a_bytes + tw_matmul_b_bytes(matmul) + bias_bytes,
         .fresh_bytes = a_bytes,
         .written_bytes = written_bytes,
         .moved_bytes = loaded_bytes + written_bytes + partial_bytes,
@@ -153,16 +150,63 @@ static void set_idle_cycles(tw_timed_stage *stage, double first_load, double las
     stage->idle_cycles[TW_PIPE_FIXPIPE] = load + last_multiply;
 }
 
+void tw_matmul_append_vector_pipe(tw_timed_stage *stage, double cycles, double steps)
+{
+    double longest = 0;
+
+    for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
+        longest = tw_larger(longest, stage->pipe_cycles[pipe]);
+        stage->idle_cycles[pipe] += cycles / steps;
+    }
+    stage->pipe_cycles[TW_PIPE_VECTOR] = cycles;
+    stage->idle_cycles[TW_PIPE_VECTOR] = longest / steps;
+}
+
+/* Without a direct path, what the two kinds of core pass to each other goes out to L2 and back. */
+static void add_extra_traffic(const tw_matmul_blocks *blocks, const operand_loads *b, tw_traffic *traffic)
+{
+    const tw_matmul *matmul = blocks->matmul;
+    const tw_matmul_extras *extras = matmul->extras;
+    bool is_direct = tw_coefficients_of(blocks->target)->has_direct_path;
+    double sum_trips = (is_direct ? 0 : 2 * extras->passes) +
+                       (extras->has_last_stage ? 1 : extras->out_bytes / traffic->written_bytes);
+
+    traffic->moved_bytes += traffic->written_bytes * (sum_trips - 1) + extras->scale_bytes;
+    if (extras->widen_cycles > 0)
+        traffic->moved_bytes +=
+            b->moved_bytes * (extras->b_bytes / tw_matmul_element_bytes(matmul) + (is_direct ? -1 : 1));
+    traffic->read_bytes += extras->scale_bytes;
+    traffic->written_bytes = extras->out_bytes;
+    traffic->cold_bytes = extras->has_cold_b ? tw_matmul_b_bytes(matmul) : 0;
+}
+
+/* `stores` and `b` are of the busiest core. Each cube has its share of the vector cores to itself. */
+static void add_vector_work(const tw_matmul_blocks *blocks, const task_set *tasks, double stores,
+                            const operand_loads *b, tw_timed_stage *stage)
+{
+    const tw_matmul_extras *extras = blocks->matmul->extras;
+    double helpers = tw_larger((double)blocks->target->vector_cores / (double)blocks->target->cube_cores, 1);
+    double block_cycles = blocks->operands[TW_OPERAND_A].side *
+                          (extras->pass_row_cycles + blocks->operands[TW_OPERAND_B].side * extras->pass_cycles);
+
+    if (extras->passes > 0)
+        tw_matmul_append_vector_pipe(stage, stores * block_cycles / helpers, tasks->waves * extras->passes);
+    stage->pipe_cycles[TW_PIPE_VECTOR] +=
+        b->l0_bytes / tw_matmul_element_bytes(blocks->matmul) * extras->widen_cycles / helpers;
+}
+
 static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, const task_set *tasks,
                           tw_timed_stage *stage)
 {
     const tw_target *target = blocks->target;
     const tw_coefficients *all = tw_coefficients_of(target);
     operand_loads a = loads_of(blocks, depths, tasks, TW_OPERAND_A), b = loads_of(blocks, depths, tasks, TW_OPERAND_B);
-    double cycles_per_mac = 1 / (tw_cube_macs_per_cycle(target, blocks->matmul->dtype) * all->cube_efficiency);
+    double cycles_per_mac = 1 / (tw_matmul_macs_per_cycle(blocks->matmul, target) * all->cube_efficiency);
     double macs = busiest(tasks, blocks->area * tasks->padded_depth, blocks->total_area * (double)blocks->padded_k);
     double multiplies = tasks->waves * steps_to_cover(tasks->depth, depths->l0);
-    double stores = busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
+    const tw_matmul_extras *extras = blocks->matmul->extras;
+    double passes = extras ? tw_larger(extras->passes, 1) : 1;
+    double stores = passes * busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
     double copy_cycles = all->units[TW_UNIT_CUBE].copy_cycles;
     int64_t last_depth = tw_min(tw_min(depths->l1[0].least, depths->l1[1].least), blocks->padded_k);
 
@@ -171,7 +215,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
     stage->pipe_cycles[TW_PIPE_MTE1] = tw_matmul_l0_cycles(target, a.l0_bytes, b.l0_bytes);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
-    stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + tasks->waves * copy_cycles;
+    stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + passes * tasks->waves * copy_cycles;
     if (!blocks->is_l0c_doubled)
         stage->pipe_cycles[TW_PIPE_CUBE] += all->l0c_stall * stage->pipe_cycles[TW_PIPE_FIXPIPE];
     stage->is_serial[TW_PIPE_MTE1] = !depths->is_l0_doubled;
@@ -179,6 +223,10 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     set_idle_cycles(stage, a.first_cycles + b.first_cycles, blocks->area * (double)last_depth * cycles_per_mac,
                     blocks->store_cycles + copy_cycles);
     stage->traffic = tw_matmul_traffic(blocks, a.moved_bytes + b.moved_bytes, tasks->pieces);
+    if (extras) {
+        add_extra_traffic(blocks, &b, &stage->traffic);
+        add_vector_work(blocks, tasks, stores, &b, stage);
+    }
 }
 
 /* The vector cores add up float32 pieces. Integer ones add themselves atomically, to an output zeroed beforehand. */
@@ -214,9 +262,10 @@ size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *
     if (blocks->count == 0)
         return 1;
     product_stage(blocks, depths, &tasks, &out_stages[0]);
-    if (!depths->split_k)
+    const tw_matmul_extras *extras = blocks->matmul->extras;
+    if (!depths->split_k && !(extras && extras->has_last_stage))
         return 1;
-    out_stages[1] = sum_stage(blocks, tasks.pieces);
+    out_stages[1] = depths->split_k ? sum_stage(blocks, tasks.pieces) : extras->last_stage;
     return 2;
 }
 
@@ -279,17 +328,43 @@ tw_matmul_run tw_matmul_run_of(const tw_matmul *matmul, const tw_target *target,
     double_buffers(&run, choice->buffer_depth);
     run.schedule = (tw_schedule_choice){
         .buffer_depth = run.depths.is_l1_doubled ? 2 : 1,
-        .block_dim = (int64_t)tw_larger(tw_smaller((double)cores, run.blocks.count * (double)run.pieces), 1),
+        .block_dim = (int64_t)tw_larger(tw_smaller((double)cores, ceil(run.blocks.count) * (double)run.pieces), 1),
         .block_order = run.blocks.order,
     };
     return run;
 }
 
-/* The public measurements cover 16-bit and 8-bit products on both generations, but no split-K. */
+/* The public measurements cover 16-bit and int8 products on both generations, but no split-K and no NZ output. */
 static tw_basis basis_of(const tw_matmul_run *run)
 {
-    bool is_measured = tw_dtype_bytes(run->blocks.matmul->dtype) <= 2 && !run->depths.split_k;
-    return is_measured ? TW_BASIS_FITTED : TW_BASIS_UNVALIDATED;
+    const tw_matmul *matmul = run->blocks.matmul;
+    bool is_measured = matmul->dtype == TW_FLOAT16 || matmul->dtype == TW_BFLOAT16 || matmul->dtype == TW_INT8;
+
+    if (!is_measured || run->depths.split_k || matmul->out_format == TW_FORMAT_NZ)
+        return TW_BASIS_UNVALIDATED;
+    return matmul->extras ? matmul->extras->basis : TW_BASIS_FITTED;
+}
+
+/* A vector core holds two loads and two stores of a slice this large, which it takes its work in. */
+#define VECTOR_SLICE_BYTES TW_KIB(32)
+
+/* Two of whatever one kind of core hands to the other through device memory, and a product that awaits its rows. */
+static void add_extra_demands(const tw_matmul_run *run, tw_prediction *prediction)
+{
+    const tw_matmul_blocks *blocks = &run->blocks;
+    const tw_matmul_extras *extras = blocks->matmul->extras;
+    double handed = extras->passes > 0 ? blocks->area * TW_ACCUMULATOR_BYTES : 0;
+
+    if (extras->widen_cycles > 0)
+        handed += (double)(blocks->operands[TW_OPERAND_B].bytes_per_depth *
+                           tw_min(run->depths.l1[TW_OPERAND_B].most, blocks->padded_k));
+    if (handed > 0 || extras->has_last_stage)
+        prediction->buffer_bytes[TW_UB] = tw_min(4 * VECTOR_SLICE_BYTES, blocks->target->buffer_bytes[TW_UB]);
+    if (tw_coefficients_of(blocks->target)->has_direct_path)
+        handed = 0;
+    prediction->workspace_bytes += tw_saturated(2 * handed * (double)run->schedule.block_dim +
+                                                (extras->has_last_stage ? output_bytes(blocks->matmul) : 0));
+    prediction->assumption = extras->assumption;
 }
 
 tw_prediction tw_matmul_predict(const tw_matmul_run *run)
@@ -310,7 +385,11 @@ tw_prediction tw_matmul_predict(const tw_matmul_run *run)
 
     for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++)
         prediction.buffer_bytes[buffer] = run->buffer_bytes[buffer];
-    tw_prediction_finish(target, stages, stage_count, tw_cube_peak_us(target, matmul->dtype, prediction.flops),
+    tw_prediction_finish(target, stages, stage_count, tw_matmul_peak_us(run->blocks.matmul, target, prediction.flops),
                          &prediction);
+    if (run->blocks.matmul->extras) {
+        add_extra_demands(run, &prediction);
+        tw_prediction_delay(&prediction, run->blocks.matmul->extras->setup_us);
+    }
     return prediction;
 }

@@ -6,6 +6,7 @@
 #define TW_KERNEL_MATMUL_COST_H
 
 #include "tiling/cost/pipeline.h"
+#include "tiling/kernel/matmul/extras.h"
 #include "tiling/kernel/matmul/rules.h"
 
 /* The cube works on whole fractals, which have this many rows and columns. */
@@ -62,6 +63,17 @@ double tw_matmul_row_cycles_per_byte(const tw_target *target, int64_t least_byte
 /* Blocks of `m` by `n` on `cores` cores. Until an order is set, every repeated read counts as a hit in L2. */
 tw_matmul_blocks tw_matmul_blocks_of(const tw_matmul *matmul, const tw_target *target, int64_t m, int64_t n,
                                      int64_t cores);
+
+/* The rows of blocks in all batches or groups. Counting them is slow for many groups, so a search does it once. */
+typedef struct {
+    int64_t m;
+    double blocks, padded;
+} tw_matmul_rows;
+
+tw_matmul_rows tw_matmul_rows_of(const tw_matmul *matmul, int64_t m);
+tw_matmul_blocks tw_matmul_blocks_across(const tw_matmul *matmul, const tw_target *target, const tw_matmul_rows *rows,
+                                         int64_t n, int64_t cores);
+
 /* An `order` of 0 picks the default: square waves, unless another order reads less from HBM; then the best.
  */
 void tw_matmul_blocks_set_order(tw_matmul_blocks *blocks, int64_t order);
@@ -104,7 +116,11 @@ typedef struct {
  */
 tw_matmul_run tw_matmul_run_of(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                                const tw_schedule_choice *choice);
-/* The product, then the sum of split-K's pieces if there is one. Returns how many stages it wrote. */
+/* To the cube's pipeline, vector cores that follow it are one more pipe, which starts a step late and ends a step late.
+ */
+void tw_matmul_append_vector_pipe(tw_timed_stage *stage, double cycles, double steps);
+/* The product, then the sum of split-K's pieces or the work on whole rows, if there is either. Returns how many stages
+ * it wrote. */
 size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_timed_stage out_stages[2]);
 tw_prediction tw_matmul_predict(const tw_matmul_run *run);
 

@@ -8,21 +8,8 @@ static void finish(const tw_matmul_run *run, const tw_timed_stage *stages, size_
 {
     const tw_target *target = run->blocks.target;
     prediction->basis = TW_BASIS_UNVALIDATED;
-    tw_prediction_finish(target, stages, count, tw_cube_peak_us(target, run->blocks.matmul->dtype, prediction->flops),
+    tw_prediction_finish(target, stages, count, tw_matmul_peak_us(run->blocks.matmul, target, prediction->flops),
                          prediction);
-}
-
-/* To the cube's pipeline, the vector cores are one more pipe, which starts a block late and ends a block late. */
-static void append_pipe(tw_timed_stage *stage, double cycles, double waves, int64_t copies)
-{
-    double longest = 0;
-    for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
-        longest = tw_larger(longest, stage->pipe_cycles[pipe]);
-        stage->idle_cycles[pipe] += cycles / waves;
-    }
-    stage->pipe_cycles[TW_PIPE_VECTOR] = cycles;
-    /* With one buffer, they also wait while the FixPipe refills it. */
-    stage->idle_cycles[TW_PIPE_VECTOR] = longest / waves + (copies == 1 ? stage->pipe_cycles[TW_PIPE_FIXPIPE] : 0);
 }
 
 /* What the vector cores do with the memory system to themselves. */
@@ -54,7 +41,10 @@ tw_prediction tw_epilogue_predict_ub(const tw_matmul_run *run, const tw_timed_st
     traffic->written_bytes = tail->traffic.written_bytes;
 
     tw_timed_stage side = vector_side(tail, share, product_bytes);
-    append_pipe(&stages[0], tw_stage_us(target, &side) * target->clock_mhz, (double)prediction.waves, copies);
+    tw_matmul_append_vector_pipe(&stages[0], tw_stage_us(target, &side) * target->clock_mhz, (double)prediction.waves);
+    /* With one buffer, they also wait while the FixPipe refills it. */
+    if (copies == 1)
+        stages[0].idle_cycles[TW_PIPE_VECTOR] += stages[0].pipe_cycles[TW_PIPE_FIXPIPE];
     finish(run, stages, 1, &prediction);
     prediction.pipe_us[TW_PIPE_VECTOR] = side.pipe_cycles[TW_PIPE_VECTOR] / target->clock_mhz;
     prediction.pipe_us[TW_PIPE_MTE3] = side.pipe_cycles[TW_PIPE_MTE3] / target->clock_mhz;

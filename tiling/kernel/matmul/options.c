@@ -8,7 +8,7 @@
 tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw_error *err)
 {
     tw_dtype dtype = matmul->dtype;
-    bool is_float8 = dtype == TW_FLOAT8_E4M3FN || dtype == TW_FLOAT8_E5M2;
+    bool is_float8 = dtype == TW_FLOAT8_E4M3FN || dtype == TW_FLOAT8_E5M2 || dtype == TW_HIFLOAT8;
     bool is_usual = dtype == TW_FLOAT16 || dtype == TW_BFLOAT16 || dtype == TW_FLOAT32 || dtype == TW_INT8;
 
     if (target->cube_cores <= 0)
@@ -194,14 +194,20 @@ bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const t
 const tw_stage_id tw_matmul_stage_ids[] = {
     {"", TW_TILE_CUBE}, {"", TW_TILE_MATRIX_SIZE}, {"", TW_TILE_SCHEDULE}, {NULL}};
 
+void tw_matmul_trim_config(const tw_matmul *matmul, tw_config *config)
+{
+    tw_cube_tile tile = tw_cube_trim(matmul, tw_config_cube(config));
+
+    tw_config_set_cube(config, &tile);
+    /* PyPTO reads the matrix size only where it needs one, and then it is the operands' own. */
+    tw_config_remove(config, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
+    tw_cube_add_matrix_size(matmul, config);
+}
+
 void tw_matmul_trim(const tw_tiling_context *context, tw_config *config)
 {
     tw_matmul matmul = {0};
 
     (void)tw_workload_matmul(context->workload, &matmul);
-    tw_cube_tile tile = tw_cube_trim(&matmul, tw_config_cube(config));
-    tw_config_set_cube(config, &tile);
-    /* PyPTO reads the matrix size only where it needs one, and then it is the operands' own. */
-    tw_config_remove(config, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
-    tw_cube_add_matrix_size(&matmul, config);
+    tw_matmul_trim_config(&matmul, config);
 }

@@ -21,6 +21,14 @@ tw_status tw_matmul_evaluate(const tw_matmul *matmul, const tw_target *target, c
                              tw_option *out_option, tw_verdict *verdict, tw_error *err);
 bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config,
                        tw_config *out_config);
+void tw_matmul_trim_config(const tw_matmul *matmul, tw_config *config);
+
+#define TW_MATMUL_FIELD_COUNT 17
+
+/* Sets all of the tiling but its data, and gives the fields of MatmulTilingData in order. */
+void tw_matmul_launch(const tw_matmul *matmul, const tw_target *target, const tw_option *option,
+                      int64_t out_values[TW_MATMUL_FIELD_COUNT], tw_tiling *out_tiling);
+
 /* The `stages` and `trim` of a tiler whose lead node is a matmul. */
 extern const tw_stage_id tw_matmul_stage_ids[];
 void tw_matmul_trim(const tw_tiling_context *context, tw_config *config);

@@ -4,6 +4,7 @@
 
 #include "tiling/config/nearest.h"
 #include "tiling/core/arithmetic.h"
+#include "tiling/kernel/matmul/extras.h"
 
 /* The figures of these rules are PyPTO's. */
 #define FRACTAL_ROWS 16
@@ -67,7 +68,7 @@ static bool check_operand(const char *name, tw_format format, stored_axes axes, 
 static bool can_produce(const tw_matmul *matmul)
 {
     tw_dtype in = matmul->dtype, out = matmul->out_dtype;
-    if (matmul->has_scale && (out == TW_INT8 || (in == TW_INT8 && out == TW_FLOAT16)))
+    if (matmul->has_scale && (out == TW_INT8 || (in == TW_INT8 && out == TW_FLOAT16) || matmul->extras))
         return true;
     if (in == TW_FLOAT16 || in == TW_BFLOAT16 || in == TW_FLOAT32)
         return out == in || out == TW_FLOAT32;
@@ -93,11 +94,14 @@ bool tw_cube_check_split_k(const tw_matmul *matmul, tw_verdict *verdict)
     bool valid =
         TW_RULE(verdict, matmul->out_dtype == TW_FLOAT32 || matmul->out_dtype == TW_INT32, "cube.split-k-dtype",
                 "split-K needs a float32 or int32 output, not %s", tw_dtype_name(matmul->out_dtype));
-    const char *fused = matmul->has_bias                                 ? "a bias"
-                        : matmul->has_scale || matmul->has_channel_scale ? "a scale"
-                        : matmul->has_relu                               ? "a ReLU"
-                        : matmul->out_format == TW_FORMAT_NZ             ? "an NZ output"
-                                                                         : NULL;
+    const tw_matmul_extras *extras = matmul->extras;
+    bool is_scaled = matmul->has_scale || matmul->has_channel_scale || (extras && extras->passes > 0);
+    const char *fused = tw_matmul_groups(matmul)             ? "groups"
+                        : matmul->has_bias                   ? "a bias"
+                        : is_scaled                          ? "a scale"
+                        : matmul->has_relu                   ? "a ReLU"
+                        : matmul->out_format == TW_FORMAT_NZ ? "an NZ output"
+                                                             : NULL;
     valid &= TW_RULE(verdict, !fused, "cube.split-k-fusion", "split-K cannot be combined with %s", fused);
     size_t max_rank = matmul->is_scaled_mm ? 2 : 4;
     valid &= TW_RULE(verdict, matmul->rank >= 2 && matmul->rank <= max_rank, "cube.split-k-rank",

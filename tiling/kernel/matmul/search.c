@@ -83,8 +83,9 @@ static bool list_shapes(search *s)
     bool can_split = tw_cube_check_split_k(matmul, NULL);
 
     for (int64_t m = m_step; m > 0 && fits(s, m, steps.n, steps.k); m = next_side(s, m, m_step, matmul->m)) {
+        tw_matmul_rows rows = tw_matmul_rows_of(matmul, m);
         for (int64_t n = steps.n; n > 0 && fits(s, m, n, steps.k); n = next_side(s, n, steps.n, matmul->n)) {
-            tw_matmul_blocks blocks = tw_matmul_blocks_of(matmul, s->target, m, n, s->cores);
+            tw_matmul_blocks blocks = tw_matmul_blocks_across(matmul, s->target, &rows, n, s->cores);
             if (!add_shape(s, &blocks, (block_shape){.m = m, .n = n}))
                 return false;
             if (can_split && !add_shape(s, &blocks, (block_shape){.m = m, .n = n, .split_k = true}))

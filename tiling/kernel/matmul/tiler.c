@@ -1,4 +1,6 @@
 /* The tiler of a matmul that the cube finishes alone: with at most a bias, and a ReLU on the way out. */
+#include <string.h>
+
 #include "tiling/core/arithmetic.h"
 #include "tiling/kernel/builtin.h"
 #include "tiling/kernel/layout.h"
@@ -115,19 +117,18 @@ static uint64_t key_of(const tw_matmul *matmul, bool split_k)
     return key;
 }
 
-static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
-                      tw_error *err)
+void tw_matmul_launch(const tw_matmul *matmul, const tw_target *target, const tw_option *option,
+                      int64_t out_values[TW_MATMUL_FIELD_COUNT], tw_tiling *out_tiling)
 {
-    tw_matmul matmul = matmul_of(context);
     const tw_cube_tile *tile = tw_config_cube(&option->config);
-    tw_matmul_run run = tw_matmul_run_of(&matmul, context->target, tile, tw_config_schedule(&option->config));
-    const int64_t values[] = {
-        matmul.batch,
-        matmul.m,
-        matmul.k,
-        matmul.n,
-        tw_ceil_div(matmul.m, tile->m_l0),
-        tw_ceil_div(matmul.n, tile->n_l0),
+    tw_matmul_run run = tw_matmul_run_of(matmul, target, tile, tw_config_schedule(&option->config));
+    const int64_t values[TW_MATMUL_FIELD_COUNT] = {
+        matmul->batch,
+        matmul->m,
+        matmul->k,
+        matmul->n,
+        tw_ceil_div(matmul->m, tile->m_l0),
+        tw_ceil_div(matmul->n, tile->n_l0),
         run.pieces,
         run.schedule.block_order,
         tile->m_l0,
@@ -141,10 +142,20 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
         1 + run.blocks.is_l0c_doubled,
     };
 
-    out_tiling->tiling_key = key_of(&matmul, run.depths.split_k);
+    out_tiling->tiling_key = key_of(matmul, run.depths.split_k);
     out_tiling->block_dim = run.schedule.block_dim;
     out_tiling->workspace_sizes[0] = option->prediction.workspace_bytes;
     out_tiling->workspace_count = 1;
+    memcpy(out_values, values, sizeof values);
+}
+
+static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
+                      tw_error *err)
+{
+    tw_matmul matmul = matmul_of(context);
+    int64_t values[TW_MATMUL_FIELD_COUNT];
+
+    tw_matmul_launch(&matmul, context->target, option, values, out_tiling);
     return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
 }
 

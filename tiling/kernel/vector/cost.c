@@ -30,13 +30,5 @@ static bool needs_setup(const tw_bound_graph *graph)
 
 void tw_vector_add_setup(const tw_target *target, const tw_bound_graph *graph, tw_prediction *prediction)
 {
-    double setup_us = needs_setup(graph) ? tw_coefficients_of(target)->setup_us : 0;
-    double growth = 1 + setup_us / prediction->time_us;
-
-    prediction->launch_us += setup_us;
-    prediction->time_us += setup_us;
-    prediction->low_us *= growth;
-    prediction->high_us *= growth;
-    if (2 * prediction->launch_us >= prediction->time_us)
-        prediction->bound = TW_BOUND_LAUNCH;
+    tw_prediction_delay(prediction, needs_setup(graph) ? tw_coefficients_of(target)->setup_us : 0);
 }

@@ -18,9 +18,7 @@ const tw_family tw_vector_family = {
                   TW_CLASS_BIT(TW_CLASS_REDUCE) | TW_CLASS_BIT(TW_CLASS_NORMALIZE) | TW_CLASS_BIT(TW_CLASS_TRANSPOSE) |
                   TW_CLASS_BIT(TW_CLASS_SLICE) | TW_CLASS_BIT(TW_CLASS_SPLIT) | TW_CLASS_BIT(TW_CLASS_CONCAT) |
                   TW_CLASS_BIT(TW_CLASS_PAD) | TW_CLASS_BIT(TW_CLASS_GATHER) | TW_CLASS_BIT(TW_CLASS_SCATTER) |
-                  TW_CLASS_BIT(TW_CLASS_SCAN) | TW_CLASS_BIT(TW_CLASS_POOL) | TW_CLASS_BIT(TW_CLASS_SORT) |
-                  TW_CLASS_BIT(TW_CLASS_ROUTE) | TW_CLASS_BIT(TW_CLASS_QUANT_MATMUL) |
-                  TW_CLASS_BIT(TW_CLASS_GROUPED_MATMUL),
+                  TW_CLASS_BIT(TW_CLASS_SCAN) | TW_CLASS_BIT(TW_CLASS_POOL),
     .tilers = TW_TILERS(&tw_vector_tiler),
     .pinned_stages = TW_STAGES({"", TW_TILE_VEC}),
     .describe = describe,

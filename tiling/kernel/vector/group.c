@@ -267,7 +267,7 @@ size_t tw_task_add_workspace(tw_arena *arena, tw_task *task, tw_dtype dtype, int
     tw_memory *memory = TW_PUSH(arena, &task->memories);
     if (!memory)
         return TW_NONE;
-    *memory = (tw_memory){TW_NONE, dtype, elements, task->workspace_bytes};
+    *memory = (tw_memory){TW_NONE, dtype, elements, task->workspace_bytes, TW_NONE};
     int64_t bytes = tw_round_up(tw_saturating_mul(elements, tw_dtype_bytes(dtype)), WORKSPACE_ALIGN_BYTES);
     task->workspace_bytes = tw_saturating_add(task->workspace_bytes, bytes);
     return task->memories.count - 1;

@@ -41,6 +41,7 @@ typedef struct {
     tw_dtype dtype;
     int64_t elements;
     int64_t workspace_offset; /* In bytes. */
+    size_t starts_as;         /* `value`, or the load that a scatter updates in place to make it. */
 } tw_memory;
 
 /* `address` is offset + Σ g[a] · stride[a], in elements of `memory`. */

@@ -24,6 +24,11 @@ static int64_t footprint(const tw_vec_problem *problem, const tw_vec_tile *tile)
     return bytes;
 }
 
+int64_t tw_vec_ub_bytes(const tw_vec_problem *problem, const tw_vec_tile *tile)
+{
+    return tw_saturating_mul(footprint(problem, tile), tw_max(problem->buffer_count, 1));
+}
+
 static bool check_positive(const tw_vec_tile *tile, tw_verdict *verdict)
 {
     for (size_t i = 0; i < tile->shape.rank; i++) {
@@ -97,7 +102,7 @@ bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const 
     if (!check_positive(tile, verdict) || !check_rank(problem, tile, verdict))
         return false;
     int64_t each = footprint(problem, tile), buffers = tw_max(problem->buffer_count, 1);
-    int64_t bytes = tw_saturating_mul(each, buffers), capacity = target->buffer_bytes[TW_UB];
+    int64_t bytes = tw_vec_ub_bytes(problem, tile), capacity = target->buffer_bytes[TW_UB];
     bool valid = TW_RULE(verdict, bytes <= capacity, "vec.ub-capacity",
                          "the tile needs %" PRId64 " bytes of UB (%" PRId64 " x %" PRId64 "), which holds %" PRId64,
                          bytes, buffers, each, capacity);

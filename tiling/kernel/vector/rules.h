@@ -17,6 +17,8 @@ typedef struct {
     unsigned whole_axes;   /* Bit i: axis i must not be cut, as with a scatter's indexed axis. */
 } tw_vec_problem;
 
+/* What `vec.ub-capacity` counts. Needs a positive entry for each axis. */
+int64_t tw_vec_ub_bytes(const tw_vec_problem *problem, const tw_vec_tile *tile);
 /* Whether the tile keeps every `vec.*` rule. Warnings leave it valid. */
 bool tw_vec_check(const tw_vec_problem *problem, const tw_target *target, const tw_vec_tile *tile, tw_verdict *verdict);
 /* The valid tile nearest to `tile`. False if there is none. */

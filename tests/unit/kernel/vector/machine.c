@@ -41,7 +41,7 @@ void test_gm_fill(test_machine *m, const tw_value *values)
         m->memories[i] = TW_NEW(&m->arena, struct test_word, memory->elements);
         if (memory->value == TW_NONE)
             continue;
-        const tw_value *value = &values[memory->value];
+        const tw_value *value = &values[memory->starts_as];
         REQUIRE(m, memory->dtype == value->tensor.dtype && memory->elements == tw_shape_elements(&value->tensor.shape),
                 "memory %zu does not match its value", i);
         for (int64_t e = 0; value->producer == TW_NONE && e < memory->elements; e++)

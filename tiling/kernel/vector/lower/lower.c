@@ -90,7 +90,7 @@ static size_t memory_of(tw_lowering *l, size_t value)
     struct tw_value_state *state = &l->values[value];
     if (state->has_memory)
         return state->memory;
-    tw_memory memory = {value, l->graph->values[value].tensor.dtype, elements_of(l->graph, value)};
+    tw_memory memory = {value, l->graph->values[value].tensor.dtype, elements_of(l->graph, value), .starts_as = value};
     if (state->is_output || l->graph->values[value].producer == TW_NONE) {
         tw_memory *added = TW_PUSH(l->arena, &l->task->memories);
         if (!added)
@@ -244,6 +244,14 @@ static standalone_fn *standalone_of(const tw_lowering *l, size_t value)
     return lowerings[tw_op_class_of(l->graph->nodes[l->graph->values[value].producer].op)].standalone;
 }
 
+/* Whether a scatter's result, an output, takes over the memory of the load that it updates. */
+static bool is_in_place(const tw_lowering *l, const tw_node *scatter)
+{
+    const tw_value *data = &l->graph->values[scatter->inputs[0]];
+    return tw_node_is_in_place(scatter) && data->producer == TW_NONE && !data->elements &&
+           l->values[scatter->outputs[0]].is_output;
+}
+
 /* Writes a value with nests over its own dimensions, which suit its producer whatever that is. */
 static tw_status write_alone(tw_lowering *l, size_t value, tw_error *err)
 {
@@ -251,7 +259,11 @@ static tw_status write_alone(tw_lowering *l, size_t value, tw_error *err)
     const tw_shape *shape = &l->graph->values[value].tensor.shape;
     standalone_fn *standalone = standalone_of(l, value);
     bool scatters = tw_op_class_of(node->op) == TW_CLASS_SCATTER;
-    if (!standalone || scatters) {
+    if (is_in_place(l, node)) {
+        size_t memory = memory_of(l, value);
+        if (l->task->memories.count > memory)
+            l->task->memories.items[memory].starts_as = node->inputs[0];
+    } else if (!standalone || scatters) {
         start_nest(l, shape, standalone ? node->inputs[0] : value, value);
         TW_TRY(lower_nest(l, err));
     }

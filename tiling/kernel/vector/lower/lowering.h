@@ -147,7 +147,7 @@ tw_lower_fn tw_lower_reshape, tw_lower_broadcast, tw_lower_transpose, tw_lower_s
 /* standalone.c: operators that set up loops of their own, over inputs that are in memory. */
 void tw_lower_scan(tw_lowering *l, const tw_node *node, size_t output);
 void tw_lower_pool(tw_lowering *l, const tw_node *node, size_t output);
-/* Only the updates; the caller has copied the data. */
+/* Only the updates; the data is there already, or the caller has copied it. */
 void tw_lower_scatter(tw_lowering *l, const tw_node *node, size_t output);
 
 #endif

@@ -203,13 +203,13 @@ static void append_to_cache(tw_lowering *l, const tw_node *node, size_t output)
     tw_view updates = tw_nest_over(l, &dims), cache = {0};
     dims.dims[ROWS] = tw_node_input(l->graph, node, 0)->shape.dims[axis];
     tw_row_major(&dims, cache.stride);
+    if (node->outputs[output] == l->tiled_value)
+        tw_bind_tile(l, &cache);
     size_t rows = tw_add_step(l, tw_access(l, TW_STEP_LOAD, node->inputs[1], &updates));
-    if (!tw_node_has_input(node, 2)) {
-        store(l, node->outputs[output], &cache, rows);
-        return;
-    }
     tw_view starts = {.stride[BATCH] = 1}, offsets = {.stride[ROWS] = 1};
-    size_t row = tw_add_cast(l, tw_add_step(l, tw_access(l, TW_STEP_LOAD, node->inputs[2], &starts)), TW_INT64);
+    size_t row = tw_node_has_input(node, 2)
+                     ? tw_add_cast(l, tw_add_step(l, tw_access(l, TW_STEP_LOAD, node->inputs[2], &starts)), TW_INT64)
+                     : tw_add_number(l, TW_INT64, 0);
     if (tw_node_is(node, "mode", "circular")) {
         row = tw_add_binary(l, TW_OP_ADD, row, tw_add_index(l, TW_INT64, &offsets));
         row = tw_add_with_number(l, TW_OP_MOD, row, (double)dims.dims[ROWS]);
@@ -236,6 +236,8 @@ void tw_lower_scatter(tw_lowering *l, const tw_node *node, size_t output)
     if (dims.dims[0] == 0)
         return;
     tw_view updates = tw_nest_over(l, &dims);
+    if (node->outputs[output] == l->tiled_value)
+        tw_bind_tile(l, &updates);
 
     size_t index = tw_add_number(l, TW_INT64, 0);
     for (size_t d = 0; d < depth; d++) {

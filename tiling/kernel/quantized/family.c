@@ -1,0 +1,16 @@
+/* Matrix products of quantised operands, with their scales. */
+#include "tiling/kernel/family.h"
+#include "tiling/kernel/matmul/options.h"
+#include "tiling/kernel/quantized/product.h"
+
+static const char *const ops[] = {"QuantMatMul", NULL};
+static const tw_tiler tiler = {.name = "quant_matmul", .ops = ops, TW_PRODUCT_TILER};
+
+const tw_family tw_quantized_family = {
+    .name = "quantized",
+    .op_classes = TW_CLASS_BIT(TW_CLASS_QUANT_MATMUL),
+    .tilers = TW_TILERS(&tiler),
+    .pinned_stages = TW_STAGES({"", TW_TILE_CUBE}, {"", TW_TILE_MATRIX_SIZE}),
+    .describe = tw_product_describe,
+    .profile = tw_product_profile,
+};
