@@ -10,5 +10,6 @@ extern const tw_tiler tw_conv_tiler;
 extern const tw_tiler tw_collective_tiler;
 extern const tw_tiler tw_dynamic_stitch_tiler;
 extern const tw_tiler tw_vector_tiler;
+extern const tw_tiler tw_pypto_vector_tiler;
 
 #endif

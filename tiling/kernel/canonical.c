@@ -99,5 +99,8 @@ tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *
     const tw_tiler *tiler;
     tw_error ignored;
     under.backend = TW_BACKEND_PYPTO;
-    return tw_tiling_select(&under, &tiler, &ignored) == TW_UNSUPPORTED ? TW_BACKEND_ASCENDC : TW_BACKEND_PYPTO;
+    tw_status status = tw_tiling_select(&under, &tiler, &ignored);
+    if (status == TW_OK && !config && tiler->builds && tiler->builds(&under, &ignored) != TW_OK)
+        return TW_BACKEND_ASCENDC;
+    return status == TW_UNSUPPORTED ? TW_BACKEND_ASCENDC : TW_BACKEND_PYPTO;
 }

@@ -13,7 +13,8 @@ void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *conf
 
 /*
  * The backend where none is named: PyPTO, unless it lacks the operator, or the config (which may be NULL) makes a
- * schedule choice that is not the default. The context's own backend is ignored.
+ * schedule choice that is not the default. With no config, nor where PyPTO refuses the types; a tile for those is
+ * judged by PyPTO, and so is invalid. The context's own backend is ignored.
  */
 tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *config);
 

@@ -74,6 +74,8 @@ typedef struct {
 
     /* The capability test. TW_UNSUPPORTED, with the reason, passes on to the next tiler; other failures are final. */
     tw_status (*accepts)(const tw_tiling_context *context, tw_error *err);
+    /* Fails, with the reason, if the toolchain has the operator but refuses it under every config. Optional. */
+    tw_status (*builds)(const tw_tiling_context *context, tw_error *err);
     /* The `limit` best valid configs: at least one, or TW_INFEASIBLE with the rule that rules them all out. */
     tw_status (*search)(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err);

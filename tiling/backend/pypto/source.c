@@ -204,6 +204,26 @@ tw_pypto_name tw_pypto_write_view(tw_pypto_source *source, const tw_pypto_views 
     return name;
 }
 
+void tw_pypto_put_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand)
+{
+    part p = part_of(views, operand);
+
+    out->failed |= p.shape.failed;
+    if (!out->failed)
+        tw_bytes_printf(out, "[%s]", p.shape.data);
+    part_deinit(&p);
+}
+
+void tw_pypto_put_valid_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand)
+{
+    part p = part_of(views, operand);
+
+    out->failed |= p.valid_shape.failed;
+    if (p.has_tail && !out->failed)
+        tw_bytes_printf(out, ", valid_shape=[%s]", p.valid_shape.data);
+    part_deinit(&p);
+}
+
 void tw_pypto_write_store(tw_pypto_source *source, const tw_pypto_views *views, const char *expression,
                           const tw_pypto_operand *to)
 {

@@ -65,6 +65,10 @@ typedef struct {
 void tw_pypto_write_loops(tw_pypto_source *source, const tw_pypto_views *views);
 /* Gives the name of this turn's part of `from`: its own if the loops do not cut it, else that of a new view. */
 tw_pypto_name tw_pypto_write_view(tw_pypto_source *source, const tw_pypto_views *views, const tw_pypto_operand *from);
+/* For a call that names its result's shape: appends this turn's as a list, and `, valid_shape=[...]` if it has a tail.
+ */
+void tw_pypto_put_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand);
+void tw_pypto_put_valid_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand);
 /* Stores an expression as this turn's part of `to`. */
 void tw_pypto_write_store(tw_pypto_source *source, const tw_pypto_views *views, const char *expression,
                           const tw_pypto_operand *to);

@@ -1,29 +1,8 @@
 /* The tiler of every kernel that runs on vector cores alone. The work is done in tiling/kernel/vector/. */
 #include "tiling/kernel/builtin.h"
-#include "tiling/kernel/layout.h"
 #include "tiling/kernel/vector/lower/lower.h"
 #include "tiling/kernel/vector/search.h"
-
-static const tw_tiling_field fields[] = {
-    {"group_count", TW_FIELD_U32, 1, "Loop nests in the kernel. The fields below describe the first."},
-    {"rank", TW_FIELD_U32, 1, "Its loop axes, after merging."},
-    {"reduced_axes", TW_FIELD_U32, 1, "Bit i is set if axis i is reduced."},
-    {"ub_bytes", TW_FIELD_U32, 1, "Its queues, buffers and scratch."},
-    {"parts", TW_FIELD_I64, 1, "Blocks that share one reduced row."},
-    {"block_count", TW_FIELD_I64, 1, "Tiles of the axes that are not reduced, times parts."},
-    {"blocks_per_core", TW_FIELD_I64, 1, "Consecutive blocks that each core runs."},
-    {"extents", TW_FIELD_I64, TW_MAX_AXES, "Of each axis, outermost first; 0 past the rank."},
-    {"tiles", TW_FIELD_I64, TW_MAX_AXES, "The tile's extent along each axis."},
-};
-enum { SCALAR_FIELDS = TW_COUNT(fields) - 2 };
-
-static const tw_tiling_layout layout = {
-    .struct_name = "VectorTilingData",
-    .key_meaning = "100 × case + 10 × template + buffer depth. Cases count from 0 in the order that the workload's are "
-                   "generated; templates are base, inline, unaligned on V1 and base, nddma, load_to_nddma on V2.",
-    .fields = fields,
-    .field_count = TW_COUNT(fields),
-};
+#include "tiling/kernel/vector/tiling_data.h"
 
 static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 {
@@ -123,23 +102,7 @@ static tw_status pack(const tw_tiling_context *context, tw_arena *arena, tw_aren
         .local_memory_size = context->target->generation->limits.set_local_memory_size > 0 ? scheduler.ub_bytes : 0,
     };
     const tw_group *first = schedule->group_count > 0 ? schedule->groups : &(tw_group){0};
-    int64_t reduced = 0;
-    for (size_t a = 0; a < first->rank; a++)
-        reduced |= (int64_t)first->axes[a].is_reduced << a;
-    int64_t values[SCALAR_FIELDS + 2 * TW_MAX_AXES] = {
-        (int64_t)schedule->group_count,
-        (int64_t)first->rank,
-        reduced,
-        first->ub_bytes,
-        first->parts,
-        first->block_count,
-        first->blocks_per_core,
-    };
-    for (size_t a = 0; a < first->rank; a++) {
-        values[SCALAR_FIELDS + a] = first->axes[a].extent;
-        values[SCALAR_FIELDS + TW_MAX_AXES + a] = first->axes[a].tile;
-    }
-    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+    return tw_vector_pack(arena, first, schedule->group_count, out_tiling, err);
 }
 
 static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
@@ -153,7 +116,7 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
 
 const tw_tiler tw_vector_tiler = {
     .name = "vector",
-    .layout = &layout,
+    .layout = &tw_vector_layout,
     .stages = TW_STAGES({"", TW_TILE_VEC}, {"", TW_TILE_SCHEDULE}),
     .accepts = accepts,
     .search = search,
