@@ -25,7 +25,7 @@ static tw_status put_option(tw_call *call, const tw_option_listing *listing, con
                             tw_yardstick *yardstick, tw_error *err)
 {
     const tw_subject *subject = yardstick->subject;
-    const tw_measured *option = &listed->measured, *best = &listing->best.measured;
+    const tw_measured *option = &listed->measured, *best = &listing->best;
     const tw_choice *choice = &listing->ruling.choice;
     tw_assessment assessment;
     TW_TRY(tw_subject_assess(subject, option->config, option->backend, &assessment, err));
@@ -79,6 +79,19 @@ static tw_status put_environments(tw_call *call, const tw_series *current, tw_er
     return TW_OK;
 }
 
+static void put_pick(tw_bytes *out, const tw_option_listing *listing)
+{
+    if (!listing->pick.config) {
+        tw_put_null(out, "pick");
+        return;
+    }
+    tw_put_object(out, "pick");
+    tw_put_raw(out, "config", listing->pick.config);
+    tw_put_string(out, "backend", tw_backend_names[listing->pick.backend]);
+    tw_put_string(out, "source", tw_source_names[listing->source]);
+    tw_end_object(out);
+}
+
 static tw_status put_setting(tw_call *call, const tw_subject *subject, const tw_option_listing *listing, tw_error *err)
 {
     tw_bytes *out = &call->out;
@@ -91,6 +104,7 @@ static tw_status put_setting(tw_call *call, const tw_subject *subject, const tw_
     tw_put_string(out, "why_no_predictions", listing->why_no_predictions);
     tw_put_bool(out, "cut_short", listing->cut_short);
     tw_put_id(out, "choice", ruling->choice.proposal);
+    put_pick(out, listing);
     TW_TRY(tw_put_measured(&call->service, out, "vendor", &ruling->vendor, err));
     return put_environments(call, &listing->current, err);
 }
@@ -103,6 +117,7 @@ static tw_status read_request(tw_call *call, const tw_page *page, tw_option_requ
     TW_TRY(tw_call_query_word(call, "survey", TW_KEYS("false", "true"), &is_survey, err));
     request->predicted_count = (size_t)count;
     request->is_survey = is_survey;
+    request->where = tw_call_query(call, "where");
     request->first = page->before == INT64_MAX ? 0 : page->before; /* Here the cursor is a position. */
     request->limit = page->limit;
     return TW_OK;
@@ -165,7 +180,7 @@ static tw_status get_history(tw_call *call, tw_error *err)
 
 static const tw_route routes[] = {
     {TW_GET, "/workloads/{id}/options", TW_VIEWER, TW_READER, 0, list_options,
-     "limit cursor platform env backend simulated predicted survey"},
+     "limit cursor platform env backend simulated predicted survey where"},
     {TW_GET, "/workloads/{id}/history", TW_VIEWER, TW_READER, 0, get_history, "platform env backend simulated"},
     {0},
 };

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "server/formats/config_json.h"
+#include "server/service/option_filter.h"
 #include "tiling/kernel/tiling.h"
+#include "tiling/tuner/where_search.h"
 
 typedef struct {
     tw_service *service;
@@ -13,6 +15,7 @@ typedef struct {
     TW_LIST(tw_listed_option) predictions; /* Fastest first. */
     tw_map prediction_index;               /* By config. */
     tw_measured_list banned;               /* Timed here, and wrong somewhere else. */
+    tw_where *where; /* NULL for none. With one, every option is looked at, so as to count them. */
     int64_t position;
 } lister;
 
@@ -21,7 +24,6 @@ static bool is_vendor(const tw_measured *option)
     return strcmp(option->config, TW_VENDOR_CONFIG) == 0;
 }
 
-/* Whether it belongs among the predictions, and not among the stored options. */
 static bool is_untried(const tw_measured *option)
 {
     return option->standing == TW_UNTRIED;
@@ -41,7 +43,18 @@ static tw_status add_prediction(lister *l, const tw_option *option, tw_error *er
     TW_TRY(tw_options_find(l->service->db, &view, config, &added->measured, err));
     added->measured.config = config;
     added->label = option->label;
+    added->predicted_us = option->prediction.time_us;
     return TW_OK;
+}
+
+static tw_status search(const lister *l, tw_options *out_options, tw_error *err)
+{
+    const tw_tiling_context *context = &l->subject->context;
+    size_t count = l->request->predicted_count;
+    if (l->request->is_survey)
+        return tw_tiling_survey(context, &l->service->arena, count, out_options, err);
+    return l->where ? tw_where_search(l->where, context, &l->service->arena, count, out_options, err)
+                    : tw_tiling_search(context, &l->service->arena, count, out_options, err);
 }
 
 static tw_status predict(lister *l, tw_error *err)
@@ -51,8 +64,7 @@ static tw_status predict(lister *l, tw_error *err)
     if (listing->why_no_predictions || l->request->predicted_count == 0)
         return TW_OK;
     tw_options found;
-    tw_status status = (l->request->is_survey ? tw_tiling_survey : tw_tiling_search)(
-        &l->subject->context, &l->service->arena, l->request->predicted_count, &found, err);
+    tw_status status = search(l, &found, err);
     if (status == TW_UNSUPPORTED || status == TW_INFEASIBLE) {
         listing->why_no_predictions = tw_arena_strdup(&l->service->arena, err->message);
         return listing->why_no_predictions ? TW_OK : tw_fail_memory(err);
@@ -75,9 +87,21 @@ static bool is_page_full(const lister *l)
     return (int64_t)l->listing->page.count == l->request->limit;
 }
 
-/* Gives the option the next position, and keeps it if that is on the page. */
+static bool wants_more(const lister *l)
+{
+    return l->where || !is_page_full(l);
+}
+
+/* Gives the option the next position if it keeps the constraint, and keeps it if that is on the page. */
 static tw_status offer(lister *l, const tw_measured *option, tw_error *err)
 {
+    bool is_kept = true;
+    if (l->where)
+        TW_TRY(tw_option_filter_test(l->where, l->subject, option, &is_kept, err));
+    if (!is_kept)
+        return TW_OK;
+    if (!l->listing->best.config && is_untried(option) && prediction_of(l, option))
+        l->listing->best = prediction_of(l, option)->measured;
     if (l->position++ < l->request->first || is_page_full(l))
         return TW_OK;
     const tw_listed_option *predicted = prediction_of(l, option);
@@ -103,7 +127,7 @@ static tw_status offer_timed(lister *l, tw_error *err)
     const tw_measured *best = &l->listing->ruling.best;
     bool is_best_due = best->config;
     tw_rows rows = tw_options_scan(l->service->db, &l->listing->ruling.series, &(tw_option_scan){0});
-    for (tw_measured option; !is_page_full(l) && tw_options_next(&rows, &option);) {
+    for (tw_measured option; wants_more(l) && tw_options_next(&rows, &option);) {
         if (option.standing != TW_TIMED) {
             TW_TRY(set_aside(l, &option, err));
             continue;
@@ -127,7 +151,7 @@ static tw_status offer_rest(lister *l, tw_error *err)
     for (size_t i = 0; i < l->banned.count; i++)
         TW_TRY(offer(l, &l->banned.items[i], err));
     tw_rows rows = tw_options_scan(l->service->db, &l->listing->ruling.series, &(tw_option_scan){.is_unranked = true});
-    for (tw_measured option; !is_page_full(l) && tw_options_next(&rows, &option);) {
+    for (tw_measured option; wants_more(l) && tw_options_next(&rows, &option);) {
         if (!is_untried(&option) || !prediction_of(l, &option))
             TW_TRY(offer(l, &option, err));
     }
@@ -140,17 +164,38 @@ static tw_status offer_rest(lister *l, tw_error *err)
     return TW_OK;
 }
 
-static tw_status sum_up(lister *l, tw_error *err)
+static void find_pick(const lister *l)
 {
     tw_option_listing *listing = l->listing;
-    TW_TRY(tw_options_count(l->service->db, &listing->ruling.series, &listing->total, err));
-    listing->best.measured = listing->ruling.best;
-    for (size_t i = 0; i < l->predictions.count; i++) {
-        const tw_listed_option *predicted = &l->predictions.items[i];
-        listing->total += predicted->measured.summary.result_count == 0;
-        if (!listing->best.measured.config && is_untried(&predicted->measured))
-            listing->best = *predicted;
+    const tw_ruling *ruling = &listing->ruling;
+    const tw_listed_option *first = NULL;
+    for (size_t i = l->predictions.count; i-- > 0 && !l->request->is_survey && !l->where;) {
+        const tw_listed_option *option = &l->predictions.items[i];
+        first = is_untried(&option->measured) || option->measured.standing == TW_TIMED ? option : first;
     }
+    bool takes_measured =
+        first ? tw_judge_takes_measured(ruling->best.summary.median_us, first->measured.standing, first->predicted_us)
+              : l->subject->unpredictable != NULL;
+    if (ruling->choice.proposal) {
+        listing->pick = (tw_measured){ruling->choice.config, ruling->choice.backend};
+        listing->source = TW_SOURCE_APPROVED;
+    } else if (ruling->best.config && takes_measured) {
+        listing->pick = ruling->best;
+        listing->source = TW_SOURCE_MEASURED;
+    } else if (first) {
+        listing->pick = first->measured;
+        listing->source = TW_SOURCE_PREDICTED;
+    }
+}
+
+static tw_status count_all(const lister *l, int64_t *out_total, tw_error *err)
+{
+    *out_total = l->position;
+    if (l->where)
+        return TW_OK;
+    TW_TRY(tw_options_count(l->service->db, &l->listing->ruling.series, out_total, err));
+    for (size_t i = 0; i < l->predictions.count; i++)
+        *out_total += l->predictions.items[i].measured.summary.result_count == 0;
     return TW_OK;
 }
 
@@ -168,10 +213,14 @@ tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_
     out_listing->current = ruling->series;
     if (request->inquiry.env)
         TW_TRY(tw_service_series(service, workload, subject->platform.name, &usual, &out_listing->current, err));
+    out_listing->best = ruling->best;
+    if (request->where)
+        TW_TRY(tw_option_filter_open(service, subject, &ruling->series, request->where, &l.where, err));
     TW_TRY(predict(&l, err));
     TW_TRY(offer_timed(&l, err));
     TW_TRY(offer_rest(&l, err));
-    return sum_up(&l, err);
+    find_pick(&l);
+    return count_all(&l, &out_listing->total, err);
 }
 
 tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment,

@@ -8,17 +8,20 @@
 #include "server/formats/marks.h"
 #include "server/service/judge.h"
 #include "server/service/plausibility.h"
+#include "tiling/plan/plan.h"
 
 typedef struct {
     tw_inquiry inquiry;
     size_t predicted_count; /* How many of the model's options to consider. */
     bool is_survey;         /* Spread over the whole space, and not the best. */
+    const char *where;      /* A constraint that every listed option keeps; or NULL. */
     int64_t first, limit;   /* The page. */
 } tw_option_request;
 
 typedef struct {
     tw_measured measured; /* Its config and backend are always set. */
     const char *label;    /* The search's, or NULL. */
+    double predicted_us;  /* The search's, or 0. */
 } tw_listed_option;
 
 typedef struct {
@@ -26,7 +29,10 @@ typedef struct {
     tw_series current;              /* The ruling's, unless another environment was asked for. */
     const char *why_no_predictions; /* Or NULL. */
     bool cut_short;
-    tw_listed_option best; /* Of all pages: the judge's, or else the first untried. Its config is NULL for none. */
+    tw_measured best; /* The judge's, or else the first untried that is listed. Its config is NULL for none. */
+    /* What a plan would take. Its config is NULL if that turns on predictions that were not asked for. */
+    tw_measured pick;
+    tw_source source;
     TW_LIST(tw_listed_option) page;
     int64_t total;
 } tw_option_listing;

@@ -75,12 +75,14 @@ tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const 
     tw_config canonical = *tile;
     if (!subject->unpredictable) {
         tw_tiling_context context = subject->context;
-        if (*backend == TW_BACKEND_PYPTO && tw_config_has(tile, TW_TILE_SCHEDULE) &&
-            tw_tiling_backend(&context, tile) != TW_BACKEND_PYPTO)
+        tw_backend usual = *backend == TW_BACKEND_ASCENDC ? *backend : tw_tiling_backend(&context, tile);
+        *backend = *backend == TW_NO_BACKEND ? usual : *backend;
+        /* Where we have no PyPTO tiler, ascendc's still knows which spellings are one. */
+        context.backend = usual;
+        tw_tiling_canonical(&context, tile, &canonical);
+        if (*backend == TW_BACKEND_PYPTO && tw_config_has(&canonical, TW_TILE_SCHEDULE))
             return tw_fail(err, TW_INVALID,
                            "PyPTO takes no schedule choices; leave them out, or name the backend ascendc");
-        context.backend = *backend = *backend == TW_NO_BACKEND ? tw_tiling_backend(&context, tile) : *backend;
-        tw_tiling_canonical(&context, tile, &canonical);
     }
     return take_text(tw_config_text(&service->arena, &canonical), MAX_CONFIG_BYTES, out_text, err);
 }

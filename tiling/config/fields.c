@@ -1,6 +1,7 @@
 #include "tiling/config/fields.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "tiling/core/arithmetic.h"
@@ -152,27 +153,29 @@ static tw_cell *put_cells(const tw_stage *stage, const tw_tile_field *fields, si
         tw_cell *first = cell;
         switch (field->holds) {
         case TW_HOLDS_NUMBER:
-            *cell++ = (tw_cell){field->columns[0], *(const int64_t *)value};
+            *cell++ = (tw_cell){field->columns[0], *(const int64_t *)value, .place = value};
             break;
         case TW_HOLDS_LIST:
             for (size_t i = 0; i < field->count; i++)
-                *cell++ = (tw_cell){field->columns[i], ((const int64_t *)value)[i]};
+                *cell++ =
+                    (tw_cell){field->columns[i], ((const int64_t *)value)[i], .place = (const int64_t *)value + i};
             break;
         case TW_HOLDS_SHAPE:
             *cell++ = (tw_cell){field->columns[0], (int64_t)shape->rank};
             for (size_t axis = 0; axis < TW_MAX_RANK; axis++)
-                *cell++ = (tw_cell){field->columns[1 + axis], axis < shape->rank ? shape->dims[axis] : 0};
+                *cell++ = (tw_cell){field->columns[1 + axis], axis < shape->rank ? shape->dims[axis] : 0,
+                                    .place = axis < shape->rank ? &shape->dims[axis] : NULL};
             break;
         case TW_HOLDS_FLAG:
-            *cell++ = (tw_cell){field->columns[0], *(const bool *)value};
+            *cell++ = (tw_cell){field->columns[0], *(const bool *)value, .place = value, .is_flag = true};
             break;
         case TW_HOLDS_WORD:
             *cell++ = (tw_cell){field->columns[0], .word = value};
             break;
         case TW_HOLDS_GROUP:
             cell = put_cells(stage, field->fields, field->count, cell);
-            while (!tw_field_is_there(stage, field) && first < cell)
-                first++->number = 0;
+            for (; !tw_field_is_there(stage, field) && first < cell; first++)
+                *first = (tw_cell){first->column};
             break;
         }
     }
@@ -183,6 +186,24 @@ size_t tw_stage_cells(const tw_stage *stage, tw_cell out_cells[TW_MAX_CELLS])
 {
     const tw_tile_info *info = &tw_tile_kinds[stage->kind];
     return (size_t)(put_cells(stage, info->fields, info->field_count, out_cells) - out_cells);
+}
+
+void tw_stage_set_cell(tw_stage *stage, size_t index, int64_t number)
+{
+    tw_cell cells[TW_MAX_CELLS];
+    tw_stage_cells(stage, cells);
+    if (cells[index].is_flag)
+        *(bool *)cells[index].place = number != 0;
+    else if (cells[index].place)
+        *(int64_t *)cells[index].place = number;
+}
+
+const char *tw_column_name(const tw_stage *stage, const tw_cell *cell, char room[TW_COLUMN_BYTES])
+{
+    if (!stage->name[0])
+        return cell->column;
+    snprintf(room, TW_COLUMN_BYTES, "%s_%s", stage->name, cell->column);
+    return room;
 }
 
 int tw_stage_compare(const tw_stage *a, const tw_stage *b)

@@ -61,13 +61,22 @@ tw_status tw_stage_check_name(const char *name, size_t length, tw_error *err);
 typedef struct {
     const char *column;
     int64_t number;
-    const char *word; /* NULL for a number. */
+    const char *word;  /* NULL for a number. */
+    const void *place; /* In the stage; NULL unless it is a number or a flag that can be set. */
+    bool is_flag;
 } tw_cell;
 
 #define TW_MAX_CELLS 13
 
 /* Gives how many there are. Words point into the stage. */
 size_t tw_stage_cells(const tw_stage *stage, tw_cell out_cells[TW_MAX_CELLS]);
+/* A cell without a place stays as it is. */
+void tw_stage_set_cell(tw_stage *stage, size_t index, int64_t number);
+
+#define TW_COLUMN_BYTES 64
+
+/* "mL0", or "c1_mL0" in a stage with a name, which is written to `room`. */
+const char *tw_column_name(const tw_stage *stage, const tw_cell *cell, char room[TW_COLUMN_BYTES]);
 /* A total order: by name, kind, then cells. 0 means the same stage. */
 int tw_stage_compare(const tw_stage *a, const tw_stage *b);
 /* Appends bytes that are equal just where stages are. For tables in memory. */

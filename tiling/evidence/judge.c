@@ -102,6 +102,11 @@ size_t tw_judge_best(const tw_times *options, size_t count)
     return best;
 }
 
+bool tw_judge_takes_measured(double best_us, tw_standing first_pick, double predicted_us)
+{
+    return first_pick != TW_UNTRIED || best_us < predicted_us;
+}
+
 static bool is_later(const tw_timed_run *a, const tw_timed_run *b)
 {
     return a->created_ms != b->created_ms ? a->created_ms > b->created_ms : a->number > b->number;

@@ -67,6 +67,12 @@ double tw_judge_reach_us(double median_us);
  */
 size_t tw_judge_best(const tw_times *options, size_t count);
 
+/*
+ * Whether a plan takes the best measured option over the model's first pick, which is the first that has not failed.
+ * One poor early trial must not displace a good prediction that nobody has measured yet.
+ */
+bool tw_judge_takes_measured(double best_us, tw_standing first_pick, double predicted_us);
+
 /* Which environment is current. */
 
 #define TW_ESTABLISHED_RESULTS 3

@@ -1,13 +1,11 @@
 #include "tiling/tuner/option_space.h"
 
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "tiling/core/arithmetic.h"
-
-#define COLUMN_BYTES 64
 
 /* The columns of a space: the cells of every stage that any of its options has. */
 typedef struct {
@@ -16,17 +14,10 @@ typedef struct {
     size_t count;
 } columns;
 
-static tw_setting setting_of(const tw_cell *cell)
+tw_setting tw_cell_setting(const tw_cell *cell)
 {
     return cell->word ? (tw_setting){TW_SETTING_TEXT, .text = cell->word}
                       : (tw_setting){TW_SETTING_NUMBER, (double)cell->number};
-}
-
-/* "mL0", or "c1_mL0" in a stage with a name. */
-static const char *column_name(const tw_stage *stage, const tw_cell *cell, char out_name[COLUMN_BYTES])
-{
-    snprintf(out_name, COLUMN_BYTES, "%s%s%s", stage->name, stage->name[0] ? "_" : "", cell->column);
-    return out_name;
 }
 
 static tw_status find_columns(tw_arena *arena, const tw_options *options, columns *out, tw_error *err)
@@ -53,8 +44,8 @@ static tw_status find_columns(tw_arena *arena, const tw_options *options, column
         if (out->count + count > TW_MAX_PARAMETERS)
             return tw_fail(err, TW_UNSUPPORTED, "the options have more than %d fields among them", TW_MAX_PARAMETERS);
         for (size_t i = 0; i < count; i++) {
-            char name[COLUMN_BYTES];
-            if (!(out->names[out->count++] = tw_arena_strdup(arena, column_name(stage, &cells[i], name))))
+            char name[TW_COLUMN_BYTES];
+            if (!(out->names[out->count++] = tw_arena_strdup(arena, tw_column_name(stage, &cells[i], name))))
                 return tw_fail_memory(err);
         }
     }
@@ -68,7 +59,7 @@ static void fill_row(const columns *all, const tw_config *config, tw_setting *ro
         tw_cell cells[TW_MAX_CELLS];
         size_t count = tw_stage_cells(stage ? stage : blank, cells);
         for (size_t i = 0; i < count; i++)
-            *row++ = setting_of(&cells[i]);
+            *row++ = tw_cell_setting(&cells[i]);
     }
 }
 
@@ -121,11 +112,11 @@ bool tw_option_space_place(const tw_space *space, const tw_config *config, tw_po
     for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
         tw_cell cells[TW_MAX_CELLS];
         for (size_t i = tw_stage_cells(stage, cells); i-- > 0;) {
-            char name[COLUMN_BYTES];
-            size_t p = tw_space_find_parameter(space, column_name(stage, &cells[i], name));
+            char name[TW_COLUMN_BYTES];
+            size_t p = tw_space_find_parameter(space, tw_column_name(stage, &cells[i], name));
             is_exact &= p != TW_NONE;
             if (p != TW_NONE)
-                values[p] = setting_of(&cells[i]);
+                values[p] = tw_cell_setting(&cells[i]);
         }
     }
     *out_point = (tw_point){0};

@@ -15,4 +15,7 @@ tw_status tw_option_space_build(tw_arena *arena, const tw_options *options, tw_s
  */
 bool tw_option_space_place(const tw_space *space, const tw_config *config, tw_point *out_point);
 
+/* It borrows the cell's word. */
+tw_setting tw_cell_setting(const tw_cell *cell);
+
 #endif
