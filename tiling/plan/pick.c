@@ -67,7 +67,7 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
 /* Sets the group's source and `out_config`. */
 static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config *out_config, tw_error *err)
 {
-    tw_runs approved, fastest, predicted;
+    tw_runs approved, fastest, predicted = {0};
     TW_TRY(find_runs(p, p->evidence.approved, &approved, err));
     if (p->evidence.approved && !approved.gave_wrong_result) {
         p->group->source = TW_SOURCE_APPROVED;
