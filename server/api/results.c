@@ -170,7 +170,7 @@ tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error
     const char *reason;
     int64_t count;
     TW_TRY(tw_call_object(call, TW_KEYS("reason"), &body, err));
-    TW_TRY(tw_json_field_string(body, "reason", TW_REQUIRED, MAX_REASON_BYTES, &reason, err));
+    TW_TRY(tw_json_field_prose(body, "reason", MAX_REASON_BYTES, &reason, err));
     TW_TRY(tw_results_retract(call->service.db, filter, reason, call->user, &count, err));
     tw_put_object(&call->out, NULL);
     tw_put_int(&call->out, "retracted", count);

@@ -241,3 +241,11 @@ tw_status tw_config_of_text(tw_arena *scratch, const char *text, tw_config *out_
     TW_TRY(tw_json_parse(scratch, text, strlen(text), &json, err));
     return tw_config_read(json, out_config, err);
 }
+
+tw_status tw_backend_field(const cJSON *object, tw_backend *out_backend, tw_error *err)
+{
+    int backend = TW_NO_BACKEND;
+    TW_TRY(tw_json_field_word(object, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
+    *out_backend = (tw_backend)backend;
+    return TW_OK;
+}

@@ -4,6 +4,7 @@
 
 #include "server/formats/json_read.h"
 #include "server/formats/json_write.h"
+#include "tiling/backend/backend.h"
 #include "tiling/config/config.h"
 
 /* Reads the object, or a string in any of PyPTO's forms. It checks no tile rule. */
@@ -21,5 +22,8 @@ void tw_put_tile(tw_bytes *out, const char *key, const tw_stage *stage);
 tw_status tw_tile_read(const cJSON *json, tw_stage_id id, tw_stage *out_stage, tw_error *err);
 /* The fields that are set, as an object. */
 void tw_put_schedule_choice(tw_bytes *out, const char *key, const tw_schedule_choice *schedule);
+
+/* The optional field "backend"; TW_NO_BACKEND if it is absent. */
+tw_status tw_backend_field(const cJSON *object, tw_backend *out_backend, tw_error *err);
 
 #endif

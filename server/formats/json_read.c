@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unictype.h>
+#include <unistr.h>
 
 #include "tiling/core/map.h"
 #include "tiling/core/suggest.h"
@@ -222,6 +224,18 @@ tw_status tw_json_field_string(const cJSON *object, const char *key, tw_presence
     if (presence == TW_REQUIRED && **out_text == '\0')
         return tw_at_key(tw_fail(err, TW_INVALID, "\"%s\" must not be empty", key), key, err);
     return TW_OK;
+}
+
+tw_status tw_json_field_prose(const cJSON *object, const char *key, size_t max_bytes, const char **out_text,
+                              tw_error *err)
+{
+    TW_TRY(tw_json_field_string(object, key, TW_REQUIRED, max_bytes, out_text, err));
+    ucs4_t character;
+    for (const uint8_t *rest = (const uint8_t *)*out_text; (rest = u8_next(&character, rest));) {
+        if (!uc_is_property_white_space(character) && !uc_is_property_default_ignorable_code_point(character))
+            return TW_OK;
+    }
+    return tw_at_key(tw_fail(err, TW_INVALID, "\"%s\" must not be blank", key), key, err);
 }
 
 tw_status tw_json_field_word(const cJSON *object, const char *key, tw_presence presence, const char *const *words,

@@ -60,6 +60,9 @@ tw_status tw_json_field_bool(const cJSON *object, const char *key, tw_presence p
                              tw_error *err);
 tw_status tw_json_field_string(const cJSON *object, const char *key, tw_presence presence, size_t max_bytes,
                                const char **out_text, tw_error *err);
+/* A required string for people to read, such as a reason. One that is only spacing is refused. */
+tw_status tw_json_field_prose(const cJSON *object, const char *key, size_t max_bytes, const char **out_text,
+                              tw_error *err);
 tw_status tw_json_field_word(const cJSON *object, const char *key, tw_presence presence, const char *const *words,
                              int *out_index, tw_error *err);
 

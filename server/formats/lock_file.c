@@ -7,7 +7,8 @@ enum { VERSION = 1, MAX_CHOICES = TW_MAX_NODES };
 static tw_status read_choice(const cJSON *json, tw_locked_choice *out_choice, tw_error *err)
 {
     const cJSON *config;
-    TW_TRY(tw_json_object(json, TW_KEYS("workload", "title", "config"), err));
+    TW_TRY(tw_json_object(json, TW_KEYS("workload", "title", "backend", "config"), err));
+    TW_TRY(tw_backend_field(json, &out_choice->backend, err));
     TW_TRY(tw_json_field_string(json, "workload", TW_REQUIRED, TW_MAX_NAME_BYTES, &out_choice->workload, err));
     TW_TRY(tw_json_field_string(json, "title", TW_OPTIONAL, SIZE_MAX, &out_choice->title, err));
     TW_TRY(tw_json_field(json, "config", &config, err));
@@ -50,6 +51,7 @@ void tw_put_locked_choice(tw_bytes *out, const char *key, const tw_locked_choice
     tw_put_object(out, key);
     tw_put_string(out, "workload", choice->workload);
     tw_put_string(out, "title", choice->title);
+    tw_put_string(out, "backend", tw_backend_names[choice->backend]);
     tw_put_config(out, "config", &choice->config);
     tw_end_object(out);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     const char *workload; /* Its id. */
     const char *title;
+    tw_backend backend; /* TW_NO_BACKEND in a file of release 0.1.0. */
     tw_config config;
 } tw_locked_choice;
 

@@ -200,9 +200,9 @@ tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms
 {
     const cJSON *dims = tw_json_get(object, "dims");
     const char *dtype = NULL;
-    int backend = 0;
-    TW_TRY(tw_json_field_word(object, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
-    *out_terms = (tw_plan_terms){.has_backend = tw_json_get(object, "backend") != NULL, .backend = (tw_backend)backend};
+    tw_backend backend;
+    TW_TRY(tw_backend_field(object, &backend, err));
+    *out_terms = (tw_plan_terms){.has_backend = backend != TW_NO_BACKEND, .backend = backend};
     if (dims)
         TW_TRY(tw_at_key(read_dims(arena, dims, &out_terms->bindings, err), "dims", err));
     TW_TRY(tw_json_field_string(object, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));

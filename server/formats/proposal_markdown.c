@@ -1,8 +1,11 @@
 #include "server/formats/proposal_markdown.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
-#include "tiling/core/arithmetic.h"
+#include "server/formats/result.h"
+#include "tiling/config/text.h"
 
 /* On one line, and never at its start, so only inline markup needs escaping. */
 static void put_text(tw_bytes *out, const char *text)
@@ -14,99 +17,107 @@ static void put_text(tw_bytes *out, const char *text)
     }
 }
 
-static void put_json_as_text(tw_bytes *out, const cJSON *json)
-{
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, json);
-    put_text(out, cJSON_IsString(json) ? json->valuestring : text.data);
-    out->failed |= text.failed;
-    tw_bytes_deinit(&text);
-}
-
 /* JSON is one line that starts with a brace, so it cannot close the fence. */
-static void put_config(tw_bytes *out, const cJSON *side)
+static void put_config(tw_bytes *out, const tw_side *side)
 {
-    const char *python = tw_json_text_or(side, "python", NULL);
-    if (python && *python) {
-        tw_bytes_printf(out, "```python\n%s\n```\n\n", python);
-        return;
+    tw_bytes python = {0};
+    if (side->is_tile)
+        tw_config_print_python(&side->tile, &python);
+    tw_bytes_printf(out, "```%s\n%s\n```\n\n", python.size ? "python" : "json",
+                    python.size ? python.data : side->config);
+    out->failed |= python.failed;
+    tw_bytes_deinit(&python);
+}
+
+static void put_flags(tw_bytes *out, const tw_choice_flags *flags)
+{
+    for (size_t i = 0; i < flags->count; i++) {
+        tw_bytes_printf(out, "> **Flagged** `%s`: ", flags->items[i].name);
+        put_text(out, flags->items[i].detail);
+        tw_bytes_puts(out, "\n\n");
     }
-    tw_bytes_puts(out, "```json\n");
-    tw_put_tree(out, NULL, tw_json_get(side, "config"));
-    tw_bytes_puts(out, "\n```\n\n");
 }
 
-static void put_verdict(tw_bytes *out, const cJSON *side)
+static void put_verdict(tw_bytes *out, const tw_side *side)
 {
-    if (!tw_json_get(side, "speedup"))
-        tw_bytes_puts(out, tw_json_get(side, "verdict") ? "not measured" : "");
-    else if (cJSON_IsTrue(tw_json_get(side, "enough_samples")))
-        tw_bytes_printf(out, "%s (%.2f×)", tw_json_text_or(side, "verdict", NULL), tw_json_number(side, "speedup"));
+    if (side->verdict == TW_NOT_MEASURED)
+        tw_bytes_puts(out, "not measured");
     else
-        tw_bytes_printf(out, "too few samples to tell (%.2f×)", tw_json_number(side, "speedup"));
+        tw_bytes_printf(out, "%s (%.2f×)",
+                        side->has_enough_samples ? tw_comparison_names[side->verdict] : "too few samples to tell",
+                        side->speedup);
 }
 
-static void put_row(tw_bytes *out, const char *label, const cJSON *side)
+static void put_row(tw_bytes *out, tw_side_role role, const tw_side *side)
 {
-    const cJSON *measured = tw_json_get(side, "measured");
-    tw_bytes_printf(out, "| %s | ", label);
-    if (measured)
-        tw_bytes_printf(out, "%.6g", tw_json_number(measured, "median_us"));
+    static const char *const labels[TW_SIDE_COUNT] = {"Proposed", "Current choice", "Best other option",
+                                                      "Vendor's kernel"};
+    const tw_measured_figures *measured = &side->measured;
+    tw_bytes_printf(out, "| %s | ", labels[role]);
+    if (measured->sample_count > 0)
+        tw_bytes_printf(out, "%.6g", measured->median_us);
     tw_bytes_puts(out, " | ");
-    if (tw_json_get(measured, "low_us"))
-        tw_bytes_printf(out, "%.6g to %.6g", tw_json_number(measured, "low_us"), tw_json_number(measured, "high_us"));
-    tw_bytes_printf(out, " | %.0f | ", measured ? tw_json_number(measured, "count") : 0);
-    if (tw_json_get(side, "predicted_us"))
-        tw_bytes_printf(out, "%.4g", tw_json_number(side, "predicted_us"));
+    if (measured->low_us > 0)
+        tw_bytes_printf(out, "%.6g to %.6g", measured->low_us, measured->high_us);
+    tw_bytes_printf(out, " | %" PRId64 " | %" PRId64 "%s | ", measured->sample_count, side->failures,
+                    side->is_wrong ? "; gave a wrong result" : "");
+    if (side->predicted_us > 0)
+        tw_bytes_printf(out, "%.4g", side->predicted_us);
     tw_bytes_puts(out, " | ");
-    put_verdict(out, side);
+    if (role != TW_SIDE_PROPOSED)
+        put_verdict(out, side);
     tw_bytes_puts(out, " |\n");
 }
 
-static void put_evidence(tw_bytes *out, const cJSON *evidence)
+static tw_status put_evidence(tw_bytes *out, tw_arena *arena, const tw_dossier *evidence, tw_error *err)
 {
-    static const char *const sides[][2] = {{"proposed", "Proposed"},
-                                           {"choice", "Current choice"},
-                                           {"best_other", "Best other option"},
-                                           {"vendor", "Vendor's kernel"}};
-    tw_bytes_puts(out, "| | Measured median, µs | 95% interval | Samples | Predicted, µs | The proposal is |\n"
-                       "|---|--:|--:|--:|--:|---|\n");
-    for (size_t i = 0; i < TW_COUNT(sides); i++) {
-        if (tw_json_get(evidence, sides[i][0]))
-            put_row(out, sides[i][1], tw_json_get(evidence, sides[i][0]));
+    tw_bytes_puts(out,
+                  "| | Measured median, µs | 95% interval | Samples | Failures | Predicted, µs | The proposal is |\n"
+                  "|---|--:|--:|--:|--:|--:|---|\n");
+    for (tw_side_role role = 0; role < TW_SIDE_COUNT; role++) {
+        if (evidence->sides[role].config)
+            put_row(out, role, &evidence->sides[role]);
     }
-    if (tw_json_get(evidence, "env")) {
-        tw_bytes_puts(out, "\nEnvironment: ");
-        put_json_as_text(out, tw_json_get(evidence, "env"));
-        tw_bytes_puts(out, "\n");
-    }
+    if (strcmp(evidence->env, TW_NO_ENV) == 0)
+        return TW_OK;
+    const cJSON *env;
+    TW_TRY(tw_json_parse(arena, evidence->env, strlen(evidence->env), &env, err));
+    tw_bytes_puts(out, "\nEnvironment: ");
+    put_text(out, cJSON_IsString(env) ? env->valuestring : evidence->env);
+    tw_bytes_puts(out, "\n");
+    return TW_OK;
 }
 
-static void put_entry(tw_bytes *out, const char *act, const cJSON *entry, const char *text)
+static void put_entry(tw_bytes *out, const tw_review *entry)
 {
-    tw_bytes_printf(out, "- **%s**, %.10s", act, tw_json_text_or(entry, "created_at", NULL));
-    if (tw_json_text_or(entry, "author", NULL))
-        tw_bytes_puts(out, ", by ");
-    put_text(out, tw_json_text_or(entry, "author", NULL));
-    if (text)
+    char day[32];
+    strftime(day, sizeof day, "%F", gmtime_r(&(time_t){entry->created_ms / 1000}, &(struct tm){0}));
+    tw_bytes_printf(out, "- **%s**, %s%s", entry->verdict, day, entry->author ? ", by " : "");
+    put_text(out, entry->author);
+    if (entry->text)
         tw_bytes_puts(out, ": ");
-    put_text(out, text);
+    put_text(out, entry->text);
     tw_bytes_puts(out, "\n");
 }
 
-void tw_proposal_markdown(tw_bytes *out, const cJSON *proposal)
+tw_status tw_proposal_markdown(tw_bytes *out, tw_arena *arena, const tw_proposal_case *shown, tw_error *err)
 {
-    const cJSON *evidence = tw_json_get(proposal, "evidence"), *reviews = tw_json_get(proposal, "reviews"), *review;
+    const tw_proposal *proposal = &shown->proposal;
+    tw_dossier evidence = shown->evidence;
+    if (shown->evidence_then)
+        TW_TRY(tw_dossier_of_text(arena, shown->evidence_then, &evidence, err));
     tw_bytes_puts(out, "### Tile for ");
-    put_text(out, tw_json_text_or(proposal, "workload_title", NULL));
+    put_text(out, proposal->workload_title);
     tw_bytes_puts(out, " on ");
-    put_text(out, tw_json_text_or(proposal, "platform", NULL));
-    tw_bytes_printf(out, "\n\nTilewright proposal %s, %s. Workload `%s`.\n\n", tw_json_text_or(proposal, "id", NULL),
-                    tw_json_text_or(proposal, "state", NULL), tw_json_text_or(proposal, "workload", NULL));
-    put_config(out, tw_json_get(evidence, "proposed"));
-    put_evidence(out, evidence);
+    put_text(out, proposal->platform);
+    tw_bytes_printf(out, "\n\nTilewright proposal %" PRId64 ", %s. Workload `%s`.\n\n", proposal->number,
+                    tw_proposal_state_names[proposal->state], proposal->workload_id);
+    put_flags(out, &shown->flags);
+    put_config(out, &evidence.sides[TW_SIDE_PROPOSED]);
+    TW_TRY(put_evidence(out, arena, &evidence, err));
     tw_bytes_puts(out, "\n");
-    put_entry(out, "propose", proposal, tw_json_text_or(proposal, "reason", NULL));
-    cJSON_ArrayForEach(review, reviews)
-        put_entry(out, tw_json_text_or(review, "verdict", NULL), review, tw_json_text_or(review, "text", NULL));
+    put_entry(out, &(tw_review){"propose", proposal->author, proposal->created_ms, proposal->reason});
+    for (size_t i = 0; i < shown->reviews.count; i++)
+        put_entry(out, &shown->reviews.items[i]);
+    return TW_OK;
 }

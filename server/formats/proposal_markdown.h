@@ -2,10 +2,10 @@
 #ifndef TW_FORMATS_PROPOSAL_MARKDOWN_H
 #define TW_FORMATS_PROPOSAL_MARKDOWN_H
 
-#include "server/formats/json_read.h"
-#include "server/formats/json_write.h"
+#include "server/formats/proposal.h"
 
-/* `proposal` is the API's own object. People's text is escaped, so it stays text. */
-void tw_proposal_markdown(tw_bytes *out, const cJSON *proposal);
+/* With the evidence of its decision, if it has had one, and today's flags. People's text is escaped, so it stays text.
+ */
+tw_status tw_proposal_markdown(tw_bytes *out, tw_arena *arena, const tw_proposal_case *shown, tw_error *err);
 
 #endif

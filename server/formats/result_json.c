@@ -1,5 +1,6 @@
 #include "server/formats/result_json.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_KEY_BYTES = 256, MAX_SOURCE_BYTES = 512, MAX_METRICS = 256, MAX_METRICS_BYTES = 16 << 10 };
@@ -148,4 +149,19 @@ void tw_put_result_fields(tw_bytes *out, const tw_result_row *row)
         tw_put_time(out, "created_at", row->retracted_ms);
         tw_end_object(out);
     }
+}
+
+void tw_put_measured_figures(tw_bytes *out, const char *key, const tw_measured_figures *figures)
+{
+    if (figures->sample_count == 0) {
+        tw_put_null(out, key);
+        return;
+    }
+    tw_put_object(out, key);
+    tw_put_double(out, "median_us", figures->median_us);
+    tw_put_int(out, "count", figures->sample_count);
+    tw_put_int(out, "results", figures->result_count);
+    tw_put_double(out, "low_us", figures->low_us > 0 ? figures->low_us : NAN);
+    tw_put_double(out, "high_us", figures->high_us > 0 ? figures->high_us : NAN);
+    tw_end_object(out);
 }

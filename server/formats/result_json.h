@@ -20,4 +20,13 @@ void tw_put_portable_result_fields(tw_bytes *out, const tw_result_row *row);
 /* Writes every stored field into the open object. */
 void tw_put_result_fields(tw_bytes *out, const tw_result_row *row);
 
+/* What the samples of one option come to. Zeroed, it has none. */
+typedef struct {
+    double median_us;
+    int64_t sample_count, result_count;
+    double low_us, high_us; /* The median's 95% interval; 0 if the samples are too few. */
+} tw_measured_figures;
+
+void tw_put_measured_figures(tw_bytes *out, const char *key, const tw_measured_figures *figures);
+
 #endif

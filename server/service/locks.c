@@ -7,40 +7,29 @@
 #include "server/formats/config_json.h"
 #include "server/formats/id.h"
 #include "server/service/graphs.h"
+#include "server/service/judge.h"
 #include "server/service/subject.h"
-#include "server/store/choices.h"
+#include "tiling/kernel/canonical.h"
 
 static int compare_choices(const void *a, const void *b)
 {
     return strcmp(((const tw_locked_choice *)a)->workload, ((const tw_locked_choice *)b)->workload);
 }
 
-static tw_status was_ever_wrong(tw_service *service, int64_t workload, const char *platform, const char *config,
-                                bool *out_was, tw_error *err)
-{
-    tw_measured measured;
-    TW_TRY(
-        tw_options_find(service->db, &(tw_series){.workload = workload, .platform = platform}, config, &measured, err));
-    *out_was = measured.standing == TW_WRONG;
-    return TW_OK;
-}
-
 static tw_status add_choice(tw_service *service, const tw_group_record *group, tw_lock_file *lock, tw_error *err)
 {
     tw_workload_row workload;
-    tw_choice choice;
-    bool is_wrong = false;
+    tw_ruling ruling;
+    const tw_inquiry inquiry = {.backend = lock->terms.has_backend ? group->backend : TW_NO_BACKEND};
     TW_TRY(tw_service_workload_row(service, group->workload, &workload, err));
-    TW_TRY(tw_choices_find(service->db, &service->arena, workload.number, lock->platform, &choice, err));
-    if (choice.proposal)
-        TW_TRY(was_ever_wrong(service, workload.number, lock->platform, choice.config, &is_wrong, err));
-    if (!choice.proposal || is_wrong)
+    TW_TRY(tw_service_rule(service, workload.number, lock->platform, &inquiry, &ruling, err));
+    if (!ruling.choice.proposal)
         return TW_OK;
     tw_locked_choice *locked = TW_PUSH(&service->arena, &lock->choices);
     if (!locked)
         return tw_fail_memory(err);
-    *locked = (tw_locked_choice){group->workload, group->title};
-    return tw_config_of_text(&service->arena, choice.config, &locked->config, err);
+    *locked = (tw_locked_choice){group->workload, group->title, ruling.choice.backend};
+    return tw_config_of_text(&service->arena, ruling.choice.config, &locked->config, err);
 }
 
 tw_status tw_service_lock(tw_service *service, const tw_plan_record *plan, tw_lock_file *out_lock, tw_error *err)
@@ -101,15 +90,24 @@ static tw_status check_choice(tw_service *service, const tw_locked_choice *was, 
     if (status == TW_NOT_FOUND)
         return add_change(service, check, (tw_choice_change){was, is, "the graph has no such kernel"}, err);
     TW_TRY(status);
-    if (is && tw_config_compare(&was->config, &is->config) == 0)
+
+    /* An older release, or a person, may have spelt the config another way. */
+    tw_backend backend = was->backend == TW_NO_BACKEND && is ? is->backend : was->backend;
+    tw_config canonical = was->config;
+    if (!subject.unpredictable) {
+        backend = tw_subject_use(&subject,
+                                 backend == TW_NO_BACKEND ? tw_tiling_backend(&subject.context, &canonical) : backend);
+        tw_tiling_canonical(&subject.context, &canonical, &canonical);
+    }
+    if (is && is->backend == backend && tw_config_compare(&canonical, &is->config) == 0)
         return TW_OK;
-    const char *config = tw_config_text(&service->arena, &was->config);
-    bool is_wrong;
-    TW_TRY(config ? was_ever_wrong(service, subject.workload.row.number, subject.platform.name, config, &is_wrong, err)
-                  : tw_fail_memory(err));
-    const char *why = is_wrong ? "the locked config gave a wrong result"
-                      : is     ? "another config has been approved"
-                               : "it is no longer a choice for this graph";
+    const tw_series any = {.workload = subject.workload.row.number, .platform = subject.platform.name};
+    const char *config = tw_config_text(&service->arena, &canonical);
+    tw_measured results;
+    TW_TRY(config ? tw_options_find(service->db, &any, config, &results, err) : tw_fail_memory(err));
+    const char *why = results.standing == TW_WRONG ? "the locked config gave a wrong result"
+                      : is                         ? "another config has been approved"
+                                                   : "it is no longer a choice for this graph";
     return add_change(service, check, (tw_choice_change){was, is, why}, err);
 }
 

@@ -23,12 +23,7 @@ static tw_status find_runs(void *state, tw_backend backend, const tw_config *con
         return tw_fail_memory(err);
     tw_measured option;
     TW_TRY(tw_options_find(reader->db, &view, canonical, &option, err));
-    *out_runs = (tw_runs){
-        .was_tried = option.standing != TW_UNTRIED,
-        .gave_wrong_result = option.standing == TW_WRONG,
-        .median_us = option.standing == TW_UNRELIABLE ? 0 : option.summary.median_us,
-        .count = option.summary.sample_count,
-    };
+    *out_runs = (tw_runs){option.standing, option.summary.median_us, option.summary.sample_count};
     return TW_OK;
 }
 

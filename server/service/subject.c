@@ -149,14 +149,6 @@ tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, 
     return status;
 }
 
-tw_status tw_backend_field(const cJSON *object, tw_backend *out_backend, tw_error *err)
-{
-    int backend = TW_NO_BACKEND;
-    TW_TRY(tw_json_field_word(object, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
-    *out_backend = (tw_backend)backend;
-    return TW_OK;
-}
-
 tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, tw_error *err)
 {
     *out_env = TW_NO_ENV;
@@ -182,24 +174,21 @@ tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, 
     return tw_env_read(arena, json, out_env, err);
 }
 
+tw_status tw_service_figures(tw_service *service, const tw_measured *measured, tw_measured_figures *out_figures,
+                             tw_error *err)
+{
+    const tw_summary *summary = &measured->summary;
+    *out_figures = (tw_measured_figures){summary->median_us, summary->sample_count, tw_summary_timed_count(summary)};
+    int64_t rank = tw_judge_interval_rank(summary->sample_count);
+    return rank < 0 ? TW_OK
+                    : tw_summary_range(service->db, summary, rank, &out_figures->low_us, &out_figures->high_us, err);
+}
+
 tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, const tw_measured *measured,
                           tw_error *err)
 {
-    const tw_summary *summary = &measured->summary;
-    if (summary->sample_count == 0) {
-        tw_put_null(out, key);
-        return TW_OK;
-    }
-    double low_us = NAN, high_us = NAN;
-    int64_t rank = tw_judge_interval_rank(summary->sample_count);
-    if (rank >= 0)
-        TW_TRY(tw_summary_range(service->db, summary, rank, &low_us, &high_us, err));
-    tw_put_object(out, key);
-    tw_put_double(out, "median_us", summary->median_us);
-    tw_put_int(out, "count", summary->sample_count);
-    tw_put_int(out, "results", tw_summary_timed_count(summary));
-    tw_put_double(out, "low_us", low_us);
-    tw_put_double(out, "high_us", high_us);
-    tw_end_object(out);
+    tw_measured_figures figures;
+    TW_TRY(tw_service_figures(service, measured, &figures, err));
+    tw_put_measured_figures(out, key, &figures);
     return TW_OK;
 }

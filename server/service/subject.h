@@ -2,7 +2,8 @@
 #ifndef TW_SERVICE_SUBJECT_H
 #define TW_SERVICE_SUBJECT_H
 
-#include "server/formats/json_write.h"
+#include "server/formats/config_json.h"
+#include "server/formats/result_json.h"
 #include "server/service/workloads.h"
 #include "server/store/options.h"
 
@@ -51,13 +52,13 @@ static inline double tw_assessed_us(const tw_assessment *assessment)
     return assessment->is_predicted ? assessment->option.prediction.time_us : 0;
 }
 
-/* The optional field "backend"; TW_NO_BACKEND if it is absent. */
-tw_status tw_backend_field(const cJSON *object, tw_backend *out_backend, tw_error *err);
 /* The canonical text of an "env": a string, or an object of strings and numbers. NULL gives TW_NO_ENV. */
 tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, tw_error *err);
 /* The same from a query or a flag, which holds JSON or a bare string. NULL stays NULL. */
 tw_status tw_env_parse(tw_arena *arena, const char *text, const char **out_env, tw_error *err);
 
+tw_status tw_service_figures(tw_service *service, const tw_measured *measured, tw_measured_figures *out_figures,
+                             tw_error *err);
 /* "measured": its median, counts and interval, or null if it has no time. */
 tw_status tw_put_measured(tw_service *service, tw_bytes *out, const char *key, const tw_measured *measured,
                           tw_error *err);

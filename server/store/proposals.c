@@ -5,8 +5,6 @@
 
 #include "tiling/core/clock.h"
 
-const char *const tw_proposal_state_names[] = {"open", "approved", "rejected", "withdrawn", "superseded", NULL};
-
 #define FROM_PROPOSALS " FROM proposals p JOIN workloads w ON w.number = p.workload"
 #define SELECT_PROPOSAL                                                                                \
     "SELECT p.number, workload, platform, config, state, series, author, p.created_ms, reason, w.id, " \
@@ -79,6 +77,22 @@ tw_status tw_proposals_set_state(tw_db *db, int64_t number, tw_proposal_state st
 {
     return tw_db_run(db, "UPDATE proposals SET state = ?, series = coalesce(?, series) WHERE number = ?",
                      TW_ARGS(tw_sql_text(tw_proposal_state_names[state]), tw_sql_id(series), tw_sql_int(number)), err);
+}
+
+tw_status tw_proposals_save_counts(tw_db *db, int64_t number, int64_t series, tw_run_counts counts, tw_error *err)
+{
+    return tw_db_run(
+        db, "INSERT OR REPLACE INTO approved_counts VALUES (?, ?, ?, ?)",
+        TW_ARGS(tw_sql_int(number), tw_sql_int(series), tw_sql_int(counts.timed), tw_sql_int(counts.failed)), err);
+}
+
+tw_status tw_proposals_counts(tw_db *db, int64_t number, int64_t series, tw_run_counts *out_counts, tw_error *err)
+{
+    tw_rows rows = tw_db_query(db, "SELECT timed, failed FROM approved_counts WHERE proposal = ? AND series = ?",
+                               TW_ARGS(tw_sql_int(number), tw_sql_int(series)));
+    *out_counts =
+        tw_rows_next(&rows) ? (tw_run_counts){tw_row_int(&rows, 0), tw_row_int(&rows, 1)} : (tw_run_counts){0};
+    return tw_rows_end(&rows, err);
 }
 
 tw_status tw_reviews_add(tw_db *db, int64_t proposal, const tw_review *review, tw_error *err)

@@ -30,7 +30,7 @@ test('every route needs its least role, and nothing more', async (t) => {
       const least = ROLES.indexOf(operation['x-least-role']);
       if (least === 0) open.push(`${method} ${template}`);
       if (method !== 'get' && least < 2)
-        assert.match(template, /\/(session|tilings|tilings\/check)$/, 'a viewer changes nothing');
+        assert.match(template, /\/(session|tilings|(tilings|lock)\/check)$/, 'a viewer changes nothing');
       for (const [rank, role] of ROLES.slice(0, least + 1).entries()) {
         const { status } = await people[role].request(method.toUpperCase(), `~${template.replace(/\{\w+\}/g, '999')}`);
         if (rank < least) assert.equal(status, rank === 0 ? 401 : 403, `${role}: ${method} ${template}`);

@@ -56,7 +56,7 @@ describe('review', () => {
     assert.equal(second.evidence.choice.verdict, 'faster');
     assert.deepEqual(
       (await reread(first)).reviews.map((entry) => entry.verdict),
-      ['approve', 'supersede'],
+      ['comment', 'approve', 'supersede'],
     );
     assert.deepEqual((await kernel()).config, cube(128, 128));
     await review(second, 'withdraw');
@@ -83,6 +83,111 @@ describe('review', () => {
     await subject.measure({ block: 1 }, undefined, { status: 'wrong_result' });
     assert.deepEqual(await flags(), ['wrong_result', 'regressed']);
     await server.expect(422, 'POST', '/proposals', { ...subject.names, config: { block: 1 }, reason: 'again' });
+  });
+
+  const flagsOf = async (proposal) => (await reread(proposal)).flags.map(({ flag }) => flag);
+  const refusal = ({ id }, body, status = 409) => server.expect(status, 'POST', `/proposals/${id}/reviews`, body);
+
+  test('a regression is flagged whichever environment was seen first, until it is approved again', async () => {
+    const subject = await subjectOf(server, { name: 'order of environments' });
+    const time = (env, us) => subject.measure({ block: 1 }, [us - 1, us, us + 1], { env });
+    await subject.measure({ block: 2 }, [500], { env: '8.3' });
+    await time('8.1', 200);
+    await time('8.2', 101);
+    const choice = await review(await propose(subject, { block: 1 }), 'approve');
+    assert.deepEqual([choice.evidence.env, choice.flags], ['8.2', []]);
+    await refusal(choice, { verdict: 'approve' });
+    await time('8.3', 151);
+    await time('8.2', 101);
+    assert.deepEqual(await flagsOf(choice), ['regressed']);
+    assert.match(await server.get(`/proposals/${choice.id}/markdown`), /Flagged\*\* `regressed`: .* 151 µs/);
+
+    const again = await review(choice, 'approve', 'the compiler is slower for all');
+    assert.deepEqual([again.state, again.flags, again.evidence.env], ['approved', [], '8.3']);
+    await time('8.3', 151);
+    assert.deepEqual(await flagsOf(choice), []);
+    await time('9.0', 300);
+    assert.deepEqual(await flagsOf(choice), ['regressed']);
+    await time('9.1', 150);
+    assert.deepEqual(await flagsOf(choice), []);
+  });
+
+  for (const env of ['8.2', '8.3']) {
+    test(`a choice approved under 8.2 that then only fails under ${env} is flagged`, async () => {
+      const subject = await subjectOf(server, { name: `failing under ${env}` });
+      const fail = () => subject.measure({ block: 1 }, undefined, { env, status: 'compile_error' });
+      await subject.measure({ block: 1 }, [10, 11, 12], { env: '8.2' });
+      const choice = await review(await propose(subject, { block: 1 }), 'approve');
+      await fail();
+      const [flag] = (await reread(choice)).flags;
+      assert.deepEqual([flag.flag, flag.env], ['regressed', env]);
+      assert.match(flag.detail, /has only failed/);
+      assert.deepEqual((await review(choice, 'approve')).flags, []);
+      await fail();
+      assert.deepEqual(await flagsOf(choice), ['regressed']);
+    });
+  }
+
+  test('flagged choices are found however many others there are, in pages', async () => {
+    const { name: platform } = await server.post('/platforms', { name: 'flags' });
+    const flagged = [];
+    for (let index = 0; index < 7; index++) {
+      const subject = await subjectOf(server, { name: `flagged ${index}` }, platform);
+      const { id } = await review(await propose(subject, { block: 1 }), 'approve');
+      if (index % 3 > 0) continue;
+      await subject.measure({ block: 1 }, undefined, { status: 'wrong_result' });
+      flagged.unshift(id);
+    }
+    const page = (more = '') => server.get(`/proposals?flagged=true&platform=${platform}&limit=2${more}`);
+    const first = await page();
+    const second = await page(`&cursor=${first.next}`);
+    const ids = [...first.proposals, ...second.proposals].map(({ id }) => id);
+    assert.deepEqual([ids, second.total, second.next], [flagged, 3, null]);
+  });
+
+  test('a decision is refused if the proposal or the choice has moved since its author saw it', async () => {
+    const subject = await subjectOf(server, { name: 'stale decisions' });
+    const [slow, fast] = [await propose(subject, { block: 1 }), await propose(subject, { block: 2 })];
+    await review(fast, 'comment', 'a comment moves nothing');
+    await server.post(`/proposals/${fast.id}/reviews`, { verdict: 'approve', revision: fast.revision });
+    assert.match((await refusal(slow, { verdict: 'approve', revision: slow.revision })).detail, /choice has changed/);
+    assert.match((await refusal(fast, { verdict: 'withdraw', revision: fast.revision })).detail, /become approved/);
+    assert.equal((await reread(fast)).state, 'approved');
+    await server.post(`/proposals/${slow.id}/reviews`, { verdict: 'approve', revision: (await reread(slow)).revision });
+  });
+
+  test('nothing that is said is lost, doubled or blank', async () => {
+    const subject = await subjectOf(server, { name: 'discussion' });
+    const proposal = await propose(subject, { block: 1 }, 'first');
+    for (const reason of ['first', 'second', 'second']) await propose(subject, { block: 1 }, reason);
+    for (const text of ['yes', 'yes', 'no', 'yes']) await review(proposal, 'comment', text);
+    assert.deepEqual(
+      (await reread(proposal)).reviews.map(({ text }) => text),
+      ['second', 'yes', 'no', 'yes'],
+    );
+    await subject.measure({ block: 1 }, [1]);
+    const [{ id }] = (await subject.results()).results;
+    for (const blank of [' ', '\t\n', '\u3000\u200b']) {
+      await refusal(proposal, { verdict: 'comment', text: blank }, 422);
+      await server.expect(422, 'POST', '/proposals', { ...subject.names, config: { block: 2 }, reason: blank });
+      await server.expect(422, 'POST', `/results/${id}/retraction`, { reason: blank });
+    }
+  });
+
+  test('failures stand beside the times, also in the Markdown of a decided proposal', async () => {
+    const subject = await subjectOf(server, { name: 'crashes' });
+    await subject.measure({ block: 1 }, [10, 11, 12], { env: { cann: '8.3' } });
+    for (let crash = 0; crash < 3; crash++)
+      await subject.measure({ block: 1 }, undefined, { status: 'runtime_error', env: { cann: '8.3' } });
+    const proposal = await propose(subject, { block: 1 });
+    assert.equal(proposal.evidence.proposed.failures, 3);
+    const table = async () =>
+      /```json[^]*Environment.*/.exec(await server.get(`/proposals/${proposal.id}/markdown`))[0];
+    const open = await table();
+    assert.match(open, /\| Proposed \| 11 \| {2}\| 3 \| 3 \|/);
+    await review(proposal, 'reject');
+    await subject.measure({ block: 1 }, [50], { env: { cann: '8.3' } });
+    assert.equal(await table(), open);
   });
 
   test('a config that breaks a rule cannot be proposed', async () => {

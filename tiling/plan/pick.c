@@ -28,7 +28,7 @@ static tw_status find_runs(const picker *p, const tw_config *config, tw_runs *ou
 
 static bool has_failed(const tw_runs *runs)
 {
-    return runs->gave_wrong_result || (runs->was_tried && runs->median_us == 0);
+    return runs->standing != TW_UNTRIED && runs->standing != TW_TIMED;
 }
 
 /* The best predicted option that hardware has not ruled out; if it has ruled out all, the best that only failed
@@ -43,7 +43,7 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
             return TW_OK;
     }
     for (size_t limit = 1;; limit = limit == 1 ? FIRST_LONG_LIST : 4 * limit) {
-        out_runs->gave_wrong_result = true;
+        out_runs->standing = TW_WRONG;
         tw_options options;
         tw_status status = tw_tiling_search(&p->context, p->scratch, limit, &options, err);
         p->has_no_config = status == TW_INFEASIBLE || status == TW_UNSUPPORTED;
@@ -52,7 +52,7 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
         for (size_t i = 0; i < options.count; i++) {
             tw_runs runs;
             TW_TRY(find_runs(p, &options.items[i].config, &runs, err));
-            if (!has_failed(&runs) || out_runs->gave_wrong_result) {
+            if (!has_failed(&runs) || out_runs->standing == TW_WRONG) {
                 *out_option = options.items[i];
                 *out_runs = runs;
             }
@@ -69,7 +69,7 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
 {
     tw_runs approved, fastest, predicted = {0};
     TW_TRY(find_runs(p, p->evidence.approved, &approved, err));
-    if (p->evidence.approved && !approved.gave_wrong_result) {
+    if (p->evidence.approved && approved.standing != TW_WRONG) {
         p->group->source = TW_SOURCE_APPROVED;
         *out_config = *p->evidence.approved;
         return TW_OK;
@@ -79,13 +79,13 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
     TW_TRY(find_first_pick(p, cost, &first_pick, &predicted, err));
     TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
     /* One poor early trial must not displace a good prediction that nobody has measured yet. */
-    bool is_settled = predicted.was_tried || has_failed(&predicted);
+    bool is_settled = predicted.standing != TW_UNTRIED;
     if (p->evidence.fastest && (is_settled || fastest.median_us < first_pick.prediction.time_us)) {
         p->group->source = TW_SOURCE_MEASURED;
         *out_config = *p->evidence.fastest;
         return TW_OK;
     }
-    if (predicted.gave_wrong_result)
+    if (predicted.standing == TW_WRONG)
         return tw_fail(err, TW_INFEASIBLE, "every valid config gave a wrong result on this platform");
     p->group->source = TW_SOURCE_PREDICTED;
     *out_config = first_pick.config;
@@ -122,9 +122,11 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
     const tw_prediction *prediction = &group->option.prediction;
     tw_runs runs;
     TW_TRY(find_runs(p, config, &runs, err));
-    if (runs.gave_wrong_result)
+    if (runs.standing == TW_WRONG)
         tw_verdict_warn(&p->verdict, "scope.wrong-result", "the pinned config gave a wrong result on this platform");
-    else if (has_failed(&runs))
+    else if (runs.standing == TW_UNRELIABLE)
+        tw_verdict_warn(&p->verdict, "evidence.unreliable", "this config often fails on this platform");
+    else if (runs.standing == TW_FAILED)
         tw_verdict_warn(&p->verdict, "evidence.only-failed", "every run of this config has failed on this platform");
     group->measured_us = runs.median_us;
     group->measured_count = runs.count;

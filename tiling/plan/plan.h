@@ -2,6 +2,7 @@
 #ifndef TW_PLAN_PLAN_H
 #define TW_PLAN_PLAN_H
 
+#include "tiling/evidence/judge.h"
 #include "tiling/kernel/tiler.h"
 
 /* Where a config came from, strongest first. */
@@ -17,8 +18,7 @@ extern const char *const tw_source_names[TW_SOURCE_COUNT];
 
 /* What the results of one config add up to. Zeroed, it has none. */
 typedef struct {
-    bool was_tried;
-    bool gave_wrong_result;
+    tw_standing standing;
     double median_us; /* 0 if no run gave a time. */
     int64_t count;    /* Of the samples behind the median. */
 } tw_runs;

@@ -31,7 +31,8 @@ static tw_status find_runs(void *state, tw_backend backend, const tw_config *con
 {
     (void)backend, (void)err;
     double time_us = ((const pick_case *)state)->measured_us[tw_config_vec(config)->shape.dims[0]];
-    *out_runs = (tw_runs){time_us != 0, time_us == WRONG, time_us > 0 ? time_us : 0, time_us > 0};
+    *out_runs = (tw_runs){tw_judge_standing(time_us > 0, time_us < 0, time_us == WRONG), time_us > 0 ? time_us : 0,
+                          time_us > 0};
     return TW_OK;
 }
 
