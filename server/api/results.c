@@ -164,13 +164,18 @@ static tw_status get_result(tw_call *call, tw_error *err)
     return put_result(call, &row, &(tw_result_marker){0}, err);
 }
 
-tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err)
+tw_status tw_api_reason(tw_call *call, const char **out_reason, tw_error *err)
 {
     const cJSON *body;
+    TW_TRY(tw_call_object(call, TW_KEYS("reason"), &body, err));
+    return tw_json_field_prose(body, "reason", MAX_REASON_BYTES, out_reason, err);
+}
+
+tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err)
+{
     const char *reason;
     int64_t count;
-    TW_TRY(tw_call_object(call, TW_KEYS("reason"), &body, err));
-    TW_TRY(tw_json_field_prose(body, "reason", MAX_REASON_BYTES, &reason, err));
+    TW_TRY(tw_api_reason(call, &reason, err));
     TW_TRY(tw_results_retract(call->service.db, filter, reason, call->user, &count, err));
     tw_put_object(&call->out, NULL);
     tw_put_int(&call->out, "retracted", count);

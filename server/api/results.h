@@ -14,5 +14,7 @@ tw_status tw_api_inquiry(tw_call *call, tw_inquiry *out_inquiry, tw_error *err);
 tw_status tw_api_result_filter(tw_call *call, tw_result_filter *out_filter, tw_error *err);
 /* On the writer: retracts for the body's "reason", and replies with the count. */
 tw_status tw_api_retract(tw_call *call, const tw_result_filter *filter, tw_error *err);
+/* From the body of a retraction. */
+tw_status tw_api_reason(tw_call *call, const char **out_reason, tw_error *err);
 
 #endif

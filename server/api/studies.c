@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "server/api/platforms.h"
+#include "server/api/results.h"
 #include "server/api/routes.h"
 #include "server/api/study_report.h"
 #include "server/api/trials.h"
@@ -36,6 +37,8 @@ static tw_status read_settings(tw_call *call, const cJSON *body, tw_study_reques
     TW_TRY(tw_json_field_bool(body, "history", TW_OPTIONAL, &study->uses_history, err));
     TW_TRY(tw_json_field_string(body, "name", TW_OPTIONAL, MAX_NAME_BYTES, &study->name, err));
     study->name = study->name && *study->name ? study->name : NULL;
+    TW_TRY(tw_backend_field(body, &request->backend, err));
+    TW_TRY(tw_json_field_bool(body, "simulated", TW_OPTIONAL, &request->is_simulated, err));
     return tw_at_key(tw_env_read(&call->service.arena, tw_json_get(body, "env"), &request->env, err), "env", err);
 }
 
@@ -58,20 +61,22 @@ static tw_status read_plan(tw_call *call, const cJSON *body, tw_plan_record *out
 static tw_status create_study(tw_call *call, tw_error *err)
 {
     const cJSON *body;
-    TW_TRY(tw_call_object(
-        call,
-        TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name", "remeasure", "history"),
-        &body, err));
+    TW_TRY(tw_call_object(call,
+                          TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name",
+                                  "remeasure", "history", "backend", "simulated"),
+                          &body, err));
     tw_subject subject;
     tw_plan_record plan;
     tw_study_request request = {.subject = &subject, .plan = tw_json_get(body, "plan") ? &plan : NULL};
     TW_TRY(read_settings(call, body, &request, err));
     TW_TRY(request.plan ? read_plan(call, body, &plan, err) : tw_subject_read(&call->service, body, &subject, err));
+    if (request.plan && plan.terms.env && !tw_json_get(body, "env"))
+        request.env = plan.terms.env;
     tw_study study;
     bool is_new;
     TW_TRY(tw_study_create(&call->service, &request, &study, &is_new, err));
     call->status = is_new ? 201 : 200;
-    return tw_put_study(call, &study, err);
+    return tw_put_study(call, NULL, &study, err);
 }
 
 static tw_status find_study(tw_call *call, tw_study *out_study, tw_error *err)
@@ -87,7 +92,7 @@ static tw_status get_study(tw_call *call, tw_error *err)
     int is_summary = 0;
     TW_TRY(find_study(call, &study, err));
     TW_TRY(tw_call_query_word(call, "view", TW_KEYS("full", "summary"), &is_summary, err));
-    return is_summary ? tw_put_study(call, &study, err)
+    return is_summary ? tw_put_study(call, NULL, &study, err)
                       : tw_put_study_report(call, &study, tw_call_query(call, "workload"), err);
 }
 
@@ -110,7 +115,7 @@ static tw_status list_studies(tw_call *call, tw_error *err)
     TW_TRY(tw_studies_list(call->service.db, &call->service.arena, &filter, &page, &studies, err));
     tw_put_list(&call->out, "studies");
     for (size_t i = 0; i < studies.count; i++)
-        TW_TRY(tw_put_study(call, &studies.items[i], err));
+        TW_TRY(tw_put_study(call, NULL, &studies.items[i], err));
     tw_end_list(&call->out, &page);
     tw_end_object(&call->out);
     return TW_OK;
@@ -119,7 +124,7 @@ static tw_status list_studies(tw_call *call, tw_error *err)
 static tw_status steer(tw_call *call, tw_study *study, bool is_stopped, tw_error *err)
 {
     TW_TRY(tw_study_steer(&call->service, study, is_stopped, err));
-    return tw_put_study(call, study, err);
+    return tw_put_study(call, NULL, study, err);
 }
 
 static tw_status set_stopped(tw_call *call, bool is_stopped, tw_error *err)
@@ -156,6 +161,43 @@ static tw_status extend_study(tw_call *call, tw_error *err)
     return steer(call, &study, false, err);
 }
 
+static tw_status reply_with_count(tw_call *call, const char *key, int64_t count, const tw_study *study, tw_error *err)
+{
+    tw_put_object(&call->out, NULL);
+    tw_put_int(&call->out, key, count);
+    TW_TRY(tw_put_study(call, "study", study, err));
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
+static tw_status retract_study(tw_call *call, tw_error *err)
+{
+    tw_study study;
+    tw_retraction retraction = {.author = call->user};
+    int64_t count;
+    TW_TRY(find_study(call, &study, err));
+    TW_TRY(tw_api_reason(call, &retraction.reason, err));
+    TW_TRY(tw_study_retract(&call->service, &study, &retraction, &count, err));
+    return reply_with_count(call, "retracted", count, &study, err);
+}
+
+static tw_status retry_study(tw_call *call, tw_error *err)
+{
+    const cJSON *body;
+    tw_study study;
+    const char *trial_id;
+    int64_t trial = 0, count;
+    TW_TRY(find_study(call, &study, err));
+    TW_TRY(tw_call_object(call, TW_KEYS("trial"), &body, err));
+    TW_TRY(tw_at_key(tw_json_label(&call->service.arena, tw_json_get(body, "trial"), SIZE_MAX, &trial_id, err), "trial",
+                     err));
+    if (tw_json_get(body, "trial"))
+        TW_TRY(tw_at_key(tw_parse_id(trial_id ? trial_id : "", "trial", &trial, err), "trial", err));
+    TW_TRY(
+        tw_study_retry(&call->service, &study, trial, &(tw_retraction){"to be tried again", call->user}, &count, err));
+    return reply_with_count(call, "retried", count, &study, err);
+}
+
 static const tw_route routes[] = {
     {TW_GET, "/studies", TW_VIEWER, TW_READER, 0, list_studies, "limit cursor state workload platform plan"},
     {TW_POST, "/studies", TW_TUNER, TW_WORKER, TW_MIB(32), create_study},
@@ -164,6 +206,8 @@ static const tw_route routes[] = {
     {TW_POST, "/studies/{id}/stop", TW_TUNER, TW_WRITER, TW_KIB(4), stop_study},
     {TW_POST, "/studies/{id}/resume", TW_TUNER, TW_WRITER, TW_KIB(4), resume_study},
     {TW_POST, "/studies/{id}/extend", TW_TUNER, TW_WRITER, TW_KIB(4), extend_study},
+    {TW_POST, "/studies/{id}/retry", TW_TUNER, TW_WRITER, TW_KIB(4), retry_study},
+    {TW_POST, "/studies/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_study},
     {TW_GET, "/studies/{id}/trials", TW_VIEWER, TW_READER, 0, tw_api_list_trials, "limit cursor state"},
     {TW_GET, "/trials/{id}", TW_VIEWER, TW_READER, 0, tw_api_get_trial},
     {TW_POST, "/trials/{id}/renew", TW_TUNER, TW_WRITER, TW_KIB(4), tw_api_renew_trial},

@@ -19,6 +19,7 @@ static void put_trial(tw_bytes *out, const tw_trial *trial)
     tw_put_object(out, NULL);
     tw_put_id(out, "id", trial->number);
     tw_put_raw(out, "config", trial->config);
+    tw_put_string(out, "backend", tw_backend_names[trial->backend]);
     tw_put_string(out, "workload", trial->workload_id);
     tw_put_id(out, "study", trial->study);
     tw_put_string(out, "state", tw_trial_state_names[trial->state]);
@@ -31,7 +32,9 @@ static void put_trial(tw_bytes *out, const tw_trial *trial)
         tw_put_object(out, "result");
         tw_put_id(out, "id", trial->result);
         tw_put_string(out, "status", tw_result_status_names[trial->status]);
-        tw_put_double(out, "time_us", trial->status == TW_RESULT_OK ? trial->time_us : NAN);
+        tw_put_double(out, "time_us", trial->status == TW_RESULT_OK && !trial->is_retracted ? trial->time_us : NAN);
+        tw_put_bool(out, "retracted", trial->is_retracted);
+        tw_put_bool(out, "impossible", trial->is_impossible);
         tw_put_raw(out, "metrics", trial->metrics);
         tw_put_time(out, "created_at", trial->told_ms);
         tw_end_object(out);

@@ -14,8 +14,8 @@ enum { MAX_WORKLOAD_BYTES = 32 << 20 };
 #define MAX_SECONDS 1e7
 
 /* The flags that only say how to create a study. */
-static const char *const creation_flags[] = {"workload", "plan", "platform", "external",  "budget",     "seed",
-                                             "lease",    "name", "env",      "remeasure", "no-history", NULL};
+static const char *const creation_flags[] = {"workload", "plan", "platform",  "external",   "budget",  "seed", "lease",
+                                             "name",     "env",  "remeasure", "no-history", "backend", NULL};
 
 /* A file of JSON, JSON itself, or an id. */
 static tw_status put_workload(tw_args *args, tw_bytes *body, const char *given, tw_error *err)
@@ -49,7 +49,7 @@ static tw_status put_study(tw_args *args, tw_bytes *body, tw_error *err)
     tw_put_int(body, "seed", seed);
     tw_put_double(body, "lease_s", lease_s);
     tw_put_bool(body, "history", !tw_args_switch(args, "no-history"));
-    for (const char *const *flag = TW_KEYS("plan", "platform", "name", "remeasure"); *flag; flag++)
+    for (const char *const *flag = TW_KEYS("plan", "platform", "name", "remeasure", "backend"); *flag; flag++)
         tw_put_string(body, *flag, tw_args_get(args, *flag));
     const char *env = tw_args_get(args, "env"), *workload = tw_args_get(args, "workload");
     const cJSON *env_json = NULL;
@@ -100,6 +100,8 @@ static tw_status check_subject(const tw_args *args, tw_error *err)
 {
     const char *platform;
     if (!tw_args_get(args, "study")) {
+        if (tw_args_switch(args, "retry-failed"))
+            return tw_fail(err, TW_INVALID, "--retry-failed needs the --study in which they failed");
         if (!tw_args_get(args, "workload") == !tw_args_get(args, "plan"))
             return tw_fail(err, TW_INVALID, "say what to tune with one of --workload, --plan and --study; see --help");
         return tw_args_get(args, "workload") ? tw_args_required(args, "platform", &platform, err) : TW_OK;
@@ -140,6 +142,12 @@ static tw_status work(tw_args *args, tw_tune_worker *worker, tw_error *err)
     TW_TRY(tw_json_field_string(study, "id", TW_REQUIRED, SIZE_MAX, &id, err));
     if (!(worker->study_path = tw_arena_printf(&args->arena, "/studies/%s", id)))
         return tw_fail_memory(err);
+    if (tw_args_switch(args, "retry-failed")) {
+        const cJSON *reply;
+        TW_TRY(tw_link_post(link, &args->arena, tw_arena_printf(&args->arena, "%s/retry", worker->study_path), "{}",
+                            &reply, err));
+        study = tw_json_get(reply, "study");
+    }
     if (!link->progress->is_quiet)
         tw_progress_note(link->progress, "Study %s; more workers can join it with --study %s", id, id);
     tw_progress_show(link->progress, study, NULL);
@@ -198,6 +206,8 @@ static const tw_flag flags[] = {
     {"seed", "N", "seeds the search", NULL, "0"},
     {"name", "TEXT", "names the study, so that the same flags find it again after it has ended"},
     {"env", "TEXT", "the toolchain, such as \"CANN 8.3\", or a JSON object"},
+    {"backend", "NAME", "what builds the kernel: pypto or ascendc"},
+    {"retry-failed", NULL, "first offer the study's failed configs again, on top of its budget"},
     {"lease", "SECONDS", "how soon a dead worker's trial is offered again", NULL, "60"},
     {"remeasure", "WHEN", "measure the leaders again: auto, always or never", NULL, "auto"},
     {"no-history", NULL, "do not learn from other platforms and similar workloads"},

@@ -14,6 +14,7 @@ enum { MAX_ENTRIES = 256, MAX_CONFIG_BYTES = 16 << 10, MAX_ENV_BYTES = 2048 };
 tw_status tw_subject_prepare(tw_service *service, tw_subject *subject, tw_error *err)
 {
     subject->unpredictable = NULL;
+    subject->context = (tw_tiling_context){0};
     tw_status status =
         tw_service_tiling_context(service, &subject->workload, &subject->platform, &subject->context, err);
     if (status != TW_UNSUPPORTED)

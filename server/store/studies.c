@@ -9,9 +9,10 @@ const char *const tw_remeasure_names[] = {"auto", "always", "never", NULL};
 
 /* A tw_study_state, in a query that groups the parts of each study. */
 #define STATE "CASE WHEN sum(open) = 0 AND (sum(spent) >= budget OR min(is_used_up)) THEN 2 ELSE is_stopped END"
-#define STUDIES(where)                                                                                            \
-    "SELECT s.number, fingerprint, name, plan, author, platform, budget, seed, lease_ms, remeasure,"              \
-    " uses_history, created_ms, " STATE " AS state, sum(spent), sum(open), sum(succeeded), sum(failed), count(*)" \
+#define STUDIES(where)                                                                                             \
+    "SELECT s.number, fingerprint, name, plan, author, platform, budget, seed, lease_ms, remeasure,"               \
+    " uses_history, created_ms, " STATE " AS state, sum(spent), sum(open), sum(succeeded), sum(failed), count(*)," \
+    " max(backend)"                                                                                                \
     " FROM studies s CROSS JOIN study_parts p ON p.study = s.number WHERE " where " GROUP BY s.number"
 #define FILTERED(where)                                                                            \
     STUDIES(where " AND (?2 IS NULL OR s.number IN (SELECT study FROM study_parts WHERE series IN" \
@@ -43,6 +44,7 @@ static tw_study read_study(tw_rows *rows, tw_arena *arena)
         .state = (tw_study_state)tw_row_int(rows, 12),
         .trials = read_counts(rows, 13),
         .part_count = tw_row_int(rows, 17),
+        .backend = tw_row_backend(rows, 18),
     };
 }
 
@@ -120,7 +122,7 @@ static tw_study_part read_part(tw_rows *rows, tw_arena *arena)
 {
     return (tw_study_part){
         .series = {tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_strdup(rows, 2, arena),
-                   tw_row_strdup(rows, 3, arena), tw_row_backend(rows, 17), tw_row_int(rows, 18)},
+                   tw_row_strdup(rows, 3, arena), tw_row_backend(rows, 16), tw_row_int(rows, 17)},
         .launches = tw_row_int(rows, 4),
         .predicted_us = tw_row_real(rows, 5),
         .floor_us = tw_row_real(rows, 6),
@@ -129,8 +131,7 @@ static tw_study_part read_part(tw_rows *rows, tw_arena *arena)
         .title = tw_row_strdup(rows, 9, arena),
         .is_used_up = tw_row_int(rows, 10),
         .trials = read_counts(rows, 11),
-        .best_us = tw_row_real(rows, 15),
-        .is_custom = tw_row_int(rows, 16),
+        .is_custom = tw_row_int(rows, 15),
     };
 }
 
@@ -140,12 +141,10 @@ tw_status tw_studies_parts(tw_db *db, tw_arena *arena, int64_t study, int64_t li
     tw_rows rows = tw_db_query(
         db,
         "SELECT s.number, s.workload, s.platform, s.env, launches, predicted_us, floor_us, p.number, w.id, w.title,"
-        " is_used_up, spent, open, succeeded, failed, (SELECT rank_us FROM options WHERE series = s.number"
-        "  AND rank_us < ?3 AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "')"
-        "  ORDER BY rank_us LIMIT 1), w.is_custom, p.backend, s.is_simulated"
+        " is_used_up, spent, open, succeeded, failed, w.is_custom, p.backend, s.is_simulated"
         " FROM study_parts p JOIN series s ON s.number = p.series JOIN workloads w ON w.number = s.workload"
         " WHERE p.study = ?1 ORDER BY p.number LIMIT ?2",
-        TW_ARGS(tw_sql_int(study), tw_sql_int(limit), tw_sql_real(TW_UNRANKED_US)));
+        TW_ARGS(tw_sql_int(study), tw_sql_int(limit)));
     *out_parts = (tw_study_parts){0};
     for (tw_study_part *part; tw_rows_next(&rows) && (part = tw_rows_need(&rows, TW_PUSH(arena, out_parts)));)
         *part = read_part(&rows, arena);

@@ -32,6 +32,7 @@ typedef struct {
     tw_study_state state;
     tw_trial_counts trials;
     int64_t part_count;
+    tw_backend backend; /* PyPTO if that builds any of its parts. */
 } tw_study;
 
 typedef TW_LIST(tw_study) tw_study_list;
@@ -41,13 +42,13 @@ typedef struct {
     tw_series series; /* Its counts are not set. */
     int64_t launches;
     double predicted_us, floor_us; /* In a plan: the kernel's time before tuning, and the least it could take. */
+    double best_us; /* Not stored: the median of the best option, for those who ask the judge; 0 if there is none. */
 
     /* Set by the store. */
     int64_t number;
     const char *workload_id, *title;
     bool is_custom, is_used_up;
     tw_trial_counts trials;
-    double best_us; /* The fastest median of the series, the vendor's kernel aside; 0 if there is none. */
 } tw_study_part;
 
 typedef TW_LIST(tw_study_part) tw_study_parts;

@@ -38,35 +38,41 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best
     *out_is_whole = isinf(cutoff_us);
 
     /* One statement, so one snapshot. A trial lacks an option if it is untold, retracted, or told in another series. */
-    tw_rows rows =
-        tw_db_query(db,
-                    SELECT_OPTIONS
-                    " WHERE series = ?1 AND rank_us < ?4 AND " IN_VIEW " UNION ALL " SELECT_OPTIONS
-                    " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
-                    "  AND config IN (SELECT config FROM trials WHERE part = ?2)"
-                    " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
-                    "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
-                    "  AND NOT r.is_impossible"
-                    "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
-                    "  AND t.state != 4"
-                    " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
-                    "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
-                    "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3",
-                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms()),
-                            tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole), tw_sql_backend(part->series.backend)));
+    tw_rows rows = tw_db_query(
+        db,
+        SELECT_OPTIONS
+        " WHERE series = ?1 AND rank_us < ?4 AND " IN_VIEW " UNION ALL " SELECT_OPTIONS
+        " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
+        "  AND config IN (SELECT config FROM trials WHERE part = ?2)"
+        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
+        "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
+        "  AND NOT r.is_impossible"
+        "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
+        "  AND t.state != 4"
+        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
+        "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
+        "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3"
+        " UNION ALL SELECT DISTINCT c.text, false, NULL FROM series s CROSS JOIN results r ON r.series = s.number"
+        "  CROSS JOIN configs c ON c.number = r.config WHERE s.workload = ?7 AND s.platform = ?8 AND NOT s.is_simulated"
+        "  AND (s.number != ?1 OR NOT " IN_VIEW ") AND r.status != 0 AND r.retraction IS NULL AND r.status = ?9",
+        TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms()),
+                tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole), tw_sql_backend(part->series.backend),
+                tw_sql_int(part->series.workload), tw_sql_text(part->series.platform), tw_sql_int(TW_RESULT_WRONG)));
     return visit_rows(rows, visit, context, err);
 }
 
-tw_status tw_evidence_of_series(tw_db *db, int64_t series, int64_t best_count, int64_t other_count,
+tw_status tw_evidence_of_series(tw_db *db, int64_t series, tw_backend backend, int64_t best_count, int64_t other_count,
                                 tw_evidence_visitor *visit, void *context, tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us FROM"
-                    " (SELECT config, rank_us, row_number() OVER (ORDER BY rank_us) AS place FROM options"
-                    "  WHERE series = ?1 AND result_count > impossible_count)"
-                    " WHERE place <= ?2 OR place % (SELECT count(*) / ?3 + 1 FROM options WHERE series = ?1) = 0",
-                    TW_ARGS(tw_sql_int(series), tw_sql_int(best_count), tw_sql_int(other_count)));
+    tw_rows rows = tw_db_query(
+        db,
+        "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us FROM"
+        " (SELECT config, rank_us, row_number() OVER (ORDER BY rank_us) AS place FROM options"
+        "  WHERE series = ?1 AND result_count > impossible_count"
+        "  AND (SELECT " TW_IN_VIEW(
+            "c", "?4") " FROM configs c WHERE c.number = config))"
+                       " WHERE place <= ?2 OR place % (SELECT count(*) / ?3 + 1 FROM options WHERE series = ?1) = 0",
+        TW_ARGS(tw_sql_int(series), tw_sql_int(best_count), tw_sql_int(other_count), tw_sql_backend(backend)));
     return visit_rows(rows, visit, context, err);
 }
 

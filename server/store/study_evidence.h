@@ -23,13 +23,15 @@ typedef struct {
 typedef TW_LIST(tw_related_series) tw_related_list;
 
 /*
- * Each config that the part must not hand out as new: measured in its series, leased there, or in its own trials. Of
+ * Each config that the part must not hand out as new: measured in its series, leased there, in its own trials, or
+ * wrong anywhere on the platform. Of
  * those that only others measured, it gives at most the `best_count` fastest, and says whether that is all of them.
  */
 tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best_count, tw_evidence_visitor *visit,
                               void *context, bool *out_is_whole, tw_error *err);
-/* The `best_count` fastest options of a series, and an even sample of about `other_count` of the rest. */
-tw_status tw_evidence_of_series(tw_db *db, int64_t series, int64_t best_count, int64_t other_count,
+/* The `best_count` fastest options of a series under a backend, and an even sample of about `other_count` of the rest.
+ */
+tw_status tw_evidence_of_series(tw_db *db, int64_t series, tw_backend backend, int64_t best_count, int64_t other_count,
                                 tw_evidence_visitor *visit, void *context, tw_error *err);
 /*
  * Series of the workloads that share its kinship, the simulated ones too.

@@ -48,13 +48,18 @@ tw_status tw_progress_workers(tw_db *db, tw_arena *arena, int64_t study, int64_t
     return tw_rows_end(&rows, err);
 }
 
-tw_status tw_progress_failures(tw_db *db, int64_t study, int64_t out_counts[TW_RESULT_TIMEOUT + 1], tw_error *err)
+tw_status tw_progress_told(tw_db *db, int64_t study, tw_told_counts *out_counts, tw_error *err)
 {
+    *out_counts = (tw_told_counts){0};
     tw_rows rows = tw_db_query(db,
-                               "SELECT status, count(*) FROM trials t CROSS JOIN results r ON r.number = t.result"
-                               " WHERE study = ? AND state = 2 GROUP BY status",
+                               "SELECT status, is_impossible, retraction IS NOT NULL FROM trials t"
+                               " CROSS JOIN results r ON r.number = t.result WHERE study = ?",
                                TW_ARGS(tw_sql_int(study)));
-    while (tw_rows_next(&rows))
-        out_counts[tw_row_int(&rows, 0)] = tw_row_int(&rows, 1);
+    while (tw_rows_next(&rows)) {
+        bool is_retracted = tw_row_int(&rows, 2);
+        out_counts->standing[tw_row_int(&rows, 0)] += !is_retracted;
+        out_counts->impossible += !is_retracted && tw_row_int(&rows, 1);
+        out_counts->retracted += is_retracted;
+    }
     return tw_rows_end(&rows, err);
 }

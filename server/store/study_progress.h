@@ -23,13 +23,19 @@ typedef struct {
 
 typedef TW_LIST(tw_worker) tw_worker_list;
 
+/* A study's results. */
+typedef struct {
+    int64_t standing[TW_RESULT_TIMEOUT + 1]; /* By status. */
+    int64_t impossible;                      /* Of those that stand. */
+    int64_t retracted;
+} tw_told_counts;
+
 /* Leaves out retracted results, and the times of configs that have since given a wrong one. */
 tw_status tw_progress_curve(tw_db *db, tw_arena *arena, const tw_study_part *part, int64_t max_points,
                             tw_curve *out_curve, tw_error *err);
 /* The most recently active first. */
 tw_status tw_progress_workers(tw_db *db, tw_arena *arena, int64_t study, int64_t limit, tw_worker_list *out_workers,
                               tw_error *err);
-/* Counts failed trials by their result's status. */
-tw_status tw_progress_failures(tw_db *db, int64_t study, int64_t out_counts[TW_RESULT_TIMEOUT + 1], tw_error *err);
+tw_status tw_progress_told(tw_db *db, int64_t study, tw_told_counts *out_counts, tw_error *err);
 
 #endif

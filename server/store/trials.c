@@ -12,7 +12,7 @@ const char *const tw_trial_state_names[] = {"leased", "succeeded", "failed", "ab
 #define TRIALS(attempt, from)                                                                                         \
     "SELECT t.number, t.study, " STATE ", s.number, s.workload, s.platform, s.env, w.id, c.text, is_repeat, " attempt \
     ", worker, leased_ms, expires_ms, result, r.created_ms, r.status, r.time_us, r.metrics, c.backend,"               \
-    " p.backend, s.is_simulated FROM " from                                                                           \
+    " p.backend, s.is_simulated, r.retraction IS NOT NULL, r.is_impossible, t.part FROM " from                        \
     " CROSS JOIN study_parts p ON p.number = t.part CROSS JOIN series s ON s.number = p.series"                       \
     " CROSS JOIN workloads w ON w.number = s.workload CROSS JOIN configs c ON c.number = t.config"                    \
     " LEFT JOIN results r ON r.number = t.result "
@@ -42,6 +42,9 @@ static tw_trial read_trial(tw_rows *rows, tw_arena *arena)
         .told_ms = tw_row_int(rows, 15),
         .status = (tw_result_status)tw_row_int(rows, 16),
         .time_us = tw_row_real(rows, 17),
+        .is_retracted = tw_row_int(rows, 22),
+        .is_impossible = tw_row_int(rows, 23),
+        .part = tw_row_int(rows, 24),
         .metrics = tw_row_strdup(rows, 18, arena),
     };
 }
@@ -155,6 +158,22 @@ tw_status tw_trials_list(tw_db *db, tw_arena *arena, int64_t study, const tw_tri
     for (tw_trial *trial;
          tw_rows_next_in_page(&rows, page) && (trial = tw_rows_need(&rows, TW_PUSH(arena, out_trials)));)
         *trial = read_trial(&rows, arena);
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_trials_unsuccessful(tw_db *db, tw_arena *arena, int64_t study, int64_t trial, tw_trial_list *out_trials,
+                                 tw_error *err)
+{
+    tw_rows rows = tw_db_query(
+        db,
+        TRIALS("attempt",
+               "trials t") "WHERE t.study = ?1 AND (?3 IS NULL OR t.number = ?3)"
+                           " AND t.state IN (2, 3) AND NOT EXISTS (SELECT 1 FROM trials later WHERE later.part = t.part"
+                           "  AND later.config = t.config AND later.number > t.number AND later.state != 4)"
+                           " ORDER BY t.number",
+        TW_ARGS(tw_sql_int(study), tw_sql_int(tw_unix_ms()), tw_sql_id(trial)));
+    for (tw_trial *found; tw_rows_next(&rows) && (found = tw_rows_need(&rows, TW_PUSH(arena, out_trials)));)
+        *found = read_trial(&rows, arena);
     return tw_rows_end(&rows, err);
 }
 

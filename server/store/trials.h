@@ -25,13 +25,13 @@ typedef enum {
 extern const char *const tw_trial_state_names[];
 
 typedef struct {
-    int64_t number, study;
+    int64_t number, study, part;
     tw_trial_state state;
     tw_series series; /* Its counts are not set. */
     const char *workload_id;
     const char *config;
     tw_backend backend;
-    bool is_repeat; /* It measures a leader again. */
+    bool is_repeat; /* It measures a leader again, or tries a failed config again. */
     int64_t attempt;
     const char *worker; /* The latest to hold it; may be NULL. */
     int64_t leased_ms, expires_ms;
@@ -41,6 +41,7 @@ typedef struct {
     tw_result_status status;
     double time_us;
     const char *metrics;
+    bool is_retracted, is_impossible;
 } tw_trial;
 
 typedef TW_LIST(tw_trial) tw_trial_list;
@@ -72,6 +73,10 @@ tw_status tw_trials_of_key(tw_db *db, tw_arena *arena, int64_t study, const char
 /* `state` may be NULL for all. */
 tw_status tw_trials_list(tw_db *db, tw_arena *arena, int64_t study, const tw_trial_state *state, tw_page *page,
                          tw_trial_list *out_trials, tw_error *err);
+/* Appends those that failed or were abandoned, and are their configs' latest. `trial` is 0, or the only one to look at.
+ */
+tw_status tw_trials_unsuccessful(tw_db *db, tw_arena *arena, int64_t study, int64_t trial, tw_trial_list *out_trials,
+                                 tw_error *err);
 tw_status tw_trials_count_waiting(tw_db *db, int64_t study, int64_t now_ms, int64_t *out_count, tw_error *err);
 /* When the first lease of the study runs out; 0 if it has none. */
 tw_status tw_trials_next_expiry(tw_db *db, int64_t study, int64_t *out_ms, tw_error *err);

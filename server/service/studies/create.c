@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "server/formats/digest.h"
+#include "server/service/judge.h"
 #include "server/service/studies/picks.h"
 #include "server/service/studies/space.h"
 
 typedef struct {
     tw_study study;
-    const char *env;
+    const tw_study_request *request;
     tw_study_part *parts;
     tw_known_workload *workloads; /* One for each part. */
     size_t part_count;
@@ -23,13 +24,18 @@ static tw_status make_room(tw_service *service, draft *d, size_t part_count, tw_
     return d->parts && d->workloads ? TW_OK : tw_fail_memory(err);
 }
 
-static tw_status take_subject(tw_service *service, const tw_subject *subject, draft *d, tw_error *err)
+static tw_status take_subject(tw_service *service, tw_subject *subject, draft *d, tw_error *err)
 {
     const tw_study_space *space;
+    tw_ruling ruling;
+    const tw_inquiry inquiry = {strcmp(d->request->env, TW_NO_ENV) ? d->request->env : NULL, d->request->backend,
+                                d->request->is_simulated};
+    TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &inquiry, &ruling, err));
+    tw_backend backend = tw_subject_use(subject, ruling.backend);
     /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
     TW_TRY(tw_at_key(tw_study_space_of_subject(service, subject, &space, err), "workload", err));
     TW_TRY(make_room(service, d, 1, err));
-    d->parts[0].launches = 1;
+    d->parts[0] = (tw_study_part){.series.backend = backend, .launches = 1};
     d->workloads[d->part_count++] = subject->workload;
     d->study.platform = tw_arena_strdup(&service->arena, subject->platform.name);
     return d->study.platform ? TW_OK : tw_fail_memory(err);
@@ -43,6 +49,16 @@ static int compare_by_headroom(const void *a, const void *b)
                                : strcmp(left->workload_id, right->workload_id);
 }
 
+/* As in a plan, a kernel that PyPTO lacks stays ascendc's. */
+static tw_status switch_backend(tw_service *service, const draft *d, tw_study_part *part, tw_error *err)
+{
+    tw_subject subject;
+    TW_TRY(tw_subject_by_names(service, part->workload_id, d->study.platform, &subject, err));
+    part->series.backend =
+        tw_subject_use(&subject, d->request->backend == TW_BACKEND_PYPTO ? TW_NO_BACKEND : d->request->backend);
+    return TW_OK;
+}
+
 /* A kernel that a scope pins would not use what tuning found. */
 static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, draft *d, tw_error *err)
 {
@@ -54,6 +70,7 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
         if (strcmp(group->source, tw_source_names[TW_SOURCE_SCOPE]) == 0)
             continue;
         d->parts[d->part_count++] = (tw_study_part){
+            .series.backend = group->backend,
             .workload_id = group->workload,
             .launches = group->count,
             .predicted_us = group->predicted_us,
@@ -64,8 +81,11 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
     if (d->part_count == 0)
         return tw_fail(err, TW_INVALID, "the plan has no kernel to tune: none is planned, or scopes pin them all");
     qsort(d->parts, d->part_count, sizeof *d->parts, compare_by_headroom);
-    for (size_t i = 0; i < d->part_count; i++)
+    for (size_t i = 0; i < d->part_count; i++) {
         TW_TRY(tw_service_workload_by_id(service, d->parts[i].workload_id, &d->workloads[i], err));
+        if (d->request->backend != TW_NO_BACKEND && d->request->backend != d->parts[i].series.backend)
+            TW_TRY(switch_backend(service, d, &d->parts[i], err));
+    }
     return TW_OK;
 }
 
@@ -75,11 +95,13 @@ static tw_status set_fingerprint(tw_service *service, draft *d, tw_error *err)
     tw_bytes text = {0};
     tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads[0].row.id);
     tw_put_string(&text, NULL, study->platform);
-    tw_put_raw(&text, NULL, d->env);
+    tw_put_raw(&text, NULL, d->request->env);
     tw_put_string(&text, NULL, study->name);
     tw_put_ints(&text, NULL,
                 (const int64_t[]){study->budget, study->seed, study->lease_ms, study->remeasure, study->uses_history},
                 5);
+    if (d->request->backend != TW_NO_BACKEND || d->request->is_simulated) /* So release 0.1.0's studies are found. */
+        tw_put_ints(&text, NULL, (const int64_t[]){d->request->backend, d->request->is_simulated}, 2);
     tw_digest digest = tw_digest_of(text.data, text.size);
     study->fingerprint = text.failed ? NULL : tw_arena_strdup(&service->arena, digest.text);
     tw_bytes_deinit(&text);
@@ -99,7 +121,12 @@ static tw_status find_or_add(tw_service *service, void *context, tw_error *err)
     }
     for (size_t i = 0; i < d->part_count; i++) {
         TW_TRY(tw_service_workload_store(service, &d->workloads[i], err));
-        d->parts[i].series = (tw_series){0, d->workloads[i].row.number, d->study.platform, d->env, TW_NO_BACKEND};
+        d->parts[i].series = (tw_series){0,
+                                         d->workloads[i].row.number,
+                                         d->study.platform,
+                                         d->request->env,
+                                         d->parts[i].series.backend,
+                                         d->request->is_simulated};
     }
     d->is_new = true;
     TW_TRY(tw_studies_add(service->db, &d->study, d->parts, d->part_count, err));
@@ -109,7 +136,7 @@ static tw_status find_or_add(tw_service *service, void *context, tw_error *err)
 tw_status tw_study_create(tw_service *service, const tw_study_request *request, tw_study *out_study, bool *out_is_new,
                           tw_error *err)
 {
-    draft d = {request->settings, request->env};
+    draft d = {request->settings, request};
     TW_TRY(request->plan ? tw_at_key(take_kernels(service, request->plan, &d, err), "plan", err)
                          : take_subject(service, request->subject, &d, err));
     TW_TRY(set_fingerprint(service, &d, err));

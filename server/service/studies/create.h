@@ -9,7 +9,9 @@
 typedef struct {
     tw_study settings; /* Without the fingerprint, the plan and the platform. */
     const char *env;
-    const tw_subject *subject;  /* What to tune: this, */
+    tw_backend backend; /* With TW_NO_BACKEND, each workload is tuned for the one that a plan takes. */
+    bool is_simulated;
+    tw_subject *subject;        /* What to tune: this, */
     const tw_plan_record *plan; /* or the kernels of this, which has its groups. */
 } tw_study_request;
 

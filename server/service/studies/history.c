@@ -103,8 +103,11 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
     TW_TRY(rank_sources(service, wanted->part, sources, &count, err));
     for (size_t i = 0; i < count && histories->count < TW_MAX_HISTORIES; i++) {
         tw_placement placed = {wanted->space, arena, .is_loose = true};
-        TW_TRY(tw_evidence_of_series(service->db, sources[i].series, BEST_OPTIONS, OTHER_OPTIONS, tw_placement_visit,
-                                     &placed, err));
+        /* The two backends' times do not mix, but either's are better than none. */
+        const tw_backend views[] = {wanted->part->series.backend, TW_NO_BACKEND};
+        for (size_t v = 0; v < TW_COUNT(views) && placed.observations.count == 0; v++)
+            TW_TRY(tw_evidence_of_series(service->db, sources[i].series, views[v], BEST_OPTIONS, OTHER_OPTIONS,
+                                         tw_placement_visit, &placed, err));
         if (placed.observations.count > 0)
             histories->items[histories->count++] = (tw_history){placed.observations.items, placed.observations.count};
     }

@@ -7,8 +7,15 @@ enum {
     ASKED_REPEATS = 2, /* this often, tied or not. */
 };
 
+/* Lone samples always tie, so a tie calls for more only where there is noise, or a lead that is not yet believed. */
+static bool is_in_doubt(const tw_leaders *leaders, size_t place)
+{
+    return (leaders->is_tied[place] && leaders->noise > 0) ||
+           leaders->items[place].summary.median_us < leaders->items[0].summary.median_us;
+}
+
 tw_status tw_leaders_repeats(tw_service *service, const tw_study_part *part, tw_remeasure policy,
-                             const char *out_configs[TW_MAX_REPEATS], size_t *out_count, tw_error *err)
+                             tw_repeat out_repeats[TW_MAX_REPEATS], size_t *out_count, tw_error *err)
 {
     *out_count = 0;
     if (policy == TW_REMEASURE_NEVER)
@@ -25,8 +32,8 @@ tw_status tw_leaders_repeats(tw_service *service, const tw_study_part *part, tw_
     for (int64_t round = 0; round < TW_MAX_REPEATS_EACH; round++) {
         for (size_t i = 0; i < leaders.count; i++) {
             bool is_asked = policy == TW_REMEASURE_ALWAYS && i < ASKED_LEADERS && round < ASKED_REPEATS;
-            if (made[i] <= round && ((leaders.is_tied[i] && leaders.noise > 0) || is_asked))
-                out_configs[(*out_count)++] = leaders.items[i].config;
+            if (made[i] <= round && (is_in_doubt(&leaders, i) || is_asked))
+                out_repeats[(*out_count)++] = (tw_repeat){leaders.items[i].config, leaders.items[i].backend};
         }
     }
     return TW_OK;

@@ -24,7 +24,7 @@ typedef struct {
     int64_t taken; /* Picks that it has been given, `quota` included. */
     bool is_out_of_configs;
     bool knows_repeats;
-    const char *repeats[TW_MAX_REPEATS];
+    tw_repeat repeats[TW_MAX_REPEATS];
     size_t repeat_count, repeats_taken;
 } claimant;
 
@@ -82,22 +82,27 @@ static claimant *strongest(const choice *c, bool for_repeat)
     return best;
 }
 
-static tw_status add_pick(choice *c, const claimant *owner, const char *config, bool is_repeat, tw_error *err)
+static tw_status add_pick(choice *c, tw_pick pick, tw_error *err)
 {
-    tw_pick *pick = config ? TW_PUSH(&c->service->arena, &c->out->picks) : NULL;
-    if (!pick)
+    tw_pick *added = TW_PUSH(&c->service->arena, &c->out->picks);
+    if (!added)
         return tw_fail_memory(err);
-    const tw_study_part *part = owner->part;
-    *pick = (tw_pick){part->number, config, is_repeat, part->series.backend};
-    if (pick->backend != TW_NO_BACKEND || part->is_custom)
-        return TW_OK;
+    *added = pick;
+    return TW_OK;
+}
+
+static tw_status add_new_pick(choice *c, const tw_study_part *part, const char *config, tw_error *err)
+{
+    if (!config)
+        return tw_fail_memory(err);
+    if (part->series.backend != TW_NO_BACKEND || part->is_custom)
+        return add_pick(c, (tw_pick){part->number, config, false, part->series.backend}, err);
     /* A study from before backends goes on filing its trials where the upgrade put them. */
     tw_subject subject;
     tw_config tile;
     TW_TRY(tw_subject_by_names(c->service, part->workload_id, part->series.platform, &subject, err));
     TW_TRY(tw_config_of_text(&c->service->arena, config, &tile, err));
-    pick->backend = tw_format_1_backend(&subject, &tile);
-    return TW_OK;
+    return add_pick(c, (tw_pick){part->number, config, false, tw_format_1_backend(&subject, &tile)}, err);
 }
 
 static tw_status learn_repeats(choice *c, claimant *owner, tw_error *err)
@@ -114,7 +119,8 @@ static tw_status pick_repeats(choice *c, int64_t total, tw_error *err)
     for (claimant *owner; (int64_t)c->out->picks.count < total && (owner = strongest(c, true));) {
         TW_TRY(learn_repeats(c, owner, err));
         if (owner->repeats_taken < owner->repeat_count) {
-            TW_TRY(add_pick(c, owner, owner->repeats[owner->repeats_taken++], true, err));
+            const tw_repeat *repeat = &owner->repeats[owner->repeats_taken++];
+            TW_TRY(add_pick(c, (tw_pick){owner->part->number, repeat->config, true, repeat->backend}, err));
             owner->taken++;
         }
     }
@@ -187,8 +193,8 @@ static tw_status fill_quota(choice *c, claimant *owner, tw_arena *scratch, tw_er
         TW_TRY(repeats_unread(c, owner->part, &a, &needs_more, err));
     }
     for (size_t i = 0; i < a.found.count; i++)
-        TW_TRY(add_pick(c, owner, tw_study_space_config(a.known.space, &c->service->arena, &a.found.points[i]), false,
-                        err));
+        TW_TRY(add_new_pick(c, owner->part,
+                            tw_study_space_config(a.known.space, &c->service->arena, &a.found.points[i]), err));
 
     owner->is_out_of_configs = (int64_t)a.found.count < owner->quota;
     owner->taken -= owner->quota - (int64_t)a.found.count;
@@ -231,13 +237,18 @@ static tw_status list_used_up(choice *c, tw_error *err)
     return TW_OK;
 }
 
-tw_status tw_picks_choose(tw_service *service, const tw_study *study, const tw_study_parts *parts, int64_t count,
+tw_status tw_picks_choose(tw_service *service, const tw_study *study, tw_study_parts *parts, int64_t count,
                           tw_picks *out_picks, tw_error *err)
 {
     *out_picks = (tw_picks){0};
     choice c = {service, study, TW_NEW(&service->arena, claimant, parts->count), parts->count, out_picks};
     if (!c.claimants)
         return tw_fail_memory(err);
+    for (size_t i = 0; parts->count > 1 && i < parts->count; i++) {
+        tw_measured best;
+        TW_TRY(tw_service_best(service, &parts->items[i].series, &best, err));
+        parts->items[i].best_us = best.summary.median_us;
+    }
     weigh_claims(parts, c.claimants);
 
     int64_t closing = tw_min(study->budget / CLOSING_DIVISOR, MAX_CLOSING_TRIALS * study->part_count);

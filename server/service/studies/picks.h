@@ -17,8 +17,9 @@ typedef struct {
     TW_LIST(int64_t) used_up; /* Parts that have nothing left to measure. */
 } tw_picks;
 
-/* `count` picks, which the budget must have room for; fewer only if every space is used up. */
-tw_status tw_picks_choose(tw_service *service, const tw_study *study, const tw_study_parts *parts, int64_t count,
+/* `count` picks, which the budget must have room for; fewer only if every space is used up. Sets the parts' `best_us`.
+ */
+tw_status tw_picks_choose(tw_service *service, const tw_study *study, tw_study_parts *parts, int64_t count,
                           tw_picks *out_picks, tw_error *err);
 
 /* What tuning could yet take off one run of the plan. */

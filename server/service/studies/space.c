@@ -18,6 +18,13 @@ typedef struct {
     tw_study_shared *shared;
 } origin;
 
+/* A study from before backends has ascendc's space. */
+static tw_backend backend_of(const origin *from)
+{
+    tw_backend backend = from->subject ? from->subject->context.backend : from->part->series.backend;
+    return backend == TW_NO_BACKEND ? TW_BACKEND_ASCENDC : backend;
+}
+
 static tw_status build_custom(const tw_known_workload *workload, tw_arena *arena, tw_arena *scratch,
                               tw_study_space *built, tw_error *err)
 {
@@ -66,8 +73,10 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
 {
     const origin *from = context;
     tw_subject loaded;
-    if (!from->subject)
+    if (!from->subject) {
         TW_TRY(tw_subject_by_names(service, from->part->workload_id, from->part->series.platform, &loaded, err));
+        tw_subject_use(&loaded, backend_of(from));
+    }
     const tw_subject *subject = from->subject ? from->subject : &loaded;
     tw_study_space *built = TW_NEW(arena, tw_study_space, 1);
     if (!built)
@@ -86,7 +95,9 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
 static tw_status get(tw_service *service, const char *workload_id, const char *platform, origin from,
                      const tw_study_space **out_space, tw_error *err)
 {
-    const char *key = tw_arena_printf(&service->arena, "%s %s", workload_id, platform ? platform : "");
+    const char *key = platform ? tw_arena_printf(&service->arena, "%s %s %s", workload_id, platform,
+                                                 tw_backend_names[backend_of(&from)])
+                               : workload_id;
     if (!key)
         return tw_fail_memory(err);
     const void *space;
