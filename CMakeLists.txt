@@ -32,7 +32,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
-pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libmicrohttpd sqlite3 libcjson libsodium libcurl)
+pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libmicrohttpd sqlite3 libcjson libsodium libcurl zlib)
 
 # The planner: tiling/ and platform/, with no files, sockets, SQL or JSON.
 file(GLOB_RECURSE planner_sources CONFIGURE_DEPENDS tiling/*.c platform/*.c)

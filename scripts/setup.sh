@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Debian's names. PACKAGE:COMMAND is not needed where that command is already on the PATH.
 build_packages=(gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkg-config:pkg-config npm:npm ca-certificates
     libmicrohttpd-dev libsqlite3-dev libcjson-dev libsodium-dev libcurl4-openssl-dev libcsv-dev libinih-dev
-    libunistring-dev libxxhash-dev libopenblas0)
+    libunistring-dev zlib1g-dev libxxhash-dev libopenblas0)
 
 is_installed() {
     if [[ $1 == *:* ]]; then

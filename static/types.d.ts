@@ -18,7 +18,7 @@ declare namespace Api {
   interface Problem {
     detail: string;
     violations?: Finding[];
-    needs?: 'platform' | 'workload' | 'order' | null;
+    needs?: 'platform' | 'workload' | 'order' | 'encoding' | 'parameters' | 'decimal' | null;
   }
 
   interface Platform {

@@ -32,13 +32,11 @@ static tw_status store_graph(tw_call *call, void *context, tw_error *err)
 static tw_status read_upload(tw_call *call, const tw_graph **out_graph, tw_error *err)
 {
     if (call->filtered)
-        return tw_onnx_finish(call->filtered, &call->service.arena, out_graph, err);
+        return tw_graph_stream_finish(call->filtered, &call->service.arena, out_graph, err);
     if (call->body_size > 0 && call->body[0] == TW_ONNX_FIRST_BYTE)
         return tw_fail(err, TW_MALFORMED,
                        "this looks like an ONNX file: send it with \"Content-Type: application/octet-stream\"");
-    const cJSON *json;
-    TW_TRY(tw_call_json(call, &json, err));
-    return tw_graph_read(&call->service.arena, json, out_graph, err);
+    return tw_graph_text_read(&call->service.arena, (tw_text){call->body, call->body_size}, out_graph, err);
 }
 
 static tw_status create_graph(tw_call *call, tw_error *err)
@@ -100,27 +98,27 @@ static tw_status delete_graph(tw_call *call, tw_error *err)
     return tw_graphs_delete(call->service.db, id, err);
 }
 
-static void *open_sieve(void)
+static void *open_stream(void)
 {
-    return tw_onnx_open();
+    return tw_graph_stream_open(false);
 }
 
-static tw_status feed_sieve(void *sieve, const void *data, size_t size, tw_error *err)
+static tw_status feed_stream(void *stream, const void *data, size_t size, tw_error *err)
 {
-    return tw_onnx_feed(sieve, data, size, err);
+    return tw_graph_stream_feed(stream, data, size, err);
 }
 
-static void close_sieve(void *sieve)
+static void close_stream(void *stream)
 {
-    tw_onnx_close(sieve);
+    tw_graph_stream_close(stream);
 }
 
-static const tw_body_filter onnx_filter = {"application/octet-stream", TW_ONNX_MAX_FILE_BYTES, open_sieve, feed_sieve,
-                                           close_sieve};
+static const tw_body_filter file_filter = {"application/octet-stream", TW_ONNX_MAX_FILE_BYTES, open_stream, feed_stream,
+                                           close_stream};
 
 static const tw_route routes[] = {
     {TW_GET, "/graphs", TW_VIEWER, TW_READER, 0, list_graphs, "q limit cursor"},
-    {TW_POST, "/graphs", TW_TUNER, TW_WORKER, TW_MAX_GRAPH_JSON_BYTES, create_graph, "name", &onnx_filter},
+    {TW_POST, "/graphs", TW_TUNER, TW_WORKER, TW_MAX_GRAPH_JSON_BYTES, create_graph, "name", &file_filter},
     {TW_GET, "/graphs/{id}", TW_VIEWER, TW_WORKER, 0, get_graph},
     {TW_DELETE, "/graphs/{id}", TW_TUNER, TW_WRITER, 0, delete_graph},
     {0},

@@ -1,130 +1,50 @@
-#include <string.h>
+#include <math.h>
 
-#include "server/api/platforms.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
-#include "server/formats/digest.h"
-#include "server/formats/import/import.h"
-#include "server/service/result_batch.h"
-#include "server/store/imports.h"
-#include "tiling/core/clock.h"
+#include "server/formats/id.h"
+#include "server/service/imports.h"
 
-enum { MAX_LISTED_WORKLOADS = 100 };
-
-typedef struct {
-    tw_call *call;
-    tw_import file;
-    tw_result_batch batch;
-    tw_import_row record;
-} job;
-
-static tw_status define(tw_import *file, const char *definition, const char **out_id, tw_error *err)
+static tw_status read_gemm(tw_call *call, tw_gemm *gemm, tw_error *err)
 {
-    job *work = file->context;
-    const tw_known_workload *workload;
-    TW_TRY(tw_result_batch_define(&work->call->service, &work->batch, definition, &workload, err));
-    *out_id = workload->row.id;
-    return TW_OK;
-}
-
-static tw_status take(tw_import *file, const cJSON *result, int64_t created_ms, tw_error *err)
-{
-    job *work = file->context;
-    tw_status status = tw_result_batch_read(&work->call->service, &work->batch, result, err);
-    if (status == TW_OK)
-        work->batch.results.items[work->batch.results.count - 1].created_ms = created_ms;
-    if (status == TW_NOT_FOUND && strcmp(err->path, "/platform") == 0) {
-        /* The file named it. Importing the rest without it would only have to be done again. */
-        tw_error_prefix(err, "add the file's platform with POST /platforms, or give another");
-        file->is_refused = true;
-        file->needs = "platform";
-    }
-    return status;
-}
-
-static tw_status put_matmul(tw_call *call, tw_bytes *out, tw_error *err)
-{
-    int64_t m = 0, k = 0, n = 0, flip_a = 0, flip_b = 0;
+    int64_t flip_a = 0, flip_b = 0;
     const char *dtype = tw_call_query(call, "dtype");
-    TW_TRY(tw_call_query_int(call, "m", 1, TW_MAX_EXTENT, &m, err));
-    TW_TRY(tw_call_query_int(call, "k", 1, TW_MAX_EXTENT, &k, err));
-    TW_TRY(tw_call_query_int(call, "n", 1, TW_MAX_EXTENT, &n, err));
+    TW_TRY(tw_call_query_int(call, "m", 1, TW_MAX_EXTENT, &gemm->m, err));
+    TW_TRY(tw_call_query_int(call, "k", 1, TW_MAX_EXTENT, &gemm->k, err));
+    TW_TRY(tw_call_query_int(call, "n", 1, TW_MAX_EXTENT, &gemm->n, err));
     TW_TRY(tw_call_query_int(call, "transA", 0, 1, &flip_a, err));
     TW_TRY(tw_call_query_int(call, "transB", 0, 1, &flip_b, err));
-    if (!m || !k || !n || !dtype || tw_call_query(call, "workload"))
+    if (!gemm->m || !gemm->k || !gemm->n || !dtype || tw_call_query(call, "workload"))
         return tw_fail(err, TW_INVALID, "a matmul takes all of m, k, n and dtype, in place of a workload");
-    const int64_t shapes[2][2] = {{flip_a ? k : m, flip_a ? m : k}, {flip_b ? n : k, flip_b ? k : n}};
-    tw_put_string(out, "op", "MatMul");
-    tw_put_array(out, "inputs");
-    for (size_t i = 0; i < 2; i++) {
-        tw_put_object(out, NULL);
-        tw_put_ints(out, "shape", shapes[i], 2);
-        tw_put_string(out, "dtype", dtype);
-        tw_end_object(out);
-    }
-    tw_end_array(out);
-    tw_put_object(out, "attrs");
-    tw_put_int(out, "transA", flip_a);
-    tw_put_int(out, "transB", flip_b);
-    tw_end_object(out);
+    gemm->is_transposed[0] = flip_a;
+    gemm->is_transposed[1] = flip_b;
+    TW_TRY(tw_dtype_parse(dtype, &gemm->dtypes[0], err));
+    gemm->dtypes[1] = gemm->dtypes[0];
     return TW_OK;
 }
 
-/* Writes the workload that the query gives, if any, as JSON: a matmul's sizes, a definition, an id or a name. */
-static tw_status put_given_workload(tw_call *call, tw_bytes *out, tw_error *err)
+static tw_status read_query(tw_call *call, tw_import_request *request, tw_gemm *gemm, tw_import *file, tw_error *err)
 {
-    const char *given = tw_call_query(call, "workload");
+    int decimal = -1;
+    tw_inquiry inquiry;
+    TW_TRY(tw_api_inquiry(call, &inquiry, err));
+    TW_TRY(tw_call_query_word(call, "decimal", TW_KEYS("point", "comma"), &decimal, err));
+    *file = (tw_import){.file = {call->body, call->body_size},
+                        .platform = tw_call_query(call, "platform"),
+                        .encoding = tw_call_query(call, "encoding"),
+                        .order = tw_call_query(call, "order"),
+                        .chosen_columns = tw_call_query(call, "parameters"),
+                        .decimal_mark = (char)(decimal < 0 ? 0 : ".,"[decimal])};
+    *request = (tw_import_request){.name = tw_call_query(call, "name"),
+                                   .author = call->user,
+                                   .env = inquiry.env,
+                                   .workload = tw_call_query(call, "workload"),
+                                   .backend = inquiry.backend,
+                                   .is_simulated = inquiry.is_simulated};
     if (tw_call_query(call, "m") || tw_call_query(call, "k") || tw_call_query(call, "n")) {
-        tw_put_object(out, NULL);
-        TW_TRY(put_matmul(call, out, err));
-        tw_end_object(out);
-    } else if (given && *given == '{') {
-        tw_bytes_puts(out, given);
-    } else if (given && strlen(given) == sizeof(tw_digest) - 1 && given[strspn(given, "0123456789abcdef")] == '\0') {
-        tw_put_string(out, NULL, given);
-    } else if (given) {
-        tw_put_object(out, NULL);
-        tw_put_string(out, "name", given);
-        tw_end_object(out);
+        TW_TRY(read_gemm(call, gemm, err));
+        request->gemm = gemm;
     }
-    return TW_OK;
-}
-
-static tw_status read_query(job *work, tw_error *err)
-{
-    tw_call *call = work->call;
-    tw_import *file = &work->file;
-    tw_platform platform;
-    file->order = tw_call_query(call, "order");
-    if ((file->platform = tw_call_query(call, "platform")))
-        TW_TRY(tw_service_platform(&call->service, file->platform, &platform, err));
-    TW_TRY(tw_env_parse(&call->service.arena, tw_call_query(call, "env"), &file->env, err));
-
-    tw_bytes text = {0};
-    const tw_known_workload *workload = NULL;
-    tw_status status = put_given_workload(call, &text, err);
-    if (status == TW_OK && text.size > 0)
-        status = tw_result_batch_define(&call->service, &work->batch, text.data, &workload, err);
-    tw_bytes_deinit(&text);
-    if (workload) {
-        file->workload = workload->row.id;
-        file->planned = workload->planned;
-    }
-    return status;
-}
-
-static tw_status store(tw_call *call, void *context, tw_error *err)
-{
-    job *work = context;
-    tw_import_row *record = &work->record;
-    TW_TRY(tw_imports_next_number(call->service.db, &record->number, err));
-    for (size_t i = 0; i < work->batch.results.count; i++)
-        work->batch.results.items[i].import = record->number;
-    TW_TRY(tw_result_batch_store(&call->service, &work->batch, err));
-    record->stored = work->batch.stored;
-    if (record->stored > 0)
-        return tw_imports_add(call->service.db, record, err);
-    record->number = 0;
     return TW_OK;
 }
 
@@ -140,63 +60,132 @@ static void put_record_fields(tw_bytes *out, const tw_import_row *record)
     tw_put_bool(out, "retracted", record->is_retracted);
 }
 
-static void put_outcome(tw_bytes *out, const job *work)
+static void put_texts(tw_bytes *out, const char *key, const tw_names *texts)
 {
-    const tw_result_batch *batch = &work->batch;
-    tw_put_object(out, NULL);
-    put_record_fields(out, &work->record);
-    tw_put_int(out, "duplicates", (int64_t)batch->results.count - batch->stored);
-    tw_put_int(out, "flagged", batch->flagged);
-    tw_put_doubts(out, batch->doubts);
-    tw_put_int(out, "skipped_count", (int64_t)work->file.skipped_count);
+    tw_put_array(out, key);
+    for (size_t i = 0; i < texts->count; i++)
+        tw_put_string(out, NULL, texts->items[i]);
+    tw_end_array(out);
+}
+
+static void put_skipped(tw_bytes *out, const tw_import *file)
+{
+    tw_put_int(out, "skipped_count", (int64_t)file->skipped_count);
     tw_put_array(out, "skipped");
-    for (size_t i = 0; i < work->file.skipped.count; i++) {
+    for (size_t i = 0; i < file->skipped.count; i++) {
         tw_put_object(out, NULL);
-        tw_put_int(out, "line", (int64_t)work->file.skipped.items[i].line);
-        tw_put_string(out, "why", work->file.skipped.items[i].why);
+        tw_put_int(out, "line", (int64_t)file->skipped.items[i].line);
+        tw_put_string(out, "why", file->skipped.items[i].why);
         tw_end_object(out);
     }
     tw_end_array(out);
+}
+
+/* Profiles count in nanoseconds, and a sum of them should not show the doubles' dust. */
+static void put_sum(tw_bytes *out, const char *key, double time_us)
+{
+    tw_put_double(out, key, round(time_us * 1e3) / 1e3);
+}
+
+static void put_operator(tw_bytes *out, const tw_operator_time *times, double device_us)
+{
+    tw_put_object(out, NULL);
+    tw_put_string(out, "operator", times->name);
+    tw_put_bool(out, "communication", times->is_communication);
+    tw_put_int(out, "launches", times->launches);
+    put_sum(out, "time_us", times->time_us);
+    put_sum(out, "modelled_us", times->modelled_us);
+    tw_put_rounded(out, "share", times->is_communication ? NAN : times->time_us / device_us);
+    tw_end_object(out);
+}
+
+static void put_hot_spot(tw_bytes *out, const tw_hot_spot *spot, const char *platform, const char *env)
+{
+    tw_put_object(out, NULL);
+    tw_put_string(out, "workload", spot->workload_id);
+    tw_put_string(out, "title", spot->title);
+    tw_put_string(out, "operator", spot->operator_name);
+    tw_put_int(out, "launches", spot->launches);
+    put_sum(out, "time_us", spot->time_us);
+    put_sum(out, "mean_us", spot->time_us / (double)spot->launches);
+    tw_put_rounded(out, "predicted_us", spot->predicted_us);
+    tw_put_rounded(out, "saving_us", spot->saving_us);
+    tw_put_int(out, "kernels", (int64_t)spot->kernel_count);
+    tw_put_string(out, "assumes", spot->assumption);
+    if (spot->study.row.id) {
+        tw_put_object(out, "study");
+        tw_put_string(out, "workload", spot->study.row.id);
+        tw_put_string(out, "platform", platform);
+        if (env)
+            tw_put_raw(out, "env", env);
+        tw_end_object(out);
+    } else {
+        tw_put_null(out, "study");
+    }
+    tw_end_object(out);
+}
+
+static void put_profile(tw_bytes *out, const tw_import_outcome *outcome, const char *env)
+{
+    const tw_profile_summary *profile = &outcome->profile;
+    tw_put_rounded(out, "modelled_share", profile->device_us > 0 ? profile->modelled_us / profile->device_us : NAN);
+    if (profile->operators.count == 0)
+        return;
+    put_sum(out, "device_us", profile->device_us);
+    put_sum(out, "communication_us", profile->communication_us);
+    tw_put_array(out, "operators");
+    for (size_t i = 0; i < profile->operators.count; i++)
+        put_operator(out, &profile->operators.items[i], profile->device_us);
+    tw_end_array(out);
+    tw_put_int(out, "hot_spot_count", (int64_t)profile->hot_spot_count);
+    tw_put_array(out, "hot_spots");
+    for (size_t i = 0; i < profile->hot_spots.count; i++)
+        put_hot_spot(out, &profile->hot_spots.items[i], outcome->subjects.items[0].platform, env);
+    tw_end_array(out);
+    tw_put_int(out, "uncompared_count", (int64_t)profile->uncompared_count);
+    put_sum(out, "uncompared_us", profile->uncompared_us);
+}
+
+static void put_outcome(tw_bytes *out, const tw_import *file, const tw_import_outcome *outcome, const char *env)
+{
+    tw_put_object(out, NULL);
+    put_record_fields(out, &outcome->record);
+    tw_put_int(out, "duplicates", outcome->duplicates);
+    tw_put_int(out, "flagged", outcome->flagged);
+    tw_put_doubts(out, outcome->doubts);
+    put_skipped(out, file);
+    put_texts(out, "parameters", &file->parameters);
+    put_texts(out, "notes", &file->notes);
     tw_put_array(out, "workloads");
-    for (size_t i = 0; i < batch->subjects.count && i < MAX_LISTED_WORKLOADS; i++) {
-        const tw_subject *subject = batch->subjects.items[i];
-        if (!subject->workload.row.number)
-            continue;
+    for (size_t i = 0; i < outcome->subjects.count; i++) {
         tw_put_object(out, NULL);
-        tw_put_string(out, "id", subject->workload.row.id);
-        tw_put_string(out, "title", subject->workload.row.title);
-        tw_put_string(out, "platform", subject->platform.name);
+        tw_put_string(out, "id", outcome->subjects.items[i].id);
+        tw_put_string(out, "title", outcome->subjects.items[i].title);
+        tw_put_string(out, "platform", outcome->subjects.items[i].platform);
         tw_end_object(out);
     }
     tw_end_array(out);
+    tw_put_bool(out, "more_workloads", outcome->has_more_subjects);
+    put_profile(out, outcome, env);
     tw_end_object(out);
 }
 
 static tw_status create_import(tw_call *call, tw_error *err)
 {
-    job work = {.call = call, .batch.author = call->user};
-    work.file = (tw_import){.arena = &call->service.arena,
-                            .text = call->body,
-                            .size = call->body_size,
-                            .context = &work,
-                            .define = define,
-                            .take = take};
-    TW_TRY(read_query(&work, err));
-    TW_TRY(tw_result_batch_reserve(&call->service, &work.batch, tw_import_expected_rows(&work.file), err));
-    tw_status status = tw_import_read(&work.file, err);
+    tw_import_request request;
+    tw_gemm gemm = {0};
+    tw_import file;
+    tw_import_outcome outcome;
+    TW_TRY(read_query(call, &request, &gemm, &file, err));
+    tw_status status = tw_service_import(&call->service, &request, &file, &outcome, err);
     if (status != TW_OK) {
-        tw_put_string(tw_call_problem(call), "format", work.file.format);
-        tw_put_string(tw_call_problem(call), "needs", work.file.needs);
+        tw_put_string(tw_call_problem(call), "format", file.format);
+        tw_put_string(tw_call_problem(call), "needs", file.needs);
+        put_skipped(tw_call_problem(call), &file);
         return status;
     }
-    work.record = (tw_import_row){.name = tw_call_query(call, "name"),
-                                  .format = work.file.format,
-                                  .author = call->user,
-                                  .created_ms = tw_unix_ms(),
-                                  .rows = (int64_t)work.file.rows};
-    TW_TRY(tw_call_write(call, store, &work, err));
-    call->status = work.record.stored > 0 ? 201 : 200;
-    put_outcome(&call->out, &work);
+    call->status = outcome.record.stored > 0 ? 201 : 200;
+    put_outcome(&call->out, &file, &outcome, request.env);
     return TW_OK;
 }
 
@@ -227,8 +216,8 @@ static tw_status retract_import(tw_call *call, tw_error *err)
 
 static const tw_route routes[] = {
     {TW_GET, "/imports", TW_VIEWER, TW_READER, 0, list_imports, "limit cursor"},
-    {TW_POST, "/imports", TW_TUNER, TW_WORKER, TW_MIB(256), create_import,
-     "platform env name workload m k n dtype transA transB order"},
+    {TW_POST, "/imports", TW_TUNER, TW_WORKER, TW_MAX_IMPORT_BYTES, create_import,
+     "platform env name workload m k n dtype transA transB order encoding parameters decimal backend simulated"},
     {TW_POST, "/imports/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_import},
     {0},
 };

@@ -95,6 +95,10 @@ static tw_status create_platform(tw_call *call, tw_error *err)
     tw_platform *platform = TW_NEW(&call->service.arena, tw_platform, 1);
     if (!platform)
         return tw_fail_memory(err);
+    tw_text file = {call->body, call->body_size};
+    TW_TRY(tw_file_to_text(&call->service.arena, &file, &tw_platform_file, NULL, err));
+    call->body = file.data;
+    call->body_size = file.size;
     if (has_json_body(call))
         TW_TRY(read_definition(call, platform, err));
     else
@@ -106,7 +110,7 @@ static tw_status create_platform(tw_call *call, tw_error *err)
 static const tw_route routes[] = {
     {TW_GET, "/platforms", TW_VIEWER, TW_READER, 0, list_platforms, "limit cursor"},
     {TW_GET, "/platforms/{name}", TW_VIEWER, TW_READER, 0, get_platform},
-    {TW_POST, "/platforms", TW_TUNER, TW_READER, TW_MIB(1), create_platform, "name"},
+    {TW_POST, "/platforms", TW_TUNER, TW_READER, TW_MAX_PLATFORM_BYTES, create_platform, "name"},
     {0},
 };
 

@@ -3,8 +3,33 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tiling/core/bytes.h"
+
+/* Straight into the arena, so that a large file is held once. */
+static tw_status read_sized(tw_arena *arena, FILE *file, size_t size, size_t max_size, const char **out_data,
+                            size_t *out_size, tw_error *err)
+{
+    if ((*out_size = size) > max_size)
+        return TW_OK;
+    char *data = tw_arena_alloc(arena, size + 1, 1);
+    if (!(*out_data = data))
+        return tw_fail_memory(err);
+    *out_size = fread(data, 1, size, file);
+    return TW_OK;
+}
+
+static tw_status read_stream(tw_arena *arena, FILE *file, size_t max_size, const char **out_data, size_t *out_size,
+                             tw_error *err)
+{
+    tw_bytes bytes = {0};
+    char chunk[1 << 16];
+    for (size_t size; bytes.size <= max_size && !bytes.failed && (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
+        tw_bytes_append(&bytes, chunk, size);
+    *out_size = bytes.size;
+    return (*out_data = tw_bytes_finish(&bytes, arena)) ? TW_OK : tw_fail_memory(err);
+}
 
 tw_status tw_file_read(tw_arena *arena, const char *path, size_t max_size, const char **out_data, size_t *out_size,
                        tw_error *err)
@@ -12,20 +37,15 @@ tw_status tw_file_read(tw_arena *arena, const char *path, size_t max_size, const
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
     if (!file)
         return tw_fail(err, TW_INVALID, "%s: %s", path, strerror(errno));
-    tw_bytes bytes = {0};
-    char chunk[1 << 16];
-    for (size_t size; bytes.size <= max_size && !bytes.failed && (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        tw_bytes_append(&bytes, chunk, size);
-    tw_status status = TW_OK;
-    if (ferror(file))
+    struct stat info;
+    bool is_sized = fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0;
+    tw_status status = is_sized ? read_sized(arena, file, (size_t)info.st_size, max_size, out_data, out_size, err)
+                                : read_stream(arena, file, max_size, out_data, out_size, err);
+    if (status == TW_OK && ferror(file))
         status = tw_fail(err, TW_INVALID, "%s: %s", path, strerror(errno));
-    else if (bytes.size > max_size)
+    else if (status == TW_OK && *out_size > max_size)
         status = tw_fail(err, TW_TOO_LARGE, "%s: larger than the limit of %zu bytes", path, max_size);
     if (file != stdin)
         fclose(file);
-    *out_size = bytes.size;
-    if (status == TW_OK && !(*out_data = tw_bytes_finish(&bytes, arena)))
-        status = tw_fail_memory(err);
-    tw_bytes_deinit(&bytes);
     return status;
 }

@@ -9,21 +9,22 @@
 #include "server/cli/file.h"
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
+#include "server/formats/platform_json.h"
 #include "server/service/graphs.h"
 #include "server/service/plan_evidence.h"
 #include "server/service/shared.h"
 #include "tiling/config/text.h"
 
-#define MAX_INI_BYTES TW_MIB(1)
-
 static tw_status find_platform(tw_arena *arena, const char *name, tw_platform *out_platform, tw_error *err)
 {
-    const char *suffix = strrchr(name, '.'), *text;
+    const char *suffix = strrchr(name, '.');
     if (!suffix || strcasecmp(suffix, ".ini") != 0)
         return tw_catalogue_find(name, out_platform, err);
-    size_t size;
-    TW_TRY(tw_file_read(arena, name, MAX_INI_BYTES, &text, &size, err));
-    tw_status status = tw_platform_read_ini(text, size, NULL, out_platform, err);
+    tw_text file;
+    TW_TRY(tw_file_read(arena, name, TW_MAX_PLATFORM_BYTES, &file.data, &file.size, err));
+    tw_status status = tw_file_to_text(arena, &file, &tw_platform_file, NULL, err);
+    if (status == TW_OK)
+        status = tw_platform_read_ini(file.data, file.size, NULL, out_platform, err);
     if (status != TW_OK)
         tw_error_prefix(err, "%s", name);
     return status;

@@ -2,10 +2,7 @@
 #ifndef TW_FORMATS_GRAPH_FILE_H
 #define TW_FORMATS_GRAPH_FILE_H
 
-#include "tiling/core/arithmetic.h"
-#include "tiling/graph/graph.h"
-
-#define TW_MAX_GRAPH_JSON_BYTES TW_MIB(64)
+#include "server/formats/graph_stream.h"
 
 /* Seeks over an ONNX model's weights where the file allows. A graph with no name takes the file's. */
 tw_status tw_graph_file_read(tw_arena *arena, const char *path, const tw_graph **out_graph, tw_error *err);

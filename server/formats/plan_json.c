@@ -90,6 +90,8 @@ static void put_evidence(tw_bytes *out, const tw_kernel_group *group)
         tw_put_null(out, "measured");
     }
     put_measured_time(out, "vendor_us", group->vendor_us);
+    if (group->vendor_alike)
+        tw_put_string(out, "vendor_alike", group->vendor_alike);
     if (group->verdict) {
         tw_put_findings(out, "violations", &group->verdict->violations);
         tw_put_findings(out, "warnings", &group->verdict->warnings);

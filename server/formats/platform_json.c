@@ -102,3 +102,5 @@ tw_status tw_overrides_read(const cJSON *json, tw_target *target, tw_error *err)
     const cJSON *buffers = tw_json_get(json, "buffers");
     return buffers ? tw_at_key(read_figures(buffers, TW_FIGURE_BUFFERS, NULL, target, err), "buffers", err) : TW_OK;
 }
+
+const tw_file_wanted tw_platform_file = {"a platform's file", TW_MAX_PLATFORM_BYTES};

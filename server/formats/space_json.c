@@ -8,7 +8,7 @@
 #define MAX_NAME_BYTES 128
 #define MAX_TEXT_BYTES 1024
 
-static tw_status read_setting(const cJSON *json, tw_setting *out_value, tw_error *err)
+static tw_status read_setting(tw_arena *arena, const cJSON *json, tw_setting *out_value, tw_error *err)
 {
     if (cJSON_IsBool(json)) {
         *out_value = (tw_setting){TW_SETTING_BOOL, cJSON_IsTrue(json)};
@@ -18,17 +18,23 @@ static tw_status read_setting(const cJSON *json, tw_setting *out_value, tw_error
         *out_value = (tw_setting){TW_SETTING_TEXT};
         return tw_json_string(json, MAX_TEXT_BYTES, &out_value->text, err);
     }
+    if (cJSON_IsArray(json) || cJSON_IsNull(json)) {
+        *out_value = (tw_setting){TW_SETTING_TEXT, .text = tw_json_text(arena, json), .is_composite = true};
+        if (out_value->text && strlen(out_value->text) > MAX_TEXT_BYTES)
+            return tw_fail(err, TW_INVALID, "a list takes at most %d bytes as JSON", MAX_TEXT_BYTES);
+        return out_value->text ? TW_OK : tw_fail_memory(err);
+    }
     if (!cJSON_IsNumber(json))
-        return tw_fail(err, TW_INVALID, "expected a number, a string or a boolean");
+        return tw_fail(err, TW_INVALID, "expected a number, a string, a boolean, a list or null");
     *out_value = (tw_setting){TW_SETTING_NUMBER};
     return tw_json_double(json, &out_value->number, err);
 }
 
-static tw_status read_settings(const cJSON *array, tw_setting *out_values, tw_error *err)
+static tw_status read_settings(tw_arena *arena, const cJSON *array, tw_setting *out_values, tw_error *err)
 {
     size_t i = 0;
     for (const cJSON *item = array->child; item; item = item->next, i++)
-        TW_TRY(tw_at_index(read_setting(item, &out_values[i], err), i, err));
+        TW_TRY(tw_at_index(read_setting(arena, item, &out_values[i], err), i, err));
     return TW_OK;
 }
 
@@ -48,7 +54,7 @@ static tw_status read_parameter(tw_arena *arena, const cJSON *json, tw_parameter
     if (!values)
         return tw_fail_memory(err);
     *out_parameter = (tw_parameter){json->string, values, count};
-    return read_settings(json, values, err);
+    return read_settings(arena, json, values, err);
 }
 
 static tw_status read_parameters(tw_arena *arena, const cJSON *json, tw_parameter *out_parameters, size_t *out_count,
@@ -109,11 +115,11 @@ static tw_status check_rows(const cJSON *json, size_t width, size_t *out_count, 
     return TW_OK;
 }
 
-static tw_status read_cells(const cJSON *rows, size_t width, tw_setting *out_cells, tw_error *err)
+static tw_status read_cells(tw_arena *arena, const cJSON *rows, size_t width, tw_setting *out_cells, tw_error *err)
 {
     size_t i = 0;
     for (const cJSON *row = rows->child; row; row = row->next, i++)
-        TW_TRY(tw_at_index(read_settings(row, &out_cells[i * width], err), i, err));
+        TW_TRY(tw_at_index(read_settings(arena, row, &out_cells[i * width], err), i, err));
     return TW_OK;
 }
 
@@ -131,7 +137,7 @@ static tw_status read_table(tw_arena *arena, const cJSON *json, tw_space *out_sp
     tw_setting *cells = calloc(row_count, width * sizeof *cells);
     if (!cells)
         return tw_fail_memory(err);
-    tw_status status = tw_at_key(read_cells(rows, width, cells, err), "rows", err);
+    tw_status status = tw_at_key(read_cells(arena, rows, width, cells, err), "rows", err);
     if (status == TW_OK)
         status = tw_space_from_rows(arena, columns, width, cells, row_count, out_space, err);
     free(cells);
@@ -149,7 +155,9 @@ tw_status tw_space_read(tw_arena *arena, const cJSON *json, tw_space *out_space,
 
 static void put_setting(tw_bytes *out, const char *key, const tw_setting *value)
 {
-    if (value->kind == TW_SETTING_TEXT)
+    if (value->is_composite)
+        tw_put_raw(out, key, value->text);
+    else if (value->kind == TW_SETTING_TEXT)
         tw_put_string(out, key, value->text);
     else if (value->kind == TW_SETTING_BOOL)
         tw_put_bool(out, key, value->number != 0);
@@ -239,7 +247,8 @@ static tw_status fail_unknown_parameter(const tw_space *space, const char *name,
 }
 
 /* Gives the config's value for each parameter, in the space's order. */
-static tw_status read_config(const tw_space *space, const cJSON *json, tw_setting *out_values, tw_error *err)
+static tw_status read_config(tw_arena *arena, const tw_space *space, const cJSON *json, tw_setting *out_values,
+                             tw_error *err)
 {
     if (!cJSON_IsObject(json))
         return tw_fail(err, TW_INVALID, "expected an object with a value for each parameter, such as %s",
@@ -252,7 +261,7 @@ static tw_status read_config(const tw_space *space, const cJSON *json, tw_settin
         if (given[i])
             return tw_at_key(tw_fail(err, TW_INVALID, "%s is given twice", item->string), item->string, err);
         given[i] = true;
-        TW_TRY(tw_at_key(read_setting(item, &out_values[i], err), item->string, err));
+        TW_TRY(tw_at_key(read_setting(arena, item, &out_values[i], err), item->string, err));
     }
     for (size_t i = 0; i < space->parameter_count; i++) {
         const char *name = space->parameters[i].name;
@@ -278,10 +287,11 @@ static tw_status fail_unlisted(const tw_parameter *parameter, const tw_setting *
     return tw_at_key(status, parameter->name, err);
 }
 
-tw_status tw_point_read(const tw_space *space, const cJSON *json, tw_point *out_point, tw_error *err)
+static tw_status read_point(tw_arena *arena, const tw_space *space, const cJSON *json, tw_point *out_point,
+                            tw_error *err)
 {
     tw_setting values[TW_MAX_PARAMETERS] = {0};
-    TW_TRY(read_config(space, json, values, err));
+    TW_TRY(read_config(arena, space, json, values, err));
     *out_point = (tw_point){0};
     for (size_t i = 0; i < space->parameter_count; i++) {
         size_t level = tw_parameter_find(&space->parameters[i], &values[i]);
@@ -295,6 +305,14 @@ tw_status tw_point_read(const tw_space *space, const cJSON *json, tw_point *out_
     if (tw_space_is_table(space) && !tw_space_contains(space, out_point->levels))
         return tw_fail(err, TW_INFEASIBLE, "no row of the space has this combination of values");
     return TW_OK;
+}
+
+tw_status tw_point_read(const tw_space *space, const cJSON *json, tw_point *out_point, tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_status status = read_point(&scratch, space, json, out_point, err);
+    tw_arena_deinit(&scratch);
+    return status;
 }
 
 void tw_put_point(tw_bytes *out, const char *key, const tw_space *space, const tw_point *point)

@@ -1,12 +1,9 @@
 #include "server/http/body.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "server/api/app.h"
 
@@ -30,26 +27,12 @@ tw_status tw_body_begin(tw_call *call, int64_t declared_size, tw_error *err)
     return check_size(call, declared_size, err);
 }
 
-static tw_status fail_file(tw_error *err)
-{
-    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
-        return tw_fail(err, TW_NO_SPACE, "the database's disk is full, so nothing was stored; free space and retry");
-    return tw_fail(err, TW_INTERNAL, "cannot keep the body beside the database: %s", strerror(errno));
-}
-
 static tw_status move_to_file(tw_body *body, tw_call *call, tw_error *err)
 {
-    char *path = tw_arena_printf(&call->service.arena, "%s-upload-XXXXXX", tw_store_path(tw_app_store(call->app)));
-    int file = path ? mkostemp(path, O_CLOEXEC) : -1;
-    if (file < 0)
-        return fail_file(err);
-    unlink(path);
-    if (!(body->file = fdopen(file, "w+"))) {
-        close(file);
-        return tw_fail_memory(err);
-    }
+    if (!(body->file = tw_store_open_scratch(call->service.shared->store)))
+        return tw_store_fail_scratch(errno, err);
     if (body->memory.size > 0 && fwrite(body->memory.data, body->memory.size, 1, body->file) != 1)
-        return fail_file(err);
+        return tw_store_fail_scratch(errno, err);
     tw_bytes_deinit(&body->memory);
     return TW_OK;
 }
@@ -66,7 +49,7 @@ tw_status tw_body_add(tw_body *body, tw_call *call, const char *data, size_t siz
     }
     if (!body->file)
         TW_TRY(move_to_file(body, call, err));
-    return fwrite(data, size, 1, body->file) == 1 ? TW_OK : fail_file(err);
+    return fwrite(data, size, 1, body->file) == 1 ? TW_OK : tw_store_fail_scratch(errno, err);
 }
 
 tw_status tw_body_finish(tw_body *body, tw_call *call, tw_error *err)
@@ -75,10 +58,10 @@ tw_status tw_body_finish(tw_body *body, tw_call *call, tw_error *err)
         return TW_OK;
     if (body->file) {
         if (fputc('\0', body->file) == EOF || fflush(body->file) != 0)
-            return fail_file(err);
+            return tw_store_fail_scratch(errno, err);
         void *mapping = mmap(NULL, (size_t)body->size + 1, PROT_READ, MAP_PRIVATE, fileno(body->file), 0);
         if (mapping == MAP_FAILED)
-            return fail_file(err);
+            return tw_store_fail_scratch(errno, err);
         body->mapping = mapping;
     }
     call->body = body->file ? body->mapping : body->memory.data;

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "server/formats/config_json.h"
+#include "server/formats/likeness.h"
 #include "server/service/calibration.h"
 #include "server/service/judge.h"
+#include "server/store/imports.h"
 #include "server/store/plans.h"
 
 typedef struct {
@@ -56,6 +58,26 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
     return evidence->state ? TW_OK : tw_fail_memory(err);
 }
 
+/* From a workload that a profile cannot tell from this one. */
+static tw_status borrow_vendor_time(const tw_stored_evidence *stored, const tw_workload *workload,
+                                    tw_evidence *evidence, tw_error *err)
+{
+    tw_service *service = stored->service;
+    tw_digest likeness;
+    tw_workload_rows alike = {0};
+    if (!tw_workload_likeness(workload, &likeness))
+        return tw_fail_memory(err);
+    TW_TRY(tw_imports_find_alike(service->db, &service->arena, likeness.text, stored->platform, &alike, err));
+    for (size_t i = 0; i < alike.count && evidence->vendor_us == 0; i++) {
+        tw_ruling ruling;
+        TW_TRY(tw_service_rule(service, alike.items[i].number, stored->platform,
+                               &(tw_inquiry){stored->env, TW_NO_BACKEND}, &ruling, err));
+        evidence->vendor_us = ruling.vendor.summary.median_us;
+        evidence->vendor_alike = evidence->vendor_us > 0 ? alike.items[i].id : NULL;
+    }
+    return TW_OK;
+}
+
 static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
                                tw_evidence *out_evidence, tw_error *err)
 {
@@ -69,7 +91,9 @@ static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *w
     int64_t number = consulted->workload.row.number;
     TW_TRY(tw_plans_read_stamp(service->db, &service->arena, number, stored->platform, &consulted->stamp, err));
     *out_evidence = (tw_evidence){0};
-    return number ? read_evidence(stored, arena, number, backend, out_evidence, err) : TW_OK;
+    if (number)
+        TW_TRY(read_evidence(stored, arena, number, backend, out_evidence, err));
+    return out_evidence->vendor_us > 0 ? TW_OK : borrow_vendor_time(stored, workload, out_evidence, err);
 }
 
 tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *service, const tw_platform *platform,

@@ -326,6 +326,16 @@ static tw_status check_env(tw_service *service, const tw_result *result, tw_doub
     return doubt->detail ? TW_OK : tw_fail_memory(err);
 }
 
+tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt *env_doubt,
+                                 int64_t *out_stored, tw_error *err)
+{
+    TW_TRY(tw_results_add(service->db, results, count, out_stored, err));
+    service->shared->results_written += *out_stored;
+    for (size_t i = 0; i < count; i++)
+        TW_TRY(check_env(service, &results[i], env_doubt, err));
+    return TW_OK;
+}
+
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err)
 {
     for (size_t i = 0; i < batch->results.count; i++) {
@@ -334,11 +344,8 @@ tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_
         TW_TRY(tw_service_workload_store(service, workload, err));
         batch->results.items[i].workload = workload->row.number;
     }
-    TW_TRY(tw_results_add(service->db, batch->results.items, batch->results.count, &batch->stored, err));
-    service->shared->results_written += batch->stored;
-    for (size_t i = 0; i < batch->results.count; i++)
-        TW_TRY(check_env(service, &batch->results.items[i], &batch->doubts[TW_DOUBT_ENV], err));
-    return TW_OK;
+    return tw_service_add_results(service, batch->results.items, batch->results.count, &batch->doubts[TW_DOUBT_ENV],
+                                  &batch->stored, err);
 }
 
 void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT])

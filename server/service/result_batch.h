@@ -60,6 +60,9 @@ tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const
 tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, const cJSON *json, tw_error *err);
 /* On the writer: stores the results, and any workload that they are the first to name. */
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err);
+/* The same for results that a batch has checked, and whose workloads are stored. */
+tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt *env_doubt,
+                                 int64_t *out_stored, tw_error *err);
 
 /* "warnings", if there are any. */
 void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT]);

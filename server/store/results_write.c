@@ -23,7 +23,8 @@ typedef struct {
     tw_arena arena;
     tw_map configs[TW_NO_BACKEND + 1]; /* Text to number. */
     tw_map series_index, tally_index;
-    tw_map twins; /* See `has_twin`. */
+    tw_map twins;              /* See `has_twin`. */
+    int64_t first_ms, last_ms; /* Of the results that bring their own time. */
     TW_LIST(series_change) series;
     TW_LIST(tw_tally) tallies;
 } batch;
@@ -229,16 +230,19 @@ static size_t *twin_count(batch *work, int64_t series, int64_t config, int64_t c
     return count;
 }
 
-/* Counts the results that the series had before this batch, once. */
-static tw_status load_twins(batch *work, int64_t series, tw_error *err)
+/* Counts, once, the results of the batch's span of time that the series had before this batch or its import. */
+static tw_status load_twins(batch *work, int64_t series, int64_t import, tw_error *err)
 {
     size_t *is_loaded = slot_of(work, &work->twins, &series, 1);
     if (!is_loaded || *is_loaded != TW_NONE)
         return is_loaded ? TW_OK : tw_fail_memory(err);
     *is_loaded = true;
     tw_rows rows = tw_db_query(
-        work->db, "SELECT config, created_ms, status, time_us FROM results WHERE series = ? AND retraction IS NULL",
-        TW_ARGS(tw_sql_int(series)));
+        work->db,
+        "SELECT config, created_ms, status, time_us FROM results WHERE series = ? AND retraction IS NULL"
+        " AND created_ms BETWEEN ? AND ? AND number < coalesce((SELECT min(number) FROM results WHERE import = ?), ?)",
+        TW_ARGS(tw_sql_int(series), tw_sql_int(work->first_ms), tw_sql_int(work->last_ms), tw_sql_id(import),
+                tw_sql_int(INT64_MAX)));
     while (tw_rows_next(&rows)) {
         size_t *count = tw_rows_need(&rows, twin_count(work, series, tw_row_int(&rows, 0), tw_row_int(&rows, 1),
                                                        tw_row_int(&rows, 2), tw_row_real(&rows, 3)));
@@ -252,7 +256,7 @@ static tw_status load_twins(batch *work, int64_t series, tw_error *err)
 static tw_status has_twin(batch *work, int64_t series, int64_t config, const tw_result *result, bool *out_has,
                           tw_error *err)
 {
-    TW_TRY(load_twins(work, series, err));
+    TW_TRY(load_twins(work, series, result->import, err));
     size_t *count = twin_count(work, series, config, result->created_ms, result->status, result->time_us);
     if (!count)
         return tw_fail_memory(err);
@@ -271,6 +275,11 @@ static tw_status add_all(batch *work, tw_result *results, size_t count, int64_t 
 {
     int64_t now_ms = tw_unix_ms(), config;
     series_change *series = NULL;
+    for (size_t i = 0; i < count; i++) {
+        int64_t own_ms = results[i].created_ms;
+        work->first_ms = own_ms && (!work->first_ms || own_ms < work->first_ms) ? own_ms : work->first_ms;
+        work->last_ms = own_ms > work->last_ms ? own_ms : work->last_ms;
+    }
     for (size_t i = 0; i < count; i++) {
         tw_result *result = &results[i];
         if (i == 0 || !share_series(result, result - 1))
@@ -322,9 +331,12 @@ tw_status tw_results_recount(tw_db *db, int64_t series, tw_error *err)
     return status;
 }
 
-/* The results `r` that stand and have the number ?1, the import ?2 or the study ?3. */
-#define DOOMED                                                                             \
-    " WHERE r.number IN (SELECT ?1 UNION ALL SELECT number FROM results WHERE import = ?2" \
+/* The results `r` that stand and have the number ?1, the study ?3, or the import ?2 and no other that stands. */
+#define DOOMED                                                                                                    \
+    " WHERE r.number IN (SELECT ?1 UNION ALL SELECT result FROM (SELECT number AS result, import AS owner"        \
+    " FROM results WHERE import = ?2 UNION ALL SELECT result, (SELECT import FROM results WHERE number = result)" \
+    " FROM import_shares WHERE import = ?2) m WHERE NOT EXISTS (SELECT 1 FROM imports WHERE NOT retracted"        \
+    " AND number IN (SELECT owner UNION ALL SELECT import FROM import_shares WHERE result = m.result))"           \
     " UNION ALL SELECT result FROM trials WHERE study = ?3) AND +r.retraction IS NULL"
 #define DOOMED_ARGS(filter) tw_sql_id((filter)->number), tw_sql_id((filter)->import), tw_sql_id((filter)->study)
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -169,6 +170,27 @@ void tw_store_close(tw_store *store)
 const char *tw_store_path(const tw_store *store)
 {
     return store->path;
+}
+
+FILE *tw_store_open_scratch(const tw_store *store)
+{
+    char path[PATH_MAX + sizeof "-scratch-XXXXXX"];
+    snprintf(path, sizeof path, "%s-scratch-XXXXXX", store->path);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    unlink(path);
+    FILE *file = fdopen(descriptor, "w+");
+    if (!file)
+        close(descriptor);
+    return file;
+}
+
+tw_status tw_store_fail_scratch(int error, tw_error *err)
+{
+    if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+        return tw_fail(err, TW_NO_SPACE, "the database's disk is full, so nothing was stored; free space and retry");
+    return tw_fail(err, TW_INTERNAL, "cannot keep a scratch file beside the database: %s", strerror(error));
 }
 
 tw_status tw_store_open_reader(const tw_store *store, tw_db **out_db, tw_error *err)

@@ -5,6 +5,8 @@
 #ifndef TW_STORE_STORE_H
 #define TW_STORE_STORE_H
 
+#include <stdio.h>
+
 #include "server/store/schema.h"
 
 typedef struct tw_store tw_store;
@@ -33,6 +35,10 @@ tw_status tw_store_open(const char *path, tw_store_mode mode, const tw_upgrade *
 void tw_store_close(tw_store *store);
 /* Absolute. */
 const char *tw_store_path(const tw_store *store);
+/* A nameless file on the database's disk, which has room where /tmp may not. NULL, with errno set, on failure. */
+FILE *tw_store_open_scratch(const tw_store *store);
+/* The error for an errno from such a file. */
+tw_status tw_store_fail_scratch(int error, tw_error *err);
 /* A read-only connection, which the caller closes. */
 tw_status tw_store_open_reader(const tw_store *store, tw_db **out_db, tw_error *err);
 void tw_store_submit(tw_store *store, tw_write *write);

@@ -41,6 +41,29 @@ tw_status tw_workloads_find(tw_db *db, tw_arena *arena, const char *id, tw_workl
     return tw_rows_end(&rows, err);
 }
 
+static tw_status read_rows(tw_rows rows, tw_arena *arena, tw_workload_rows *out_rows, tw_error *err)
+{
+    for (tw_workload_row *row; tw_rows_next(&rows) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
+        *row = read_row(&rows, arena);
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_workloads_by_id_start(tw_db *db, tw_arena *arena, const char *start, int64_t limit,
+                                   tw_workload_rows *out_rows, tw_error *err)
+{
+    return read_rows(tw_db_query(db, SELECT_WORKLOAD "WHERE id >= ?1 AND id < ?1 || 'g' LIMIT ?2",
+                                 TW_ARGS(tw_sql_text(start), tw_sql_int(limit))),
+                     arena, out_rows, err);
+}
+
+tw_status tw_workloads_by_title(tw_db *db, tw_arena *arena, const char *title, int64_t limit,
+                                tw_workload_rows *out_rows, tw_error *err)
+{
+    return read_rows(
+        tw_db_query(db, SELECT_WORKLOAD "WHERE title = ? LIMIT ?", TW_ARGS(tw_sql_text(title), tw_sql_int(limit))),
+        arena, out_rows, err);
+}
+
 tw_status tw_workloads_definition(tw_db *db, tw_arena *arena, int64_t number, const char **out_definition,
                                   tw_error *err)
 {

@@ -30,6 +30,11 @@ tw_status tw_workloads_add(tw_db *db, tw_workload_row *row, const char *definiti
                            bool *out_is_new, tw_error *err);
 /* Leaves the number 0 if there is none. */
 tw_status tw_workloads_find(tw_db *db, tw_arena *arena, const char *id, tw_workload_row *out_row, tw_error *err);
+/* Each appends up to `limit`. */
+tw_status tw_workloads_by_id_start(tw_db *db, tw_arena *arena, const char *start, int64_t limit,
+                                   tw_workload_rows *out_rows, tw_error *err);
+tw_status tw_workloads_by_title(tw_db *db, tw_arena *arena, const char *title, int64_t limit,
+                                tw_workload_rows *out_rows, tw_error *err);
 tw_status tw_workloads_definition(tw_db *db, tw_arena *arena, int64_t number, const char **out_definition,
                                   tw_error *err);
 tw_status tw_workloads_list(tw_db *db, tw_arena *arena, const tw_workload_filter *filter, tw_page *page,

@@ -4,17 +4,15 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { PLATFORM, cube, matmul, matmulGraph, subjectOf, tensor } from './support/fixtures.js';
-import { data, root, scratch, serverFor, sharedServer, tilewright } from './support/server.js';
+import { importer, sample, samplePath } from './support/imports.js';
+import { data, scratch, serverFor, sharedServer, tilewright } from './support/server.js';
 
-const samplePath = (name) => join(root, 'tests/cases/imports', name);
-const sample = (name) => readFileSync(samplePath(name), 'utf8');
 const counts = ({ format, rows, stored, duplicates, skipped }) => [format, rows, stored, duplicates, skipped.length];
 
 describe('import', () => {
   const server = sharedServer();
-  const load = (body, query = '') => server.post(`/imports?platform=${PLATFORM}&${query}`, body);
+  const { load, resultsOf } = importer(server);
   const refusal = (body, query = '') => server.expect(422, 'POST', `/imports?${query}`, body);
-  const resultsOf = async ({ id }) => (await server.get(`/results?import=${id}&limit=1000`)).results.reverse();
 
   test("a profile's rows time the vendor's kernel on a plan's workload, unless that would be a guess", async () => {
     const reply = await load(sample('kernel_details.csv'));

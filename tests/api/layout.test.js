@@ -8,7 +8,7 @@ import { root } from './support/process.js';
 
 const LAYERS = ['tiling', 'platform', 'server'];
 /** Folders that only hold parts of their parent, and so share its types. */
-const PARTS = /^(server\/service\/studies|server\/cli\/tune|tiling\/kernel\/vector\/lower)$/;
+const PARTS = /^(server\/service\/(studies|imports)|server\/cli\/tune|tiling\/kernel\/vector\/lower)$/;
 
 const files = LAYERS.flatMap((layer) =>
   readdirSync(join(root, layer), { recursive: true })

@@ -131,6 +131,7 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
     group->measured_us = runs.median_us;
     group->measured_count = runs.count;
     group->vendor_us = p->evidence.vendor_us;
+    group->vendor_alike = p->evidence.vendor_alike;
     group->time_us = group->measured_us > 0 ? group->measured_us : prediction->time_us;
     double launch_us = tw_backend_times_launch(group->backend) ? prediction->launch_us : 0;
     group->headroom_us = fmax(0, group->time_us - launch_us - prediction->roofline_us);

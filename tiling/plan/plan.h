@@ -33,6 +33,8 @@ typedef struct {
     const char *env;    /* The caller's name for where the results are from. It must last as long as the plan. */
     bool has_backend;   /* The evidence settles the backend, */
     tw_backend backend; /* as this one. */
+    /* NULL, or the id of the workload that `vendor_us` is from: one that a profile cannot tell from this. */
+    const char *vendor_alike;
 } tw_evidence;
 
 typedef struct {
@@ -69,6 +71,7 @@ typedef struct {
     double measured_us; /* Here and below, 0 if there is none. */
     int64_t measured_count;
     double vendor_us;
+    const char *vendor_alike;
     bool has_greedy;       /* Upstream's greedy rule has a tile for it, */
     double greedy_loss_us; /* which is predicted to be this much slower than the best. */
     double time_us;        /* Measured if it has been, else predicted. */

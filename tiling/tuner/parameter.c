@@ -8,7 +8,7 @@
 int tw_setting_compare(const tw_setting *a, const tw_setting *b)
 {
     if (a->kind == TW_SETTING_TEXT && b->kind == TW_SETTING_TEXT)
-        return strcmp(a->text, b->text);
+        return a->is_composite != b->is_composite ? a->is_composite - b->is_composite : strcmp(a->text, b->text);
     if (a->kind == TW_SETTING_TEXT || b->kind == TW_SETTING_TEXT || a->number == b->number)
         return (int)a->kind - (int)b->kind;
     return a->number < b->number ? -1 : 1;

@@ -2,6 +2,7 @@
 #ifndef TW_TUNER_PARAMETER_H
 #define TW_TUNER_PARAMETER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,8 +15,9 @@ typedef enum { TW_SETTING_BOOL, TW_SETTING_NUMBER, TW_SETTING_TEXT } tw_setting_
 /* One value of a parameter. */
 typedef struct {
     tw_setting_kind kind;
-    double number;    /* Finite; 0 or 1 for a boolean. */
-    const char *text; /* For TW_SETTING_TEXT. */
+    double number;     /* Finite; 0 or 1 for a boolean. */
+    const char *text;  /* For TW_SETTING_TEXT. */
+    bool is_composite; /* The text spells a list or a null, which the search takes as one more label. */
 } tw_setting;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* Kernel Tuner's cache files and T4, the results format that it shares with other auto-tuners. */
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,7 +10,7 @@
 #define FAILURE_MARK 1e20
 
 /* As many as a config may have. Each is looked up in every entry. */
-enum { MAX_PARAMETERS = 256 };
+enum { MAX_PARAMETERS = 256, MAX_OBJECTIVES = 16 };
 
 /* Follows a document's entries through its text, for their line numbers. */
 typedef struct {
@@ -36,34 +37,73 @@ static const char *text_at(const cJSON *object, const char *key)
 }
 
 /* The repeats where they are given, else the one figure. */
-static tw_status put_times(tw_import *import, const cJSON *repeats, const cJSON *time, double unit_us, tw_error *err)
+static tw_status set_times(tw_import *import, tw_row *row, const cJSON *repeats, const cJSON *time, double unit_us,
+                           tw_error *err)
 {
-    if (cJSON_GetArraySize(repeats) == 0) {
+    size_t count = (size_t)cJSON_GetArraySize(repeats);
+    if (count == 0) {
         if (!cJSON_IsNumber(time))
             return tw_fail(err, TW_INVALID, "the entry has no time");
-        return tw_row_put_time(import, time->valuedouble * unit_us, err);
+        return tw_row_set_time(import, row, time->valuedouble * unit_us, err);
     }
-    tw_put_array(&import->row, "samples_us");
-    const cJSON *repeat;
-    cJSON_ArrayForEach(repeat, repeats)
-        tw_put_double(&import->row, NULL, cJSON_GetNumberValue(repeat) * unit_us);
-    tw_end_array(&import->row);
+    double *samples_us = TW_NEW(&import->row_arena, double, count);
+    if (!samples_us)
+        return tw_fail_memory(err);
+    row->result.samples_us = samples_us;
+    for (const cJSON *repeat = repeats->child; repeat; repeat = repeat->next)
+        samples_us[row->result.sample_count++] = cJSON_GetNumberValue(repeat) * unit_us;
     return TW_OK;
 }
 
-static tw_status put_failure(tw_import *import, const char *mark, tw_error *err)
+/* Keeps a figure that the tuner aimed at in place of time. */
+static tw_status keep_objective(tw_import *import, cJSON *metrics, const char *name, const cJSON *value, tw_error *err)
 {
-    static const char *const statuses[][2] = {
-        {"CompilationFailedConfig", "compile_error"},
-        {"compile", "compile_error"},
-        {"RuntimeFailedConfig", "runtime_error"},
-        {"runtime", "runtime_error"},
-        {"timeout", "timeout"},
-        {"correctness", "wrong_result"},
+    if (!cJSON_IsNumber(value) || tw_json_get(metrics, name))
+        return TW_OK;
+    TW_TRY(tw_json_add(&import->row_arena, metrics, name, value, err));
+    if (import->notes.count >= MAX_OBJECTIVES)
+        return TW_OK;
+    return tw_import_note(
+        import,
+        tw_arena_printf(&import->row_arena,
+                        "the tuner's objective \"%.64s\" is kept in each result's metrics; options are ranked by time",
+                        name),
+        err);
+}
+
+typedef struct {
+    const char *names[MAX_OBJECTIVES];
+    size_t count;
+} objective_list;
+
+/* Those other than time, from one name or a list of names. */
+static objective_list other_objectives(const cJSON *json)
+{
+    objective_list list = {0};
+    bool is_list = cJSON_IsArray(json);
+    for (const cJSON *item = is_list ? json->child : json; item; item = is_list ? item->next : NULL) {
+        if (cJSON_IsString(item) && strcasecmp(item->valuestring, "time") != 0 && list.count < MAX_OBJECTIVES)
+            list.names[list.count++] = item->valuestring;
+    }
+    return list;
+}
+
+static tw_status set_failure(tw_row *row, const char *mark, tw_error *err)
+{
+    static const struct {
+        const char *mark;
+        tw_result_status status;
+    } marks[] = {
+        {"CompilationFailedConfig", TW_RESULT_COMPILE_ERROR},
+        {"compile", TW_RESULT_COMPILE_ERROR},
+        {"RuntimeFailedConfig", TW_RESULT_RUNTIME_ERROR},
+        {"runtime", TW_RESULT_RUNTIME_ERROR},
+        {"timeout", TW_RESULT_TIMEOUT},
+        {"correctness", TW_RESULT_WRONG},
     };
-    for (size_t i = 0; i < TW_COUNT(statuses); i++) {
-        if (strcasecmp(mark, statuses[i][0]) == 0) {
-            tw_put_string(&import->row, "status", statuses[i][1]);
+    for (size_t i = 0; i < TW_COUNT(marks); i++) {
+        if (strcasecmp(mark, marks[i].mark) == 0) {
+            row->result.status = marks[i].status;
             return TW_OK;
         }
     }
@@ -72,42 +112,49 @@ static tw_status put_failure(tw_import *import, const char *mark, tw_error *err)
     return tw_fail(err, TW_INVALID, "unknown kind of failure \"%.64s\"", mark);
 }
 
-static tw_status read_cache_entry(tw_import *import, const cJSON *names, const cJSON *entry, tw_error *err)
+/* Some releases of Kernel Tuner put it in place of the objective's value. NULL for a success. */
+static const char *failure_mark(const cJSON *entry, const objective_list *objectives)
 {
-    tw_row_begin(import, import->workload);
-    tw_put_object(&import->row, "config");
-    const cJSON *name;
-    cJSON_ArrayForEach(name, names) {
+    const char *mark = text_at(entry, "__error__") ? text_at(entry, "__error__") : text_at(entry, "time");
+    bool is_marked = tw_json_number(entry, "time") >= FAILURE_MARK;
+    for (size_t i = 0; i < objectives->count; i++) {
+        mark = mark ? mark : text_at(entry, objectives->names[i]);
+        is_marked |= !tw_json_get(entry, "time") && fabs(tw_json_number(entry, objectives->names[i])) >= FAILURE_MARK;
+    }
+    return is_marked ? "runtime" : mark;
+}
+
+static tw_status read_cache_entry(tw_import *import, const cJSON *names, const objective_list *objectives,
+                                  const cJSON *entry, tw_error *err)
+{
+    cJSON config = {.type = cJSON_Object}, metrics = {.type = cJSON_Object};
+    tw_row row = {.config = &config, .moment = text_at(entry, "timestamp")};
+    for (const cJSON *name = names->child; name; name = name->next) {
         const cJSON *value = cJSON_GetObjectItemCaseSensitive(entry, cJSON_GetStringValue(name));
         if (!value)
             return tw_fail(err, TW_INVALID, "the entry lacks one of \"tune_params_keys\"");
-        tw_row_put_parameter(import, name->valuestring, value);
+        TW_TRY(tw_row_add_parameter(import, &config, name->valuestring, value, err));
     }
-    tw_end_object(&import->row);
-
-    const cJSON *time = tw_json_get(entry, "time");
-    const char *mark = text_at(entry, "__error__") ? text_at(entry, "__error__") : cJSON_GetStringValue(time);
-    if (cJSON_GetNumberValue(time) >= FAILURE_MARK)
-        mark = "runtime";
-    TW_TRY(mark ? put_failure(import, mark, err) : put_times(import, tw_json_get(entry, "times"), time, 1e3, err));
-    return tw_row_finish(import, text_at(entry, "timestamp"), err);
+    const char *mark = failure_mark(entry, objectives);
+    TW_TRY(mark ? set_failure(&row, mark, err)
+                : set_times(import, &row, tw_json_get(entry, "times"), tw_json_get(entry, "time"), 1e3, err));
+    for (size_t i = 0; i < objectives->count && !mark; i++)
+        TW_TRY(keep_objective(import, &metrics, objectives->names[i], tw_json_get(entry, objectives->names[i]), err));
+    TW_TRY(tw_row_set_metrics(import, &row, &metrics, err));
+    return import->take(import, &row, err);
 }
 
-static tw_status define_kernel(tw_import *import, const cJSON *document, bool with_space, tw_error *err)
+static tw_status adopt_kernel(tw_import *import, const cJSON *document, bool with_space, tw_error *err)
 {
-    tw_bytes out = {0};
-    tw_put_object(&out, NULL);
-    tw_put_string(&out, "name", text_at(document, "kernel_name"));
-    if (with_space) {
-        tw_put_object(&out, "space");
-        tw_put_tree(&out, "parameters", tw_json_get(document, "tune_params"));
-        tw_end_object(&out);
-    }
-    tw_put_object(&out, "details");
-    tw_put_tree(&out, "problem_size", tw_json_get(document, "problem_size"));
-    tw_end_object(&out);
-    tw_end_object(&out);
-    return tw_row_define(import, &out, &import->workload, err);
+    cJSON definition = {.type = cJSON_Object}, space = definition, details = definition;
+    const cJSON *size = tw_json_get(document, "problem_size");
+    TW_TRY(tw_json_add(import->arena, &space, "parameters", tw_json_get(document, "tune_params"), err));
+    TW_TRY(tw_json_add(import->arena, &details, "problem_size", size ? size : TW_JSON_NULL, err));
+    TW_TRY(tw_json_add(import->arena, &definition, "name", tw_json_get(document, "kernel_name"), err));
+    TW_TRY(tw_json_add(import->arena, &definition, "space", with_space ? &space : NULL, err));
+    TW_TRY(tw_json_add(import->arena, &definition, "details", &details, err));
+    import->finds_workloads = true;
+    return import->adopt(import, &definition, err);
 }
 
 tw_status tw_read_kernel_tuner(tw_import *import, const cJSON *document, tw_error *err)
@@ -119,17 +166,17 @@ tw_status tw_read_kernel_tuner(tw_import *import, const cJSON *document, tw_erro
     size_t name_count;
     TW_TRY(tw_at_key(tw_json_array(names, MAX_PARAMETERS, &name_count, err), "tune_params_keys", err));
     import->platform = import->platform ? import->platform : text_at(document, "device_name");
-    if (!import->platform || (!import->workload && !text_at(document, "kernel_name")))
-        return tw_import_need(import, import->platform ? "workload" : "platform", err);
-    /* Parameters that are lists make no space, and are stored as text. */
-    if (!import->workload && define_kernel(import, document, true, err) != TW_OK)
-        TW_TRY(define_kernel(import, document, false, err));
+    TW_TRY(tw_import_need_subject(import, !text_at(document, "kernel_name"), err));
+    /* Parameters that a space cannot hold, such as dictionaries, are stored as text. */
+    if (!import->has_workload && adopt_kernel(import, document, true, err) != TW_OK)
+        TW_TRY(adopt_kernel(import, document, false, err));
 
-    cursor place = {import->text, 1};
+    const objective_list objectives = other_objectives(tw_json_get(document, "objective"));
+    cursor place = {import->file.data, 1};
     advance_to(&place, "\"cache\"");
     cJSON_ArrayForEach(entry, cache) {
         size_t line = advance_to(&place, tw_arena_printf(&import->row_arena, "\"%s\"", entry->string));
-        TW_TRY(tw_row_account(import, line, read_cache_entry(import, names, entry, err), err));
+        TW_TRY(tw_row_account(import, line, read_cache_entry(import, names, &objectives, entry, err), err));
     }
     return TW_OK;
 }
@@ -161,7 +208,7 @@ static const cJSON *find_time(const cJSON *result)
     return found;
 }
 
-static tw_status put_t4_times(tw_import *import, const cJSON *result, const char *file_unit, tw_error *err)
+static tw_status set_t4_times(tw_import *import, tw_row *row, const cJSON *result, const char *file_unit, tw_error *err)
 {
     const cJSON *time = find_time(result), *value = tw_json_get(time, "value");
     const cJSON *repeats = tw_json_get(tw_json_get(result, "times"), "runtimes");
@@ -170,30 +217,40 @@ static tw_status put_t4_times(tw_import *import, const cJSON *result, const char
         cJSON_GetArraySize(repeats) > 0 ? (file_unit ? file_unit : own_unit) : (own_unit ? own_unit : file_unit);
     if (!unit || microseconds_in(unit) == 0)
         return tw_fail(err, TW_INVALID, "its time has no known unit; set metadata.timeunit, such as \"milliseconds\"");
-    return put_times(import, cJSON_GetArraySize(repeats) == 0 && cJSON_IsArray(value) ? value : repeats, value,
+    return set_times(import, row, cJSON_GetArraySize(repeats) == 0 && cJSON_IsArray(value) ? value : repeats, value,
                      microseconds_in(unit), err);
+}
+
+static tw_status set_t4_metrics(tw_import *import, tw_row *row, const cJSON *result, tw_error *err)
+{
+    const objective_list objectives = other_objectives(tw_json_get(result, "objectives"));
+    const cJSON *measurements = tw_json_get(result, "measurements"), *time = find_time(result), *measurement;
+    cJSON metrics = {.type = cJSON_Object};
+    cJSON_ArrayForEach(measurement, measurements) {
+        for (size_t i = 0; i < objectives.count && measurement != time; i++) {
+            if (strcmp(tw_json_text_or(measurement, "name", ""), objectives.names[i]) == 0)
+                TW_TRY(keep_objective(import, &metrics, objectives.names[i], tw_json_get(measurement, "value"), err));
+        }
+    }
+    return tw_row_set_metrics(import, row, &metrics, err);
 }
 
 static tw_status read_t4_result(tw_import *import, const cJSON *result, const char *file_unit, tw_error *err)
 {
-    const cJSON *configuration = tw_json_get(result, "configuration"), *value;
+    const cJSON *configuration = tw_json_get(result, "configuration");
     const char *invalidity = text_at(result, "invalidity");
     if (!cJSON_IsObject(configuration) || !invalidity)
         return tw_fail(err, TW_INVALID, "a T4 result has a \"configuration\" and an \"invalidity\"");
     bool is_correct = strcasecmp(invalidity, "correct") == 0;
     if (is_correct && tw_json_number(result, "correctness") == 0)
         return tw_fail(err, TW_INVALID, "\"invalidity\" calls the result correct, and its \"correctness\" is 0");
-    tw_row_begin(import, import->workload);
-    if (configuration->child) {
-        tw_put_object(&import->row, "config");
-        cJSON_ArrayForEach(value, configuration)
-            tw_row_put_parameter(import, value->string, value);
-        tw_end_object(&import->row);
-    } else { /* As we export the vendor's kernel. */
-        tw_put_null(&import->row, "config");
-    }
-    TW_TRY(is_correct ? put_t4_times(import, result, file_unit, err) : put_failure(import, invalidity, err));
-    return tw_row_finish(import, text_at(result, "timestamp"), err);
+    cJSON config = {.type = cJSON_Object};
+    /* We export the vendor's kernel as an empty configuration. */
+    tw_row row = {.config = configuration->child ? &config : NULL, .moment = text_at(result, "timestamp")};
+    TW_TRY(tw_row_add_parameters(import, &config, configuration, err));
+    TW_TRY(is_correct ? set_t4_times(import, &row, result, file_unit, err) : set_failure(&row, invalidity, err));
+    TW_TRY(set_t4_metrics(import, &row, result, err));
+    return import->take(import, &row, err);
 }
 
 tw_status tw_read_t4(tw_import *import, const cJSON *document, tw_error *err)
@@ -205,10 +262,9 @@ tw_status tw_read_t4(tw_import *import, const cJSON *document, tw_error *err)
                        version);
     if (!cJSON_IsArray(results) || (results->child && tw_json_get(results->child, "workload")))
         return tw_fail(err, TW_INVALID, "this is not T4; a batch of Tilewright's own results goes to POST /results");
-    if (!import->platform || !import->workload)
-        return tw_import_need(import, import->platform ? "workload" : "platform", err);
+    TW_TRY(tw_import_need_subject(import, true, err));
     const char *file_unit = text_at(tw_json_get(document, "metadata"), "timeunit");
-    cursor place = {import->text, 1};
+    cursor place = {import->file.data, 1};
     cJSON_ArrayForEach(result, results) {
         size_t line = advance_to(&place, "\"configuration\"");
         TW_TRY(tw_row_account(import, line, read_t4_result(import, result, file_unit, err), err));

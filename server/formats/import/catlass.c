@@ -1,10 +1,10 @@
 /* The two tuners of CATLASS kernels: mstuner_catlass's CSV and msKPP's console output. Tiles read M, N, K in both. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "server/formats/config_json.h"
 #include "server/formats/import/readers.h"
 #include "tiling/core/arithmetic.h"
 
@@ -27,10 +27,17 @@ static bool read_gemm_shape(const char *text, char separator, gemm_shape *out_sh
     return true;
 }
 
-static void put_cube(tw_import *import, gemm_shape l1, gemm_shape l0)
+static tw_config cube_config(gemm_shape l1, gemm_shape l0)
 {
-    const tw_config config = tw_cube_config(&(tw_cube_tile){l0.m, l1.m, l0.k, l1.k, l1.k, l0.n, l1.n});
-    tw_put_config(&import->row, "config", &config);
+    return tw_cube_config(&(tw_cube_tile){l0.m, l1.m, l0.k, l1.k, l1.k, l0.n, l1.n});
+}
+
+static tw_status take_timed(tw_import *import, tw_row *row, double time_us, tw_error *err)
+{
+    row->names_backend = true;
+    row->result.backend = TW_BACKEND_ASCENDC;
+    TW_TRY(tw_row_set_time(import, row, time_us, err));
+    return import->take(import, row, err);
 }
 
 /* Cuts the last "_" part off a description, whose first parts may hold underscores themselves. */
@@ -43,90 +50,66 @@ static const char *cut_last_part(char *description)
     return underscore + 1;
 }
 
-/* Writes one of "A", "B" and "C", such as "fp16:column". False for a layout that no operator of ours has. */
-static bool put_operand(tw_bytes *out, const char *cell, double rows, double columns, bool *out_is_transposed)
+/* Reads one of "A", "B" and "C", such as "fp16:column". False for a type or layout that no operator of ours has. */
+static bool read_operand(const char *cell, size_t index, tw_gemm *gemm)
 {
     const char *layout = cell ? strchr(cell, ':') : NULL;
     if (!layout)
         return false;
-    layout++;
+    char dtype[16];
+    snprintf(dtype, sizeof dtype, "%.*s", (int)tw_min(layout++ - cell, sizeof dtype), cell);
     bool is_nz = strcmp(layout, "zN") == 0 || strcmp(layout, "nZ") == 0;
-    *out_is_transposed = strcasecmp(layout, "column") == 0 || strcmp(layout, "nZ") == 0;
-    char dtype[16] = "";
-    memcpy(dtype, cell, strnlen(cell, sizeof dtype - 1));
-    dtype[strcspn(dtype, ":")] = '\0';
-    tw_put_object(out, NULL);
-    tw_put_array(out, "shape");
-    tw_put_double(out, NULL, *out_is_transposed ? columns : rows);
-    tw_put_double(out, NULL, *out_is_transposed ? rows : columns);
-    tw_end_array(out);
-    tw_put_string(out, "dtype", dtype);
-    tw_put_string(out, "format", is_nz ? "NZ" : "ND");
-    tw_end_object(out);
-    return is_nz || *out_is_transposed || strcasecmp(layout, "row") == 0;
+    gemm->is_transposed[index] = strcasecmp(layout, "column") == 0 || strcmp(layout, "nZ") == 0;
+    gemm->formats[index] = is_nz ? TW_FORMAT_NZ : TW_FORMAT_ND;
+    tw_error unused;
+    return (is_nz || gemm->is_transposed[index] || strcasecmp(layout, "row") == 0) &&
+           tw_dtype_parse(dtype, &gemm->dtypes[index], &unused) == TW_OK;
 }
 
-static tw_status read_size(const tw_table *table, const char *column, double *out_size, tw_error *err)
+static tw_status read_size(tw_table *table, const char *column, int64_t *out_size, tw_error *err)
 {
-    TW_TRY(tw_table_number(table, column, out_size, err));
-    if (*out_size < 1 || *out_size != floor(*out_size))
+    double size;
+    TW_TRY(tw_table_number(table, column, &size, err));
+    if (size < 1 || size > (double)TW_MAX_EXTENT || size != floor(size))
         return tw_fail(err, TW_INVALID, "\"%.40s\" under \"%s\" is not a size", tw_table_cell(table, column), column);
+    *out_size = (int64_t)size;
     return TW_OK;
 }
 
-static tw_status define_matmul(tw_table *table, double m, double n, double k, const char **out_id, tw_error *err)
+static bool is_plain_matmul(tw_table *table, const char *kernel, tw_gemm *gemm)
 {
-
-    tw_bytes out = {0};
-    bool flips[3] = {false};
-    tw_put_object(&out, NULL);
-    tw_put_string(&out, "op", "MatMul");
-    tw_put_array(&out, "inputs");
-    bool is_plain = put_operand(&out, tw_table_cell(table, "A"), m, k, &flips[0]) &&
-                    put_operand(&out, tw_table_cell(table, "B"), k, n, &flips[1]);
-    tw_end_array(&out);
-    tw_put_array(&out, "outputs");
-    is_plain = is_plain && put_operand(&out, tw_table_cell(table, "C"), m, n, &flips[2]) && !flips[2];
-    tw_end_array(&out);
-    tw_put_object(&out, "attrs");
-    tw_put_int(&out, "transA", flips[0]);
-    tw_put_int(&out, "transB", flips[1]);
-    tw_end_object(&out);
-    tw_end_object(&out);
-    if (is_plain)
-        return tw_row_define(table->import, &out, out_id, err);
-    tw_bytes_deinit(&out);
-    return tw_fail(err, TW_UNSUPPORTED, "not a plain matmul");
+    tw_workload workload;
+    tw_error unused;
+    return !strcasestr(kernel, "group") && !strcasestr(kernel, "quant") && !strcasestr(kernel, "gelu") &&
+           read_operand(tw_table_cell(table, "A"), 0, gemm) && read_operand(tw_table_cell(table, "B"), 1, gemm) &&
+           read_operand(tw_table_cell(table, "C"), 2, gemm) && !gemm->is_transposed[2] &&
+           tw_gemm_workload(&table->import->row_arena, gemm, &workload, &unused) == TW_OK;
 }
 
-static tw_status define_named(tw_table *table, const char *kernel, const char **out_id, tw_error *err)
+static tw_status define_named(tw_table *table, const char *kernel, cJSON *definition, tw_error *err)
 {
-    tw_bytes out = {0};
-    tw_put_object(&out, NULL);
-    tw_put_string(&out, "name", kernel);
-    tw_put_object(&out, "details");
+    tw_arena *arena = &table->import->row_arena;
+    cJSON details = {.type = cJSON_Object};
     for (const char *const *column = TW_KEYS("m", "n", "k", "A", "B", "C", "group_count", "element_size"); *column;
-         column++) {
-        if (tw_table_cell(table, *column))
-            tw_put_string(&out, *column, tw_table_cell(table, *column));
-    }
-    tw_end_object(&out);
-    tw_end_object(&out);
-    return tw_row_define(table->import, &out, out_id, err);
+         column++)
+        TW_TRY(tw_json_add(arena, &details, *column, TW_JSON_STRING(tw_table_cell(table, *column)), err));
+    TW_TRY(tw_json_add(arena, definition, "name", TW_JSON_STRING(kernel), err));
+    return tw_json_add(arena, definition, "details", &details, err);
 }
 
 static tw_status read_mstuner_row(tw_table *table, tw_error *err)
 {
     tw_import *import = table->import;
-    if (!import->platform)
-        return tw_import_need(import, "platform", err);
-    double duration_us, m, n, k;
+    tw_arena *arena = &import->row_arena;
+    TW_TRY(tw_import_need_subject(import, false, err));
+    double duration_us;
+    tw_gemm gemm = {0};
     TW_TRY(tw_table_number(table, "task_duration(us)", &duration_us, err));
-    TW_TRY(read_size(table, "m", &m, err));
-    TW_TRY(read_size(table, "n", &n, err));
-    TW_TRY(read_size(table, "k", &k, err));
-    const char *description = tw_table_cell(table, "description"), *workload;
-    char *kernel = tw_arena_strdup(&import->row_arena, description ? description : "");
+    TW_TRY(read_size(table, "m", &gemm.m, err));
+    TW_TRY(read_size(table, "n", &gemm.n, err));
+    TW_TRY(read_size(table, "k", &gemm.k, err));
+    const char *description = tw_table_cell(table, "description");
+    char *kernel = tw_arena_strdup(arena, description ? description : "");
     if (!kernel)
         return tw_fail_memory(err);
     const char *swizzle = cut_last_part(kernel), *l0_text = cut_last_part(kernel), *l1_text = cut_last_part(kernel);
@@ -134,23 +117,18 @@ static tw_status read_mstuner_row(tw_table *table, tw_error *err)
     if (!read_gemm_shape(l0_text, 'x', &l0) || !read_gemm_shape(l1_text, 'x', &l1))
         return tw_fail(err, TW_INVALID, "the description does not end in <L1 tile>_<L0 tile>_<swizzle>");
 
-    bool is_matmul = !strcasestr(kernel, "group") && !strcasestr(kernel, "quant") && !strcasestr(kernel, "gelu") &&
-                     define_matmul(table, m, n, k, &workload, err) == TW_OK;
-    if (!is_matmul)
-        TW_TRY(define_named(table, kernel, &workload, err));
-    tw_row_begin(import, workload);
-    if (is_matmul) {
-        put_cube(import, l1, l0);
-    } else {
-        tw_put_object(&import->row, "config");
-        tw_put_string(&import->row, "l1", l1_text);
-        tw_put_string(&import->row, "l0", l0_text);
-        tw_put_string(&import->row, "swizzle", swizzle);
-        tw_end_object(&import->row);
+    const tw_config tile = cube_config(l1, l0);
+    cJSON definition = {.type = cJSON_Object}, config = definition;
+    tw_row row = {.workload.gemm = &gemm, .tile = &tile};
+    if (!is_plain_matmul(table, kernel, &gemm)) {
+        row = (tw_row){.workload.definition = &definition, .config = &config};
+        TW_TRY(define_named(table, kernel, &definition, err));
+        TW_TRY(tw_json_add(arena, &config, "l1", TW_JSON_STRING(l1_text), err));
+        TW_TRY(tw_json_add(arena, &config, "l0", TW_JSON_STRING(l0_text), err));
+        TW_TRY(tw_json_add(arena, &config, "swizzle", TW_JSON_STRING(swizzle), err));
     }
-    TW_TRY(tw_row_put_time(import, duration_us, err));
-    tw_put_string(&import->row, "source", description);
-    return tw_row_finish(import, workload, err);
+    row.result.source = description;
+    return take_timed(import, &row, duration_us, err);
 }
 
 const tw_table_format tw_mstuner_format = {"mstuner_catlass", TW_KEYS("description", "m", "n", "k"),
@@ -195,29 +173,6 @@ static bool read_tile_parameter(const cJSON *parameters, const char *key, gemm_s
     return text && strchr(text, '<') && read_gemm_shape(strchr(text, '<') + 1, ',', out_shape);
 }
 
-static tw_status put_mskpp_config(tw_import *import, char *dictionary, tw_error *err)
-{
-    for (char *quote = dictionary; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    const cJSON *parameters, *value;
-    if (tw_json_parse(&import->row_arena, dictionary, strlen(dictionary), &parameters, err) != TW_OK)
-        return tw_fail(err, TW_INVALID, "the trial's parameters are not a dictionary of strings and numbers");
-    gemm_shape l0, l1;
-    if (import->planned) {
-        if (!read_tile_parameter(parameters, "L1TileShape", &l1) ||
-            !read_tile_parameter(parameters, "L0TileShape", &l0))
-            return tw_fail(err, TW_INVALID,
-                           "it has no L1TileShape and L0TileShape; import it under a custom workload's name");
-        put_cube(import, l1, l0);
-        return TW_OK;
-    }
-    tw_put_object(&import->row, "config");
-    cJSON_ArrayForEach(value, parameters)
-        tw_row_put_parameter(import, value->string, value);
-    tw_end_object(&import->row);
-    return TW_OK;
-}
-
 static tw_status read_mskpp_trial(tw_import *import, const char *trial, tw_error *err)
 {
     double time_us;
@@ -225,19 +180,36 @@ static tw_status read_mskpp_trial(tw_import *import, const char *trial, tw_error
     char *dictionary = strchr(trial, '{');
     if (!dictionary)
         return tw_fail(err, TW_INVALID, "the trial has no parameters");
-    tw_row_begin(import, import->workload);
-    TW_TRY(put_mskpp_config(import, dictionary, err));
-    TW_TRY(tw_row_put_time(import, time_us, err));
-    return tw_row_finish(import, NULL, err);
+    for (char *quote = dictionary; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    const cJSON *parameters;
+    if (tw_json_parse(&import->row_arena, dictionary, strlen(dictionary), &parameters, err) != TW_OK)
+        return tw_fail(err, TW_INVALID, "the trial's parameters are not a dictionary of strings and numbers");
+
+    tw_config tile;
+    cJSON config = {.type = cJSON_Object};
+    tw_row row = {0};
+    if (import->is_planned) {
+        gemm_shape l0, l1;
+        if (!read_tile_parameter(parameters, "L1TileShape", &l1) ||
+            !read_tile_parameter(parameters, "L0TileShape", &l0))
+            return tw_fail(err, TW_INVALID,
+                           "it has no L1TileShape and L0TileShape; import it under a custom workload's name");
+        tile = cube_config(l1, l0);
+        row.tile = &tile;
+    } else {
+        TW_TRY(tw_row_add_parameters(import, &config, parameters, err));
+        row.config = &config;
+    }
+    return take_timed(import, &row, time_us, err);
 }
 
 tw_status tw_read_mskpp(tw_import *import, tw_error *err)
 {
     import->format = "mskpp";
-    if (!import->platform || !import->workload)
-        return tw_import_need(import, import->platform ? "workload" : "platform", err);
+    TW_TRY(tw_import_need_subject(import, true, err));
     size_t line = 1;
-    for (const char *at = import->text; *at; at += tw_line_size(at), line++) {
+    for (const char *at = import->file.data; *at; at += tw_line_size(at), line++) {
         const char *text = tw_arena_strndup(&import->row_arena, at, tw_line_size(at));
         if (!text)
             return tw_fail_memory(err);

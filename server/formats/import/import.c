@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <unistr.h>
 
 #include "server/formats/import/readers.h"
 #include "tiling/core/arithmetic.h"
@@ -26,22 +25,31 @@ static const struct {
     {"t4", "results", tw_read_t4},
 };
 
+static const struct {
+    const char *telling_key, *what, *advice;
+} other_documents[] = {
+    {"nodes", "a graph", "give it to `tilewright plan` or POST /graphs"},
+    {"model_type", "a model's config.json", "give it to `tilewright plan` or POST /graphs"},
+    {"traceEvents", "a timeline", "import the kernel_details or op_summary CSV beside it"},
+};
+
 /* An interrupted Kernel Tuner run leaves its cache open, after a comma or part-way through the last line. */
 static tw_status parse_interrupted(tw_import *import, const cJSON **out_document, tw_error *err)
 {
-    const char *end = import->text + import->size;
+    const char *end = import->file.data + import->file.size;
     for (int attempt = 0; attempt < 2 && end; attempt++) {
-        while (end > import->text && (isspace((unsigned char)end[-1]) || end[-1] == ','))
+        while (end > import->file.data && (isspace((unsigned char)end[-1]) || end[-1] == ','))
             end--;
-        const char *closed = tw_arena_printf(import->arena, "%.*s}}", (int)(end - import->text), import->text);
+        const char *closed =
+            tw_arena_printf(import->arena, "%.*s}}", (int)(end - import->file.data), import->file.data);
         if (!closed)
             return tw_fail_memory(err);
         tw_error unused;
-        if (tw_json_parse(import->arena, closed, strlen(closed), out_document, &unused) == TW_OK)
+        if (tw_import_parse(import->arena, closed, strlen(closed), out_document, &unused) == TW_OK)
             return attempt == 0 ? TW_OK
-                                : tw_row_account(import, tw_line_of(import->text, end) + 1,
+                                : tw_row_account(import, tw_line_of(import->file.data, end) + 1,
                                                  tw_fail(err, TW_INVALID, "the entry is cut short"), err);
-        end = memrchr(import->text, '\n', (size_t)(end - import->text));
+        end = memrchr(import->file.data, '\n', (size_t)(end - import->file.data));
     }
     return err->status;
 }
@@ -49,8 +57,8 @@ static tw_status parse_interrupted(tw_import *import, const cJSON **out_document
 static tw_status read_json(tw_import *import, tw_error *err)
 {
     const cJSON *document = NULL;
-    tw_status parsing = tw_json_parse(import->arena, import->text, import->size, &document, err);
-    if (parsing == TW_MALFORMED && strstr(import->text, "\"tune_params_keys\""))
+    tw_status parsing = tw_import_parse(import->arena, import->file.data, import->file.size, &document, err);
+    if (parsing == TW_MALFORMED && strstr(import->file.data, "\"tune_params_keys\""))
         parsing = parse_interrupted(import, &document, err);
     TW_TRY(parsing);
     for (size_t i = 0; i < TW_COUNT(document_formats); i++) {
@@ -58,6 +66,11 @@ static tw_status read_json(tw_import *import, tw_error *err)
             import->format = document_formats[i].name;
             return document_formats[i].read(import, document, err);
         }
+    }
+    for (size_t i = 0; i < TW_COUNT(other_documents); i++) {
+        if (tw_json_get(document, other_documents[i].telling_key))
+            return tw_fail(err, TW_INVALID, "this is %s, not a result file; %s", other_documents[i].what,
+                           other_documents[i].advice);
     }
     return tw_fail(err, TW_INVALID, "this JSON is not a Kernel Tuner cache, T4 results or Tilewright's JSON Lines");
 }
@@ -69,25 +82,24 @@ static bool is_json_lines(const char *start)
     tw_error unused;
     const cJSON *first = NULL;
     const char *line = tw_arena_strndup(&scratch, start, strcspn(start, "\r\n"));
-    bool is_line = line && tw_json_parse(&scratch, line, strlen(line), &first, &unused) == TW_OK;
+    bool is_line = line && tw_import_parse(&scratch, line, strlen(line), &first, &unused) == TW_OK;
     for (size_t i = 0; i < TW_COUNT(document_formats); i++)
         is_line = is_line && !tw_json_get(first, document_formats[i].telling_key);
+    for (size_t i = 0; i < TW_COUNT(other_documents); i++)
+        is_line = is_line && !tw_json_get(first, other_documents[i].telling_key);
     tw_arena_deinit(&scratch);
     return is_line;
 }
 
 static tw_status read_any(tw_import *import, tw_error *err)
 {
-    const char *fault = (const char *)u8_check((const uint8_t *)import->text, import->size);
-    fault = fault ? fault : memchr(import->text, '\0', import->size);
-    if (fault)
-        return tw_fail(err, TW_MALFORMED, "line %zu is not UTF-8 text; save the file as UTF-8",
-                       tw_line_of(import->text, fault));
-    if (strncmp(import->text, "\xef\xbb\xbf", 3) == 0) {
-        import->text += 3;
-        import->size -= 3;
-    }
-    const char *start = import->text + strspn(import->text, " \t\r\n");
+    const tw_file_wanted wanted = {"a result file", TW_MAX_IMPORT_BYTES, .takes_encoding = true,
+                                   .encoding = import->encoding};
+    bool needs_encoding = false;
+    tw_status status = tw_file_to_text(import->arena, &import->file, &wanted, &needs_encoding, err);
+    if (status != TW_OK)
+        return tw_import_refuse(import, needs_encoding ? "encoding" : NULL, status);
+    const char *start = import->file.data + strspn(import->file.data, " \t\r\n");
     if (*start == '\0')
         return tw_fail(err, TW_MALFORMED, "the file is empty");
     if (*start == '{')
@@ -95,7 +107,7 @@ static tw_status read_any(tw_import *import, tw_error *err)
     TW_TRY(tw_table_read(import, table_formats, err));
     if (import->format)
         return TW_OK;
-    if (tw_is_mskpp(import->text))
+    if (tw_is_mskpp(import->file.data))
         return tw_read_mskpp(import, err);
     return tw_fail(
         err, TW_INVALID,
@@ -103,18 +115,9 @@ static tw_status read_any(tw_import *import, tw_error *err)
         " or config_perf CSV, a CSV with a time_us column, an msKPP log, a Kernel Tuner cache, T4 or JSON Lines");
 }
 
-size_t tw_import_expected_rows(const tw_import *import)
-{
-    enum { SHORTEST_ROW_BYTES = 32 };
-    size_t lines = tw_line_of(import->text, import->text + import->size), most = import->size / SHORTEST_ROW_BYTES;
-    return (size_t)tw_min(tw_min((int64_t)lines, (int64_t)most), TW_MAX_IMPORT_ROWS);
-}
-
 tw_status tw_import_read(tw_import *import, tw_error *err)
 {
     tw_status status = read_any(import, err);
-    tw_bytes_deinit(&import->row);
-    tw_arena_deinit(&import->count_arena);
     tw_arena_deinit(&import->row_arena);
     return status;
 }

@@ -4,11 +4,15 @@
 #include <time.h>
 
 #include "server/formats/import/readers.h"
+#include "server/formats/json_write.h"
 #include "server/formats/result_export.h"
+#include "server/formats/result_json.h"
+#include "tiling/core/arithmetic.h"
 
-static const char *const csv_columns[] = {"version", "workload",   "title",      "platform",   "env",       "config",
-                                          "status",  "time_us",    "time_ms",    "samples_us", "key",       "source",
-                                          "metrics", "created_at", "definition", "backend",    "simulated", NULL};
+/* With no "config" column, any other is a parameter: "backend" and "simulated" too. */
+static const char *const csv_columns[] = {"version", "workload",   "title",      "platform",   "env", "config",
+                                          "status",  "time_us",    "time_ms",    "samples_us", "key", "source",
+                                          "metrics", "created_at", "definition", NULL};
 
 /* 0 for anything but the form that we write, which a spreadsheet may have changed. */
 static int64_t read_time(const char *text)
@@ -20,28 +24,15 @@ static int64_t read_time(const char *text)
     return (int64_t)timegm(&utc) * 1000 + strtol(rest, NULL, 10);
 }
 
-static tw_status define(tw_import *import, const cJSON *definition, const char **out_id, tw_error *err)
-{
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, definition);
-    return tw_row_define(import, &text, out_id, err);
-}
-
-static tw_status read_workload(tw_import *import, const cJSON *line, const char **out_id, tw_error *err)
+static tw_status read_workload(tw_import *import, const cJSON *line, tw_row *row, tw_error *err)
 {
     const cJSON *workload = tw_json_get(line, "workload"), *definition = tw_json_get(line, "definition");
-    if (definition || cJSON_IsObject(workload))
-        return define(import, definition ? definition : workload, out_id, err);
-    *out_id = workload ? cJSON_GetStringValue(workload) : import->workload;
-    return *out_id || workload ? TW_OK : tw_import_need(import, "workload", err);
-}
-
-static void put_or(tw_import *import, const cJSON *line, const char *key, const char *fallback_json)
-{
-    if (tw_json_get(line, key))
-        tw_put_tree(&import->row, key, tw_json_get(line, key));
+    row->defines_id = definition != NULL;
+    if (cJSON_IsString(workload) && !definition)
+        row->workload.id = workload->valuestring;
     else
-        tw_put_raw(&import->row, key, fallback_json);
+        row->workload.definition = definition ? definition : workload;
+    return definition || workload || import->has_workload ? TW_OK : tw_import_need(import, "workload", err);
 }
 
 static tw_status check_version(tw_import *import, const cJSON *line, tw_error *err)
@@ -49,9 +40,23 @@ static tw_status check_version(tw_import *import, const cJSON *line, tw_error *e
     const cJSON *version = tw_json_get(line, "version");
     if (!version || cJSON_GetNumberValue(version) == TW_EXPORT_VERSION)
         return TW_OK;
-    import->is_refused = true;
-    return tw_fail(err, TW_UNSUPPORTED, "the file has format version %g, and this release reads version %d",
-                   cJSON_GetNumberValue(version), TW_EXPORT_VERSION);
+    return tw_import_refuse(import, NULL,
+                            tw_fail(err, TW_UNSUPPORTED,
+                                    "the file has format version %g, and this release reads version %d",
+                                    cJSON_GetNumberValue(version), TW_EXPORT_VERSION));
+}
+
+static tw_status read_outcome(tw_import *import, const cJSON *line, tw_result *result, tw_error *err)
+{
+    cJSON outcome = {.type = cJSON_Object};
+    /* An export has both, the time being the median of the samples. */
+    bool has_samples = tw_json_get(line, "samples_us");
+    for (const cJSON *field = line->child; field; field = field->next) {
+        if (!has_samples || strcmp(field->string, "time_us") != 0)
+            TW_TRY(tw_json_add(&import->row_arena, &outcome, field->string, field, err));
+    }
+    result->created_ms = read_time(cJSON_GetStringValue(tw_json_get(line, "created_at")));
+    return tw_result_read_outcome(&import->row_arena, &outcome, result, err);
 }
 
 static tw_status read_result(tw_import *import, const cJSON *line, tw_error *err)
@@ -61,27 +66,19 @@ static tw_status read_result(tw_import *import, const cJSON *line, tw_error *err
                           TW_KEYS("version", "workload", "definition", "platform", "env", "config", "status", "time_us",
                                   "samples_us", "key", "source", "metrics", "created_at", "backend", "simulated"),
                           err));
-    const char *workload, *platform = import->platform;
-    TW_TRY(read_workload(import, line, &workload, err));
-    TW_TRY(tw_json_field_string(line, "platform", TW_OPTIONAL, SIZE_MAX, &platform, err));
-    if (!platform)
-        return tw_import_need(import, "platform", err);
-    tw_put_object(&import->row, NULL);
-    tw_put_string(&import->row, "workload", workload);
-    tw_put_string(&import->row, "platform", platform);
-    put_or(import, line, "env", import->env);
-    if (cJSON_GetObjectItemCaseSensitive(line, "config"))
-        put_or(import, line, "config", NULL);
-    /* An export has both, the time being the median of the samples. */
-    put_or(import, line, tw_json_get(line, "samples_us") ? "samples_us" : "time_us", NULL);
-    for (const char *const *key = TW_KEYS("status", "source", "metrics", "backend", "simulated"); *key; key++)
-        put_or(import, line, *key, NULL);
-
-    int64_t created_ms = read_time(cJSON_GetStringValue(tw_json_get(line, "created_at")));
-    if (!created_ms && !tw_json_get(line, "key"))
-        return tw_row_finish(import, workload, err);
-    put_or(import, line, "key", NULL);
-    return tw_row_finish_as_is(import, created_ms, err);
+    tw_row row = {.config = cJSON_GetObjectItemCaseSensitive(line, "config"), .env = tw_json_get(line, "env")};
+    TW_TRY(read_workload(import, line, &row, err));
+    TW_TRY(tw_json_field_string(line, "platform", TW_OPTIONAL, SIZE_MAX, &row.result.platform, err));
+    if (!row.result.platform)
+        TW_TRY(tw_import_need_subject(import, false, err));
+    TW_TRY(read_outcome(import, line, &row.result, err));
+    int backend = TW_NO_BACKEND;
+    TW_TRY(tw_json_field_word(line, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
+    row.result.backend = (tw_backend)backend;
+    row.names_backend = backend != TW_NO_BACKEND;
+    if (!row.config)
+        return tw_fail(err, TW_INVALID, "\"config\" is required; null means the vendor's own kernel");
+    return import->take(import, &row, err);
 }
 
 static tw_status read_text(tw_import *import, const char *text, tw_error *err)
@@ -89,7 +86,7 @@ static tw_status read_text(tw_import *import, const char *text, tw_error *err)
     const cJSON *line;
     if (!text)
         return tw_fail_memory(err);
-    TW_TRY(tw_json_parse(&import->row_arena, text, strlen(text), &line, err));
+    TW_TRY(tw_import_parse(&import->row_arena, text, strlen(text), &line, err));
     return read_result(import, line, err);
 }
 
@@ -97,7 +94,7 @@ tw_status tw_read_own_lines(tw_import *import, tw_error *err)
 {
     import->format = "tilewright_jsonl";
     size_t line = 1;
-    for (const char *at = import->text; *at; at += tw_line_size(at), line++) {
+    for (const char *at = import->file.data; *at; at += tw_line_size(at), line++) {
         size_t size = strcspn(at, "\r\n");
         if (strspn(at, " \t") < size)
             TW_TRY(tw_row_account(import, line, read_text(import, tw_arena_strndup(&import->row_arena, at, size), err),
@@ -106,54 +103,124 @@ tw_status tw_read_own_lines(tw_import *import, tw_error *err)
     return TW_OK;
 }
 
-/* Undoes the apostrophe with which an export keeps a spreadsheet from running a cell. */
-static const char *plain_cell(const tw_table *table, const char *column)
+/* The cell of a column that has our meaning. An export puts an apostrophe before what a spreadsheet would run. */
+static const char *own_cell(const tw_table *table, const char *column)
 {
-    const char *cell = tw_table_cell(table, column);
+    const char *cell = tw_table_is_parameter(table, column) ? NULL : tw_table_cell(table, column);
     return cell && *cell == '\'' ? cell + 1 : cell;
 }
 
-static tw_status put_csv_time(const tw_table *table, tw_bytes *out, tw_error *err)
+/* Our name for a word that scripts write; any other is left to be refused. */
+static const char *status_name(const char *word)
 {
+    static const char *const words[][14] = {
+        [TW_RESULT_OK] = {"ok", "pass", "passed", "success", "succeeded", "successful", "correct", "valid", "done",
+                          "complete", "completed", "finished", "true"},
+        [TW_RESULT_COMPILE_ERROR] = {"compile error", "compile", "compile failed", "compile fail", "compilation error",
+                                     "compilation failed", "build error", "build failed"},
+        [TW_RESULT_RUNTIME_ERROR] = {"runtime error", "runtime", "fail", "failed", "failure", "error", "crash",
+                                     "crashed", "oom", "out of memory", "false"},
+        [TW_RESULT_WRONG] = {"wrong result", "wrong", "incorrect", "mismatch", "precision error"},
+        [TW_RESULT_TIMEOUT] = {"timeout", "timed out", "hang", "hung"},
+    };
+    for (size_t status = 0; word && status < TW_COUNT(words); status++) {
+        if (tw_table_is_among(word, words[status]))
+            return tw_result_status_names[status];
+    }
+    return word;
+}
+
+static tw_status add_outcome(tw_table *table, cJSON *line, tw_error *err)
+{
+    tw_arena *arena = &table->import->row_arena;
+    const char *status = status_name(own_cell(table, "status"));
+    TW_TRY(tw_json_add(arena, line, "status", TW_JSON_STRING(status), err));
+    /* Scripts fill the time of a failed run with anything. */
+    if ((status && strcmp(status, tw_result_status_names[TW_RESULT_OK]) != 0) || tw_table_cell(table, "samples_us"))
+        return TW_OK;
     bool is_ms = tw_table_cell(table, "time_ms");
     if (!is_ms && !tw_table_cell(table, "time_us"))
-        return tw_table_cell(table, "status") || tw_table_cell(table, "samples_us")
-                   ? TW_OK
-                   : tw_fail(err, TW_INVALID, "the row has no time and no status");
+        return tw_fail(err, TW_INVALID, "the row has no time and no failing status");
     double time;
     TW_TRY(tw_table_number(table, is_ms ? "time_ms" : "time_us", &time, err));
-    tw_put_double(out, "time_us", is_ms ? time * 1e3 : time);
+    return tw_json_add(arena, line, "time_us", TW_JSON_NUMBER(is_ms ? time * 1e3 : time), err);
+}
+
+static tw_status refuse_doubtful(tw_table *table, const char *column, tw_error *err)
+{
+    return tw_import_refuse(table->import, "parameters",
+                            tw_fail(err, TW_INVALID,
+                                    "line %zu: the column \"%s\" may be a parameter or Tilewright's own field of that"
+                                    " name; list the columns that are parameters with --parameters",
+                                    table->line, column));
+}
+
+/*
+ * A script may well have a parameter with the name of one of our fields. That is in doubt, and matters, where two rows
+ * differ in such a column and in no parameter: they would be pooled as one config.
+ */
+static tw_status check_doubtful_columns(tw_table *table, const cJSON *config, tw_error *err)
+{
+    tw_import *import = table->import;
+    const char *version = tw_table_cell(table, "version");
+    if (version && strtod(version, NULL) != TW_EXPORT_VERSION)
+        return refuse_doubtful(table, "version", err);
+    if (!table->state && !(table->state = TW_NEW(import->arena, tw_map, 1)))
+        return tw_fail_memory(err);
+    for (const char *const *column = TW_KEYS("source", "key", "title"); *column; column++) {
+        const char *cell = tw_table_cell(table, *column), *workload = tw_table_cell(table, "workload");
+        if (!cell)
+            continue;
+        const char *parameters = tw_json_text(&import->row_arena, config);
+        const char *key =
+            parameters ? tw_arena_printf(&import->row_arena, "%s %s %s", *column, workload ? workload : "", parameters)
+                       : NULL;
+        uint64_t hash = key ? tw_hash(key, strlen(key)) : 0, value = tw_hash(cell, strlen(cell));
+        size_t *first = key ? tw_map_intern(table->state, import->arena, &hash, sizeof hash, NULL) : NULL;
+        if (!first)
+            return tw_fail_memory(err);
+        if (*first != TW_NONE && *first != value)
+            return refuse_doubtful(table, *column, err);
+        *first = value;
+    }
     return TW_OK;
 }
 
-/* Rewrites the row as a line of JSON, so that both forms are read by one function. */
+static tw_status add_parameters(tw_table *table, cJSON *line, tw_error *err)
+{
+    tw_arena *arena = &table->import->row_arena;
+    cJSON config = {.type = cJSON_Object}, metrics = config;
+    TW_TRY(tw_table_read_parameters(table, csv_columns, &config, &metrics, err));
+    if (!table->import->chosen_columns)
+        TW_TRY(check_doubtful_columns(table, &config, err));
+    TW_TRY(tw_json_add(arena, line, "config", &config, err));
+    return tw_json_add(arena, line, "metrics", metrics.child && !own_cell(table, "metrics") ? &metrics : NULL, err);
+}
+
+/* Gives the row the shape of a line of JSON, so that both forms are read by one function. */
 static tw_status read_csv_row(tw_table *table, tw_error *err)
 {
-    tw_import *import = table->import;
-    tw_bytes *out = &import->row;
-    tw_put_object(out, NULL);
-    for (const char *const *column =
-             TW_KEYS("workload", "platform", "status", "key", "source", "created_at", "backend");
-         *column; column++)
-        tw_put_string(out, *column, plain_cell(table, *column));
+    tw_arena *arena = &table->import->row_arena;
+    cJSON line = {.type = cJSON_Object};
+    bool has_config = tw_table_has(table, "config");
+    if (!has_config)
+        TW_TRY(add_parameters(table, &line, err));
+    for (const char *const *column = TW_KEYS("workload", "platform", "key", "source", "created_at", "backend"); *column;
+         column++)
+        TW_TRY(tw_json_add(arena, &line, *column, TW_JSON_STRING(own_cell(table, *column)), err));
     for (const char *const *column =
              TW_KEYS("version", "env", "config", "samples_us", "metrics", "definition", "simulated");
          *column; column++) {
-        const char *cell = plain_cell(table, *column);
+        const char *cell = own_cell(table, *column);
         const cJSON *json;
-        if (!cell)
+        if (!cell || (!has_config && strcmp(*column, "version") == 0))
             continue;
-        bool is_json = tw_json_parse(&import->row_arena, cell, strlen(cell), &json, err) == TW_OK;
-        if (is_json && !(strcmp(*column, "env") == 0 && cJSON_IsNumber(json)))
-            tw_put_tree(out, *column, json);
-        else
-            tw_put_string(out, *column, cell);
+        bool is_json = tw_import_parse(arena, cell, strlen(cell), &json, err) == TW_OK &&
+                       !(strcmp(*column, "env") == 0 && cJSON_IsNumber(json));
+        TW_TRY(tw_json_add(arena, &line, *column, is_json ? json : TW_JSON_STRING(cell), err));
     }
-    if (!tw_table_has(table, "config"))
-        tw_table_put_parameters(table, csv_columns);
-    TW_TRY(put_csv_time(table, out, err));
-    tw_end_object(out);
-    return read_text(import, tw_bytes_finish(out, &import->row_arena), err);
+    TW_TRY(add_outcome(table, &line, err));
+    return read_result(table->import, &line, err);
 }
 
 const tw_table_format tw_own_csv_format = {"tilewright_csv", TW_KEYS(NULL), TW_KEYS("time_us", "time_ms", "samples_us"),

@@ -1,123 +1,141 @@
-/* msprof's op_summary and OpBasicInfo, and torch_npu's kernel_details: each row is one launch of a vendor's kernel. */
+/* msprof's op_summary and OpBasicInfo, and torch_npu's kernel_details: each row is one launch of a kernel. */
 #include <string.h>
+#include <strings.h>
 
-#include "server/formats/import/launch.h"
 #include "server/formats/import/readers.h"
 #include "tiling/core/arithmetic.h"
 
 typedef struct {
-    const char *name, *type, *start, *duration;
+    const char *name, *type, *engine, *start, *duration;
 } profile_columns;
 
-static const char *or_empty(const char *text)
+static bool starts_with(const char *text, const char *prefix)
 {
-    return text ? text : "";
+    return text && strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static tw_engine engine_of(const char *cell, const char *name)
+{
+    if ((cell && tw_table_is_among(cell, TW_KEYS("HCCL", "COMMUNICATION", "HCCL_AI_CPU"))) ||
+        starts_with(name, "hcom") || starts_with(name, "hccl") || strcasestr(name, "AicpuKernel"))
+        return TW_ENGINE_LINK;
+    return cell && tw_table_is_among(cell, TW_KEYS("AI_CPU")) ? TW_ENGINE_CPU : TW_ENGINE_CORE;
 }
 
 /* Shapes come inside a second pair of quotes, unless a spreadsheet has dropped it. */
-static void put_detail(tw_import *import, tw_bytes *out, const char *key, const char *cell)
+static const char *unquoted(const tw_table *table, const char *column)
 {
+    char *cell = (char *)tw_table_cell(table, column);
     if (!cell)
-        return;
+        return NULL;
     cell += *cell == '"';
-    tw_put_string(out, key, tw_arena_strndup(&import->row_arena, cell, strcspn(cell, "\"")));
+    cell[strcspn(cell, "\"")] = '\0';
+    return cell;
 }
 
-static tw_status define_workload(tw_import *import, const char *name, const char *type, const tw_launch_tensors *inputs,
-                                 const tw_launch_tensors *outputs, const char **out_id, tw_error *err)
+static tw_launch read_cells(const tw_table *table, const profile_columns *columns)
 {
-    tw_bytes definition = {0};
-    if (type && tw_launch_operator(type, inputs, outputs, &definition) &&
-        tw_row_define(import, &definition, out_id, err) == TW_OK)
-        return TW_OK;
-    tw_put_object(&definition, NULL);
-    tw_put_string(&definition, "name", name);
-    if (inputs->shapes || outputs->shapes) {
-        tw_put_object(&definition, "details");
-        put_detail(import, &definition, "input_shapes", inputs->shapes);
-        put_detail(import, &definition, "input_types", inputs->dtypes);
-        put_detail(import, &definition, "input_formats", inputs->formats);
-        put_detail(import, &definition, "output_shapes", outputs->shapes);
-        put_detail(import, &definition, "output_types", outputs->dtypes);
-        tw_end_object(&definition);
-    }
-    tw_end_object(&definition);
-    return tw_row_define(import, &definition, out_id, err);
+    const char *name = tw_table_cell(table, columns->name), *type = tw_table_cell(table, columns->type);
+    const char *hf32 = tw_table_cell(table, "HF32 Eligible");
+    name = name ? name : type;
+    return (tw_launch){
+        .name = name,
+        .type = type,
+        .inputs = {unquoted(table, "Input Shapes"), unquoted(table, "Input Data Types"),
+                   unquoted(table, "Input Formats")},
+        .outputs = {unquoted(table, "Output Shapes"), unquoted(table, "Output Data Types"),
+                    unquoted(table, "Output Formats")},
+        .engine = name ? engine_of(tw_table_cell(table, columns->engine), name) : TW_ENGINE_CORE,
+        .is_hf32 = hf32 && strcasecmp(hf32, "YES") == 0,
+    };
 }
 
-static tw_status find_workload(tw_table *table, const char *name, const char *type, const char **out_id, tw_error *err)
-{
-    const tw_launch_tensors inputs = {tw_table_cell(table, "Input Shapes"), tw_table_cell(table, "Input Data Types"),
-                                      tw_table_cell(table, "Input Formats")};
-    const tw_launch_tensors outputs = {tw_table_cell(table, "Output Shapes"), tw_table_cell(table, "Output Data Types"),
-                                       tw_table_cell(table, "Output Formats")};
-    const char **id = tw_table_remembered(
-        table, tw_arena_printf(&table->import->row_arena, "%s|%s|%s|%s|%s|%s|%s|%s", name, or_empty(type),
-                               or_empty(inputs.shapes), or_empty(inputs.dtypes), or_empty(inputs.formats),
-                               or_empty(outputs.shapes), or_empty(outputs.dtypes), or_empty(outputs.formats)));
-    if (!id)
-        return tw_fail_memory(err);
-    if (!*id)
-        TW_TRY(define_workload(table->import, name, type, &inputs, &outputs, id, err));
-    *out_id = *id;
-    return TW_OK;
-}
-
-static void put_metrics(tw_table *table)
+static tw_status set_metrics(tw_table *table, tw_row *row, tw_error *err)
 {
     static const char *const kept[][2] = {
         {"Block Dim", "block_dim"},           {"Block Num", "block_dim"},         {"aic_mac_ratio", "aic_mac_ratio"},
         {"aic_mte2_ratio", "aic_mte2_ratio"}, {"aiv_vec_ratio", "aiv_vec_ratio"}, {"aiv_mte2_ratio", "aiv_mte2_ratio"},
         {"Current Freq", "current_mhz"},      {"Rated Freq", "rated_mhz"},
     };
-    tw_put_object(&table->import->row, "metrics");
+    tw_import *import = table->import;
+    cJSON metrics = {.type = cJSON_Object};
     for (size_t i = 0; i < TW_COUNT(kept); i++) {
         double value;
-        tw_error unused;
-        if (tw_table_cell(table, kept[i][0]) && tw_table_number(table, kept[i][0], &value, &unused) == TW_OK &&
-            value != 0)
-            tw_put_double(&table->import->row, kept[i][1], value);
+        if (!tw_table_cell(table, kept[i][0]) || tw_json_get(&metrics, kept[i][1]))
+            continue;
+        tw_status status = tw_table_number(table, kept[i][0], &value, err);
+        if (import->is_refused)
+            return status;
+        if (status == TW_OK && value != 0)
+            TW_TRY(tw_json_add(&import->row_arena, &metrics, kept[i][1], TW_JSON_NUMBER(value), err));
     }
-    tw_end_object(&table->import->row);
+    return tw_row_set_metrics(import, row, &metrics, err);
 }
 
-static tw_status read_launch(tw_table *table, const profile_columns *columns, const char *workload, tw_error *err)
+/* A PyPTO launch is three rows: two of AI CPU schedulers, and one of the AI Cores, which alone has counters. */
+static tw_status check_pypto_stream(tw_table *table, const profile_columns *columns, const tw_launch *launch,
+                                    tw_error *err)
+{
+    bool has_counter_columns = false, has_counters = false;
+    for (const char *const *column = TW_KEYS("aic_total_cycles", "aiv_total_cycles", "total_cycles"); *column;
+         column++) {
+        has_counter_columns |= tw_table_has(table, *column);
+        has_counters |= tw_table_cell(table, *column) != NULL;
+    }
+    bool names_engine = tw_table_cell(table, columns->engine);
+    if (names_engine ? launch->engine == TW_ENGINE_CPU : has_counter_columns && !has_counters)
+        return tw_fail(err, TW_INVALID, "an AI CPU stream of a PyPTO launch, which is timed by its AI Core stream");
+    if (names_engine || has_counters)
+        return TW_OK;
+    return tw_import_note(table->import,
+                          "with no AI Core counters, a PyPTO kernel's time cannot be told from that of its two AI CPU"
+                          " streams; profile with --aic-metrics=PipeUtilization",
+                          err);
+}
+
+static tw_status read_launch(tw_table *table, const profile_columns *columns, bool is_of_one_kernel, tw_error *err)
 {
     tw_import *import = table->import;
-    if (!import->platform)
-        return tw_import_need(import, "platform", err);
+    TW_TRY(tw_import_need_subject(import, false, err));
     double duration_us;
     TW_TRY(tw_table_number(table, columns->duration, &duration_us, err));
-    const char *name = tw_table_cell(table, columns->name), *type = tw_table_cell(table, columns->type);
-    if (!name && !type)
+    const tw_launch launch = read_cells(table, columns);
+    if (!launch.name)
         return tw_fail(err, TW_INVALID, "the row names no kernel");
-    if (!workload)
-        TW_TRY(find_workload(table, name ? name : type, type, &workload, err));
-    tw_row_begin(import, workload);
-    tw_put_null(&import->row, "config");
-    TW_TRY(tw_row_put_time(import, duration_us, err));
-    tw_put_string(&import->row, "source", name);
-    put_metrics(table);
-    const char *start = tw_table_cell(table, columns->start);
-    return tw_row_finish(import, tw_arena_printf(&import->row_arena, "%s %s", workload, or_empty(start)), err);
+    import->finds_workloads = !is_of_one_kernel || !import->has_workload;
+    tw_row row = {.workload.launch = import->finds_workloads ? &launch : NULL,
+                  .moment = tw_table_cell(table, columns->start),
+                  .result.source = tw_table_cell(table, columns->name)};
+    const cJSON no_parameters = {.type = cJSON_Object};
+    if (starts_with(launch.name, "PYPTO_") && import->finds_workloads) {
+        TW_TRY(check_pypto_stream(table, columns, &launch, err));
+        row.config = &no_parameters;
+        row.names_backend = true;
+        row.result.backend = TW_BACKEND_PYPTO;
+    }
+    TW_TRY(tw_row_set_time(import, &row, duration_us, err));
+    TW_TRY(set_metrics(table, &row, err));
+    return import->take(import, &row, err);
 }
 
 static tw_status read_op_summary(tw_table *table, tw_error *err)
 {
-    return read_launch(table, &(profile_columns){"Op Name", "OP Type", "Task Start Time(us)", "Task Duration(us)"},
-                       NULL, err);
+    static const profile_columns columns = {"Op Name", "OP Type", "Task Type", "Task Start Time(us)",
+                                            "Task Duration(us)"};
+    return read_launch(table, &columns, false, err);
 }
 
 static tw_status read_kernel_details(tw_table *table, tw_error *err)
 {
-    return read_launch(table, &(profile_columns){"Name", "Type", "Start Time(us)", "Duration(us)"}, NULL, err);
+    static const profile_columns columns = {"Name", "Type", "Accelerator Core", "Start Time(us)", "Duration(us)"};
+    return read_launch(table, &columns, false, err);
 }
 
-/* It has no shapes, but is of one kernel, so the user may say which workload that is. */
+/* It has no shapes, but is of one kernel, so the user may say which workload that is. Its "Op Type" is an engine. */
 static tw_status read_op_basic_info(tw_table *table, tw_error *err)
 {
-    return read_launch(table, &(profile_columns){"Op Name", "Op Type", "Pid", "Task Duration(us)"},
-                       table->import->workload, err);
+    static const profile_columns columns = {"Op Name", "Op Name", "Op Type", "Pid", "Task Duration(us)"};
+    return read_launch(table, &columns, true, err);
 }
 
 const tw_table_format tw_op_basic_info_format = {"op_basic_info", TW_KEYS("Op Name", "Pid"),

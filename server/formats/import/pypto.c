@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "server/formats/config_json.h"
 #include "server/formats/import/readers.h"
 #include "tiling/core/arithmetic.h"
 
@@ -42,9 +41,7 @@ static size_t gather_numbers(const tw_table *table, int64_t out_numbers[MAX_NUMB
 
 static tw_status refuse_order(tw_import *import, const char *cause, tw_error *err)
 {
-    import->needs = "order";
-    import->is_refused = true;
-    return tw_fail(err, TW_INVALID, "the order \"%.100s\" %s", import->order, cause);
+    return tw_import_refuse(import, "order", tw_fail(err, TW_INVALID, "the order \"%.100s\" %s", import->order, cause));
 }
 
 static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t count, tw_cube_tile *cube,
@@ -76,7 +73,7 @@ static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t 
     return TW_OK;
 }
 
-static tw_status put_tile(tw_table *table, tw_error *err)
+static tw_status read_tile(tw_table *table, tw_config *out_tile, tw_error *err)
 {
     tw_import *import = table->import;
     if (!import->order)
@@ -93,32 +90,33 @@ static tw_status put_tile(tw_table *table, tw_error *err)
     } else {
         return tw_fail(err, TW_INVALID, "a vector tile has 1 to %d numbers, not %zu", TW_MAX_RANK, count);
     }
-    tw_put_stages(&import->row, "config", &stage, 1);
+    tw_config_put(out_tile, &stage);
     return TW_OK;
 }
 
 static tw_status read_row(tw_table *table, tw_error *err)
 {
     tw_import *import = table->import;
-    if (!import->platform || !import->workload)
-        return tw_import_need(import, import->platform ? "workload" : "platform", err);
-    tw_row_begin(import, import->workload);
-    if (import->planned)
-        TW_TRY(put_tile(table, err));
-    else
-        tw_table_put_parameters(table, reserved);
+    TW_TRY(tw_import_need_subject(import, true, err));
+    tw_config tile = {0};
+    cJSON config = {.type = cJSON_Object}, metrics = config;
+    tw_row row = import->is_planned ? (tw_row){.tile = &tile} : (tw_row){.config = &config};
+    row.names_backend = true;
+    row.result.backend = TW_BACKEND_PYPTO;
+    TW_TRY(row.tile ? read_tile(table, &tile, err) : tw_table_read_parameters(table, reserved, &config, &metrics, err));
+    TW_TRY(tw_row_set_metrics(import, &row, &metrics, err));
 
     const char *is_real = tw_table_cell(table, "is_real"), *time = tw_table_cell(table, "time(us)");
     if (tw_table_has(table, "is_real") && !(is_real && tw_table_is_among(is_real, TW_KEYS("true", "1"))))
         return tw_fail(err, TW_INVALID, "is_real is not True, so the time is a model's estimate");
     if (time && strcasecmp(time, "Error") == 0) {
-        tw_put_string(&import->row, "status", "runtime_error");
+        row.result.status = TW_RESULT_RUNTIME_ERROR;
     } else {
         double time_us;
         TW_TRY(tw_table_number(table, "time(us)", &time_us, err));
-        TW_TRY(tw_row_put_time(import, time_us, err));
+        TW_TRY(tw_row_set_time(import, &row, time_us, err));
     }
-    return tw_row_finish(import, NULL, err);
+    return import->take(import, &row, err);
 }
 
 const tw_table_format tw_pypto_format = {"pypto", TW_KEYS("combination"), TW_KEYS("time(us)"), read_row};

@@ -1,27 +1,16 @@
 #include "server/formats/import/row.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "server/formats/digest.h"
+#include "server/formats/json_write.h"
 #include "tiling/core/arithmetic.h"
+#include "tiling/graph/operator.h"
 
-size_t tw_line_size(const char *text)
+tw_status tw_import_refuse(tw_import *import, const char *needs, tw_status status)
 {
-    size_t size = strcspn(text, "\r\n");
-    size += text[size] == '\r';
-    return size + (text[size] == '\n');
-}
-
-size_t tw_line_of(const char *text, const char *place)
-{
-    size_t line = 1;
-    for (; text < place; text++)
-        line += *text == '\n' || (*text == '\r' && text[1] != '\n');
-    return line;
+    import->needs = needs;
+    import->is_refused = true;
+    return status;
 }
 
 tw_status tw_import_need(tw_import *import, const char *what, tw_error *err)
@@ -35,54 +24,65 @@ tw_status tw_import_need(tw_import *import, const char *what, tw_error *err)
     size_t hint = 0;
     while (hint + 1 < TW_COUNT(hints) && strcmp(hints[hint][0], what) != 0)
         hint++;
-    import->needs = what;
-    import->is_refused = true;
-    return tw_fail(err, TW_INVALID, "this %s file does not say %s", import->format, hints[hint][1]);
+    return tw_import_refuse(import, what,
+                            tw_fail(err, TW_INVALID, "this %s file does not say %s", import->format, hints[hint][1]));
 }
 
-void tw_row_begin(tw_import *import, const char *workload)
+tw_status tw_import_need_subject(tw_import *import, bool with_workload, tw_error *err)
 {
-    tw_put_object(&import->row, NULL);
-    tw_put_string(&import->row, "workload", workload);
-    tw_put_string(&import->row, "platform", import->platform);
-    tw_put_raw(&import->row, "env", import->env);
+    if (import->platform && (import->has_workload || !with_workload))
+        return TW_OK;
+    return tw_import_need(import, import->platform ? "workload" : "platform", err);
 }
 
-tw_status tw_row_finish_as_is(tw_import *import, int64_t created_ms, tw_error *err)
+tw_status tw_import_note(tw_import *import, const char *text, tw_error *err)
 {
-    tw_end_object(&import->row);
-    if (import->row.failed)
-        return tw_fail_memory(err);
-    const cJSON *result;
-    TW_TRY(tw_json_parse(&import->row_arena, import->row.data, import->row.size, &result, err));
-    return import->take(import, result, created_ms, err);
+    for (size_t i = 0; text && i < import->notes.count; i++) {
+        if (strcmp(import->notes.items[i], text) == 0)
+            return TW_OK;
+    }
+    const char **note = text ? TW_PUSH(import->arena, &import->notes) : NULL;
+    return note && (*note = tw_arena_strdup(import->arena, text)) ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_row_finish(tw_import *import, const char *identity, tw_error *err)
+static size_t bare_number_size(const char *at)
 {
-    tw_bytes *row = &import->row;
-    size_t size = row->size;
-    tw_bytes_puts(row, identity ? identity : "");
-    if (row->failed)
-        return tw_fail_memory(err);
-    /* The key is scoped to its series already, and a platform may be spelt in another case the next time. */
-    const char *content = strstr(row->data, ",\"env\":");
-    tw_digest digest = tw_digest_of(content, row->size - (size_t)(content - row->data));
-    row->size = size;
+    for (const char *const *word = TW_KEYS("NaN", "Infinity", "-Infinity"); *word; word++) {
+        if (*at == **word && strncmp(at, *word, strlen(*word)) == 0)
+            return strlen(*word);
+    }
+    return 0;
+}
 
-    size_t *count = tw_map_intern(&import->row_counts, &import->count_arena, digest.text, strlen(digest.text), NULL);
-    if (!count)
-        return tw_fail_memory(err);
-    *count = *count == TW_NONE ? 0 : *count + 1;
-    char key[48];
-    snprintf(key, sizeof key, "%s.%zu", digest.text, *count);
-    tw_put_string(row, "key", key);
-    return tw_row_finish_as_is(import, 0, err);
+tw_status tw_import_parse(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err)
+{
+    if (!strstr(text, "NaN") && !strstr(text, "Infinity"))
+        return tw_json_parse(arena, text, size, out_json, err);
+    tw_bytes strict = {0};
+    const char *copied = text;
+    bool is_in_string = false;
+    for (const char *at = text; *at; at++) {
+        size_t bare = is_in_string ? 0 : bare_number_size(at);
+        if (bare > 0) {
+            tw_bytes_append(&strict, copied, (size_t)(at - copied));
+            tw_bytes_puts(&strict, "null");
+            copied = at + bare;
+            at = copied - 1;
+        } else if (*at == '\\' && at[1]) {
+            at++;
+        } else {
+            is_in_string ^= *at == '"';
+        }
+    }
+    tw_bytes_puts(&strict, copied);
+    tw_status status =
+        strict.failed ? tw_fail_memory(err) : tw_json_parse(arena, strict.data, strict.size, out_json, err);
+    tw_bytes_deinit(&strict);
+    return status;
 }
 
 tw_status tw_row_account(tw_import *import, size_t line, tw_status status, tw_error *err)
 {
-    tw_bytes_clear(&import->row);
     tw_arena_deinit(&import->row_arena);
     if (++import->rows > TW_MAX_IMPORT_ROWS)
         return tw_fail(err, TW_TOO_LARGE, "a file holds at most %d rows; split it", TW_MAX_IMPORT_ROWS);
@@ -99,42 +99,54 @@ tw_status tw_row_account(tw_import *import, size_t line, tw_status status, tw_er
     return TW_OK;
 }
 
-tw_status tw_row_define(tw_import *import, tw_bytes *definition, const char **out_id, tw_error *err)
-{
-    tw_status status = definition->failed ? tw_fail_memory(err) : import->define(import, definition->data, out_id, err);
-    tw_bytes_deinit(definition);
-    return status;
-}
-
-tw_status tw_row_put_time(tw_import *import, double time_us, tw_error *err)
+tw_status tw_row_set_time(tw_import *import, tw_row *row, double time_us, tw_error *err)
 {
     if (time_us == 0)
         return tw_fail(err, TW_INVALID, "a duration of zero means that it was not measured");
-    tw_put_double(&import->row, "time_us", time_us);
+    row->result.sample_count = 1;
+    row->result.samples_us = tw_arena_copy(&import->row_arena, &time_us, 1, sizeof time_us);
+    return row->result.samples_us ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_row_set_metrics(tw_import *import, tw_row *row, const cJSON *metrics, tw_error *err)
+{
+    if (metrics->child && !(row->result.metrics = tw_json_text(&import->row_arena, metrics)))
+        return tw_fail_memory(err);
     return TW_OK;
 }
 
-void tw_row_put_parameter(tw_import *import, const char *name, const cJSON *value)
+tw_status tw_row_add_parameter(tw_import *import, cJSON *config, const char *name, const cJSON *value, tw_error *err)
 {
-    if (import->planned || !(cJSON_IsArray(value) || cJSON_IsObject(value) || cJSON_IsNull(value))) {
-        tw_put_tree(&import->row, name, value);
-        return;
-    }
-    tw_bytes text = {0};
-    tw_put_tree(&text, NULL, value);
-    tw_put_string(&import->row, name, text.data);
-    import->row.failed |= text.failed;
-    tw_bytes_deinit(&text);
+    bool fits_a_space = cJSON_IsArray(value) || cJSON_IsNull(value);
+    if (import->is_planned || (fits_a_space ? import->has_space : !cJSON_IsObject(value)))
+        return tw_json_add(&import->row_arena, config, name, value, err);
+    const char *text = tw_json_text(&import->row_arena, value);
+    return text ? tw_json_add(&import->row_arena, config, name, TW_JSON_STRING(text), err) : tw_fail_memory(err);
 }
 
-void tw_row_put_word(tw_import *import, const char *name, const char *word)
+tw_status tw_row_add_parameters(tw_import *import, cJSON *config, const cJSON *values, tw_error *err)
 {
-    char *end;
-    double number = strtod(word, &end);
-    if (end != word && *end == '\0' && isfinite(number) && !strpbrk(word, "xX"))
-        tw_put_double(&import->row, name, number);
-    else if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0)
-        tw_put_bool(&import->row, name, strcasecmp(word, "true") == 0);
-    else
-        tw_put_string(&import->row, name, word);
+    for (const cJSON *value = values->child; value; value = value->next)
+        TW_TRY(tw_row_add_parameter(import, config, value->string, value, err));
+    return TW_OK;
+}
+
+tw_status tw_gemm_workload(tw_arena *arena, const tw_gemm *gemm, tw_workload *out_workload, tw_error *err)
+{
+    const int64_t sizes[3][2] = {{gemm->m, gemm->k}, {gemm->k, gemm->n}, {gemm->m, gemm->n}};
+    tw_declared *tensors = TW_NEW(arena, tw_declared, 3);
+    tw_attr *attrs = TW_NEW(arena, tw_attr, 2);
+    static const int64_t flags[] = {0, 1};
+    if (!tensors || !attrs)
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < 3; i++) {
+        bool flip = gemm->is_transposed[i];
+        tensors[i].tensor = (tw_tensor){{2, {sizes[i][flip], sizes[i][!flip]}}, gemm->dtypes[i], gemm->formats[i]};
+        tensors[i].has_shape = true;
+        TW_TRY(tw_shape_check(&tensors[i].tensor.shape, err));
+        if (i < 2)
+            attrs[i] = (tw_attr){i == 0 ? "transA" : "transB", TW_ATTR_INT, 1, .ints = &flags[flip]};
+    }
+    const tw_operator matmul = {"MatMul", tensors, 2, tensors + 2, gemm->dtypes[2] != TW_DTYPE_UNSET, attrs, 2};
+    return tw_workload_of_operator(arena, &matmul, out_workload, err);
 }

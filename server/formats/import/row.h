@@ -1,37 +1,27 @@
-/* What the readers share: building one result in `import->row`, and accounting for every row. */
+/* What the readers share: filling a row in `import->row_arena`, and accounting for every row. */
 #ifndef TW_IMPORT_ROW_H
 #define TW_IMPORT_ROW_H
 
 #include "server/formats/import/import.h"
+#include "server/formats/json_build.h"
 
-/* The bytes of the line at `text` with its ending, which may be LF, CRLF or CR. */
-size_t tw_line_size(const char *text);
-/* The number, from 1, of the line that holds `place`. */
-size_t tw_line_of(const char *text, const char *place);
-
+/* Fails the whole import unless the platform is known, and with `with_workload` the file's workload too. */
+tw_status tw_import_need_subject(tw_import *import, bool with_workload, tw_error *err);
 /* Fails the whole import because the file does not say `what`: "platform", "workload" or "order". */
 tw_status tw_import_need(tw_import *import, const char *what, tw_error *err);
+/* Parses JSON as Python writes it: a bare NaN or Infinity reads as null. A NUL must follow the text. */
+tw_status tw_import_parse(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err);
 
-/* Opens a result with its workload (an id), and the platform and environment that the user gave. */
-void tw_row_begin(tw_import *import, const char *workload);
-/*
- * Hands the result on, with a key made from all of it and from `identity`: whatever else tells this row from an
- * equal one, such as its start time, or NULL. Equal rows are numbered, so none is lost and a second import adds none.
- */
-tw_status tw_row_finish(tw_import *import, const char *identity, tw_error *err);
-/* Hands it on with no key added. */
-tw_status tw_row_finish_as_is(tw_import *import, int64_t created_ms, tw_error *err);
 /* Ends a row whose reading gave `status`. A fault of the row alone is listed, and the import goes on. */
 tw_status tw_row_account(tw_import *import, size_t line, tw_status status, tw_error *err);
 
-/* Defines the workload that has been written to `definition`, which is freed. */
-tw_status tw_row_define(tw_import *import, tw_bytes *definition, const char **out_id, tw_error *err);
-/* Adds "time_us", refusing the zero that tools write for a run that they did not time. */
-tw_status tw_row_put_time(tw_import *import, double time_us, tw_error *err);
-/* Adds one of a tuner's parameters to the open config. A list becomes its text, unless the workload is a planned one.
- */
-void tw_row_put_parameter(tw_import *import, const char *name, const cJSON *value);
-/* The same for a cell or word: a number or a boolean if it reads as one, else text. */
-void tw_row_put_word(tw_import *import, const char *name, const char *word);
+/* Sets its one sample, refusing the zero that tools write for a run that they did not time. */
+tw_status tw_row_set_time(tw_import *import, tw_row *row, double time_us, tw_error *err);
+/* Sets its metrics, unless the object is empty. */
+tw_status tw_row_set_metrics(tw_import *import, tw_row *row, const cJSON *metrics, tw_error *err);
+/* Adds one of a tuner's parameters. A list or a null becomes its text, unless the workload can hold it. */
+tw_status tw_row_add_parameter(tw_import *import, cJSON *config, const char *name, const cJSON *value, tw_error *err);
+/* The same for each member of an object. */
+tw_status tw_row_add_parameters(tw_import *import, cJSON *config, const cJSON *values, tw_error *err);
 
 #endif

@@ -13,7 +13,7 @@ enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 1000 };
 typedef struct {
     struct csv_parser parser;
     tw_arena *arena;
-    tw_cells cells;
+    tw_names cells;
     bool is_whole, has_text, is_out_of_memory;
 } record;
 
@@ -83,7 +83,7 @@ bool tw_table_is_among(const char *name, const char *const *names)
     return *names != NULL;
 }
 
-static size_t column_of(const tw_cells *header, const char *name)
+static size_t column_of(const tw_names *header, const char *name)
 {
     for (size_t i = 0; i < header->count; i++) {
         if (is_same_name(header->items[i], name))
@@ -92,7 +92,7 @@ static size_t column_of(const tw_cells *header, const char *name)
     return TW_NONE;
 }
 
-static bool has_header_of(const tw_cells *header, const tw_table_format *format)
+static bool has_header_of(const tw_names *header, const tw_table_format *format)
 {
     for (const char *const *column = format->columns; *column; column++) {
         if (column_of(header, *column) == TW_NONE)
@@ -127,7 +127,7 @@ static const tw_table_format *try_header(tw_table *table, const char *line, cons
 
 static tw_status check_header(tw_table *table, size_t line, tw_error *err)
 {
-    tw_cells *header = &table->header;
+    tw_names *header = &table->header;
     while (header->items[header->count - 1][0] == '\0')
         header->count--;
     for (size_t i = 0; i < header->count; i++) {
@@ -137,7 +137,7 @@ static tw_status check_header(tw_table *table, size_t line, tw_error *err)
     return TW_OK;
 }
 
-static tw_status read_cells(tw_table *table, const tw_table_format *format, tw_cells cells, tw_error *err)
+static tw_status read_cells(tw_table *table, const tw_table_format *format, tw_names cells, tw_error *err)
 {
     while (cells.count > table->header.count && cells.items[cells.count - 1][0] == '\0')
         cells.count--;
@@ -160,6 +160,7 @@ static tw_status read_rows(tw_table *table, const tw_table_format *format, const
             tw_error_prefix(err, "line %zu", line);
             return status;
         }
+        table->line = line;
         if (current.has_text)
             TW_TRY(tw_row_account(import, line, read_cells(table, format, current.cells, err), err));
         tw_arena_deinit(&import->row_arena);
@@ -171,12 +172,13 @@ tw_status tw_table_read(tw_import *import, const tw_table_format *const *formats
 {
     tw_map columns = {0};
     tw_table table = {.import = import, .columns = &columns};
-    const char *at = import->text;
+    const char *at = import->file.data;
     for (size_t line = 1; *at && line <= MAX_TITLE_LINES; line++) {
         const tw_table_format *format = try_header(&table, at, formats);
         at += tw_line_size(at);
         if (format) {
             import->format = format->name;
+            table.body = at;
             TW_TRY(check_header(&table, line, err));
             return read_rows(&table, format, at, line + 1, err);
         }
@@ -205,39 +207,165 @@ const char *tw_table_cell(const tw_table *table, const char *column)
     return *cell && strcasecmp(cell, "N/A") != 0 && strcasecmp(cell, "NA") != 0 ? cell : NULL;
 }
 
-tw_status tw_table_number(const tw_table *table, const char *column, double *out_value, tw_error *err)
+#define DIGITS "0123456789"
+
+/* Whether the text is whole thousands with `mark` between them, as in "1,255" and "12,000,000", up to `end`. */
+static bool is_grouped(const char *text, const char *end, char mark)
+{
+    size_t first = strspn(text, DIGITS);
+    const char *at = text + first;
+    while (at < end && *at == mark && strspn(at + 1, DIGITS) == 3)
+        at += 4;
+    return first >= 1 && first <= 3 && *text != '0' && at == end && at > text + first;
+}
+
+/* The decimal mark that this number must have, or 0 if it has none or reads both ways. */
+static char decimal_mark_of(const char *number)
+{
+    const char *end = number + strlen(number), *last = end;
+    if (number[strspn(number, DIGITS ".,")] != '\0' || !strpbrk(number, ".,"))
+        return 0;
+    while (*last != '.' && *last != ',')
+        last--;
+    if (!is_grouped(number, end, *last))
+        return *last;
+    return strchr(number, *last) == last ? 0 : *last == ',' ? '.' : ',';
+}
+
+/* Looks through the columns of times for a number that shows the file's decimal mark. */
+static void seek_decimal_mark(tw_table *table, size_t column)
+{
+    tw_import *import = table->import;
+    table->has_sought_decimal_mark = true;
+    tw_status status = TW_OK;
+    for (const char *at = table->body; *at && status == TW_OK && !import->decimal_mark;) {
+        tw_arena scratch = {0};
+        tw_error unused;
+        record row = {.arena = &scratch};
+        status = read_record(&at, SIZE_MAX, table->separator, &row, &unused);
+        for (size_t i = 0; status == TW_OK && i < row.cells.count && i < table->header.count; i++) {
+            if (!import->decimal_mark && (i == column || strcasestr(table->header.items[i], "us)")))
+                import->decimal_mark = decimal_mark_of(row.cells.items[i]);
+        }
+        tw_arena_deinit(&scratch);
+    }
+}
+
+/* A point in "1.255" is taken as decimal unless the file shows otherwise, as that is how tools write. */
+static tw_status settle_decimal_mark(tw_table *table, const char *column, const char *cell, char *out_mark,
+                                     tw_error *err)
+{
+    tw_import *import = table->import;
+    const char *end = cell + strlen(cell);
+    bool has_comma = strchr(cell, ',');
+    if ((*out_mark = decimal_mark_of(cell)))
+        return TW_OK;
+    *out_mark = has_comma ? ',' : '.';
+    if (!is_grouped(cell, end, *out_mark))
+        return TW_OK;
+    if (!table->has_sought_decimal_mark && (has_comma || table->separator != ','))
+        seek_decimal_mark(table, known_column(table, column));
+    if (import->decimal_mark)
+        *out_mark = import->decimal_mark;
+    if (import->decimal_mark || !has_comma)
+        return TW_OK;
+    return tw_import_refuse(import, "decimal",
+                            tw_fail(err, TW_INVALID,
+                                    "line %zu: \"%s\" under \"%s\" is ambiguous, as its comma may mark thousands or"
+                                    " decimals; say --decimal point or --decimal comma",
+                                    table->line, cell, column));
+}
+
+tw_status tw_table_number(tw_table *table, const char *column, double *out_value, tw_error *err)
 {
     const char *cell = tw_table_cell(table, column);
     if (!cell)
         return tw_fail(err, TW_INVALID, "there is no value under \"%s\"", column);
-    char *text = tw_arena_strdup(&table->import->row_arena, cell), *end;
+    char mark, *text = tw_arena_strdup(&table->import->row_arena, cell), *end = text;
     if (!text)
         return tw_fail_memory(err);
-    char *comma = strchr(text, ',');
-    if (comma && table->separator != ',')
-        *comma = '.';
+    TW_TRY(settle_decimal_mark(table, column, cell, &mark, err));
+    char other = mark == ',' ? '.' : ',';
+    bool has_groups = is_grouped(cell, strchrnul(cell, mark), other);
+    for (const char *at = cell; *at; at++) {
+        if (*at != other || !has_groups)
+            *end++ = *at == mark ? '.' : *at;
+    }
+    *end = '\0';
     *out_value = strtod(text, &end);
     if (end == text || *end || !isfinite(*out_value))
         return tw_fail(err, TW_INVALID, "\"%.40s\" under \"%s\" is not a plain number", cell, column);
     return TW_OK;
 }
 
-void tw_table_put_parameters(const tw_table *table, const char *const *reserved)
+static tw_status mark_chosen(tw_table *table, tw_error *err)
 {
-    tw_put_object(&table->import->row, "config");
-    for (size_t i = 0; i < table->header.count; i++) {
-        const char *name = table->header.items[i];
-        if (*name && !tw_table_is_among(name, reserved))
-            tw_row_put_word(table->import, name, table->cells.items[i]);
+    tw_import *import = table->import;
+    char *names = tw_arena_strdup(&import->row_arena, import->chosen_columns);
+    if (!names)
+        return tw_fail_memory(err);
+    for (const char *name; (name = strsep(&names, ","));) {
+        size_t column = column_of(&table->header, name);
+        if (column != TW_NONE && *table->header.items[column])
+            table->is_parameter[column] = true;
+        else if (!is_same_name(name, "none"))
+            return tw_import_refuse(
+                import, "parameters",
+                tw_fail(err, TW_INVALID, "--parameters names \"%.64s\", and the file has no such column", name));
     }
-    tw_end_object(&table->import->row);
+    return TW_OK;
 }
 
-const char **tw_table_remembered(tw_table *table, const char *key)
+tw_status tw_table_choose_parameters(tw_table *table, const char *const *reserved, tw_error *err)
 {
-    tw_arena *arena = table->import->arena;
-    size_t *slot = key ? tw_map_intern(&table->memo, arena, key, strlen(key), NULL) : NULL;
-    if (slot && *slot == TW_NONE && TW_PUSH(arena, &table->ids))
-        *slot = table->ids.count - 1;
-    return slot && *slot != TW_NONE ? &table->ids.items[*slot] : NULL;
+    tw_import *import = table->import;
+    if (table->is_parameter)
+        return TW_OK;
+    if (!(table->is_parameter = TW_NEW(import->arena, bool, table->header.count)))
+        return tw_fail_memory(err);
+    if (import->chosen_columns)
+        TW_TRY(mark_chosen(table, err));
+    for (size_t i = 0; i < table->header.count; i++) {
+        const char *name = table->header.items[i];
+        table->is_parameter[i] |= !import->chosen_columns && *name && !tw_table_is_among(name, reserved);
+        if (!table->is_parameter[i])
+            continue;
+        if (!TW_PUSH(import->arena, &import->parameters))
+            return tw_fail_memory(err);
+        import->parameters.items[import->parameters.count - 1] = name;
+    }
+    return TW_OK;
+}
+
+bool tw_table_is_parameter(const tw_table *table, const char *column)
+{
+    size_t index = known_column(table, column);
+    return index != TW_NONE && table->is_parameter && table->is_parameter[index];
+}
+
+/* A number or a boolean if the word reads as one, else text. */
+static cJSON value_of(const char *word)
+{
+    char *end;
+    double number = strtod(word, &end);
+    if (end != word && *end == '\0' && isfinite(number) && !strpbrk(word, "xX"))
+        return *TW_JSON_NUMBER(number);
+    if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0)
+        return *TW_JSON_BOOL(strcasecmp(word, "true") == 0);
+    return (cJSON){.type = cJSON_String, .valuestring = (char *)word};
+}
+
+tw_status tw_table_read_parameters(tw_table *table, const char *const *reserved, cJSON *config, cJSON *metrics,
+                                   tw_error *err)
+{
+    TW_TRY(tw_table_choose_parameters(table, reserved, err));
+    for (size_t i = 0; i < table->header.count; i++) {
+        const char *name = table->header.items[i], *cell = table->cells.items[i];
+        const cJSON value = value_of(cell);
+        if (table->is_parameter[i])
+            TW_TRY(tw_json_add(&table->import->row_arena, config, name, &value, err));
+        else if (*name && *cell && !tw_table_is_among(name, reserved))
+            TW_TRY(tw_json_add(&table->import->row_arena, metrics, name, &value, err));
+    }
+    return TW_OK;
 }

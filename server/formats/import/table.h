@@ -4,16 +4,17 @@
 
 #include "server/formats/import/row.h"
 
-typedef TW_LIST(const char *) tw_cells;
-
 typedef struct {
     tw_import *import;
     char separator;
-    tw_cells header;
-    tw_map *columns; /* Names that have been looked up. */
-    tw_cells cells;  /* Of the current row: one for each of the header's, trimmed. */
-    tw_map memo;     /* For the format's own use, in the import's arena. */
-    tw_cells ids;    /* Likewise. */
+    tw_names header;
+    tw_map *columns;  /* Names that have been looked up. */
+    const char *body; /* The text below the header. */
+    size_t line;      /* Of the current row. */
+    tw_names cells;   /* Of the current row: one for each of the header's, trimmed. */
+    bool has_sought_decimal_mark;
+    bool *is_parameter; /* For each column, once `tw_table_choose_parameters` has run. */
+    void *state;        /* For the format's own use, in the import's arena. */
 } tw_table;
 
 typedef struct {
@@ -30,13 +31,19 @@ tw_status tw_table_read(tw_import *import, const tw_table_format *const *formats
 bool tw_table_has(const tw_table *table, const char *column);
 /* The current row's cell under a column. NULL if there is no such column, or the cell is empty, "N/A" or "NA". */
 const char *tw_table_cell(const tw_table *table, const char *column);
-/* Refuses a cell that is missing or not a number. A decimal comma is read where commas do not separate cells. */
-tw_status tw_table_number(const tw_table *table, const char *column, double *out_value, tw_error *err);
+/*
+ * Refuses a cell that is missing or not a number. Whether the comma of "1,255" is a decimal mark must follow from the
+ * other times in the file or from the user, or else the whole import fails.
+ */
+tw_status tw_table_number(tw_table *table, const char *column, double *out_value, tw_error *err);
 /* Whether `name` is one of `names`, which ends with NULL, ignoring letter case, spaces, "_" and "-". */
 bool tw_table_is_among(const char *name, const char *const *names);
-/* Adds "config": each column that is not among `reserved` as a parameter. */
-void tw_table_put_parameters(const tw_table *table, const char *const *reserved);
-/* The address of the workload id remembered under `key`; it holds NULL at first. NULL when memory runs out. */
-const char **tw_table_remembered(tw_table *table, const char *key);
+/* Settles which columns are parameters, once: those that the user chose, or else all that are not in `reserved`. */
+tw_status tw_table_choose_parameters(tw_table *table, const char *const *reserved, tw_error *err);
+/* Adds the current row's parameters to `config`, and the cells of other columns outside `reserved` to `metrics`. */
+tw_status tw_table_read_parameters(tw_table *table, const char *const *reserved, cJSON *config, cJSON *metrics,
+                                   tw_error *err);
+/* Whether the column is there, and a parameter. */
+bool tw_table_is_parameter(const tw_table *table, const char *column);
 
 #endif

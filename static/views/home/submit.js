@@ -88,6 +88,17 @@ const QUESTIONS = {
       "What each row's numbers are",
       h('input', { name: 'order', required: true, placeholder: 'mL0,mL1,kL0,kL1,nL0,nL1' }),
     ),
+  encoding: () =>
+    field(
+      'Encoding',
+      select(['GB18030', 'UTF-16', 'Big5', 'Shift_JIS', 'Windows-1252'], 'GB18030', { name: 'encoding' }),
+    ),
+  parameters: () =>
+    field(
+      'Columns that are parameters',
+      h('input', { name: 'parameters', required: true, placeholder: 'block_m,block_n' }),
+    ),
+  decimal: () => field('Decimal mark', select(['point', 'comma'], 'point', { name: 'decimal' })),
 };
 
 /** @param {Api.Import} outcome */

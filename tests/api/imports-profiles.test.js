@@ -1,0 +1,148 @@
+// What a profile's launches become, and what it says is worth tuning.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { PLATFORM, matmulGraph, subjectOf, tensor } from './support/fixtures.js';
+import { importer, sample, samplePath } from './support/imports.js';
+import { data, scratch, sharedServer, tilewright } from './support/server.js';
+
+const HEADER = 'Name,Type,Duration(us),Input Shapes,Input Data Types,Output Shapes,Output Data Types\n';
+const product = (m, k, n, time) => `mm,MatMulV2,${time},"${m},${k};${k},${n}",FLOAT16;FLOAT16,"${m},${n}",FLOAT16\n`;
+
+describe('a profile', () => {
+  const server = sharedServer();
+  const { load, resultsOf } = importer(server);
+  const vendorOf = async (workload) => (await (await subjectOf(server, workload)).options()).vendor;
+  const kernelOf = async (graph) => {
+    const plan = await server.post('/plans', { graph, platform: PLATFORM });
+    return (plan.groups ?? plan.kernels)[0];
+  };
+
+  test('a blocked weight is the matrix that it holds', async () => {
+    await load(sample('nz-matmul-profile.csv'));
+    const inputs = [tensor([4, 768]), { ...tensor([2048, 768]), format: 'NZ' }];
+    assert.equal((await vendorOf({ op: 'MatMul', inputs, attrs: { transB: 1 } })).median_us, 6.5);
+  });
+
+  test("layers' names do not split a workload, modelled or not", async () => {
+    for (const type of ['SwiGlu', 'Unheard']) {
+      const reply = await load(sample('graph-mode-names.csv').replaceAll('SwiGlu', type));
+      assert.deepEqual([reply.stored, reply.workloads.length], [3, 1]);
+      assert.match(reply.workloads[0].title, type === 'SwiGlu' ? /Sigmoid.* 4×4096/ : /^Unheard$/);
+    }
+  });
+
+  test("HF32 is kept apart, and an AI CPU launch is not a vector kernel's time", async () => {
+    await load(sample('profile-hf32-aicpu.csv'));
+    const inputs = [tensor([2048, 1024], 'float32'), tensor([1024, 4096], 'float32')];
+    assert.equal((await vendorOf({ op: 'MatMul', inputs })).median_us, 400);
+    assert.equal((await vendorOf({ op: 'MatMul', inputs, attrs: { hf32: 1 } })).median_us, 200);
+    assert.equal(await vendorOf({ op: 'Add', inputs: Array(2).fill(tensor([64, 300], 'float32')) }), null);
+  });
+
+  test('with no shapes, it says so and how to get them', async () => {
+    const reply = await load(sample('profile-without-shapes.csv'));
+    assert.match(reply.notes.join(), /sizes cannot be told apart.*record_shapes/);
+    assert.deepEqual([reply.modelled_share, reply.operators[0].operator], [0, 'MatMulV2']);
+  });
+
+  test('its time shows, marked, on plans that it cannot tell apart, and on no others', async () => {
+    const { workloads } = await load(sample('norm-profile-misses-plan.csv'));
+    const norm = (shape, epsilon) => {
+      const graph = JSON.parse(sample('norm-profile-misses-plan.json'));
+      graph.inputs[0].shape = shape;
+      graph.nodes[0].attrs.epsilon = epsilon;
+      return graph;
+    };
+    const vendor = async (graph) => {
+      const { vendor_us, vendor_alike } = await kernelOf(graph);
+      return [vendor_us, vendor_alike];
+    };
+    assert.deepEqual(await vendor(norm([24, 1536], 1e-5)), [7.5, undefined]);
+    assert.deepEqual(await vendor(norm([24, 1536], 1e-6)), [7.5, workloads[0].id]);
+    assert.deepEqual(await vendor(norm([1, 1, 24, 1536], 1e-6)), [7.5, workloads[0].id]);
+    assert.deepEqual(await vendor(norm([2, 24, 1536], 1e-6)), [null, undefined]);
+
+    const square = await load(HEADER + product(96, 512, 512, 12.5));
+    for (const transB of [0, 1]) {
+      const graph = matmulGraph(96, 512, 512);
+      graph.nodes[0].attrs = { transB };
+      assert.deepEqual(await vendor(graph), [12.5, square.workloads[0].id]);
+    }
+    await server.post(`/imports/${square.id}/retraction`, { reason: 'a test' });
+    assert.deepEqual(await vendor(matmulGraph(96, 512, 512)), [null, undefined]);
+  });
+
+  test('every way of reading an operator gives a prediction', async () => {
+    const reply = await load(sample('launches.csv'));
+    assert.deepEqual(
+      reply.operators.filter((row) => row.modelled_us < row.time_us).map((row) => row.operator),
+      [],
+    );
+    assert.equal(reply.modelled_share, 1);
+  });
+
+  test('attention is the workload of a plan, whatever its layout', async () => {
+    await load(sample('launches.csv'));
+    const inputs = [8, 2, 2].map((heads) => tensor([2, heads, 512, 128], 'bfloat16'));
+    assert.equal((await vendorOf({ op: 'Attention', inputs, attrs: { is_causal: 1 } })).count, 1);
+    const gradient = { op: 'AttentionGrad', inputs: [...inputs, inputs[0]], attrs: { is_causal: 1 } };
+    assert.equal((await vendorOf(gradient)).count, 1);
+  });
+
+  test('hot spots are ranked by the time to be saved, and start a study', async () => {
+    const rows = product(256, 384, 640, 300).repeat(3) + product(128, 384, 640, 500) + product(512, 384, 640, 2);
+    const others = 'odd,Odd,598,"4",FLOAT,"4",FLOAT\nhcom_allReduce__1_1,hcom_allReduce_,9000,N/A,N/A,N/A,N/A\n';
+    const reply = await load(HEADER + rows + others, 'env=CANN 8.3');
+    assert.deepEqual([reply.device_us, reply.communication_us, reply.modelled_share], [2000, 9000, 0.701]);
+    assert.deepEqual(
+      reply.operators.map(({ operator, launches, share }) => [operator, launches, share]),
+      [
+        ['hcom_allReduce', 1, null],
+        ['MatMulV2', 5, 0.701],
+        ['Odd', 1, 0.299],
+      ],
+    );
+    const [first, second] = reply.hot_spots;
+    assert.deepEqual([reply.hot_spot_count, first.launches, first.mean_us, second.mean_us], [2, 3, 300, 500]);
+    assert.ok(Math.abs(first.saving_us - 3 * (300 - first.predicted_us)) < 0.01);
+    assert.deepEqual(first.study, { workload: first.workload, platform: PLATFORM, env: 'CANN 8.3' });
+    await server.post('/studies', { ...first.study, budget: 5 });
+  });
+
+  test('a launch that is not one of our kernels still names one to study', async () => {
+    const { hot_spots } = await load(HEADER + product(64, 256, 256, 900));
+    assert.match(hot_spots[0].assumes, /square/);
+    assert.match((await server.get(`/workloads/${hot_spots[0].study.workload}`)).title, /^MatMul 64×256×256/);
+  });
+
+  test('a list that is cut says so', async () => {
+    const rows = Array.from({ length: 1003 }, (_, i) => `a,Abs,${100 + i},"${i + 1}",FLOAT,"${i + 1}",FLOAT\n`);
+    const reply = await load(HEADER + rows.join(''));
+    assert.deepEqual([reply.hot_spots.length, reply.hot_spot_count, reply.more_workloads], [100, 1000, true]);
+    assert.deepEqual([reply.uncompared_count, reply.uncompared_us], [3, 303]);
+  });
+
+  const profiles = data('result-files');
+  const real = (name) => readFileSync(join(profiles.path, name));
+
+  test('a PyPTO launch is timed by its AI Core stream, and is not the vendor', { skip: profiles.skip }, async () => {
+    const reply = await load(real('op_summary_pypto.csv'));
+    assert.deepEqual([reply.stored, reply.skipped_count], [10, 20]);
+    const [{ time_us, backend, config }] = await resultsOf(reply);
+    assert.deepEqual([time_us, backend, config], [106.623, 'pypto', {}]);
+  });
+
+  test('85% of real training profiles is modelled', { skip: profiles.skip }, async () => {
+    for (const name of ['kernel_details_cann83.csv', 'kernel_details_2023.csv'])
+      assert.ok((await load(real(name))).modelled_share >= 0.85, name);
+  });
+});
+
+test('the command prints where the time goes and what to tune, and how much it leaves out', async () => {
+  const args = ['import', samplePath('launches.csv'), '--platform', PLATFORM];
+  const { stdout } = await tilewright(args, { cwd: scratch() });
+  assert.match(stdout, /100% of it modelled[^]*more operators[^]*SAVING_US[^]*more workloads/);
+  assert.match(stdout, /tilewright tune --workload [0-9a-f]{20} --platform Ascend910B1/);
+});
