@@ -61,6 +61,7 @@ static tw_status check_lock(tw_call *call, tw_error *err)
     tw_put_object(out, NULL);
     tw_put_bool(out, "up_to_date", check.is_up_to_date);
     tw_put_bool(out, "graph_compared", check.is_graph_compared);
+    tw_put_int(out, "unused_choices", check.unused_count);
     put_differing(out, "was", &kept, &check);
     put_differing(out, "is", &check.current, &check);
     tw_put_array(out, "choices");

@@ -125,6 +125,11 @@ tw_status tw_cli_check_lock(tw_client *client, tw_args *args, const char *path, 
                 "warning: %s names its graph by an id of another server, so only its choices were compared; write it "
                 "again\n",
                 path);
+    if (tw_json_number(check, "unused_choices") > 0)
+        fprintf(stderr,
+                "warning: %.0f of the choices in %s are for kernels that this release fuses in another way; write it "
+                "again\n",
+                tw_json_number(check, "unused_choices"), path);
     printf("%s is up to date\n", path);
     return TW_OK;
 }

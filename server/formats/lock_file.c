@@ -51,7 +51,8 @@ void tw_put_locked_choice(tw_bytes *out, const char *key, const tw_locked_choice
     tw_put_object(out, key);
     tw_put_string(out, "workload", choice->workload);
     tw_put_string(out, "title", choice->title);
-    tw_put_string(out, "backend", tw_backend_names[choice->backend]);
+    if (choice->backend != TW_NO_BACKEND)
+        tw_put_string(out, "backend", tw_backend_names[choice->backend]);
     tw_put_config(out, "config", &choice->config);
     tw_end_object(out);
 }

@@ -72,6 +72,11 @@ static bool have_same_dims(const tw_bindings *a, const tw_bindings *b)
     return are_same;
 }
 
+static bool has_other_request(const tw_lock_check *check)
+{
+    return check->has_other_graph || check->has_other_platform || check->has_other_dims || check->has_other_dtype;
+}
+
 static tw_status add_change(tw_service *service, tw_lock_check *check, tw_choice_change change, tw_error *err)
 {
     tw_choice_change *added = TW_PUSH(&service->arena, &check->changes);
@@ -81,33 +86,48 @@ static tw_status add_change(tw_service *service, tw_lock_check *check, tw_choice
     return TW_OK;
 }
 
-/* `is` may be NULL. */
+/* An older release, or a person, may have spelt the config another way. Sets `backend` if the file has none. */
+static tw_status spell(tw_service *service, tw_subject *subject, const tw_config *config, tw_backend *backend,
+                       const char **out_text, tw_error *err)
+{
+    tw_config canonical = *config;
+    if (!subject->unpredictable) {
+        *backend = tw_subject_use(subject,
+                                  *backend == TW_NO_BACKEND ? tw_tiling_backend(&subject->context, config) : *backend);
+        tw_tiling_canonical(&subject->context, config, &canonical);
+    }
+    return (*out_text = tw_config_text(&service->arena, &canonical)) ? TW_OK : tw_fail_memory(err);
+}
+
+/* `is` is NULL if a new file would have no choice for the workload. */
 static tw_status check_choice(tw_service *service, const tw_locked_choice *was, const tw_locked_choice *is,
                               tw_lock_check *check, tw_error *err)
 {
+    static const char no_kernel[] = "the graph has no such kernel";
     tw_subject subject;
     tw_status status = tw_subject_by_names(service, was->workload, check->current.platform, &subject, err);
     if (status == TW_NOT_FOUND)
-        return add_change(service, check, (tw_choice_change){was, is, "the graph has no such kernel"}, err);
+        return add_change(service, check, (tw_choice_change){was, is, no_kernel}, err);
     TW_TRY(status);
 
-    /* An older release, or a person, may have spelt the config another way. */
-    tw_backend backend = was->backend == TW_NO_BACKEND && is ? is->backend : was->backend;
-    tw_config canonical = was->config;
-    if (!subject.unpredictable) {
-        backend = tw_subject_use(&subject,
-                                 backend == TW_NO_BACKEND ? tw_tiling_backend(&subject.context, &canonical) : backend);
-        tw_tiling_canonical(&subject.context, &canonical, &canonical);
-    }
-    if (is && is->backend == backend && tw_config_compare(&canonical, &is->config) == 0)
-        return TW_OK;
-    const tw_series any = {.workload = subject.workload.row.number, .platform = subject.platform.name};
-    const char *config = tw_config_text(&service->arena, &canonical);
+    tw_ruling ruling;
     tw_measured results;
-    TW_TRY(config ? tw_options_find(service->db, &any, config, &results, err) : tw_fail_memory(err));
+    const char *config;
+    TW_TRY(
+        tw_service_rule(service, subject.workload.row.number, subject.platform.name, &TW_USUAL_INQUIRY, &ruling, err));
+    const tw_choice *choice = &ruling.choice;
+    tw_backend backend = was->backend == TW_NO_BACKEND && choice->proposal ? choice->backend : was->backend;
+    TW_TRY(spell(service, &subject, &was->config, &backend, &config, err));
+    if (choice->proposal && choice->backend == backend && strcmp(choice->config, config) == 0) {
+        /* A later release may fuse the same graph into other kernels. The choice stands, so the file holds. */
+        bool is_unused = !is && check->is_graph_compared && !has_other_request(check);
+        check->unused_count += is_unused;
+        return is || is_unused ? TW_OK : add_change(service, check, (tw_choice_change){was, is, no_kernel}, err);
+    }
+    TW_TRY(tw_options_find(service->db, &ruling.series, config, &results, err));
     const char *why = results.standing == TW_WRONG ? "the locked config gave a wrong result"
-                      : is                         ? "another config has been approved"
-                                                   : "it is no longer a choice for this graph";
+                      : choice->proposal           ? "another config has been approved"
+                                                   : "it is not an approved choice";
     return add_change(service, check, (tw_choice_change){was, is, why}, err);
 }
 
@@ -147,8 +167,6 @@ tw_status tw_service_check_lock(tw_service *service, const tw_plan_record *plan,
     };
     TW_TRY(tw_service_lock(service, plan, &out_check->current, err));
     TW_TRY(check_choices(service, kept, out_check, err));
-    out_check->is_up_to_date = !out_check->has_other_graph && !out_check->has_other_platform &&
-                               !out_check->has_other_dims && !out_check->has_other_dtype &&
-                               out_check->changes.count == 0;
+    out_check->is_up_to_date = !has_other_request(out_check) && out_check->changes.count == 0;
     return TW_OK;
 }

@@ -128,6 +128,23 @@ test('a file of release 0.1.0 is checked in full on its server, and by its choic
   assert.match(stderr, /only its choices were compared/);
 });
 
+test('a choice passes in any spelling, and with a warning if the graph now fuses into other kernels', async (t) => {
+  const { server, subject, approve, write, read, save, check } = await team(t);
+  await approve(cube(64, 64));
+  const graph = matmulGraph(64, 64, 64);
+  const choices = [{ workload: subject.id, title: 'old', config: { ...cube(64, 64), vec: { shape: [8, 8] } } }];
+  await write(model);
+  save('tiles.lock', { ...JSON.parse(read()), choices });
+  assert.deepEqual([(await check()).code, (await check()).stderr], [0, '']);
+  await write(graph);
+  save('tiles.lock', { ...JSON.parse(read()), choices });
+  const { code, stderr } = await check(graph);
+  assert.equal(code, 0);
+  assert.match(stderr, /1 of the choices in tiles.lock are for kernels that this release fuses in another way/);
+  await server.post('/proposals/1/reviews', { verdict: 'withdraw' });
+  assert.match((await check(graph)).stdout, /it is not an approved choice/);
+});
+
 test('a damaged file is refused, with the place', async (t) => {
   const { save, check } = await team(t);
   const lock = { tilewright_lock: 1, graph: '1', platform: PLATFORM, choices: [] };

@@ -212,6 +212,13 @@ describe('tune', () => {
     assert.ok((await server.get(`${study.path}/trials`)).trials.every(({ attempt }) => attempt === 1));
   });
 
+  test('times that the chip cannot have achieved are warned of, once', async () => {
+    const study = await studyOf(server, { workload: matmul(1024, 1024, 1024), budget: 3 });
+    const { stderr } = await start(study, ['--quiet', '--', 'echo', '0.045']).exited;
+    assert.match(stderr, /^warning: .*0\.045.*\n$/);
+    assert.equal((await study.report()).impossible, 3);
+  });
+
   test('a verdict is believed when the study has nothing else to run', async () => {
     assert.equal((await once(shell('echo status: wrong_result'))).result.status, 'wrong_result');
   });

@@ -10,6 +10,7 @@
 #include "server/formats/json_write.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/clock.h"
+#include "tiling/core/map.h"
 
 enum {
     FAILURES_PER_CHECK = 5, /* After this many in a row, a config that is known to work is run. */
@@ -38,6 +39,7 @@ typedef struct {
     trial good;          /* The last that succeeded. */
     tw_lease_keeper keeper;
     int64_t told;
+    tw_map warned; /* The rules that the server has warned of. */
     bool has_read_a_time, has_warned, is_done;
     tw_arena workload_arena; /* Holds the two below: those of the last trial. */
     const char *workload_id, *definition;
@@ -206,14 +208,31 @@ static const char *result_body(const shift *s, trial *t)
     return tw_bytes_finish(&body, &t->arena);
 }
 
+/* Such as that a time is impossible: a wrong --unit should not spend the budget unnoticed. */
+static tw_status pass_on_warnings(shift *s, const cJSON *reply, tw_error *err)
+{
+    const cJSON *warnings = tw_json_get(reply, "warnings"), *warning;
+    cJSON_ArrayForEach(warning, warnings) {
+        const char *rule = tw_json_text_or(warning, "rule", "");
+        size_t *slot = tw_map_intern(&s->warned, &s->arena, rule, strlen(rule), NULL);
+        if (!slot)
+            return tw_fail_memory(err);
+        if (*slot == TW_NONE)
+            tw_progress_note(s->worker->link.progress, "warning: %s", tw_json_text_or(warning, "detail", rule));
+        *slot = 0;
+    }
+    return TW_OK;
+}
+
 static tw_status tell(shift *s, trial *t, tw_error *err)
 {
     const char *body = result_body(s, t);
-    tw_status status = tw_link_post(&s->worker->link, &t->arena, "/results", body, NULL, err);
+    const cJSON *reply;
+    tw_status status = tw_link_post(&s->worker->link, &t->arena, "/results", body, &reply, err);
     if (status != TW_OK && body)
         tw_progress_note(s->worker->link.progress, "this result is not stored; POST it to /api/v1/results:\n%s", body);
     s->told++;
-    return status;
+    return status == TW_OK ? pass_on_warnings(s, reply, err) : status;
 }
 
 static tw_status show(shift *s, trial *t, tw_error *err)
