@@ -26,7 +26,7 @@ void tw_spool_put(tw_spool *spool, const void *data, size_t size)
 {
     if (!spool->file && !spool->error)
         spool->file = tw_store_open_scratch(spool->store);
-    if (holds(spool, spool->file) && size > 0 && holds(spool, fwrite_unlocked(data, size, 1, spool->file) == 1))
+    if (holds(spool, spool->file) && size > 0 && holds(spool, (fwrite_unlocked)(data, size, 1, spool->file) == 1))
         spool->size += (int64_t)size;
 }
 
@@ -46,7 +46,7 @@ void tw_spool_seek(tw_spool *spool, int64_t offset)
 
 void tw_spool_get(tw_spool *spool, void *out_data, size_t size)
 {
-    if (spool->error || (size > 0 && !holds(spool, fread_unlocked(out_data, size, 1, spool->file) == 1)))
+    if (spool->error || (size > 0 && !holds(spool, (fread_unlocked)(out_data, size, 1, spool->file) == 1)))
         memset(out_data, 0, size);
 }
 
