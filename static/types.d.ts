@@ -91,7 +91,7 @@ declare namespace Api {
   }
   interface Option extends Partial<Omit<Prediction, 'predicted_us'>> {
     config: Config;
-    python?: string;
+    python?: string | null;
     text?: string;
     predicted_us: number | null;
     measured: Measured | null;
@@ -176,7 +176,7 @@ declare namespace Api {
     headroom_us: number;
     source: string;
     config: Config;
-    python: string;
+    python: string | null;
     time_us: number;
     measured: Measured | null;
     violations?: Finding[];
@@ -253,7 +253,7 @@ declare namespace Api {
   interface EvidenceSide {
     config: Config | null;
     measured: Measured | null;
-    python?: string;
+    python?: string | null;
     text?: string;
     predicted_us?: number;
     verdict?: string;

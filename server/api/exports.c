@@ -2,12 +2,10 @@
 
 #include "server/api/results.h"
 #include "server/api/routes.h"
-#include "server/formats/config_json.h"
 #include "server/formats/result_export.h"
-#include "server/formats/tile_export.h"
+#include "server/service/exports.h"
 #include "server/service/plans.h"
 #include "server/service/subject.h"
-#include "tiling/kernel/tiling.h"
 
 enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 1000 };
 
@@ -90,65 +88,35 @@ static tw_status export_python(tw_call *call, tw_error *err)
     tw_plan_record plan;
     TW_TRY(tw_call_query_required(call, "plan", &id, err));
     TW_TRY(tw_service_plan(&call->service, id, TW_PLAN_GROUPS, &plan, err));
-    tw_exported_tile *tiles = TW_NEW(&call->service.arena, tw_exported_tile, plan.groups.count);
-    if (!tiles)
-        return tw_fail_memory(err);
-    for (size_t i = 0; i < plan.groups.count; i++) {
-        const tw_group_record *group = &plan.groups.items[i];
-        tiles[i] =
-            (tw_exported_tile){group->workload, group->title, .source = group->source, .kernel_count = group->count};
-        TW_TRY(tw_config_of_text(&call->service.arena, group->config, &tiles[i].config, err));
-    }
-    tw_export_python(&call->out, &plan, tiles, plan.groups.count);
+    const tw_exported_tile *tiles;
+    TW_TRY(tw_service_plan_tiles(&call->service, &plan, &tiles, err));
+    tw_export_python(&call->out, &plan, tiles);
     return tw_call_attachment(call, "text/x-python; charset=utf-8", "tiles.py", err);
 }
 
-static tw_status was_ever_wrong(tw_call *call, const tw_subject *subject, const tw_config *config, bool *out_was,
-                                tw_error *err)
-{
-    const char *text = tw_config_text(&call->service.arena, config);
-    if (!text)
-        return tw_fail_memory(err);
-    const tw_series any = {.workload = subject->workload.row.number, .platform = subject->platform.name};
-    tw_measured measured;
-    TW_TRY(tw_options_find(call->service.db, &any, text, &measured, err));
-    *out_was = measured.standing == TW_WRONG;
-    return TW_OK;
-}
-
-/* PyPTO's tuner only times a tile, so one that is fast and wrong would win there. */
 static tw_status export_tuner_config(tw_call *call, tw_error *err)
 {
     const char *workload, *platform, *script = tw_call_query(call, "script");
-    int64_t count = DEFAULT_TUNER_OPTIONS, line = 1;
+    int64_t count = DEFAULT_TUNER_OPTIONS, line = 0;
     tw_subject subject;
     TW_TRY(tw_call_query_required(call, "workload", &workload, err));
     TW_TRY(tw_call_query_required(call, "platform", &platform, err));
     TW_TRY(tw_call_query_int(call, "count", 1, MAX_TUNER_OPTIONS, &count, err));
-    TW_TRY(tw_call_query_int(call, "line", 0, INT32_MAX, &line, err));
+    TW_TRY(tw_call_query_int(call, "line", 1, INT32_MAX, &line, err));
+    if (line == 0)
+        return tw_fail(err, TW_INVALID,
+                       "give the \"line\" of the script's own tile call: the tuner inserts each tile after it, and "
+                       "one inserted earlier would be overridden");
     TW_TRY(tw_subject_by_names(&call->service, workload, platform, &subject, err));
-    if (subject.unpredictable)
-        return tw_fail(err, TW_UNSUPPORTED, "%s", subject.unpredictable);
-    tw_options options;
-    TW_TRY(tw_tiling_search(&subject.context, &call->service.arena, (size_t)count, &options, err));
-    tw_config *configs = TW_NEW(&call->service.arena, tw_config, options.count);
-    if (!configs)
-        return tw_fail_memory(err);
-    size_t kept = 0;
-    for (size_t i = 0; i < options.count; i++) {
-        bool is_wrong;
-        TW_TRY(was_ever_wrong(call, &subject, &options.items[i].config, &is_wrong, err));
-        if (!is_wrong)
-            configs[kept++] = options.items[i].config;
-    }
-    if (kept == 0)
-        return tw_fail(err, TW_INFEASIBLE, "each of the top options gave a wrong result; ask for a larger count");
-    TW_TRY(tw_export_tuner_config(&call->out, script ? script : "my_kernel.py", line, configs, kept, err));
+    const tw_exported_tile *tiles;
+    size_t kept;
+    TW_TRY(tw_service_top_tiles(&call->service, &subject, (size_t)count, &tiles, &kept, err));
+    TW_TRY(tw_export_tuner_config(&call->out, script ? script : "my_kernel.py", line, tiles, kept, err));
     return tw_call_attachment(call, "application/json", "config.json", err);
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/exports/python", TW_VIEWER, TW_READER, 0, export_python, "plan"},
+    {TW_GET, "/exports/python", TW_VIEWER, TW_WORKER, 0, export_python, "plan"},
     {TW_GET, "/exports/tuner-config", TW_VIEWER, TW_WORKER, 0, export_tuner_config,
      "workload platform count script line"},
     {TW_GET, "/exports/results", TW_VIEWER, TW_WORKER, 0, export_results,

@@ -38,7 +38,7 @@ static tw_status put_option(tw_call *call, const tw_option_listing *listing, con
     tw_bytes *out = &call->out;
     tw_put_object(out, NULL);
     if (assessment.is_tile)
-        tw_put_config_fields(out, &assessment.option.config);
+        tw_put_config_fields(out, &assessment.context, &assessment.option.config);
     else
         tw_put_raw(out, "config", option->config);
     tw_put_string(out, "backend", tw_backend_names[option->backend]);

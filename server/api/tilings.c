@@ -1,75 +1,18 @@
 /* One operator's tiling, on request, and the tilers that answer. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "platform/figures.h"
 #include "server/api/platforms.h"
 #include "server/api/positions.h"
 #include "server/api/routes.h"
 #include "server/api/workloads.h"
-#include "server/formats/compile_info.h"
 #include "server/formats/config_json.h"
 #include "server/formats/option_json.h"
 #include "server/formats/workload_json.h"
-#include "server/service/calibration.h"
-#include "server/service/memo.h"
-#include "tiling/kernel/answer.h"
+#include "server/service/tilings.h"
 #include "tiling/kernel/layout.h"
-#include "tiling/kernel/registry.h"
 #include "tiling/kernel/tiling.h"
 
 enum { MAX_ALTERNATIVES = 100, MAX_TILER_NAME = 64, MAX_COMPILE_INFO_BYTES = 65536 };
-
-typedef struct {
-    tw_lru *answers;
-    tw_memo *compile_infos;
-} caches;
-
-static void close_caches(void *state)
-{
-    caches *shared = state;
-    tw_lru_close(shared->answers);
-    if (shared->compile_infos)
-        tw_memo_close(shared->compile_infos);
-    free(shared);
-}
-
-static void *open_caches(void)
-{
-    caches *shared = malloc(sizeof *shared);
-    if (!shared)
-        return NULL;
-    *shared = (caches){tw_lru_open(TW_MIB(8)), tw_memo_open(TW_MIB(2))};
-    if (shared->answers && shared->compile_infos)
-        return shared;
-    close_caches(shared);
-    return NULL;
-}
-
-static const caches *caches_of(const tw_call *call)
-{
-    return tw_call_state(call, &tw_tilings_resource);
-}
-
-typedef struct {
-    const char *text;
-    const tw_platform *platform; /* NULL if the request names none. */
-} compile_info;
-
-static tw_status parse_compile_info(tw_service *service, void *context, tw_arena *arena, const void **out_platform,
-                                    tw_error *err)
-{
-    const compile_info *info = context;
-    tw_platform *platform = TW_NEW(arena, tw_platform, 1);
-    if (!platform)
-        return tw_fail_memory(err);
-    *out_platform = platform;
-    const cJSON *json;
-    /* The body parsed, so text inside it that does not is a wrong field. */
-    if (tw_json_parse(&service->arena, info->text, strlen(info->text), &json, err) != TW_OK)
-        return err->status = TW_INVALID;
-    return tw_compile_info_read(json, info->platform, platform, err);
-}
 
 /* CANN keeps compile info as text, and people paste either that or the object. */
 static tw_status read_compile_text(tw_call *call, const cJSON *json, const char **out_text, tw_error *err)
@@ -87,46 +30,23 @@ static tw_status read_compile_text(tw_call *call, const cJSON *json, const char 
     return TW_OK;
 }
 
-/* Parses it once for each text and platform, whatever the operator. A platform never changes, so its name will do. */
-static tw_status apply_compile_info(tw_call *call, compile_info *info, tw_platform *out_platform, tw_error *err)
-{
-    const char *key =
-        tw_arena_printf(&call->service.arena, "%s/%s", info->platform ? info->platform->name : "", info->text);
-    if (!key)
-        return tw_fail_memory(err);
-    const void *parsed;
-    TW_TRY(tw_memo_get(caches_of(call)->compile_infos, &call->service, key, parse_compile_info, info, &parsed, err));
-    *out_platform = *(const tw_platform *)parsed;
-    return TW_OK;
-}
-
-static tw_status read_chip(tw_call *call, const cJSON *body, tw_platform *out_platform, tw_tiling_context *context,
-                           tw_error *err)
+static tw_status read_chip(tw_call *call, const cJSON *body, tw_tiling_request *request, tw_error *err)
 {
     tw_platform named;
-    compile_info info = {.platform = tw_json_get(body, "platform") ? &named : NULL};
+    bool is_named = tw_json_get(body, "platform") != NULL;
     const cJSON *json = tw_json_get(body, "compile_info");
-    if (!info.platform && !json)
+    const char *text = NULL;
+    if (!is_named && !json)
         return tw_at_key(
             tw_fail(
                 err, TW_INVALID,
                 "tiling needs a \"platform\", or \"compile_info\" with \"hardware_info\", and the request has neither"),
             "platform", err);
-    if (info.platform) {
+    if (is_named)
         TW_TRY(tw_service_platform_field(&call->service, body, "platform", &named, err));
-        *out_platform = named;
-    }
-    if (json) {
-        TW_TRY(tw_at_key(read_compile_text(call, json, &info.text, err), "compile_info", err));
-        TW_TRY(tw_at_key(apply_compile_info(call, &info, out_platform, err), "compile_info", err));
-    }
-    TW_TRY(tw_at_key(tw_platform_check_plannable(out_platform, err), info.platform ? "platform" : "compile_info", err));
-    context->target = &out_platform->target;
-    context->compile_info = info.text;
-    /* A platform's results say nothing of a chip with other figures. */
-    if (info.platform && tw_figures_compare(&named.target, &out_platform->target) == TW_FIGURE_COUNT)
-        return tw_service_calibration(&call->service, &named, &context->calibration, err);
-    return TW_OK;
+    if (json)
+        TW_TRY(tw_at_key(read_compile_text(call, json, &text, err), "compile_info", err));
+    return tw_service_tiling_chip(&call->service, is_named ? &named : NULL, text, request, err);
 }
 
 static tw_status read_workload(tw_call *call, const cJSON *body, tw_workload *out_workload, tw_error *err)
@@ -147,57 +67,77 @@ static tw_status read_workload(tw_call *call, const cJSON *body, tw_workload *ou
     return TW_OK;
 }
 
-static tw_status read_question(const tw_call *call, const cJSON *body, tw_config *config, tw_question *out_question,
-                               tw_error *err)
+static tw_status read_request(tw_call *call, const cJSON *body, tw_tiling_request *request, tw_error *err)
+{
+    int backend = TW_NO_BACKEND;
+    TW_TRY(read_workload(call, body, &request->workload, err));
+    TW_TRY(read_chip(call, body, request, err));
+    TW_TRY(tw_json_field_word(body, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
+    request->backend = (tw_backend)backend;
+    return TW_OK;
+}
+
+static tw_status read_question(const cJSON *body, tw_config *config, tw_question *out_question, tw_error *err)
 {
     int64_t alternatives = 0;
-    bool is_cached = true;
     TW_TRY(tw_json_field_int(body, "alternatives", TW_OPTIONAL, 0, MAX_ALTERNATIVES, &alternatives, err));
-    TW_TRY(tw_json_field_bool(body, "cache", TW_OPTIONAL, &is_cached, err));
     const cJSON *json = tw_json_get(body, "config");
     if (json && alternatives > 0)
         return tw_at_key(tw_fail(err, TW_INVALID, "alternatives come from a search, so leave out \"config\""),
                          "alternatives", err);
-    *out_question =
-        (tw_question){json ? config : NULL, (size_t)alternatives, is_cached ? caches_of(call)->answers : NULL};
+    *out_question = (tw_question){json ? config : NULL, (size_t)alternatives};
     return json ? tw_at_key(tw_config_read(json, config, err), "config", err) : TW_OK;
 }
 
-static void explain_refusal(tw_call *call, const tw_tiling_context *context, const tw_config *config,
-                            const tw_verdict *verdict)
+static void explain_refusal(tw_call *call, tw_backend backend, const tw_tiling_review *review)
 {
     tw_bytes *problem = tw_call_problem(call);
-    tw_put_findings(problem, "violations", &verdict->violations);
-    tw_put_findings(problem, "warnings", &verdict->warnings);
-    tw_config nearest;
-    if (config && tw_tiling_nearest(context, &call->service.arena, config, &nearest))
-        tw_put_config(problem, "nearest", &nearest);
+    tw_put_string(problem, "backend", tw_backend_names[backend]);
+    tw_put_findings(problem, "violations", &review->verdict.violations);
+    tw_put_findings(problem, "warnings", &review->verdict.warnings);
+    if (review->has_nearest)
+        tw_put_config(problem, "nearest", &review->nearest.config);
     else
         tw_put_null(problem, "nearest");
 }
 
-static void put_option_fields(tw_bytes *out, const tw_option *option, const tw_target *target)
+static void put_option_fields(tw_bytes *out, const tw_tiling_context *context, const tw_option *option)
 {
-    tw_put_config_fields(out, &option->config);
-    tw_put_prediction_fields(out, option, target);
+    tw_put_config_fields(out, context, &option->config);
+    tw_put_prediction_fields(out, option, context->target);
 }
 
-static void put_answer(tw_bytes *out, const tw_workload *workload, const tw_platform *platform, const tw_answer *answer,
-                       const tw_findings *warnings)
+/* An option beside the one that the reply is about, which has warnings of its own. */
+static void put_other_option(tw_call *call, const char *key, const tw_tiling_context *context, const tw_option *option)
+{
+    tw_verdict verdict = {0};
+    tw_tiling_warnings(context, &option->config, &verdict);
+    tw_put_object(&call->out, key);
+    put_option_fields(&call->out, context, option);
+    tw_put_findings(&call->out, "warnings", &verdict.warnings);
+    tw_end_object(&call->out);
+}
+
+static void open_reply(tw_bytes *out, const tw_tiling_request *request)
 {
     tw_put_object(out, NULL);
-    tw_put_string(out, "platform", platform->name);
-    put_option_fields(out, answer->options.items, &platform->target);
+    tw_put_string(out, "platform", request->platform.name);
+    tw_put_string(out, "backend", tw_backend_names[request->context.backend]);
+}
+
+static void put_answer(tw_call *call, const tw_tiling_request *request, const tw_answer *answer,
+                       const tw_findings *warnings)
+{
+    tw_bytes *out = &call->out;
+    open_reply(out, request);
+    put_option_fields(out, &request->context, answer->options.items);
     tw_put_findings(out, "warnings", warnings);
     tw_put_string(out, "cache", tw_cache_status_names[answer->cache]);
     tw_put_bool(out, "cut_short", answer->options.cut_short);
-    tw_put_tiling_fields(out, workload, answer->tiler, &answer->tiling);
+    tw_put_tiling_fields(out, &request->workload, answer->tiler, &answer->tiling);
     tw_put_array(out, "alternatives");
-    for (size_t i = 1; i < answer->options.count; i++) {
-        tw_put_object(out, NULL);
-        put_option_fields(out, &answer->options.items[i], &platform->target);
-        tw_end_object(out);
-    }
+    for (size_t i = 1; i < answer->options.count; i++)
+        put_other_option(call, NULL, &request->context, &answer->options.items[i]);
     tw_end_array(out);
     tw_end_object(out);
 }
@@ -206,91 +146,72 @@ static tw_status create_tiling(tw_call *call, tw_error *err)
 {
     const cJSON *body;
     TW_TRY(tw_call_object(call,
-                          TW_KEYS("op", "inputs", "outputs", "attrs", "workload", "platform", "compile_info", "config",
-                                  "template", "alternatives", "cache"),
+                          TW_KEYS("op", "inputs", "outputs", "attrs", "workload", "platform", "compile_info", "backend",
+                                  "config", "template", "alternatives", "cache"),
                           &body, err));
-    tw_workload workload;
-    tw_platform platform;
-    tw_registry overlay = {0};
-    tw_tiling_context context = {.workload = &workload, .registry = &overlay};
+    tw_tiling_request request = {0};
     tw_config config;
     tw_question question;
     tw_tiler_list tilers;
-    TW_TRY(read_workload(call, body, &workload, err));
-    TW_TRY(read_chip(call, body, &platform, &context, err));
-    TW_TRY(read_question(call, body, &config, &question, err));
-    TW_TRY(tw_json_field_string(body, "template", TW_OPTIONAL, MAX_TILER_NAME, &overlay.only, err));
-    TW_TRY(tw_at_key(tw_registry_list(&overlay, &tilers, err), "template", err));
+    bool is_cached = true;
+    TW_TRY(read_request(call, body, &request, err));
+    TW_TRY(read_question(body, &config, &question, err));
+    TW_TRY(tw_json_field_bool(body, "cache", TW_OPTIONAL, &is_cached, err));
+    TW_TRY(tw_json_field_string(body, "template", TW_OPTIONAL, MAX_TILER_NAME, &request.registry.only, err));
+    TW_TRY(tw_at_key(tw_registry_list(&request.registry, &tilers, err), "template", err));
 
     tw_answer answer;
-    tw_verdict verdict;
-    tw_status status = tw_tiling_answer(&context, &question, &call->service.arena, &answer, &verdict, err);
+    tw_tiling_review review;
+    tw_status status = tw_service_tiling(&call->service, &request, &question, is_cached, &answer, &review, err);
     if (status == TW_OK)
-        put_answer(&call->out, &workload, &platform, &answer, &verdict.warnings);
+        put_answer(call, &request, &answer, &review.verdict.warnings);
     if (status != TW_INFEASIBLE)
         return status;
-    explain_refusal(call, &context, question.config, &verdict);
+    explain_refusal(call, request.context.backend, &review);
     return question.config ? tw_at_key(status, "config", err) : status;
 }
 
-static void put_nearest(tw_call *call, const tw_tiling_context *context, const tw_config *config)
+static void put_reviewed_config(tw_call *call, const tw_tiling_context *context, const tw_tiling_review *review)
 {
-    tw_config nearest;
-    tw_option option;
-    tw_error unused;
-    if (!tw_tiling_nearest(context, &call->service.arena, config, &nearest) ||
-        tw_tiling_evaluate(context, &call->service.arena, &nearest, &option, NULL, &unused) != TW_OK) {
-        tw_put_null(&call->out, "nearest");
+    if (review->verdict.violations.count == 0) {
+        put_option_fields(&call->out, context, &review->option);
         return;
     }
-    tw_put_object(&call->out, "nearest");
-    put_option_fields(&call->out, &option, context->target);
-    tw_end_object(&call->out);
-}
-
-static tw_status put_verdict_fields(tw_call *call, const tw_tiling_context *context, const cJSON *json,
-                                    tw_verdict *verdict, tw_error *err)
-{
-    tw_config config;
-    if (tw_config_read(json, &config, err) != TW_OK) {
-        tw_verdict_violate(verdict, "config.unreadable", "%s%s%s", err->path, *err->path ? ": " : "", err->message);
-        return TW_OK;
-    }
-    tw_option option;
-    tw_status status = tw_tiling_evaluate(context, &call->service.arena, &config, &option, verdict, err);
-    if (status == TW_OK)
-        put_option_fields(&call->out, &option, context->target);
-    if (status != TW_INFEASIBLE || verdict->violations.count == 0)
-        return status;
-    tw_put_config_fields(&call->out, &config);
-    tw_put_buffers(&call->out, verdict->buffer_bytes, context->target);
-    put_nearest(call, context, &config);
-    return TW_OK;
+    tw_put_config_fields(&call->out, context, &review->option.config);
+    tw_put_buffers(&call->out, review->verdict.buffer_bytes, context->target);
+    if (review->has_nearest)
+        put_other_option(call, "nearest", context, &review->nearest);
+    else
+        tw_put_null(&call->out, "nearest");
 }
 
 /* For an editor, to which a wrong or half-typed tile is an answer and no failure. */
 static tw_status check_tiling(tw_call *call, tw_error *err)
 {
     const cJSON *body;
-    TW_TRY(tw_call_object(call,
-                          TW_KEYS("op", "inputs", "outputs", "attrs", "workload", "platform", "compile_info", "config"),
-                          &body, err));
-    const cJSON *config = tw_json_get(body, "config");
-    if (!config)
+    TW_TRY(tw_call_object(
+        call, TW_KEYS("op", "inputs", "outputs", "attrs", "workload", "platform", "compile_info", "backend", "config"),
+        &body, err));
+    const cJSON *json = tw_json_get(body, "config");
+    if (!json)
         return tw_at_key(tw_fail(err, TW_INVALID, "give the config to check"), "config", err);
-    tw_workload workload;
-    tw_platform platform;
-    tw_tiling_context context = {.workload = &workload};
-    TW_TRY(read_workload(call, body, &workload, err));
-    TW_TRY(read_chip(call, body, &platform, &context, err));
+    tw_tiling_request request = {0};
+    TW_TRY(read_request(call, body, &request, err));
 
-    tw_verdict verdict = {0};
-    tw_put_object(&call->out, NULL);
-    tw_put_string(&call->out, "platform", platform.name);
-    TW_TRY(put_verdict_fields(call, &context, config, &verdict, err));
-    tw_put_bool(&call->out, "valid", verdict.violations.count == 0);
-    tw_put_findings(&call->out, "violations", &verdict.violations);
-    tw_put_findings(&call->out, "warnings", &verdict.warnings);
+    tw_config config;
+    tw_error unread;
+    tw_tiling_review review;
+    bool is_read = tw_config_read(json, &config, &unread) == TW_OK;
+    TW_TRY(tw_service_check_tiling(&call->service, &request, is_read ? &config : NULL, &review, err));
+    open_reply(&call->out, &request);
+    if (is_read)
+        put_reviewed_config(call, &request.context, &review);
+    else
+        tw_verdict_violate(&review.verdict, "config.unreadable", "%s%s%s", unread.path, *unread.path ? ": " : "",
+                           unread.message);
+    tw_put_bool(&call->out, "valid", review.verdict.violations.count == 0);
+    tw_put_findings(&call->out, "violations", &review.verdict.violations);
+    tw_put_findings(&call->out, "warnings", &review.verdict.warnings);
     tw_end_object(&call->out);
     return TW_OK;
 }
@@ -320,10 +241,31 @@ static void put_layout_fields(tw_bytes *out, const tw_tiling_layout *layout)
     tw_bytes_deinit(&header);
 }
 
-static void put_tiler(tw_bytes *out, const tw_tiler *tiler)
+/* A tiler and its twins of other backends share a name and a struct, so they are listed once. */
+static tw_tiler_list first_of_each_name(const tw_tiler_list *all)
+{
+    tw_tiler_list firsts = *all;
+    firsts.count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        size_t earlier = 0;
+        while (strcmp(all->items[earlier]->name, all->items[i]->name) != 0)
+            earlier++;
+        if (earlier == i)
+            firsts.items[firsts.count++] = all->items[i];
+    }
+    return firsts;
+}
+
+static void put_tiler(tw_bytes *out, const tw_tiler *tiler, const tw_tiler_list *all)
 {
     tw_put_object(out, NULL);
     tw_put_string(out, "name", tiler->name);
+    tw_put_array(out, "backends");
+    for (size_t i = 0; i < all->count; i++) {
+        if (strcmp(all->items[i]->name, tiler->name) == 0)
+            tw_put_string(out, NULL, tw_backend_names[all->items[i]->backend]);
+    }
+    tw_end_array(out);
     if (tiler->ops) {
         tw_put_array(out, "ops");
         for (const char *const *op = tiler->ops; *op; op++)
@@ -340,14 +282,15 @@ static void put_tiler(tw_bytes *out, const tw_tiler *tiler)
 
 static tw_status list_tilers(tw_call *call, tw_error *err)
 {
-    tw_tiler_list tilers;
+    tw_tiler_list all;
     tw_page page;
     size_t first, end;
-    TW_TRY(tw_registry_list(NULL, &tilers, err));
+    TW_TRY(tw_registry_list(NULL, &all, err));
+    tw_tiler_list tilers = first_of_each_name(&all);
     TW_TRY(tw_api_page_of(call, tilers.count, &page, &first, &end, err));
     tw_put_list(&call->out, "tilers");
     for (size_t i = first; i < end; i++)
-        put_tiler(&call->out, tilers.items[i]);
+        put_tiler(&call->out, tilers.items[i], &all);
     tw_end_list(&call->out, &page);
     tw_end_object(&call->out);
     return TW_OK;
@@ -373,4 +316,4 @@ static const tw_route routes[] = {
     {0},
 };
 
-const tw_resource tw_tilings_resource = {.routes = routes, .open = open_caches, .close = close_caches};
+const tw_resource tw_tilings_resource = {.routes = routes};

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -6,6 +7,7 @@
 
 #include "server/cli/client.h"
 #include "server/cli/lock.h"
+#include "server/cli/tile_line.h"
 #include "tiling/core/arithmetic.h"
 
 static const struct {
@@ -30,6 +32,11 @@ static tw_status find_path(tw_client *client, tw_args *args, size_t kind, const 
         return tw_fail(err, TW_INVALID, "unexpected argument \"%s\"", args->operands[1]);
     else
         query = tw_client_query(&args->arena, args, kinds[kind].flags);
+    if (query && strcmp(kinds[kind].name, "tuner-config") == 0 && !tw_args_get(args, "line")) {
+        int64_t line;
+        TW_TRY(tw_find_tile_line(&args->arena, tw_args_get(args, "script"), &line, err));
+        query = tw_arena_printf(&args->arena, "%s&line=%" PRId64, query, line);
+    }
     *out_path = query ? tw_arena_printf(&args->arena, "/exports/%s%s", kinds[kind].path, query) : NULL;
     return TW_OK;
 }
@@ -99,7 +106,7 @@ static const tw_flag flags[] = {
     {"check", "FILE", "write nothing, and fail if this lock file is out of date"},
     {"count", "N", "options for the tuner to try"},
     {"script", "FILE", "the script that the tuner runs and edits"},
-    {"line", "N", "the line after which it inserts the tile"},
+    {"line", "N", "the line after which it inserts the tile (default: that of the script's one tile call)"},
     TW_CLIENT_FLAGS,
     {0},
 };

@@ -7,10 +7,11 @@
 #include <uniwidth.h>
 
 #include "server/cli/duration.h"
-#include "tiling/config/text.h"
+#include "server/formats/tile_export.h"
 #include "tiling/core/arithmetic.h"
 
 /* A longer title pushes its own tile to the right, and not everyone's. */
+#define NOTE_INDENT 8
 #define MAX_TITLE_COLUMNS 56
 
 typedef struct {
@@ -62,26 +63,34 @@ static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_pl
     tw_bytes_puts(out, "\n\n");
 }
 
-/* The Python calls, on one line. */
-static void put_tile(tw_bytes *out, const tw_config *config)
+/* Its Python calls on one line, or else its JSON. A loop goes below the row. */
+static void put_tile(tw_bytes *out, const tw_python *python, const char *config)
 {
-    tw_bytes python = {0};
-    tw_config_print_python(config, &python);
-    for (size_t i = 0; i < python.size; i++) {
-        if (python.data[i] == '\n')
+    if (python->has_loop)
+        tw_bytes_puts(out, "in a loop over views:");
+    else if (!python->text)
+        tw_bytes_puts(out, config);
+    for (const char *c = python->text; c && *c && !python->has_loop; c++) {
+        if (*c == '\n')
             tw_bytes_puts(out, "; ");
         else
-            tw_bytes_append(out, &python.data[i], 1);
+            tw_bytes_append(out, c, 1);
     }
-    out->failed |= python.failed;
-    tw_bytes_deinit(&python);
+}
+
+static void put_notes(tw_bytes *out, const tw_python *python, const tw_verdict *verdict)
+{
+    if (python->has_loop)
+        tw_bytes_put_lines(out, NOTE_INDENT, python->text);
+    tw_put_python_notes(out, NOTE_INDENT, python, verdict);
 }
 
 typedef struct {
     const tw_kernel_group *group;
-    const char *title;
+    const tw_group_record *record;
     double total_us;
     bool is_odd_backend; /* It is ascendc's, in a PyPTO program. */
+    tw_python python;
 } row;
 
 static int compare_rows(const void *left, const void *right)
@@ -97,17 +106,19 @@ static void put_row(tw_bytes *out, const row *r, double plan_us, int title_colum
     const tw_prediction *prediction = &r->group->option.prediction;
     tw_bytes_printf(out, "%5.1f%% %6zu %10s  %-7s %5" PRId64 "  %s%*s  ", 100 * r->total_us / plan_us, r->group->count,
                     tw_time_text_of(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
-                    r->title, (int)tw_max(0, title_columns - columns_of(r->title)), "");
-    put_tile(out, &r->group->option.config);
+                    r->record->title, (int)tw_max(0, title_columns - columns_of(r->record->title)), "");
+    put_tile(out, &r->python, r->record->config);
     if (r->is_odd_backend)
         tw_bytes_printf(out, "  # %s", tw_backend_names[r->group->backend]);
     if (r->group->source == TW_SOURCE_SCOPE || r->group->source == TW_SOURCE_APPROVED)
         tw_bytes_puts(out, r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "  # approved");
     tw_bytes_printf(out, "%s%s\n", r->group->measured_us > 0 ? "  # measured" : "",
                     r->group->cut_short ? "  # search cut short" : "");
+    put_notes(out, &r->python, r->group->verdict);
 }
 
-static void put_rows(tw_bytes *out, tw_arena *arena, const tw_plan *plan, const tw_plan_record *record)
+static void put_rows(tw_bytes *out, tw_arena *arena, const tw_target *target, const tw_plan *plan,
+                     const tw_plan_record *record)
 {
     row *rows = TW_NEW(arena, row, plan->groups.count);
     if (!rows) {
@@ -117,9 +128,12 @@ static void put_rows(tw_bytes *out, tw_arena *arena, const tw_plan *plan, const 
     int title_columns = (int)strlen("KERNEL");
     for (size_t g = 0; g < plan->groups.count; g++) {
         const tw_kernel_group *group = &plan->groups.items[g];
-        rows[g] = (row){group, record->groups.items[g].title, (double)group->count * group->time_us,
+        rows[g] = (row){group, &record->groups.items[g], (double)group->count * group->time_us,
                         group->backend != tw_plan_backend(plan)};
-        title_columns = (int)tw_min(MAX_TITLE_COLUMNS, tw_max(title_columns, columns_of(rows[g].title)));
+        tw_error err;
+        const tw_tiling_context context = {&group->workload, target, .backend = group->backend};
+        out->failed |= tw_tiling_python(&context, arena, &group->option.config, &rows[g].python, &err) != TW_OK;
+        title_columns = (int)tw_min(MAX_TITLE_COLUMNS, tw_max(title_columns, columns_of(rows[g].record->title)));
     }
     qsort(rows, plan->groups.count, sizeof *rows, compare_rows);
     tw_bytes_printf(out, " SHARE  COUNT       EACH  BOUND   CORES  %-*s  TILE\n", title_columns, "KERNEL");
@@ -183,7 +197,7 @@ void tw_plan_table(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin,
                    const tw_plan_record *record)
 {
     put_heading(out, origin, plan);
-    put_rows(out, arena, plan, record);
+    put_rows(out, arena, &origin->platform->target, plan, record);
     put_unplanned(out, plan);
     put_unused_scopes(out, arena, plan->graph);
     put_totals(out, plan, &origin->platform->target);

@@ -18,10 +18,12 @@ static void put_side(tw_bytes *out, tw_side_role role, const tw_side *side)
         return;
     }
     tw_put_object(out, side_keys[role]);
-    if (side->is_tile)
-        tw_put_config_fields(out, &side->tile);
-    else
+    if (side->is_tile) {
+        tw_put_config_forms(out, &side->tile, &side->python);
+        tw_put_findings(out, "warnings", &side->warnings);
+    } else {
         tw_put_raw(out, "config", side->config);
+    }
     if (side->predicted_us > 0)
         tw_put_rounded(out, "predicted_us", side->predicted_us);
     tw_put_measured_figures(out, "measured", &side->measured);

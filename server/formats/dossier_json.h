@@ -3,15 +3,17 @@
 #define TW_FORMATS_DOSSIER_JSON_H
 
 #include "server/formats/result_json.h"
-#include "tiling/config/config.h"
 #include "tiling/evidence/judge.h"
+#include "tiling/kernel/python.h"
 
 typedef enum { TW_SIDE_PROPOSED, TW_SIDE_CHOICE, TW_SIDE_BEST_OTHER, TW_SIDE_VENDOR, TW_SIDE_COUNT } tw_side_role;
 
 typedef struct {
     const char *config; /* Canonical JSON; NULL if there is no such side. */
     bool is_tile;
-    tw_config tile;
+    tw_config tile; /* This and the next two are set if `is_tile`. */
+    tw_python python;
+    tw_findings warnings;
     double predicted_us; /* 0 if there is none. */
     tw_measured_figures measured;
     int64_t failures;

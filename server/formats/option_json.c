@@ -8,21 +8,27 @@
 #include "tiling/kernel/launch.h"
 #include "tiling/kernel/layout.h"
 
-static void put_printed(tw_bytes *out, const char *key, const tw_config *config,
-                        void (*print)(const tw_config *config, tw_bytes *out))
+void tw_put_config_forms(tw_bytes *out, const tw_config *config, const tw_python *python)
 {
     tw_bytes text = {0};
-    print(config, &text);
-    tw_put_string(out, key, text.data ? text.data : "");
+    tw_put_config(out, "config", config);
+    tw_put_string(out, "python", python->text);
+    if (python->why_not)
+        tw_put_string(out, "why_no_python", python->why_not);
+    tw_config_print(config, &text);
+    tw_put_string(out, "text", text.data);
     out->failed |= text.failed;
     tw_bytes_deinit(&text);
 }
 
-void tw_put_config_fields(tw_bytes *out, const tw_config *config)
+void tw_put_config_fields(tw_bytes *out, const tw_tiling_context *context, const tw_config *config)
 {
-    tw_put_config(out, "config", config);
-    put_printed(out, "python", config, tw_config_print_python);
-    put_printed(out, "text", config, tw_config_print);
+    tw_arena scratch = {0};
+    tw_python python;
+    tw_error err;
+    out->failed |= tw_tiling_python(context, &scratch, config, &python, &err) != TW_OK;
+    tw_put_config_forms(out, config, &python);
+    tw_arena_deinit(&scratch);
 }
 
 void tw_put_buffers(tw_bytes *out, const int64_t used_bytes[TW_BUFFER_COUNT], const tw_target *target)

@@ -3,10 +3,12 @@
 #define TW_FORMATS_OPTION_JSON_H
 
 #include "server/formats/json_write.h"
-#include "tiling/kernel/tiler.h"
+#include "tiling/kernel/python.h"
 
-/* "config", and the same as PyPTO's "python" and "text". */
-void tw_put_config_fields(tw_bytes *out, const tw_config *config);
+/* "config", and the same as PyPTO's "python" and "text". If no line builds it, "python" is null. */
+void tw_put_config_forms(tw_bytes *out, const tw_config *config, const tw_python *python);
+/* The same, with the Python that it has in this context. */
+void tw_put_config_fields(tw_bytes *out, const tw_tiling_context *context, const tw_config *config);
 /* "predicted_us" and all that explains it: range, basis, bound, pipes, roofline, buffers, the resolved schedule. */
 void tw_put_prediction_fields(tw_bytes *out, const tw_option *option, const tw_target *target);
 /* "buffers", each with "used" and "capacity". */

@@ -110,7 +110,8 @@ static const char *group_members(tw_arena *arena, const tw_kernel_group *group, 
     for (size_t n = 0; n < group->workload.graph.node_count; n++)
         tw_put_string(&out, NULL, tw_op_name(group->workload.graph.nodes[n].op));
     tw_end_array(&out);
-    tw_put_config_fields(&out, &group->option.config);
+    tw_put_config_fields(&out, &(tw_tiling_context){&group->workload, target, .backend = group->backend},
+                         &group->option.config);
     put_evidence(&out, group);
     tw_put_prediction_fields(&out, &group->option, target);
     put_work_per_core(&out, &record->profile);

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "server/formats/result.h"
-#include "tiling/config/text.h"
+#include "server/formats/tile_export.h"
 
 /* On one line, and never at its start, so only inline markup needs escaping. */
 static void put_text(tw_bytes *out, const char *text)
@@ -20,13 +20,12 @@ static void put_text(tw_bytes *out, const char *text)
 /* JSON is one line that starts with a brace, so it cannot close the fence. */
 static void put_config(tw_bytes *out, const tw_side *side)
 {
-    tw_bytes python = {0};
-    if (side->is_tile)
-        tw_config_print_python(&side->tile, &python);
-    tw_bytes_printf(out, "```%s\n%s\n```\n\n", python.size ? "python" : "json",
-                    python.size ? python.data : side->config);
-    out->failed |= python.failed;
-    tw_bytes_deinit(&python);
+    const char *python = side->python.text;
+    bool has_line = python && *python;
+    tw_bytes_printf(out, "```%s\n%s\n", has_line ? "python" : "json", has_line ? python : side->config);
+    if (has_line)
+        tw_put_python_notes(out, 0, NULL, &(tw_verdict){.warnings = side->warnings});
+    tw_bytes_puts(out, "```\n\n");
 }
 
 static void put_flags(tw_bytes *out, const tw_choice_flags *flags)

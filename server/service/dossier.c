@@ -65,8 +65,11 @@ static tw_status add_side(clerk *c, tw_side_role role, const char *config, tw_ba
                       .predicted_us = tw_assessed_us(&assessment),
                       .failures = results.summary.failure_count,
                       .is_wrong = results.standing == TW_WRONG};
-    if (side->is_tile)
+    if (side->is_tile) {
         side->tile = assessment.option.config;
+        side->warnings = assessment.verdict.warnings;
+        TW_TRY(tw_tiling_python(&assessment.context, &c->service->arena, &side->tile, &side->python, err));
+    }
     TW_TRY(tw_service_figures(c->service, &results, &side->measured, err));
     if (role == TW_SIDE_PROPOSED) {
         c->proposed = results;

@@ -19,7 +19,9 @@ typedef struct tw_study_shared tw_study_shared;
 /* One a process; see server/service/shared.h. Each member is safe for any thread. */
 typedef struct {
     tw_store *store;
-    tw_lru *workloads; /* A memo of parsed definitions. */
+    tw_lru *workloads;     /* A memo of parsed definitions. */
+    tw_lru *compile_infos; /* A memo of the chips that they describe. */
+    tw_lru *answers;       /* To requests for a tiling. */
     tw_calibrations *calibrations;
     tw_study_shared *studies;
     atomic_int_least64_t results_written;

@@ -130,6 +130,7 @@ static tw_status assess(const tw_subject *subject, tw_arena *arena, const char *
                                               : tw_tiling_evaluate(&context, arena, &config, &assessment->option,
                                                                    &assessment->verdict, err);
     assessment->is_tile = true;
+    assessment->context = subject->unpredictable ? (tw_tiling_context){0} : context;
     assessment->is_predicted = status == TW_OK;
     assessment->option.config = config;
     if ((status == TW_INFEASIBLE || status == TW_INVALID) && assessment->verdict.violations.count == 0)

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     bool is_tile; /* The workload is a planned one, and this is not the vendor's kernel. */
     bool is_predicted;
-    tw_option option; /* Its config is set if `is_tile`, and the rest if `is_predicted`. */
+    tw_tiling_context context; /* With the backend that judged it; empty if nothing can. Set if `is_tile`. */
+    tw_option option;          /* Its config is set if `is_tile`, and the rest if `is_predicted`. */
     tw_verdict verdict;
 } tw_assessment;
 

@@ -97,7 +97,7 @@ function kernelsTable(plan) {
         cell: (group) =>
           h(
             'div.row.unbroken',
-            copyButton('Copy', `the tile of ${group.title}`, group.python, {
+            copyButton('Copy', `the tile of ${group.title}`, group.python ?? JSON.stringify(group.config), {
               class: 'small',
               'data-key': `copy-${group.workload}`,
             }),

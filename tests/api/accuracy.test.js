@@ -13,7 +13,9 @@ const currentAccuracy = (server) =>
     const reply = await accuracy(server);
     return reply.current && reply;
   });
-const predict = (server, operator, more) => server.post('/tilings', { ...operator, platform: PLATFORM, ...more });
+// The vendor's times, which these tests post, correct the model of Ascend C kernels.
+const predict = (server, operator, more) =>
+  server.post('/tilings', { ...operator, platform: PLATFORM, backend: 'ascendc', ...more });
 const untilBasis = (server, basis) =>
   until(async () => {
     const answer = await predict(server, UNSEEN);
@@ -66,7 +68,8 @@ test('the report gives both errors, and marks an absurd result without being ben
   const before = await predict(server, UNSEEN);
   await measureAt(server, 2);
   const unseen = await subjectOf(server, UNSEEN);
-  await unseen.measure(cube(128, 256), [before.predicted_us / 1000]);
+  const absurd = { config: cube(128, 256), backend: 'ascendc', time_us: before.predicted_us / 1000 };
+  await server.post('/results', { ...unseen.names, ...absurd });
 
   const report = await currentAccuracy(server);
   assert.deepEqual([report.count, report.outliers, report.calibrated], [SIZES.length, 1, true]);

@@ -252,7 +252,7 @@ describe('tiles as files', () => {
   test("a config that gave a wrong result is not handed to PyPTO's tuner", async () => {
     const subject = await subjectOf(server, matmul(384, 768, 640));
     const [{ config }] = (await subject.options()).options;
-    const path = `/exports/tuner-config?workload=${subject.id}&platform=${PLATFORM}`;
+    const path = `/exports/tuner-config?workload=${subject.id}&platform=${PLATFORM}&line=7`;
     const tiles = async () => (await server.get(path)).files[0]['my_kernel.py'][0].t;
     const [first, ...rest] = await tiles();
     assert.deepEqual(first.slice(0, 7), [...config.cube.m, ...config.cube.k, ...config.cube.n]);

@@ -19,7 +19,7 @@ const operators = {
     inputs: [
       tensor(stored(op.m, op.k, op.transpose_a), op.dtype),
       tensor(stored(op.k, op.n, op.transpose_b), op.dtype),
-      ...(op.bias ? [tensor([op.n], op.dtype)] : []),
+      ...(op.bias ? [tensor([op.n], op.dtype === 'int8' ? 'int32' : op.dtype)] : []),
     ],
     outputs: [tensor([op.m, op.n], op.out_dtype)],
     attrs: { transA: Number(op.transpose_a), transB: Number(op.transpose_b) },

@@ -61,6 +61,10 @@ static const tw_tile_field matrix_size_fields[] = {
     {NULL, NULL, LIST(0, "matrix_m", "matrix_k", "matrix_n")},
 };
 
+static const tw_tile_field views_fields[] = {
+    {NULL, NULL, 0, TW_HOLDS_FLAG, COLUMNS("views")},
+};
+
 static const tw_tile_field blocks_fields[] = {
     {"q", "q", NUMBER(tw_blocks_tile, q, "q_block")},
     {"kv", "kv", NUMBER(tw_blocks_tile, kv, "kv_block")},
@@ -86,6 +90,7 @@ const tw_tile_info tw_tile_kinds[] = {
     [TW_TILE_DIST] = {"dist", "a dist tile", "DistTile", NULL, FIELDS(dist_fields)},
     [TW_TILE_MATRIX_SIZE] = {"matrix_size", "the matrix size", NULL, "set_matrix_size", FIELDS(matrix_size_fields),
                              .is_aside = true},
+    [TW_TILE_VIEWS] = {"views", "the loop over views", NULL, NULL, FIELDS(views_fields), .is_aside = true},
     [TW_TILE_BLOCKS] = {"blocks", "a block size", "Blocks", NULL, FIELDS(blocks_fields)},
     [TW_TILE_SCHEDULE] = {"schedule", "a schedule", NULL, NULL, FIELDS(schedule_fields), .is_aside = true},
 };

@@ -67,6 +67,7 @@ typedef enum {
     TW_TILE_CONV,
     TW_TILE_DIST,
     TW_TILE_MATRIX_SIZE,
+    TW_TILE_VIEWS,
     TW_TILE_BLOCKS,
     TW_TILE_SCHEDULE,
     TW_TILE_KIND_COUNT,
@@ -83,6 +84,7 @@ typedef struct {
         tw_conv_tile conv;
         tw_dist_tile dist;
         int64_t matrix_size[3]; /* M, K and N of the original operands. */
+        bool views;             /* The kernel loops over views, without which PyPTO refuses the operands. */
         tw_blocks_tile blocks;
         tw_schedule_choice schedule;
     };

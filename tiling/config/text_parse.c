@@ -270,12 +270,24 @@ static tw_status locate(const parser *p, tw_span span, tw_status status, const t
     return status == TW_OK ? TW_OK : fail_at(p, span, "%s", cause->message);
 }
 
+/* PyPTO's C++ takes a third k of 0 for the second, but its Python passes it on, to be refused. */
+static bool keeps_zero_depth(const setting *s, const tw_term *args)
+{
+    if (!s->name || strcmp(s->name, "set_cube_tile_shapes") != 0)
+        return false;
+    const tw_term *argument = args->first;
+    while (argument && argument->count != 3)
+        argument = argument->next;
+    return argument != NULL;
+}
+
 static tw_status apply(parser *p, const setting *s, const tw_term *args)
 {
     tw_stage blank = tw_stage_blank((tw_stage_id){p->stage_name, s->kind}), stage = blank;
     tw_error cause;
     TW_TRY(s->only_field ? read_one_field(p, args, s->only_field, &stage) : read_tile(p, args, &stage));
-    tw_stage_settle(&stage);
+    if (!keeps_zero_depth(s, args))
+        tw_stage_settle(&stage);
     p->setting_count++;
     if (!stage.name[0])
         p->is_placeholder[s->kind] = s->form != CALL && tw_stage_compare(&stage, &blank) == 0;
@@ -416,6 +428,8 @@ tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err
         if (p.is_placeholder[kind] && p.setting_count > 1)
             tw_config_remove(&p.config, TW_UNNAMED(kind));
     }
+    if (p.is_in_loop && tw_config_has(&p.config, TW_TILE_CUBE))
+        TW_TRY(tw_config_add(&p.config, &(tw_stage){.kind = TW_TILE_VIEWS, .views = true}, err));
     if (p.config.count == 0)
         return tw_scan_fail(&p.scanner, text, "the text sets no tile");
     *out_config = p.config;

@@ -129,13 +129,6 @@ static void simplify_shapes(const tw_matmul *mm, tw_value *values, size_t output
     values[output].tensor.shape = stack_of(mm->batch, mm->m, mm->n, false);
 }
 
-static size_t before_views(const tw_bound_graph *graph, size_t value)
-{
-    while (graph->values[value].producer != TW_NONE && graph->nodes[graph->values[value].producer].op == TW_OP_RESHAPE)
-        value = graph->nodes[graph->values[value].producer].inputs[0];
-    return value;
-}
-
 static bool is_alone_among_views(const tw_workload *workload)
 {
     const tw_bound_graph *graph = &workload->graph;
@@ -165,7 +158,7 @@ tw_status tw_simplify_lone_product(tw_arena *arena, tw_workload *workload, tw_er
         if (numbers[i] == TW_NONE)
             continue;
         values[numbers[i]] = (tw_value){"", *tw_node_input(graph, lead, i), .producer = TW_NONE};
-        origins[numbers[i]] = workload->origins[before_views(graph, lead->inputs[i])];
+        origins[numbers[i]] = workload->origins[tw_value_before_views(graph, lead->inputs[i])];
     }
     numbers[lead->input_count] = output;
     values[output] = (tw_value){"", *tw_node_output(graph, lead, 0)};

@@ -50,3 +50,10 @@ double tw_node_macs(const tw_bound_graph *graph, const tw_node *node)
     const tw_shape *a = &tw_node_input(graph, node, 0)->shape;
     return results * (double)a->dims[a->rank - (tw_node_int(node, "transA", 0) ? 2 : 1)];
 }
+
+size_t tw_value_before_views(const tw_bound_graph *graph, size_t value)
+{
+    while (graph->values[value].producer != TW_NONE && graph->nodes[graph->values[value].producer].op == TW_OP_RESHAPE)
+        value = graph->nodes[graph->values[value].producer].inputs[0];
+    return value;
+}

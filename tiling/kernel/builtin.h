@@ -6,6 +6,7 @@
 
 extern const tw_tiler tw_matmul_tiler;
 extern const tw_tiler tw_matmul_epilogue_tiler;
+extern const tw_tiler tw_pypto_matmul_tiler;
 extern const tw_tiler tw_conv_tiler;
 extern const tw_tiler tw_collective_tiler;
 extern const tw_tiler tw_dynamic_stitch_tiler;

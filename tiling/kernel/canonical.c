@@ -86,16 +86,22 @@ void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *conf
     tw_arena_deinit(&m.scratch);
 }
 
-tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *config)
+static bool makes_choices(const tw_tiling_context *context, const tw_config *config)
 {
     tw_tiling_context under = *context;
-    if (config && tw_config_has(config, TW_TILE_SCHEDULE)) {
-        tw_config canonical;
-        under.backend = TW_BACKEND_ASCENDC;
-        tw_tiling_canonical(&under, config, &canonical);
-        if (tw_config_has(&canonical, TW_TILE_SCHEDULE))
-            return TW_BACKEND_ASCENDC;
-    }
+    tw_config canonical;
+    if (!tw_config_has(config, TW_TILE_SCHEDULE))
+        return false;
+    under.backend = TW_BACKEND_ASCENDC;
+    tw_tiling_canonical(&under, config, &canonical);
+    return tw_config_has(&canonical, TW_TILE_SCHEDULE);
+}
+
+tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *config)
+{
+    if (config && makes_choices(context, config))
+        return TW_BACKEND_ASCENDC;
+    tw_tiling_context under = *context;
     const tw_tiler *tiler;
     tw_error ignored;
     under.backend = TW_BACKEND_PYPTO;
@@ -103,4 +109,10 @@ tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *
     if (status == TW_OK && !config && tiler->builds && tiler->builds(&under, &ignored) != TW_OK)
         return TW_BACKEND_ASCENDC;
     return status == TW_UNSUPPORTED ? TW_BACKEND_ASCENDC : TW_BACKEND_PYPTO;
+}
+
+bool tw_tiling_check_backend(const tw_tiling_context *context, const tw_config *config, tw_verdict *verdict)
+{
+    return TW_RULE(verdict, context->backend != TW_BACKEND_PYPTO || !makes_choices(context, config), "backend.schedule",
+                   "PyPTO's tile calls cannot make schedule choices; leave them out, or use the backend ascendc");
 }

@@ -18,6 +18,9 @@ void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *conf
  */
 tw_backend tw_tiling_backend(const tw_tiling_context *context, const tw_config *config);
 
+/* The rule `backend.schedule`: under PyPTO, a config makes no schedule choice but the default. */
+bool tw_tiling_check_backend(const tw_tiling_context *context, const tw_config *config, tw_verdict *verdict);
+
 /* For tilers: gives `config` the fewest of the `resolved` choices with which `means_it` holds, or else them all. */
 void tw_name_fewest_choices(tw_config *config, const tw_schedule_choice *resolved,
                             bool (*means_it)(void *state, const tw_config *config), void *state);

@@ -89,6 +89,17 @@ tw_status tw_tiling_evaluate(const tw_tiling_context *context, tw_arena *arena, 
     return TW_OK;
 }
 
+void tw_tiling_warnings(const tw_tiling_context *context, const tw_config *config, tw_verdict *verdict)
+{
+    const tw_tiler *tiler;
+    tw_arena scratch = {0};
+    tw_option option;
+    tw_error ignored;
+    if (tw_tiling_select(context, &tiler, &ignored) == TW_OK)
+        (void)tiler->evaluate(context, &scratch, config, &option, verdict, &ignored);
+    tw_arena_deinit(&scratch);
+}
+
 tw_status tw_tiling_baseline(const tw_tiling_context *context, tw_arena *arena, tw_option *out_option, tw_error *err)
 {
     const tw_tiler *tiler;

@@ -15,6 +15,8 @@ tw_status tw_tiling_survey(const tw_tiling_context *context, tw_arena *arena, si
                            tw_error *err);
 tw_status tw_tiling_evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                              tw_option *out_option, tw_verdict *verdict, tw_error *err);
+/* What a check says of a config that a search gave, since a search reports no warnings. */
+void tw_tiling_warnings(const tw_tiling_context *context, const tw_config *config, tw_verdict *verdict);
 /* TW_UNSUPPORTED if the tiler has none. */
 tw_status tw_tiling_baseline(const tw_tiling_context *context, tw_arena *arena, tw_option *out_option, tw_error *err);
 bool tw_tiling_nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,

@@ -97,7 +97,7 @@ static const struct {
     {"vec_tile_shapes: [32, 256]", VEC},
     {"vectile:{32,256}", VEC},
     {"pypto.set_cube_tile_shapes(n=(256, 256), m=(128, 128), k=[64, 256,], enable_split_k=False,)", CUBE},
-    {"pypto.set_cube_tile_shapes(\n  [128, 128],  # m\n  [64, 256, 0],\n  n = [256, 256]\n)", CUBE},
+    {"pypto.set_cube_tile_shapes(\n  [128, 128],  # m\n  [64, 256, 256],\n  n = [256, 256]\n)", CUBE},
     {"([128, 128], [64, 256, 256], [256, 256], False)", CUBE},
     {"[128,128],[64,256],[256,256]", CUBE},
     {"TileShape::Current().SetCubeTile({128, 128}, {64, 256}, {256, 256})", CUBE},

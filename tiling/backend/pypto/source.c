@@ -10,9 +10,6 @@
 
 enum { INDENT = 4 };
 
-/* A loop's body is compiled once, so a view well under the limit saves compile time and still fills every core. */
-static const double view_operations = TW_PYPTO_MAX_OPERATIONS / 3.0;
-
 bool tw_pypto_is_load(const tw_value *value)
 {
     return value->producer == TW_NONE && !(value->elements && tw_shape_elements(&value->tensor.shape) == 1);
@@ -97,11 +94,11 @@ tw_pypto_views tw_pypto_views_of(const tw_shape *whole, const tw_shape *tile, co
         operations *= (double)tw_ceil_div(whole->dims[axis], tile->dims[axis]);
     if (operations < TW_PYPTO_MAX_OPERATIONS)
         return views;
-    for (size_t axis = 0; axis < whole->rank && operations > view_operations; axis++) {
+    for (size_t axis = 0; axis < whole->rank && operations > TW_PYPTO_VIEW_OPERATIONS; axis++) {
         if (is_uncut && is_uncut[axis])
             continue;
         operations /= (double)tw_ceil_div(whole->dims[axis], tile->dims[axis]);
-        views.view.dims[axis] = view_extent(whole->dims[axis], tile->dims[axis], view_operations / operations);
+        views.view.dims[axis] = view_extent(whole->dims[axis], tile->dims[axis], TW_PYPTO_VIEW_OPERATIONS / operations);
         operations *= (double)tw_ceil_div(views.view.dims[axis], tile->dims[axis]);
     }
     return views;
@@ -119,6 +116,18 @@ double tw_pypto_view_count(const tw_pypto_views *views)
     for (size_t axis = 0; axis < views->whole.rank; axis++)
         count *= is_cut(views, axis) ? (double)tw_ceil_div(views->whole.dims[axis], views->view.dims[axis]) : 1;
     return count;
+}
+
+tw_pypto_name tw_pypto_write_reshape(tw_pypto_source *source, const tw_pypto_operand *from, const tw_shape *shape,
+                                     const char *alias)
+{
+    bool is_same = tw_shape_equal(from->shape, shape);
+    tw_pypto_name name;
+
+    snprintf(name.text, sizeof name.text, "%s", is_same ? from->name : alias);
+    if (!is_same)
+        tw_pypto_line(source, "%s = pypto.reshape(%s, %s, inplace=True)", alias, from->name, tw_shape_text(shape).text);
+    return name;
 }
 
 void tw_pypto_write_loops(tw_pypto_source *source, const tw_pypto_views *views)

@@ -61,6 +61,9 @@ typedef struct {
     const size_t *axes;
 } tw_pypto_operand;
 
+/* Gives the name of a parameter in this shape: its own if it has it, else `alias`, which shares its memory. */
+tw_pypto_name tw_pypto_write_reshape(tw_pypto_source *source, const tw_pypto_operand *from, const tw_shape *shape,
+                                     const char *alias);
 /* Opens a loop for each axis that the views cut, if there are any. They last to the end of the kernel. */
 void tw_pypto_write_loops(tw_pypto_source *source, const tw_pypto_views *views);
 /* Gives the name of this turn's part of `from`: its own if the loops do not cut it, else that of a new view. */

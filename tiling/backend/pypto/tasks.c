@@ -10,11 +10,6 @@
 
 /* A copy's trip to device memory. */
 static const double load_latency_cycles = 1400, store_latency_cycles = 300;
-/* For a scheduler to tell one task that one of its inputs is ready. */
-static const double release_cycles = 390;
-static const double schedulers = 6;
-/* From the end of one task to the start of the next: a scheduler polls all of its cores before it hands out work. */
-static const double turn_cycles = 5000;
 /* From this many tasks, a hub task opens the graph and releases them one by one, and another closes it. */
 static const double least_hub_tasks = 3;
 static const double hub_cycles = 9000;
@@ -23,6 +18,13 @@ static const double hub_cycles = 9000;
 static const double launch_us = 41;
 /* The range of a prediction: a judgement, since few PyPTO kernels have published times. */
 static const double spread = 2;
+
+double tw_pypto_compile_seconds(double operations)
+{
+    /* Timed on matmuls of up to 16,000 operations. */
+    const double fixed_seconds = 1, operation_seconds = 0.001;
+    return fixed_seconds + operation_seconds * operations;
+}
 
 double tw_pypto_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy)
 {
@@ -36,6 +38,8 @@ double tw_pypto_task_cycles(const tw_target *target, const tw_pypto_tasks *tasks
 {
     double sum = 0, longest = 0;
 
+    if (tasks->cycles > 0)
+        return tasks->cycles;
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++) {
         sum += tasks->pipe_cycles[pipe];
         longest = tw_larger(longest, tasks->pipe_cycles[pipe]);
@@ -63,14 +67,14 @@ static double mean_share(const tw_pypto_tasks *tasks)
 /* How long after the first task the last one starts: it waits to be released, and then for a core. */
 static double queue_cycles(const tw_target *target, const tw_pypto_tasks *tasks, double task_cycles)
 {
-    double interval = tasks->awaited > 0               ? release_cycles * tasks->awaited / schedulers
+    double interval = tasks->awaited > 0               ? TW_PYPTO_RELEASE_CYCLES * tasks->awaited / TW_PYPTO_SCHEDULERS
                       : tasks->count < least_hub_tasks ? 0
-                                                       : release_cycles;
+                                                       : TW_PYPTO_RELEASE_CYCLES;
     double earlier_waves = waves_of(target, tasks) - 1;
     double last_wave = tasks->count - earlier_waves * cores_of(target, tasks);
 
     return tw_larger(tasks->count * interval,
-                     last_wave * interval + earlier_waves * (task_cycles * mean_share(tasks) + turn_cycles));
+                     last_wave * interval + earlier_waves * (task_cycles * mean_share(tasks) + TW_PYPTO_TURN_CYCLES));
 }
 
 /* With the memory system to themselves. */
@@ -85,7 +89,7 @@ static double tasks_cycles(const tw_target *target, const tw_pypto_tasks *sets, 
         /* Tasks on the other kind of core start as their own inputs end, while the rest of those still queue. */
         bool overlaps = i > 0 && tasks->unit != sets[i - 1].unit && tasks->awaited < sets[i - 1].count;
 
-        chain += task_cycles + (i > 0 ? turn_cycles : 0);
+        chain += tasks->setup_cycles + task_cycles + (i > 0 ? TW_PYPTO_TURN_CYCLES : 0);
         queues = overlaps ? tw_larger(queues, queue) : queues + queue;
         has_hubs |= tasks->count >= least_hub_tasks && (tasks->awaited == 0 || i + 1 == set_count);
     }

@@ -12,6 +12,14 @@
 
 /* The most operations on tiles that one loop body should unroll into. PyPTO's guide gives this figure. */
 #define TW_PYPTO_MAX_OPERATIONS 18000
+/* A loop's body is compiled once, so a view well under that limit saves compile time, and still fills every core. */
+#define TW_PYPTO_VIEW_OPERATIONS 6000
+
+/* For a scheduler to tell one task that one of its inputs is ready. */
+#define TW_PYPTO_RELEASE_CYCLES 390.0
+#define TW_PYPTO_SCHEDULERS 6.0
+/* From the end of one task to the start of the next: a scheduler polls all of its cores before it hands out work. */
+#define TW_PYPTO_TURN_CYCLES 5000.0
 
 /* Tasks of one kind, which do not wait for each other. */
 typedef struct {
@@ -19,11 +27,16 @@ typedef struct {
     int64_t cores;                     /* That they may use; 0 for all of the unit's. */
     double count;                      /* At least 1. */
     double pipe_cycles[TW_PIPE_COUNT]; /* Busy time of the largest task; for copies, from `tw_pypto_copy_cycles`. */
-    double steps;       /* That one task's pipes hand on to each other. With 1 or less they take turns. */
-    double mean_share;  /* The mean task's time over the largest one's, where edge tiles are smaller; 0 for 1. */
-    double awaited;     /* Tasks of the set before that each of these waits for; 0 if it reads only kernel inputs. */
-    tw_traffic traffic; /* Of them all. What passes between sets counts in `moved_bytes`. */
+    double steps;        /* That one task's pipes hand on to each other. With 1 or less they take turns. */
+    double cycles;       /* Of the largest task, if the caller knows how its pipes overlap; else 0. */
+    double mean_share;   /* The mean task's time over the largest one's, where edge tiles are smaller; 0 for 1. */
+    double awaited;      /* Tasks of the set before that each of these waits for; 0 if it reads only kernel inputs. */
+    double setup_cycles; /* Of the schedulers alone, before these can start. */
+    tw_traffic traffic;  /* Of them all. What passes between sets counts in `moved_bytes`. */
 } tw_pypto_tasks;
+
+/* About how long one core of a host takes to compile a loop body of so many operations. */
+double tw_pypto_compile_seconds(double operations);
 
 /* As `tw_copy_cycles`, in a task. PyPTO's copies do not overlap, so each pays its whole trip to memory. */
 double tw_pypto_copy_cycles(const tw_target *target, tw_unit unit, const tw_copy *copy);

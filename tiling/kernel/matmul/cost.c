@@ -367,24 +367,31 @@ static void add_extra_demands(const tw_matmul_run *run, tw_prediction *predictio
     prediction->assumption = extras->assumption;
 }
 
-tw_prediction tw_matmul_predict(const tw_matmul_run *run)
+tw_prediction tw_matmul_demands(const tw_matmul_run *run)
 {
     const tw_matmul *matmul = run->blocks.matmul;
-    const tw_target *target = run->blocks.target;
     bool keeps_pieces = run->depths.split_k && tw_dtype_is_float(matmul->out_dtype);
     tw_prediction prediction = {
-        .basis = basis_of(run),
         .flops = 2 * output_elements(matmul) * (double)matmul->k,
-        .block_dim = run->schedule.block_dim,
-        .tile_count = tw_saturated(run->blocks.count * (double)run->pieces),
-        .waves = tw_saturated(tasks_of(&run->blocks, &run->depths).waves),
         .workspace_bytes = keeps_pieces ? tw_saturated(output_bytes(matmul) * (double)run->pieces) : 0,
     };
-    tw_timed_stage stages[2];
-    size_t stage_count = tw_matmul_stages(&run->blocks, &run->depths, stages);
 
     for (tw_buffer buffer = 0; buffer < TW_BUFFER_COUNT; buffer++)
         prediction.buffer_bytes[buffer] = run->buffer_bytes[buffer];
+    return prediction;
+}
+
+tw_prediction tw_matmul_predict(const tw_matmul_run *run)
+{
+    const tw_target *target = run->blocks.target;
+    tw_prediction prediction = tw_matmul_demands(run);
+    tw_timed_stage stages[2];
+    size_t stage_count = tw_matmul_stages(&run->blocks, &run->depths, stages);
+
+    prediction.basis = basis_of(run);
+    prediction.block_dim = run->schedule.block_dim;
+    prediction.tile_count = tw_saturated(run->blocks.count * (double)run->pieces);
+    prediction.waves = tw_saturated(tasks_of(&run->blocks, &run->depths).waves);
     tw_prediction_finish(target, stages, stage_count, tw_matmul_peak_us(run->blocks.matmul, target, prediction.flops),
                          &prediction);
     if (run->blocks.matmul->extras) {

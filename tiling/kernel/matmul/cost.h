@@ -122,6 +122,8 @@ void tw_matmul_append_vector_pipe(tw_timed_stage *stage, double cycles, double s
 /* The product, then the sum of split-K's pieces or the work on whole rows, if there is either. Returns how many stages
  * it wrote. */
 size_t tw_matmul_stages(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, tw_timed_stage out_stages[2]);
+/* A prediction with only what no backend changes: flops, buffers and workspace. */
+tw_prediction tw_matmul_demands(const tw_matmul_run *run);
 tw_prediction tw_matmul_predict(const tw_matmul_run *run);
 
 #endif

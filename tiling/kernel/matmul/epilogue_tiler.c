@@ -244,11 +244,9 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
     return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
 }
 
-static const char *const ops[] = {"MatMul", "Gemm", "MatMulInteger", NULL};
-
 const tw_tiler tw_matmul_epilogue_tiler = {
     .name = "matmul_epilogue",
-    .ops = ops,
+    .ops = tw_matmul_ops,
     .priority = 60,
     .layout = &layout,
     .stages = tw_matmul_stage_ids,

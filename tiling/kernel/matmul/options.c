@@ -3,7 +3,29 @@
 #include <string.h>
 
 #include "tiling/core/arithmetic.h"
-#include "tiling/kernel/matmul/search.h"
+
+bool tw_matmul_read_lone(const tw_workload *workload, tw_matmul *out_matmul)
+{
+    const tw_bound_graph *graph = &workload->graph;
+
+    if (!tw_workload_matmul(workload, out_matmul) || graph->output_count != 1)
+        return false;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        if (i > workload->lead && graph->nodes[i].op == TW_OP_RELU)
+            out_matmul->has_relu = true;
+        else if (i != workload->lead && graph->nodes[i].op != TW_OP_RESHAPE)
+            return false;
+    }
+    return true;
+}
+
+tw_matmul tw_matmul_of_lone(const tw_workload *workload)
+{
+    tw_matmul matmul;
+
+    (void)tw_matmul_read_lone(workload, &matmul);
+    return matmul;
+}
 
 tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw_error *err)
 {
@@ -21,10 +43,19 @@ tw_status tw_matmul_accepts(const tw_matmul *matmul, const tw_target *target, tw
     return TW_OK;
 }
 
-static bool needs_views(const tw_matmul *matmul)
+bool tw_matmul_needs_views(const tw_matmul *matmul)
 {
     tw_matmul view = tw_matmul_view(matmul);
     return view.m != matmul->m || view.k != matmul->k || view.n != matmul->n;
+}
+
+void tw_matmul_warn_of_views(const tw_matmul *matmul, tw_verdict *verdict)
+{
+    if (tw_matmul_needs_views(matmul))
+        tw_verdict_warn(verdict, "cube.views",
+                        "PyPTO takes no ND operand with rows longer than %d, so the kernel must loop over views of at "
+                        "most %d elements a row",
+                        TW_MAX_ND_ROW, TW_VIEW_ROW);
 }
 
 /* A tile, with what else the operator needs. */
@@ -32,7 +63,7 @@ static tw_config config_of(const tw_matmul *matmul, const tw_cube_tile *tile)
 {
     tw_config config = tw_cube_config(tile);
 
-    if (needs_views(matmul))
+    if (tw_matmul_needs_views(matmul))
         tw_config_set_schedule(&config, &(tw_schedule_choice){TW_MATMUL_VIEWS_CASE});
     tw_cube_add_matrix_size(matmul, &config);
     return config;
@@ -46,11 +77,16 @@ static tw_option option_of(const tw_config *config, const tw_matmul_run *run)
     return option;
 }
 
+tw_cube_tile tw_matmul_least_tile(const tw_matmul *matmul)
+{
+    tw_cube_steps steps = tw_cube_alignment(matmul);
+    return (tw_cube_tile){steps.m, steps.m, steps.k, steps.k, steps.k, steps.n, steps.n, false};
+}
+
 /* Fails with the rule that even the smallest tile breaks, if there is one. */
 static tw_status check_feasible(const tw_matmul *matmul, const tw_target *target, tw_error *err)
 {
-    tw_cube_steps steps = tw_cube_alignment(matmul);
-    tw_cube_tile smallest = {steps.m, steps.m, steps.k, steps.k, steps.k, steps.n, steps.n, false};
+    tw_cube_tile smallest = tw_matmul_least_tile(matmul);
     tw_matmul view = tw_matmul_view(matmul);
 
     if (tw_cube_check(&view, target, &smallest, NULL))
@@ -60,8 +96,7 @@ static tw_status check_feasible(const tw_matmul *matmul, const tw_target *target
     return tw_verdict_fail(&verdict, err);
 }
 
-static tw_status options_of(const tw_matmul *matmul, const tw_target *target, tw_arena *arena,
-                            const tw_matmul_picks *picks, tw_options *out_options, tw_error *err)
+tw_status tw_matmul_options_for(const tw_matmul_picks *picks, tw_arena *arena, tw_options *out_options, tw_error *err)
 {
     tw_option *items = TW_NEW(arena, tw_option, picks->count);
 
@@ -69,12 +104,19 @@ static tw_status options_of(const tw_matmul *matmul, const tw_target *target, tw
         return tw_fail_memory(err);
     if (picks->count == 0)
         return tw_fail(err, TW_INFEASIBLE, "this platform's buffers cannot hold one fractal of each operand");
+    *out_options = (tw_options){items, picks->count, picks->cut_short};
+    return TW_OK;
+}
+
+static tw_status options_of(const tw_matmul *matmul, const tw_target *target, tw_arena *arena,
+                            const tw_matmul_picks *picks, tw_options *out_options, tw_error *err)
+{
+    TW_TRY(tw_matmul_options_for(picks, arena, out_options, err));
     for (size_t i = 0; i < picks->count; i++) {
         tw_config config = config_of(matmul, &picks->items[i].tile);
         tw_matmul_run run = tw_matmul_run_of(matmul, target, tw_config_cube(&config), tw_config_schedule(&config));
-        items[i] = option_of(&config, &run);
+        out_options->items[i] = option_of(&config, &run);
     }
-    *out_options = (tw_options){items, picks->count, picks->cut_short};
     return TW_OK;
 }
 
@@ -119,8 +161,7 @@ static bool check_rules(const tw_matmul *matmul, const tw_target *target, const 
 {
     tw_matmul view = has_views(tw_config_schedule(config)) ? tw_matmul_view(matmul) : *matmul;
 
-    if (!TW_RULE(verdict, tw_config_has(config, TW_TILE_CUBE), "cube.missing",
-                 "a matmul needs a cube tile, and the config has none"))
+    if (!tw_cube_check_present(config, verdict))
         return false;
     bool valid = tw_cube_check(&view, target, tw_config_cube(config), verdict);
     return check_choices(target, tw_config_schedule(config), verdict) && valid;
@@ -131,11 +172,7 @@ static void add_warnings(const tw_matmul *matmul, const tw_config *config, tw_ve
     const tw_schedule_choice *choice = tw_config_schedule(config);
 
     tw_cube_check_matrix_size(matmul, config, verdict);
-    if (needs_views(matmul))
-        tw_verdict_warn(verdict, "cube.views",
-                        "PyPTO takes no ND operand with rows longer than %d, so the kernel must loop over views of at "
-                        "most %d elements a row",
-                        TW_MAX_ND_ROW, TW_VIEW_ROW);
+    tw_matmul_warn_of_views(matmul, verdict);
     if (choice->template_name[0] || (choice->case_name[0] && !has_views(choice)))
         tw_verdict_warn(verdict, "cube.unused-choice", "a matmul has no templates, and no case but \"%s\"",
                         TW_MATMUL_VIEWS_CASE);
@@ -176,7 +213,8 @@ bool tw_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const t
     tw_option option;
     tw_error err;
 
-    if (!tw_config_has(config, TW_TILE_CUBE) || !tw_cube_nearest(&view, target, tw_config_cube(config), &tile))
+    if (!tw_config_has(config, TW_TILE_CUBE) || !tw_cube_can_produce(matmul) ||
+        !tw_cube_nearest(&view, target, tw_config_cube(config), &tile))
         return false;
     tw_config nearest = matmul_parts(matmul, config);
     tw_schedule_choice choice = *tw_config_schedule(&nearest);

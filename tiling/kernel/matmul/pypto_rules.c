@@ -19,6 +19,7 @@ static const struct {
     {TW_INT8, false, TYPES(TW_INT32)},
     {TW_FLOAT8_E4M3FN, true, FLOATS},
     {TW_FLOAT8_E5M2, true, FLOATS},
+    {TW_HIFLOAT8, true, FLOATS},
     {TW_FLOAT4_E2M1, true, FLOATS},
 };
 
@@ -33,6 +34,24 @@ static bool is_float8_pair(const tw_matmul *matmul)
 {
     const tw_dtype *float8 = TYPES(TW_FLOAT8_E4M3FN, TW_FLOAT8_E5M2);
     return is_among(matmul->dtype, float8) && is_among(matmul->b_dtype, float8);
+}
+
+static bool check_output(const tw_matmul *matmul, tw_verdict *verdict)
+{
+    tw_dtype in = matmul->dtype, out = matmul->out_dtype;
+    const char *usual = in == TW_INT8             ? "int32"
+                        : tw_dtypes[in].bits < 16 ? "float16, bfloat16 or float32"
+                                                  : "float32, or the operands' type";
+    bool needs_scale = out == TW_INT8 || (in == TW_INT8 && out == TW_FLOAT16);
+
+    if (!TW_RULE(verdict, needs_scale ? matmul->has_scale : out == TW_INT32 || is_among(out, FLOATS), "cube.dtype",
+                 "%s operands cannot give %s%s; make the output %s", tw_dtype_name(in), tw_dtype_name(out),
+                 needs_scale ? " without a FixPipe scale" : "", usual))
+        return false;
+    if (!tw_cube_can_produce(matmul))
+        tw_verdict_warn(verdict, "cube.dtype", "PyPTO compiles %s from %s operands, but documents only %s",
+                        tw_dtype_name(out), tw_dtype_name(in), usual);
+    return true;
 }
 
 static bool check_types(const tw_matmul *matmul, const tw_target *target, tw_verdict *verdict)
@@ -51,9 +70,7 @@ static bool check_types(const tw_matmul *matmul, const tw_target *target, tw_ver
     bool valid =
         TW_RULE(verdict, !matmul->b_dtype || matmul->b_dtype == matmul->dtype || is_float8_pair(matmul), "cube.dtype",
                 "PyPTO does not multiply %s by %s; give both operands one type", name, tw_dtype_name(matmul->b_dtype));
-    valid &= TW_RULE(verdict, !operand_types[row].needs_float8 || is_among(matmul->out_dtype, FLOATS), "cube.dtype",
-                     "PyPTO's matmul cannot give %s; make the output float16, bfloat16 or float32",
-                     tw_dtype_name(matmul->out_dtype));
+    valid &= check_output(matmul, verdict);
     valid &= TW_RULE(verdict,
                      !matmul->bias_dtype || is_among(matmul->bias_dtype, operand_types[row].biases) ||
                          (has_float8 && matmul->bias_dtype == operand_types[row].later_bias),
@@ -90,22 +107,27 @@ static bool check_shapes(const tw_matmul *matmul, tw_verdict *verdict)
     return valid;
 }
 
-static bool check_own_rules(const tw_matmul *matmul, const tw_target *target, tw_verdict *verdict)
-{
-    bool valid = check_types(matmul, target, verdict);
-    valid &= check_formats(matmul, verdict);
-    return check_shapes(matmul, verdict) && valid;
-}
-
 bool tw_pypto_matmul_check_operator(const tw_matmul *matmul, const tw_target *target, tw_verdict *verdict)
 {
-    bool valid = tw_cube_check_operator(matmul, verdict);
-    return check_own_rules(matmul, target, verdict) && valid;
+    bool valid = check_types(matmul, target, verdict);
+
+    valid &= tw_cube_check_layout(matmul, verdict);
+    valid &= check_formats(matmul, verdict);
+    return check_shapes(matmul, verdict) && valid;
 }
 
 bool tw_pypto_matmul_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                            tw_verdict *verdict)
 {
-    bool valid = tw_cube_check(matmul, target, tile, verdict);
-    return check_own_rules(matmul, target, verdict) && valid;
+    bool valid = tw_cube_check_tile(matmul, target, tile, true, verdict);
+
+    if (valid && verdict) {
+        int64_t bytes = tw_cube_load_bytes(matmul, tile, false) + tw_cube_load_bytes(matmul, tile, true);
+        if (bytes > target->buffer_bytes[TW_L1])
+            tw_verdict_warn(verdict, "cube.l1-spill",
+                            "one load of A and B needs %" PRId64 " bytes of L1, which holds %" PRId64
+                            ", so PyPTO loads both again for every multiply",
+                            bytes, target->buffer_bytes[TW_L1]);
+    }
+    return tw_pypto_matmul_check_operator(matmul, target, verdict) && valid;
 }

@@ -65,7 +65,7 @@ static bool check_operand(const char *name, tw_format format, stored_axes axes, 
 }
 
 /* Input types that these rules do not list are for the tiler to accept or refuse. */
-static bool can_produce(const tw_matmul *matmul)
+bool tw_cube_can_produce(const tw_matmul *matmul)
 {
     tw_dtype in = matmul->dtype, out = matmul->out_dtype;
     if (matmul->has_scale && (out == TW_INT8 || (in == TW_INT8 && out == TW_FLOAT16) || matmul->extras))
@@ -75,18 +75,24 @@ static bool can_produce(const tw_matmul *matmul)
     return in != TW_INT8 || out == TW_INT32;
 }
 
-bool tw_cube_check_operator(const tw_matmul *matmul, tw_verdict *verdict)
+bool tw_cube_check_layout(const tw_matmul *matmul, tw_verdict *verdict)
 {
     tw_dtype dtype = matmul->dtype;
     bool valid =
-        TW_RULE(verdict, can_produce(matmul), "cube.dtype", "%s operands cannot give %s%s", tw_dtype_name(dtype),
-                tw_dtype_name(matmul->out_dtype), matmul->has_scale ? "" : " without a FixPipe scale");
-    valid &= check_operand("A", matmul->a_format, stored(matmul->m, matmul->k, matmul->transpose_a), dtype, verdict);
+        check_operand("A", matmul->a_format, stored(matmul->m, matmul->k, matmul->transpose_a), dtype, verdict);
     valid &= check_operand("B", matmul->b_format, stored(matmul->k, matmul->n, matmul->transpose_b), dtype, verdict);
     if (matmul->out_format == TW_FORMAT_NZ)
         valid &= check_fractals("cube.nz-shape", "the output", (stored_axes){matmul->m, matmul->n}, matmul->out_dtype,
                                 verdict);
     return valid;
+}
+
+bool tw_cube_check_operator(const tw_matmul *matmul, tw_verdict *verdict)
+{
+    bool valid = TW_RULE(verdict, tw_cube_can_produce(matmul), "cube.dtype", "%s operands cannot give %s%s",
+                         tw_dtype_name(matmul->dtype), tw_dtype_name(matmul->out_dtype),
+                         matmul->has_scale ? "" : " without a FixPipe scale");
+    return tw_cube_check_layout(matmul, verdict) && valid;
 }
 
 bool tw_cube_check_split_k(const tw_matmul *matmul, tw_verdict *verdict)
@@ -148,6 +154,12 @@ static int64_t block_bytes(int64_t rows, int64_t columns, tw_dtype dtype)
     return tw_saturating_mul(pad_to(rows, pad) / 8 * tw_dtypes[dtype].bits, pad_to(columns, pad));
 }
 
+int64_t tw_cube_load_bytes(const tw_matmul *matmul, const tw_cube_tile *tile, bool is_b)
+{
+    int64_t side = is_b ? tw_min(tile->n_l0, matmul->n) : tw_min(tile->m_l0, matmul->m);
+    return block_bytes(side, tw_min(is_b ? tile->k_b_l1 : tile->k_a_l1, k_per_core(matmul, tile)), matmul->dtype);
+}
+
 void tw_cube_footprint(const tw_matmul *matmul, const tw_cube_tile *tile, int64_t out_bytes[TW_BUFFER_COUNT])
 {
     int64_t depth = k_per_core(matmul, tile);
@@ -157,8 +169,8 @@ void tw_cube_footprint(const tw_matmul *matmul, const tw_cube_tile *tile, int64_
     out_bytes[TW_L0A] = block_bytes(m, k, matmul->dtype);
     out_bytes[TW_L0B] = block_bytes(k, n, matmul->dtype);
     out_bytes[TW_L0C] = tw_saturating_mul(pad_to(m, FRACTAL_ROWS), columns * ACCUMULATOR_BYTES);
-    out_bytes[TW_L1] = tw_saturating_add(block_bytes(m, tw_min(tile->k_a_l1, depth), matmul->dtype),
-                                         block_bytes(tw_min(tile->k_b_l1, depth), n, matmul->dtype));
+    out_bytes[TW_L1] =
+        tw_saturating_add(tw_cube_load_bytes(matmul, tile, false), tw_cube_load_bytes(matmul, tile, true));
     out_bytes[TW_BT] = matmul->has_bias ? columns * ACCUMULATOR_BYTES : 0;
     out_bytes[TW_FB] = matmul->has_channel_scale ? columns * SCALE_BYTES : 0;
 }
@@ -205,29 +217,44 @@ static bool check_divisibility(const tw_matmul *matmul, const tw_cube_tile *tile
     return valid;
 }
 
-static bool check_capacity(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
+static bool check_capacity(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, bool may_spill,
                            tw_verdict *verdict)
 {
-    static const tw_capacity_rule rules[] = {
+    const char *load = may_spill ? "the larger load of A or B" : "one load of A and B";
+    const tw_capacity_rule rules[] = {
         {"cube.l0a-capacity", TW_L0A, "the block of A"},   {"cube.l0b-capacity", TW_L0B, "the block of B"},
-        {"cube.l0c-capacity", TW_L0C, "the output block"}, {"cube.l1-capacity", TW_L1, "one load of A and B"},
+        {"cube.l0c-capacity", TW_L0C, "the output block"}, {"cube.l1-capacity", TW_L1, load},
         {"cube.bt-capacity", TW_BT, "the bias"},           {"cube.fixpipe-capacity", TW_FB, "the scale"},
     };
     int64_t bytes[TW_BUFFER_COUNT];
     tw_cube_footprint(matmul, tile, bytes);
+    if (may_spill)
+        bytes[TW_L1] = tw_max(tw_cube_load_bytes(matmul, tile, false), tw_cube_load_bytes(matmul, tile, true));
     return tw_rules_fit(verdict, rules, TW_COUNT(rules), bytes, target);
 }
 
-bool tw_cube_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, tw_verdict *verdict)
+bool tw_cube_check_present(const tw_config *config, tw_verdict *verdict)
+{
+    return TW_RULE(verdict, tw_config_has(config, TW_TILE_CUBE), "cube.missing",
+                   "a matmul needs a cube tile, and the config has none");
+}
+
+bool tw_cube_check_tile(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, bool may_spill,
+                        tw_verdict *verdict)
 {
     if (!check_positive(tile, verdict))
         return false;
     bool valid = check_alignment(matmul, tile, verdict);
     valid &= check_divisibility(matmul, tile, verdict);
-    valid &= check_capacity(matmul, target, tile, verdict);
+    valid &= check_capacity(matmul, target, tile, may_spill, verdict);
     valid &= !tile->split_k || tw_cube_check_split_k(matmul, verdict);
-    valid &= tw_cube_check_operator(matmul, verdict);
     return valid;
+}
+
+bool tw_cube_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, tw_verdict *verdict)
+{
+    bool valid = tw_cube_check_tile(matmul, target, tile, false, verdict);
+    return tw_cube_check_operator(matmul, verdict) && valid;
 }
 
 /* Each L1 size comes after the L0 size that must divide it. mL1 and nL1 bear on nothing else, so they come last. */
@@ -255,7 +282,7 @@ static bool is_valid(const void *context, const int64_t *values)
 {
     const repair *r = context;
     tw_cube_tile tile = tile_of(r, values);
-    return tw_cube_check(r->matmul, r->target, &tile, NULL);
+    return tw_cube_check_tile(r->matmul, r->target, &tile, false, NULL);
 }
 
 /* A size that is not positive says nothing of what was meant, so its partner on the same axis stands in. */
@@ -274,7 +301,8 @@ bool tw_cube_nearest(const tw_matmul *matmul, const tw_target *target, const tw_
         [K_L0] = meant(tile->k_l0, tile->k_a_l1),   [K_A_L1] = meant(tile->k_a_l1, tile->k_l0),
         [K_B_L1] = meant(tile->k_b_l1, tile->k_l0),
     };
-    if (!tw_nearest_find(&(tw_nearest_problem){&r, FIELD_COUNT, ladder, is_valid}, values))
+    if (!tw_cube_check_layout(matmul, NULL) ||
+        !tw_nearest_find(&(tw_nearest_problem){&r, FIELD_COUNT, ladder, is_valid}, values))
         return false;
     *out_tile = tile_of(&r, values);
     return true;

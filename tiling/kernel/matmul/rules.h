@@ -13,7 +13,11 @@ typedef struct {
 } tw_cube_steps;
 
 tw_cube_steps tw_cube_alignment(const tw_matmul *matmul);
-/* The rules that no tile can mend: `cube.inner-axis`, `cube.dtype`, `cube.nz-dtype` and `cube.nz-shape`. */
+/* Whether the cube is documented to give the output's type from the operands'. */
+bool tw_cube_can_produce(const tw_matmul *matmul);
+/* The rules `cube.inner-axis`, `cube.nz-dtype` and `cube.nz-shape`. */
+bool tw_cube_check_layout(const tw_matmul *matmul, tw_verdict *verdict);
+/* The rules that no tile can mend: those, and `cube.dtype`. */
 bool tw_cube_check_operator(const tw_matmul *matmul, tw_verdict *verdict);
 /* Whether the operator keeps the `cube.split-k-*` rules. */
 bool tw_cube_check_split_k(const tw_matmul *matmul, tw_verdict *verdict);
@@ -22,11 +26,18 @@ void tw_cube_add_matrix_size(const tw_matmul *matmul, tw_config *config);
 /* Warns (`cube.matrix-size`) where it is needed and missing. PyPTO never checks its value, and nor do we. */
 void tw_cube_check_matrix_size(const tw_matmul *matmul, const tw_config *config, tw_verdict *verdict);
 
+/* The rule `cube.missing`. */
+bool tw_cube_check_present(const tw_config *config, tw_verdict *verdict);
+/* The other rules. With `may_spill`, L1 need hold only the larger of the two loads, and not both. */
+bool tw_cube_check_tile(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, bool may_spill,
+                        tw_verdict *verdict);
 /* Whether the tile keeps every `cube.*` rule. */
 bool tw_cube_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile, tw_verdict *verdict);
+/* Of one load of A, or of B, into L1. Needs a positive tile. */
+int64_t tw_cube_load_bytes(const tw_matmul *matmul, const tw_cube_tile *tile, bool is_b);
 /* Bytes of one copy of the clamped blocks in each buffer, as the capacity rules count them. Needs a positive tile. */
 void tw_cube_footprint(const tw_matmul *matmul, const tw_cube_tile *tile, int64_t out_bytes[TW_BUFFER_COUNT]);
-/* The valid tile nearest to `tile`. False if the operator has none. */
+/* The valid tile nearest to `tile`, whatever the types. False if the operator has none. */
 bool tw_cube_nearest(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                      tw_cube_tile *out_tile);
 /* A valid tile with no size past the aligned extent that it cuts, and split-K only if that cuts K. */

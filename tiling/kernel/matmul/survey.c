@@ -12,7 +12,6 @@ static const int64_t l1_multiples[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {16, 1
 
 typedef struct {
     tw_matmul_model model;
-    tw_matmul view; /* What the rules see. */
     tw_arena *arena;
     TW_LIST(tw_matmul_pick) picks;
 } survey;
@@ -49,7 +48,7 @@ static bool add_depths(survey *s, int64_t m, int64_t n, bool split_k)
             int64_t k = round_l0_depths[i];
             tw_cube_tile tile = clamped(s->model.matmul, (tw_cube_tile){m, m, k, k * l1_multiples[j][0],
                                                                         k * l1_multiples[j][1], n, n, split_k});
-            if (tw_cube_check(&s->view, s->model.target, &tile, NULL) && !add_tile(s, tile))
+            if (tw_cube_check_tile(s->model.matmul, s->model.target, &tile, false, NULL) && !add_tile(s, tile))
                 return false;
         }
     }
@@ -105,7 +104,7 @@ tw_status tw_matmul_survey(const tw_matmul_model *model, tw_arena *arena, size_t
                            tw_error *err)
 {
     const int64_t most_searched = 32;
-    survey s = {*model, tw_matmul_view(model->matmul), .arena = arena};
+    survey s = {*model, .arena = arena};
 
     TW_TRY(tw_matmul_search(model, arena, (size_t)tw_min((int64_t)(limit / 4 + 1), most_searched), out_picks, err));
     if (out_picks->count == 0)

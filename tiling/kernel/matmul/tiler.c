@@ -7,36 +7,11 @@
 #include "tiling/kernel/matmul/cost.h"
 #include "tiling/kernel/matmul/options.h"
 
-/* False if the workload has a node that the cube cannot do. A bias is already the lead's third input. */
-static bool read_matmul(const tw_workload *workload, tw_matmul *matmul)
-{
-    const tw_bound_graph *graph = &workload->graph;
-
-    if (!tw_workload_matmul(workload, matmul) || graph->output_count != 1)
-        return false;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        if (i > workload->lead && graph->nodes[i].op == TW_OP_RELU)
-            matmul->has_relu = true;
-        else if (i != workload->lead && graph->nodes[i].op != TW_OP_RESHAPE)
-            return false;
-    }
-    return true;
-}
-
-/* Of a workload that `accepts` has passed. */
-static tw_matmul matmul_of(const tw_tiling_context *context)
-{
-    tw_matmul matmul;
-
-    (void)read_matmul(context->workload, &matmul);
-    return matmul;
-}
-
 static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 {
     tw_matmul matmul;
 
-    if (!read_matmul(context->workload, &matmul))
+    if (!tw_matmul_read_lone(context->workload, &matmul))
         return tw_fail(err, TW_UNSUPPORTED, "the cube can add only a bias and a ReLU to a matmul");
     return tw_matmul_accepts(&matmul, context->target, err);
 }
@@ -44,21 +19,21 @@ static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_matmul matmul = matmul_of(context);
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
     return tw_matmul_search_options(&matmul, context->target, arena, limit, out_options, err);
 }
 
 static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_matmul matmul = matmul_of(context);
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
     return tw_matmul_survey_options(&matmul, context->target, arena, limit, out_options, err);
 }
 
 static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                           tw_option *out_option, tw_verdict *verdict, tw_error *err)
 {
-    tw_matmul matmul = matmul_of(context);
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
 
     (void)arena;
     return tw_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err);
@@ -66,7 +41,7 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
 {
-    tw_matmul matmul = matmul_of(context);
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
 
     (void)arena;
     return tw_matmul_nearest(&matmul, context->target, config, out_config);
@@ -92,7 +67,7 @@ static const tw_tiling_field fields[] = {
     {"l0c_buffers", TW_FIELD_U16, 1, "Copies in L0C"},
 };
 
-static const tw_tiling_layout layout = {
+const tw_tiling_layout tw_matmul_layout = {
     .struct_name = "MatmulTilingData",
     .key_meaning = "A sum of flags: 1, A is transposed; 2, B is transposed; 4, A is NZ; 8, B is NZ; 16, bias; "
                    "32, ReLU; 64, split-K; 128, batched.",
@@ -149,23 +124,23 @@ void tw_matmul_launch(const tw_matmul *matmul, const tw_target *target, const tw
     memcpy(out_values, values, sizeof values);
 }
 
-static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
-                      tw_error *err)
+tw_status tw_matmul_emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option,
+                         tw_tiling *out_tiling, tw_error *err)
 {
-    tw_matmul matmul = matmul_of(context);
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
     int64_t values[TW_MATMUL_FIELD_COUNT];
 
     tw_matmul_launch(&matmul, context->target, option, values, out_tiling);
-    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+    return tw_layout_pack(arena, &tw_matmul_layout, values, TW_COUNT(values), out_tiling, err);
 }
 
-static const char *const ops[] = {"MatMul", "Gemm", "MatMulInteger", NULL};
+const char *const tw_matmul_ops[] = {"MatMul", "Gemm", "MatMulInteger", NULL};
 
 const tw_tiler tw_matmul_tiler = {
     .name = "matmul",
-    .ops = ops,
+    .ops = tw_matmul_ops,
     .priority = 50,
-    .layout = &layout,
+    .layout = &tw_matmul_layout,
     .stages = tw_matmul_stage_ids,
     .accepts = accepts,
     .search = search,
@@ -173,5 +148,5 @@ const tw_tiler tw_matmul_tiler = {
     .nearest = nearest,
     .survey = survey,
     .trim = tw_matmul_trim,
-    .emit = emit,
+    .emit = tw_matmul_emit,
 };

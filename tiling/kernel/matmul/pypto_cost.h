@@ -1,0 +1,40 @@
+/*
+ * The cost of a matmul in PyPTO. Each output block is a subgraph, summed over K; with split-K, each piece of K is one,
+ * and vector tasks add them up. Where there are many, PyPTO merges some that share an operand into one task.
+ */
+#ifndef TW_KERNEL_MATMUL_PYPTO_COST_H
+#define TW_KERNEL_MATMUL_PYPTO_COST_H
+
+#include "tiling/backend/pypto/source.h"
+#include "tiling/backend/pypto/tasks.h"
+#include "tiling/kernel/matmul/cost.h"
+
+#define TW_PYPTO_MATMUL_SETS 2
+
+/* What surrounds a matmul. Zeroed, it is alone on the chip with PyPTO's default options. */
+typedef struct {
+    int64_t cores; /* The cube cores that it may use; 0 for all. */
+    int64_t reuse; /* Blocks in one task, as `cube_l1_reuse_setting` gives it; 0 leaves that to PyPTO. */
+} tw_pypto_matmul_setting;
+
+/* Every tile here keeps the cube rules. */
+
+/* What one output block unrolls into. */
+double tw_pypto_block_operations(const tw_matmul *matmul, const tw_cube_tile *tile);
+/*
+ * The views of a product of this shape, whose last axes are M and N. They also keep the rows of ND operands within
+ * PyPTO's limit. `block_operations` is the figure above, and that of any work after it.
+ */
+tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *product, const tw_cube_tile *tile,
+                                     double block_operations);
+
+/* The tasks in the order of their dependence. Gives how many sets it wrote. */
+size_t tw_pypto_matmul_tasks(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
+                             const tw_pypto_matmul_setting *setting, tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS]);
+/* The same for a search, with PyPTO's own merging. */
+tw_matmul_timer tw_pypto_matmul_time_us;
+/* `sets` starts with the matmul's own, and may go on with work after it. */
+tw_prediction tw_pypto_matmul_predict(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
+                                      const tw_pypto_tasks *sets, size_t set_count);
+
+#endif

@@ -1,0 +1,93 @@
+#include "tiling/kernel/matmul/pypto_source.h"
+
+enum { A, B, BIAS };
+
+/* The operand's batch axes, after as many 1s as make up the product's rank, and then its two own. */
+static tw_shape stacked(const tw_matmul *matmul, const tw_shape *given, int64_t rows, int64_t columns,
+                        bool is_transposed)
+{
+    tw_shape shape = {matmul->rank};
+
+    for (size_t from_end = 3; from_end <= shape.rank; from_end++)
+        shape.dims[shape.rank - from_end] = from_end <= given->rank ? given->dims[given->rank - from_end] : 1;
+    shape.dims[shape.rank - 2] = is_transposed ? columns : rows;
+    shape.dims[shape.rank - 1] = is_transposed ? rows : columns;
+    return shape;
+}
+
+static tw_shape factor_shape(const tw_workload *workload, const tw_matmul *matmul, size_t factor)
+{
+    const tw_shape *given = &tw_node_input(&workload->graph, tw_workload_lead(workload), factor)->shape;
+
+    return factor == A   ? stacked(matmul, given, matmul->m, matmul->k, matmul->transpose_a)
+           : factor == B ? stacked(matmul, given, matmul->k, matmul->n, matmul->transpose_b)
+                         : (tw_shape){2, {1, matmul->n}};
+}
+
+tw_shape tw_pypto_product_shape(const tw_workload *workload, const tw_matmul *matmul)
+{
+    tw_shape product = factor_shape(workload, matmul, A), b = factor_shape(workload, matmul, B);
+
+    for (size_t axis = 0; axis + 2 < product.rank; axis++)
+        product.dims[axis] = product.dims[axis] == 1 ? b.dims[axis] : product.dims[axis];
+    product.dims[product.rank - 2] = matmul->m;
+    product.dims[product.rank - 1] = matmul->n;
+    return product;
+}
+
+tw_pypto_factors tw_pypto_write_factors(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul)
+{
+    static const char *const aliases[] = {[A] = "a", [B] = "b", [BIAS] = "bias"};
+    const tw_bound_graph *graph = &workload->graph;
+    const tw_node *lead = tw_workload_lead(workload);
+    tw_pypto_factors factors = {0};
+
+    for (size_t factor = 0; factor < lead->input_count; factor++) {
+        size_t load = tw_value_before_views(graph, lead->inputs[factor]);
+        tw_pypto_name name = tw_pypto_load_name(graph, load);
+        tw_pypto_operand given = {name.text, &graph->values[load].tensor.shape};
+
+        factors.shapes[factor] = factor_shape(workload, matmul, factor);
+        factors.names[factor] = tw_pypto_write_reshape(source, &given, &factors.shapes[factor], aliases[factor]);
+    }
+    return factors;
+}
+
+/* `axis` is the product's own that the factor has, and `is_last` whether it is stored last. */
+static tw_pypto_name write_factor_view(tw_pypto_source *source, const tw_pypto_factors *factors, size_t factor,
+                                       const tw_pypto_views *views, size_t axis, bool is_last)
+{
+    size_t rank = factors->shapes[factor].rank, axes[TW_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+
+    axes[rank - 2] = is_last ? TW_NONE : axis;
+    axes[rank - 1] = is_last ? axis : TW_NONE;
+    return tw_pypto_write_view(source, views,
+                               &(tw_pypto_operand){factors->names[factor].text, &factors->shapes[factor], axes});
+}
+
+static void add_parameter(tw_bytes *parameters, const char *key, const char *value)
+{
+    tw_bytes_printf(parameters, "%s\"%s\": %s", parameters->size ? ", " : ", extend_params={", key, value);
+}
+
+void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_factors *factors,
+                            const tw_pypto_views *views, const char *name)
+{
+    size_t m = views->whole.rank - 2, n = views->whole.rank - 1;
+    tw_pypto_name a = write_factor_view(source, factors, A, views, m, matmul->transpose_a);
+    tw_pypto_name b = write_factor_view(source, factors, B, views, n, !matmul->transpose_b);
+    tw_bytes parameters = {0};
+
+    if (matmul->has_bias)
+        add_parameter(&parameters, "bias_tensor", write_factor_view(source, factors, BIAS, views, n, true).text);
+    if (matmul->has_relu)
+        add_parameter(&parameters, "relu_type", "pypto.ReLuType.RELU");
+    if (matmul->is_hf32)
+        add_parameter(&parameters, "trans_mode", "pypto.TransMode.CAST_RINT");
+    tw_pypto_line(source, "%s = pypto.matmul(%s, %s, %s%s%s%s%s)", name, a.text, b.text,
+                  tw_pypto_dtype_name(matmul->out_dtype), matmul->transpose_a ? ", a_trans=True" : "",
+                  matmul->transpose_b ? ", b_trans=True" : "", parameters.data ? parameters.data : "",
+                  parameters.data ? "}" : "");
+    source->text.failed |= parameters.failed;
+    tw_bytes_deinit(&parameters);
+}
