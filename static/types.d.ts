@@ -143,6 +143,7 @@ declare namespace Api {
     id: string;
     name: string;
     node_count: number;
+    is_model: boolean;
     dims: string[];
     created_at: string;
   }
@@ -154,6 +155,11 @@ declare namespace Api {
     platform: string;
     dims: Record<string, number>;
     dtype: string | null;
+    tp?: number;
+    ep?: number;
+    quant?: string;
+    parameters?: number;
+    model?: { family: string; notes: string[] };
     kernel_count: number;
     group_count: number;
     unplanned_count: number;
@@ -164,7 +170,7 @@ declare namespace Api {
     headroom_us: number;
     stale?: boolean;
     baselines: { searched_us: number; unfused_us: number };
-    memory: { peak_bytes: number; capacity_bytes: number | null };
+    memory: { peak_bytes: number; capacity_bytes: number | null; weight_bytes?: number; cache_bytes?: number };
   }
   interface Group extends Prediction {
     workload: string;

@@ -13,6 +13,7 @@ static void put_summary(tw_bytes *out, const tw_graph_row *row)
     tw_put_id(out, "id", row->id);
     tw_put_string(out, "name", row->name);
     tw_put_int(out, "node_count", row->node_count);
+    tw_put_bool(out, "is_model", row->is_model);
     tw_put_raw(out, "dims", row->dims);
     tw_put_time(out, "created_at", row->created_ms);
 }

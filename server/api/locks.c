@@ -2,6 +2,7 @@
 
 #include "server/api/call.h"
 #include "server/api/routes.h"
+#include "server/formats/settings_json.h"
 #include "server/service/plans.h"
 
 static tw_status find_plan(tw_call *call, tw_plan_record *out_plan, tw_error *err)
@@ -33,6 +34,8 @@ static void put_differing(tw_bytes *out, const char *key, const tw_lock_file *lo
         tw_put_dims(out, &lock->terms.bindings);
     if (check->has_other_dtype)
         tw_put_dtype(out, &lock->terms.bindings);
+    if (check->has_other_settings)
+        tw_put_settings(out, &lock->terms.bindings);
     tw_end_object(out);
 }
 

@@ -5,6 +5,7 @@
 #include "server/formats/config_json.h"
 #include "server/formats/graph_file.h"
 #include "server/formats/option_json.h"
+#include "server/formats/settings_json.h"
 #include "server/formats/trace.h"
 #include "server/service/platforms.h"
 #include "server/service/subject.h"
@@ -62,7 +63,8 @@ static tw_status create_plan(tw_call *call, tw_error *err)
     tw_plan_terms terms;
     tw_graph_ref graph;
     TW_TRY(read_view(call, &view, err));
-    TW_TRY(tw_call_object(call, TW_KEYS("graph", "platform", "dims", "dtype", "env", "backend"), &body, err));
+    TW_TRY(tw_call_object(call, TW_KEYS("graph", "platform", "dims", "dtype", "env", "backend", TW_SETTINGS_KEYS),
+                          &body, err));
     TW_TRY(tw_json_field(body, "graph", &graph_json, err));
     TW_TRY(tw_service_platform_field(service, body, "platform", &platform, err));
     TW_TRY(tw_plan_terms_read(&service->arena, body, &terms, err));

@@ -1,8 +1,11 @@
 #include "server/cli/bindings.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/formats/id.h"
+#include "server/formats/settings_json.h"
 #include "server/service/subject.h"
 
 static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
@@ -15,6 +18,45 @@ static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out
                        text);
     *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extent};
     return out_dim->symbol ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status read_input(tw_arena *arena, const char *text, tw_input_binding *out_input, tw_error *err)
+{
+    const char *equals = strrchr(text, '='), *value = equals ? equals + 1 : "";
+    bool is_true = strcasecmp(value, "true") == 0, is_flag = is_true || strcasecmp(value, "false") == 0;
+    char *end;
+    double number = strtod(value, &end);
+    if (!equals || equals == text || (!is_flag && (end == value || *end || !isfinite(number))))
+        return tw_fail(err, TW_INVALID,
+                       "--input takes a name and a number, true or false, such as use_cache=true, not \"%s\"", text);
+    *out_input = (tw_input_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), is_flag ? is_true : number};
+    return out_input->name ? TW_OK : tw_fail_memory(err);
+}
+
+static tw_status read_ranks(tw_args *args, const char *flag, int64_t *out_ranks, tw_error *err)
+{
+    const char *text = tw_args_get(args, flag);
+    if (text && !tw_parse_int(text, 1, TW_MAX_RANKS, out_ranks))
+        return tw_fail(err, TW_INVALID, "--%s takes a number of ranks from 1 to %d, not \"%s\"", flag, TW_MAX_RANKS,
+                       text);
+    return TW_OK;
+}
+
+static tw_status read_settings(tw_args *args, tw_bindings *bindings, tw_error *err)
+{
+    tw_input_binding *inputs = TW_NEW(&args->arena, tw_input_binding, args->flags.count);
+    if (!(bindings->inputs = inputs))
+        return tw_fail_memory(err);
+    for (const char *text; (text = tw_args_nth(args, "input", bindings->input_count));)
+        TW_TRY(read_input(&args->arena, text, &inputs[bindings->input_count++], err));
+    TW_TRY(read_ranks(args, "tp", &bindings->tp, err));
+    TW_TRY(read_ranks(args, "ep", &bindings->ep, err));
+    const char *quant = tw_args_get(args, "quant");
+    while (quant && strcasecmp(quant, tw_quant_scheme_names[bindings->quant]) != 0) {
+        if (++bindings->quant == TW_QUANT_SCHEME_COUNT)
+            return tw_fail(err, TW_INVALID, "--quant takes " TW_QUANT_CHOICES ", not \"%s\"", quant);
+    }
+    return tw_settings_normalize(&args->arena, bindings, err);
 }
 
 static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
@@ -30,6 +72,7 @@ static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_erro
                 return tw_fail(err, TW_INVALID, "--dim gives \"%s\" twice", dims[i].symbol);
     }
     *out_bindings = (tw_bindings){.dims = dims, .dim_count = count};
+    TW_TRY(read_settings(args, out_bindings, err));
     const char *dtype = tw_args_get(args, "dtype");
     return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
 }

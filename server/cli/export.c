@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "server/cli/bindings.h"
 #include "server/cli/client.h"
 #include "server/cli/lock.h"
 #include "server/cli/tile_line.h"
@@ -103,6 +104,7 @@ static const tw_flag flags[] = {
     {"plan", "ID", "a stored plan, in place of GRAPH"},
     {"dim", "NAME=N", "bind one of GRAPH's symbolic dimensions; may be repeated"},
     {"dtype", "TYPE", "run GRAPH's floating-point tensors in this type"},
+    TW_SETTINGS_FLAGS,
     {"check", "FILE", "write nothing, and fail if this lock file is out of date"},
     {"count", "N", "options for the tuner to try"},
     {"script", "FILE", "the script that the tuner runs and edits"},

@@ -8,6 +8,7 @@
 #include "server/formats/graph_file.h"
 #include "server/formats/graph_json.h"
 #include "server/formats/result.h"
+#include "server/formats/settings_json.h"
 
 static tw_status put_graph(tw_bytes *out, tw_args *args, const tw_lock_file *lock, tw_error *err)
 {
@@ -37,6 +38,7 @@ static tw_status put_request(tw_bytes *out, tw_args *args, const tw_lock_file *l
     tw_put_string(out, "platform", platform ? platform : lock->platform);
     tw_put_dtype(out, lock && bindings->dtype == TW_DTYPE_UNSET ? &lock->terms.bindings : bindings);
     tw_put_dims(out, lock && bindings->dim_count == 0 ? &lock->terms.bindings : bindings);
+    tw_put_settings(out, lock && tw_have_same_settings(bindings, &(tw_bindings){0}) ? &lock->terms.bindings : bindings);
     tw_put_string(out, "backend",
                   tw_backend_names[tw_terms_backend(lock && !terms.has_backend ? &lock->terms : &terms)]);
     tw_put_raw(out, "env", terms.env && strcmp(terms.env, TW_NO_ENV) == 0 ? "\"\"" : terms.env);

@@ -120,6 +120,7 @@ static const tw_flag flags[] = {
     {"platform", "NAME", "a built-in chip, such as Ascend910B1, or a CANN .ini file", "TILEWRIGHT_PLATFORM"},
     {"dim", "NAME=N", "binds a symbolic dimension; repeat it for each"},
     {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},
+    TW_SETTINGS_FLAGS,
     {"backend", "NAME", "the toolchain to pick tiles for: pypto or ascendc"},
     {"env", "TEXT", "takes results from this environment of the database"},
     {"explain", NULL, "also lists the launches, and why neighbours were not fused"},
@@ -130,14 +131,16 @@ static const tw_flag flags[] = {
 
 const tw_command tw_plan_command = {
     .name = "plan",
-    .summary = "fuse, tile and schedule a JSON or ONNX graph, with no server",
+    .summary = "fuse, tile and schedule a graph or a model's config.json, with no server",
     .usage = "FILE --platform NAME [--dim NAME=N]... [--dtype TYPE] [FLAGS]",
     .description =
         "With --db or --env it takes results and approved choices from a database, and stores nothing. Otherwise\n"
         "every time is a prediction. An ONNX model's weights are not read, and may be absent.\n"
         "\n"
         "  tilewright plan bert-base.onnx --platform Ascend950PR_9579 --dim batch=8 --dim seq=512 \\\n"
-        "      --dtype float16",
+        "      --dtype float16\n"
+        "  tilewright plan config.json --platform Ascend910B1 --dim batch=16 --dim seq=1 --dim past=4096 \\\n"
+        "      --tp 4 --ep 16 --quant w8a8",
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,

@@ -7,6 +7,7 @@
 #include <uniwidth.h>
 
 #include "server/cli/duration.h"
+#include "server/formats/settings_json.h"
 #include "server/formats/tile_export.h"
 #include "tiling/core/arithmetic.h"
 
@@ -183,6 +184,26 @@ static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *targ
         put_baseline(out, "Greedy tiles", totals->greedy_us, totals->searched_us, "the search");
 }
 
+static void put_model(tw_bytes *out, const tw_plan *plan, const tw_target *target)
+{
+    const tw_model_report *report = plan->graph->model;
+    double parameters = tw_model_parameters(report->model, false), active = tw_model_parameters(report->model, true);
+    tw_bytes_printf(out, "\nModel           %s, %.2f billion parameters", report->model->family, parameters / 1e9);
+    if (active < parameters)
+        tw_bytes_printf(out, ", of which a token uses %.2f", active / 1e9);
+    tw_bytes_printf(out, "\nOne rank        tp=%" PRId64 ", ep=%" PRId64 ", %s, quant %s\n", report->tp, report->ep,
+                    tw_dtype_name(report->dtype), tw_quant_scheme_names[report->quant]);
+    tw_bytes_printf(out, "Its memory      %s of weights and %s of cache", byte_size(report->weight_bytes).text,
+                    byte_size(report->cache_bytes).text);
+    if (target->memory_bytes)
+        tw_bytes_printf(out, "; the pass %s the device's %s",
+                        plan->memory.peak_bytes > target->memory_bytes ? "does not fit" : "fits",
+                        byte_size(target->memory_bytes).text);
+    for (size_t i = 0; i < report->notes.count; i++)
+        put_name(out, "\n", report->notes.items[i]);
+    tw_bytes_puts(out, "\n");
+}
+
 static void put_unused_scopes(tw_bytes *out, tw_arena *arena, const tw_bound_graph *graph)
 {
     tw_names paths;
@@ -201,6 +222,8 @@ void tw_plan_table(tw_bytes *out, tw_arena *arena, const tw_plan_origin *origin,
     put_unplanned(out, plan);
     put_unused_scopes(out, arena, plan->graph);
     put_totals(out, plan, &origin->platform->target);
+    if (plan->graph->model)
+        put_model(out, plan, &origin->platform->target);
 }
 
 void tw_plan_explanation(tw_bytes *out, const tw_plan *plan)

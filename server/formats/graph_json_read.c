@@ -3,6 +3,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/formats/graph_json.h"
+#include "server/formats/model_config.h"
 
 /* JSON has no words for the numbers that are not finite, so they are strings. */
 static bool read_number(const cJSON *json, double *out_number)
@@ -252,14 +253,17 @@ static tw_status read_scopes(tw_arena *arena, const cJSON *json, tw_scopes *scop
     return TW_OK;
 }
 
-tw_status tw_graph_read(tw_arena *arena, const cJSON *json, const tw_graph **out_graph, tw_error *err)
+static tw_status read_model(tw_arena *arena, const cJSON *config, tw_graph *graph, tw_error *err)
 {
-    tw_graph *graph = TW_NEW(arena, tw_graph, 1);
-    if (!graph)
-        return tw_fail_memory(err);
+    const tw_language_model *model;
+    TW_TRY(tw_model_config_read(arena, config, &model, err));
+    return tw_graph_of_model(arena, model, graph, err);
+}
+
+static tw_status read_operators(tw_arena *arena, const cJSON *json, tw_graph *graph, tw_error *err)
+{
     TW_TRY(tw_json_object(json, TW_KEYS("name", "opset", "inputs", "constants", "hints", "nodes", "outputs", "scopes"),
                           err));
-    TW_TRY(tw_json_field_string(json, "name", TW_OPTIONAL, TW_MAX_NAME_BYTES, &graph->name, err));
     TW_TRY(tw_json_field_int(json, "opset", TW_OPTIONAL, 1, TW_MAX_OPSET, &graph->opset, err));
     TW_TRY(tw_tensors_read(arena, json, "inputs", TW_TENSOR_INPUT, &graph->inputs, err));
     TW_TRY(tw_tensors_read(arena, json, "constants", TW_TENSOR_CONSTANT, &graph->constants, err));
@@ -269,9 +273,24 @@ tw_status tw_graph_read(tw_arena *arena, const cJSON *json, const tw_graph **out
     if (graph->outputs.count == 0)
         return tw_at_key(tw_fail(err, TW_INVALID, "a graph needs \"outputs\": the names of the tensors that it gives"),
                          "outputs", err);
-    const cJSON *scopes = tw_json_get(json, "scopes");
-    if (scopes)
-        TW_TRY(tw_at_key(read_scopes(arena, scopes, &graph->scopes, err), "scopes", err));
-    *out_graph = graph;
     return TW_OK;
+}
+
+tw_status tw_graph_read(tw_arena *arena, const cJSON *json, const tw_graph **out_graph, tw_error *err)
+{
+    tw_graph *graph = TW_NEW(arena, tw_graph, 1);
+    if (!(*out_graph = graph))
+        return tw_fail_memory(err);
+    if (tw_is_model_config(json))
+        return read_model(arena, json, graph, err);
+    const cJSON *config = cJSON_IsObject(json) ? tw_json_get(json, "config") : NULL;
+    if (config) {
+        TW_TRY(tw_json_object(json, TW_KEYS("name", "config", "scopes"), err));
+        TW_TRY(tw_at_key(read_model(arena, config, graph, err), "config", err));
+    } else {
+        TW_TRY(read_operators(arena, json, graph, err));
+    }
+    TW_TRY(tw_json_field_string(json, "name", TW_OPTIONAL, TW_MAX_NAME_BYTES, &graph->name, err));
+    const cJSON *scopes = tw_json_get(json, "scopes");
+    return scopes ? tw_at_key(read_scopes(arena, scopes, &graph->scopes, err), "scopes", err) : TW_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/formats/graph_json.h"
+#include "tiling/graph/model.h"
 
 static void put_real(tw_bytes *out, const char *key, double number)
 {
@@ -135,11 +136,8 @@ static void put_node(tw_bytes *out, const tw_graph_node *node)
     tw_end_object(out);
 }
 
-void tw_put_graph(tw_bytes *out, const char *key, const tw_graph *graph)
+static void put_operators(tw_bytes *out, const tw_graph *graph)
 {
-    tw_put_object(out, key);
-    if (graph->name)
-        tw_put_string(out, "name", graph->name);
     if (graph->opset)
         tw_put_int(out, "opset", graph->opset);
     put_tensors(out, "inputs", graph->inputs.items, graph->inputs.count);
@@ -152,6 +150,17 @@ void tw_put_graph(tw_bytes *out, const char *key, const tw_graph *graph)
         put_node(out, &graph->nodes.items[i]);
     tw_end_array(out);
     put_names(out, "outputs", graph->outputs.items, graph->outputs.count);
+}
+
+void tw_put_graph(tw_bytes *out, const char *key, const tw_graph *graph)
+{
+    tw_put_object(out, key);
+    if (graph->name)
+        tw_put_string(out, "name", graph->name);
+    if (graph->model)
+        tw_put_raw(out, "config", graph->model->source);
+    else
+        put_operators(out, graph);
     if (graph->scopes.list.count > 0) {
         tw_put_object(out, "scopes");
         for (size_t i = 0; i < graph->scopes.list.count; i++)

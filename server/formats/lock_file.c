@@ -1,6 +1,7 @@
 #include "server/formats/lock_file.h"
 
 #include "server/formats/config_json.h"
+#include "server/formats/settings_json.h"
 
 enum { VERSION = 1, MAX_CHOICES = TW_MAX_NODES };
 
@@ -72,6 +73,8 @@ void tw_put_lock_file(tw_bytes *out, const tw_lock_file *lock)
     tw_put_string(next_line(out), "platform", lock->platform);
     tw_put_dims(next_line(out), &lock->terms.bindings);
     tw_put_dtype(next_line(out), &lock->terms.bindings);
+    if (!tw_have_same_settings(&lock->terms.bindings, &(tw_bindings){0}))
+        tw_put_settings(next_line(out), &lock->terms.bindings);
     if (lock->terms.has_backend)
         tw_put_string(next_line(out), "backend", tw_backend_names[lock->terms.backend]);
     tw_put_array(next_line(out), "choices");

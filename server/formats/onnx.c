@@ -11,9 +11,28 @@ typedef struct {
     tw_wire body;   /* The GraphProto. */
     tw_map defined; /* Names of initializers; once a subgraph needs them, of every tensor. */
     bool are_all_defined;
-    size_t branch_count;
+    size_t frame_count;
+    TW_LIST(tw_wire) functions;
+    tw_map function_named; /* By domain, name and overload. */
+    size_t inlined_bytes;
     tw_error *err;
 } reader;
+
+/*
+ * A branch of an If, or a call of one of the model's functions. Its nodes join the graph, with tensors under names of
+ * their own. What a branch reads from outside passes through an If that gives nothing for the other outcome, so the
+ * branch that is not taken is never held to its shapes.
+ */
+typedef struct frame {
+    struct frame *outer;   /* NULL in the model's own graph. */
+    const char *condition; /* NULL in a call. */
+    bool is_else;
+    tw_wire caller, defaults; /* Of a call: the NodeProto, and the fields of the FunctionProto that hold defaults. */
+    const char *path;         /* The names of the calls that lead here; NULL if there are none. */
+    size_t number, depth;
+    tw_map index_of; /* By the file's names: what it defines, and what it has read from outside. */
+    tw_names names;
+} frame;
 
 static size_t size_of(tw_wire wire)
 {
@@ -137,8 +156,36 @@ static tw_status read_numbers(reader *r, tw_wire attribute, uint64_t number, tw_
     return TW_OK;
 }
 
+static tw_wire_field find_attribute(tw_wire message, uint64_t number, tw_wire name)
+{
+    for (tw_wire_field field; tw_wire_next(&message, &field);) {
+        tw_wire own = field.number == number ? tw_wire_find(field.bytes, ATTRIBUTE_NAME).bytes : (tw_wire){0};
+        if (size_of(own) == size_of(name) && memcmp(own.next, name.next, size_of(name)) == 0)
+            return field;
+    }
+    return (tw_wire_field){0};
+}
+
+/* In a function, an attribute may stand for the caller's, or else the default. False if there is neither. */
+static bool follow_reference(reader *r, const frame *in, tw_wire *attribute)
+{
+    for (tw_wire name; size_of(name = tw_wire_find(*attribute, ATTRIBUTE_REFERENCE).bytes) > 0; in = in->outer) {
+        while (in && in->condition)
+            in = in->outer;
+        if (!in)
+            return false;
+        tw_wire_field given = find_attribute(in->caller, NODE_ATTRIBUTE, name);
+        given = given.number ? given : find_attribute(in->defaults, FUNCTION_DEFAULT, name);
+        if (!given.number)
+            return false;
+        *attribute = given.bytes;
+        r->inlined_bytes += size_of(in->caller) + size_of(in->defaults);
+    }
+    return true;
+}
+
 /* Adds nothing for a kind of attribute that only operators outside our table have. */
-static tw_status read_attribute(reader *r, tw_wire attribute, tw_attr *attrs, size_t *count)
+static tw_status read_attribute(reader *r, const frame *in, tw_wire attribute, tw_attr *attrs, size_t *count)
 {
     static const struct {
         uint64_t type, field;
@@ -148,6 +195,9 @@ static tw_status read_attribute(reader *r, tw_wire attribute, tw_attr *attrs, si
                  {ATTRIBUTE_IS_FLOATS, ATTRIBUTE_FLOATS, TW_ATTR_FLOATS},
                  {ATTRIBUTE_IS_INTS, ATTRIBUTE_INTS, TW_ATTR_INTS},
                  {ATTRIBUTE_IS_STRING, ATTRIBUTE_STRING, TW_ATTR_STRING}};
+    const tw_wire named = attribute;
+    if (!follow_reference(r, in, &attribute))
+        return TW_OK;
     tw_wire_field tensor = tw_wire_find(attribute, ATTRIBUTE_TENSOR);
     if (tensor.number && *count == 0) {
         tw_declared value;
@@ -160,7 +210,7 @@ static tw_status read_attribute(reader *r, tw_wire attribute, tw_attr *attrs, si
         if (type ? type != kinds[i].type : !tw_wire_find(attribute, kinds[i].field).number)
             continue;
         tw_attr attr = {.kind = kinds[i].kind};
-        TW_TRY(read_name(r, attribute, ATTRIBUTE_NAME, &attr.name));
+        TW_TRY(read_name(r, named, ATTRIBUTE_NAME, &attr.name));
         TW_TRY(attr.kind == TW_ATTR_STRING ? read_name(r, attribute, ATTRIBUTE_STRING, &attr.text)
                                            : read_numbers(r, attribute, kinds[i].field, &attr));
         if (!tw_node_attr(&(tw_node){.attrs = attrs, .attr_count = *count}, attr.name))
@@ -185,17 +235,26 @@ static tw_status define_all(reader *r)
     return TW_OK;
 }
 
+/* A branch sees the tensors around it, and a function only its own. */
+static bool is_visible(const reader *r, const frame *in, tw_wire name)
+{
+    if (!in)
+        return is_defined(r, name);
+    return tw_map_get(&in->index_of, name.next, size_of(name)) != TW_NONE ||
+           (in->condition && is_visible(r, in->outer, name));
+}
+
 /* What the subgraph of a Loop or a Scan reads from outside counts as that node's input, or it would be pruned. */
-static tw_status add_captures(reader *r, tw_wire attribute, tw_names *inputs)
+static tw_status add_captures(reader *r, const frame *in, tw_wire attribute, tw_names *inputs)
 {
     tw_wire subgraph = tw_wire_find(attribute, ATTRIBUTE_GRAPH).bytes;
     for (tw_wire_field field; tw_wire_next(&subgraph, &field);) {
         TW_TRY(define_all(r));
         for (tw_wire_field part; field.number == GRAPH_NODE && tw_wire_next(&field.bytes, &part);) {
-            if (part.number == NODE_INPUT && is_defined(r, part.bytes))
+            if (part.number == NODE_INPUT && is_visible(r, in, part.bytes))
                 TW_TRY(append_name(r, inputs, part.bytes));
             if (part.number == NODE_ATTRIBUTE)
-                TW_TRY(add_captures(r, part.bytes, inputs));
+                TW_TRY(add_captures(r, in, part.bytes, inputs));
         }
     }
     return TW_OK;
@@ -222,7 +281,7 @@ static tw_status read_op(reader *r, tw_wire message, tw_graph_node *node)
     return node->op ? TW_OK : tw_fail_memory(r->err);
 }
 
-static tw_status read_node(reader *r, tw_wire message, tw_graph_node *node)
+static tw_status read_node(reader *r, const frame *in, tw_wire message, tw_graph_node *node)
 {
     size_t attr_limit, output_limit;
     TW_TRY(count_fields(r, message, NODE_ATTRIBUTE, TW_MAX_ATTRS - 2, "attributes on one node", &attr_limit));
@@ -240,10 +299,13 @@ static tw_status read_node(reader *r, tw_wire message, tw_graph_node *node)
         if (field.number == NODE_OUTPUT)
             TW_TRY(read_text(r, field.bytes, TW_MAX_NAME_BYTES, &outputs[node->output_count++].name));
         if (field.number == NODE_ATTRIBUTE) {
-            TW_TRY(read_attribute(r, field.bytes, attrs, &node->attr_count));
-            TW_TRY(strcmp(node->op, TW_IF) == 0 ? TW_OK : add_captures(r, field.bytes, &inputs));
+            TW_TRY(read_attribute(r, in, field.bytes, attrs, &node->attr_count));
+            TW_TRY(strcmp(node->op, TW_IF) == 0 ? TW_OK : add_captures(r, in, field.bytes, &inputs));
         }
     }
+    if (in && in->path &&
+        !(node->name = tw_arena_printf(r->arena, "%.700s/%.300s", in->path, *node->name ? node->name : node->op)))
+        return tw_fail_memory(r->err);
     *node = (tw_graph_node){*node->name ? node->name : NULL,
                             NULL,
                             node->op,
@@ -256,22 +318,11 @@ static tw_status read_node(reader *r, tw_wire message, tw_graph_node *node)
     return TW_OK;
 }
 
-/*
- * A branch of an If, whose nodes join the graph under names of their own. What it reads from outside passes through
- * an If that gives nothing for the other outcome, so the branch that is not taken is never held to its shapes.
- */
-typedef struct branch {
-    struct branch *outer; /* NULL in the model's own graph. */
-    const char *condition;
-    bool is_else;
-    size_t number;
-    tw_map is_named; /* By the file's names: what it defines, and what it has read from outside. */
-} branch;
-
 static tw_status add_node(reader *r, const tw_graph_node *node)
 {
     if (r->graph->nodes.count == TW_MAX_NODES)
-        return tw_fail(r->err, TW_TOO_LARGE, "with its branches, the model has more than %d nodes", TW_MAX_NODES);
+        return tw_fail(r->err, TW_TOO_LARGE, "with its branches and functions, the model has more than %d nodes",
+                       TW_MAX_NODES);
     tw_graph_node *item = TW_PUSH(r->arena, &r->graph->nodes);
     if (!item)
         return tw_fail_memory(r->err);
@@ -279,45 +330,74 @@ static tw_status add_node(reader *r, const tw_graph_node *node)
     return TW_OK;
 }
 
-static tw_status add_if(reader *r, const char *name, const char *const inputs[3], const char *output)
+static tw_status add_made_node(reader *r, const char *name, const char *op, const char *const *inputs,
+                               size_t input_count, const char *output)
 {
     tw_graph_node node = {.name = name,
-                          .op = TW_IF,
-                          .inputs = tw_arena_copy(r->arena, inputs, 3, sizeof *inputs),
-                          .input_count = 3,
+                          .op = op,
+                          .inputs = tw_arena_copy(r->arena, inputs, input_count, sizeof *inputs),
+                          .input_count = input_count,
                           .outputs = tw_arena_copy(r->arena, &(tw_declared){output}, 1, sizeof(tw_declared)),
                           .output_count = 1};
     return node.inputs && node.outputs ? add_node(r, &node) : tw_fail_memory(r->err);
 }
 
+static tw_status add_if(reader *r, const char *name, const char *const inputs[3], const char *output)
+{
+    return add_made_node(r, name, TW_IF, inputs, 3, output);
+}
+
+/* From here on, the tensor that the file calls `name` within `in` is the graph's `meaning`. */
+static tw_status alias(reader *r, frame *in, const char *name, const char *meaning)
+{
+    size_t *slot = tw_map_slot(&in->index_of, r->arena, name, strlen(name));
+    const char **item = TW_PUSH(r->arena, &in->names);
+    if (!slot || !item || !meaning)
+        return tw_fail_memory(r->err);
+    *slot = in->names.count - 1;
+    *item = meaning;
+    return strlen(meaning) <= TW_MAX_NAME_BYTES
+               ? TW_OK
+               : tw_fail(r->err, TW_INVALID, "the name that starts \"%.40s\" is too long for a branch or a function",
+                         name);
+}
+
 /* Turns the file's name of a tensor that `in` defines into the graph's. */
-static tw_status name_own(reader *r, branch *in, const char **name)
+static tw_status name_own(reader *r, frame *in, const char **name)
 {
     if (!in || !**name)
         return TW_OK;
-    size_t *slot = tw_map_slot(&in->is_named, r->arena, *name, strlen(*name));
-    if (!slot || !(*name = tw_arena_printf(r->arena, "%s@branch%zu", *name, in->number)))
-        return tw_fail_memory(r->err);
-    *slot = 0;
-    return strlen(*name) <= TW_MAX_NAME_BYTES
-               ? TW_OK
-               : tw_fail(r->err, TW_INVALID, "the name that starts \"%.40s\" is too long for a branch", *name);
+    const char *own = *name;
+    *name = tw_arena_printf(r->arena, "%s@%s%zu", own, in->condition ? "branch" : "call", in->number);
+    return alias(r, in, own, *name);
 }
 
 /* The same for a tensor that it reads. ONNX defines a tensor before its readers, so a new name is from outside. */
-static tw_status name_read(reader *r, branch *in, const char **name)
+static tw_status name_read(reader *r, frame *in, const char **name)
 {
-    const char *outside = *name;
-    bool is_new = in && **name && tw_map_get(&in->is_named, *name, strlen(*name)) == TW_NONE;
-    TW_TRY(name_own(r, in, name));
-    if (!is_new)
+    if (!in || !**name)
         return TW_OK;
+    const char *outside = *name;
+    size_t index = tw_map_get(&in->index_of, outside, strlen(outside));
+    if (index != TW_NONE) {
+        *name = in->names.items[index];
+        return TW_OK;
+    }
+    if (!in->condition)
+        return tw_fail(r->err, TW_MALFORMED, "not a valid ONNX model: a function reads \"%.200s\" before it is defined",
+                       outside);
     TW_TRY(name_read(r, in->outer, &outside));
+    /* An optional input that a call leaves out. */
+    if (!*outside) {
+        *name = outside;
+        return TW_OK;
+    }
+    TW_TRY(name_own(r, in, name));
     return add_if(r, NULL, (const char *[]){in->condition, in->is_else ? "" : outside, in->is_else ? outside : ""},
                   *name);
 }
 
-static tw_status read_initializer(reader *r, branch *in, tw_wire message)
+static tw_status read_initializer(reader *r, frame *in, tw_wire message)
 {
     tw_declared tensor;
     TW_TRY(tw_onnx_tensor_read(r->arena, message.next, size_of(message), &tensor, r->err));
@@ -328,7 +408,7 @@ static tw_status read_initializer(reader *r, branch *in, tw_wire message)
     return append(r, &r->graph->constants, &tensor);
 }
 
-static tw_status read_initializers(reader *r, branch *in, tw_wire body)
+static tw_status read_initializers(reader *r, frame *in, tw_wire body)
 {
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
         if (field.number == GRAPH_INITIALIZER)
@@ -337,12 +417,18 @@ static tw_status read_initializers(reader *r, branch *in, tw_wire body)
     return TW_OK;
 }
 
-static tw_status read_nodes(reader *r, branch *in, tw_wire body);
+static tw_status read_nodes(reader *r, frame *in, tw_wire body, uint64_t number);
 
-static tw_status read_branch(reader *r, branch *in, tw_wire body, tw_names *outputs)
+static frame frame_within(reader *r, frame *outer)
+{
+    return (frame){outer, .path = outer ? outer->path : NULL, .number = ++r->frame_count,
+                   .depth = outer ? outer->depth + 1 : 1};
+}
+
+static tw_status read_branch(reader *r, frame *in, tw_wire body, tw_names *outputs)
 {
     TW_TRY(read_initializers(r, in, body));
-    TW_TRY(read_nodes(r, in, body));
+    TW_TRY(read_nodes(r, in, body, GRAPH_NODE));
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
         if (field.number != GRAPH_OUTPUT)
             continue;
@@ -353,7 +439,7 @@ static tw_status read_branch(reader *r, branch *in, tw_wire body, tw_names *outp
 }
 
 /* Both branches, and then for each output an If that picks between them. */
-static tw_status read_if(reader *r, branch *in, tw_wire message, const tw_graph_node *node)
+static tw_status read_if(reader *r, frame *in, tw_wire message, const tw_graph_node *node)
 {
     tw_names given[2] = {0};
     for (tw_wire_field field; node->input_count > 0 && tw_wire_next(&message, &field);) {
@@ -361,9 +447,12 @@ static tw_status read_if(reader *r, branch *in, tw_wire message, const tw_graph_
         if (field.number == NODE_ATTRIBUTE)
             TW_TRY(read_name(r, field.bytes, ATTRIBUTE_NAME, &name));
         bool is_else = strcmp(name, "else_branch") == 0;
-        if (is_else || strcmp(name, "then_branch") == 0)
-            TW_TRY(read_branch(r, &(branch){in, node->inputs[0], is_else, ++r->branch_count},
-                               tw_wire_find(field.bytes, ATTRIBUTE_GRAPH).bytes, &given[is_else]));
+        if (!is_else && strcmp(name, "then_branch") != 0)
+            continue;
+        frame branch = frame_within(r, in);
+        branch.condition = node->inputs[0];
+        branch.is_else = is_else;
+        TW_TRY(read_branch(r, &branch, tw_wire_find(field.bytes, ATTRIBUTE_GRAPH).bytes, &given[is_else]));
     }
     if (given[0].count != node->output_count || given[1].count != node->output_count)
         return tw_fail(r->err, TW_MALFORMED,
@@ -374,18 +463,94 @@ static tw_status read_if(reader *r, branch *in, tw_wire message, const tw_graph_
     return TW_OK;
 }
 
-static tw_status read_nodes(reader *r, branch *in, tw_wire body)
+/* The function's nodes, and for each output an Identity that gives it the caller's name. */
+static tw_status read_call(reader *r, frame *in, tw_wire message, tw_wire function, const tw_graph_node *node)
+{
+    frame call = frame_within(r, in);
+    call.caller = message;
+    if (!(call.path = node->name ? node->name : tw_arena_printf(r->arena, "%s_%zu", node->op, call.number)))
+        return tw_fail_memory(r->err);
+    if (r->frame_count > TW_MAX_NODES)
+        return tw_fail(r->err, TW_TOO_LARGE, "the model makes more than %d calls of its functions", TW_MAX_NODES);
+    if (call.depth > TW_ONNX_MAX_CALL_DEPTH)
+        return tw_fail(r->err, TW_MALFORMED,
+                       "the ONNX model's function \"%.200s\" calls itself, or is nested more than %d deep", node->op,
+                       TW_ONNX_MAX_CALL_DEPTH);
+    r->inlined_bytes += size_of(function);
+    tw_names inputs = {0}, outputs = {0};
+    tw_wire_field field;
+    for (tw_wire rest = function, before = rest; tw_wire_next(&rest, &field); before = rest) {
+        if (field.number == FUNCTION_DEFAULT)
+            call.defaults =
+                (tw_wire){call.defaults.next ? call.defaults.next : before.next, rest.next, rest.is_damaged};
+        if (field.number == FUNCTION_INPUT || field.number == FUNCTION_OUTPUT)
+            TW_TRY(append_name(r, field.number == FUNCTION_INPUT ? &inputs : &outputs, field.bytes));
+    }
+    if (node->input_count > inputs.count || node->output_count > outputs.count)
+        return tw_fail(r->err, TW_MALFORMED,
+                       "not a valid ONNX model: a call of \"%.200s\" has more inputs or outputs than the function",
+                       node->op);
+    for (size_t i = 0; i < inputs.count; i++)
+        TW_TRY(alias(r, &call, inputs.items[i], i < node->input_count ? node->inputs[i] : ""));
+    TW_TRY(read_nodes(r, &call, function, FUNCTION_NODE));
+    for (size_t i = 0; i < node->output_count; i++) {
+        TW_TRY(name_read(r, &call, &outputs.items[i]));
+        if (*node->outputs[i].name)
+            TW_TRY(add_made_node(r, node->name, "Identity", &outputs.items[i], 1, node->outputs[i].name));
+    }
+    return TW_OK;
+}
+
+/* What a node and the function that it calls have in common. `fields` are those of the domain, name and overload. */
+static tw_status function_key(reader *r, tw_wire message, const uint64_t fields[3], const char **out_key)
+{
+    const char *parts[3];
+    for (size_t i = 0; i < TW_COUNT(parts); i++)
+        TW_TRY(read_name(r, message, fields[i], &parts[i]));
+    *out_key = tw_arena_printf(r->arena, "%s\n%s\n%s", parts[0], parts[1], parts[2]);
+    return *out_key ? TW_OK : tw_fail_memory(r->err);
+}
+
+static tw_status add_function(reader *r, tw_wire function)
+{
+    const char *key;
+    TW_TRY(function_key(r, function, (const uint64_t[]){FUNCTION_DOMAIN, FUNCTION_NAME, FUNCTION_OVERLOAD}, &key));
+    size_t *slot = tw_map_slot(&r->function_named, r->arena, key, strlen(key));
+    tw_wire *item = TW_PUSH(r->arena, &r->functions);
+    if (!slot || !item)
+        return tw_fail_memory(r->err);
+    *slot = r->functions.count - 1;
+    *item = function;
+    return TW_OK;
+}
+
+static tw_status add_or_inline(reader *r, frame *in, tw_wire message, const tw_graph_node *node)
+{
+    const char *key = "";
+    if (r->inlined_bytes > (size_t)TW_ONNX_MAX_KEPT_BYTES)
+        return tw_fail(r->err, TW_TOO_LARGE,
+                       "with its functions written out, the ONNX model is over the limit of %lld MiB",
+                       (long long)(TW_ONNX_MAX_KEPT_BYTES >> 20));
+    if (strcmp(node->op, TW_IF) == 0)
+        return read_if(r, in, message, node);
+    if (r->functions.count > 0)
+        TW_TRY(function_key(r, message, (const uint64_t[]){NODE_DOMAIN, NODE_OP, NODE_OVERLOAD}, &key));
+    size_t function = tw_map_get(&r->function_named, key, strlen(key));
+    return function == TW_NONE ? add_node(r, node) : read_call(r, in, message, r->functions.items[function], node);
+}
+
+static tw_status read_nodes(reader *r, frame *in, tw_wire body, uint64_t number)
 {
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
-        if (field.number != GRAPH_NODE)
+        if (field.number != number)
             continue;
         tw_graph_node node = {0};
-        TW_TRY(read_node(r, field.bytes, &node));
+        TW_TRY(read_node(r, in, field.bytes, &node));
         for (size_t i = 0; i < node.input_count; i++)
             TW_TRY(name_read(r, in, (const char **)&node.inputs[i]));
         for (size_t i = 0; i < node.output_count; i++)
             TW_TRY(name_own(r, in, (const char **)&node.outputs[i].name));
-        TW_TRY(strcmp(node.op, TW_IF) == 0 ? read_if(r, in, field.bytes, &node) : add_node(r, &node));
+        TW_TRY(add_or_inline(r, in, field.bytes, &node));
     }
     return TW_OK;
 }
@@ -422,7 +587,7 @@ static tw_status read_graph(reader *r)
         if (field.number == GRAPH_INPUT || field.number == GRAPH_OUTPUT || field.number == GRAPH_VALUE_INFO)
             TW_TRY(read_declaration(r, &field));
     }
-    TW_TRY(read_nodes(r, NULL, r->body));
+    TW_TRY(read_nodes(r, NULL, r->body, GRAPH_NODE));
     return graph->outputs.count > 0 ? TW_OK : tw_fail(r->err, TW_INVALID, "the ONNX model's graph has no outputs");
 }
 
@@ -433,6 +598,8 @@ static tw_status read_model(reader *r, tw_wire model)
         return tw_fail(r->err, TW_MALFORMED, "not a valid ONNX model: it holds no graph");
     r->body = body.bytes;
     for (tw_wire_field field; tw_wire_next(&model, &field);) {
+        if (field.number == MODEL_FUNCTION)
+            TW_TRY(add_function(r, field.bytes));
         if (field.number != MODEL_OPSET)
             continue;
         const char *domain;

@@ -11,6 +11,7 @@
 #define TW_ONNX_MAX_FILE_BYTES TW_GIB(16)
 #define TW_ONNX_MAX_KEPT_BYTES TW_MIB(64) /* Of a model without its weights. */
 #define TW_ONNX_MAX_SUBGRAPH_DEPTH 16
+#define TW_ONNX_MAX_CALL_DEPTH 64
 #define TW_ONNX_FIRST_BYTE 0x08 /* The tag of a model's IR version. */
 
 typedef struct tw_onnx_sieve tw_onnx_sieve;

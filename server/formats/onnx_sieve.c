@@ -6,10 +6,10 @@
 #include "tiling/core/bytes.h"
 
 /* What to do with a field. The messages come first. */
-typedef enum { DROP, MODEL, GRAPH, NODE, ATTRIBUTE, TENSOR, KEEP, DATA } action;
+typedef enum { DROP, MODEL, FUNCTION, GRAPH, NODE, ATTRIBUTE, TENSOR, KEEP, DATA } action;
 
 enum {
-    FIELD_LIMIT = ATTRIBUTE_TYPE + 1,
+    FIELD_LIMIT = MODEL_FUNCTION + 1,
     MAX_DEPTH = 3 * (TW_ONNX_MAX_SUBGRAPH_DEPTH + 1) + 2, /* A graph, a node and an attribute a level. */
     LENGTH_BYTES = 5,                                     /* Lengths are padded, to be filled in afterwards. */
     SMALL_DATA_BYTES = 128,                               /* Scalars and shapes. */
@@ -17,7 +17,14 @@ enum {
 };
 
 static const action schema[TENSOR + 1][FIELD_LIMIT] = {
-    [MODEL] = {[MODEL_GRAPH] = GRAPH, [MODEL_OPSET] = KEEP},
+    [MODEL] = {[MODEL_GRAPH] = GRAPH, [MODEL_OPSET] = KEEP, [MODEL_FUNCTION] = FUNCTION},
+    [FUNCTION] = {[FUNCTION_NAME] = KEEP,
+                  [FUNCTION_INPUT] = KEEP,
+                  [FUNCTION_OUTPUT] = KEEP,
+                  [FUNCTION_NODE] = NODE,
+                  [FUNCTION_DOMAIN] = KEEP,
+                  [FUNCTION_DEFAULT] = ATTRIBUTE,
+                  [FUNCTION_OVERLOAD] = KEEP},
     [GRAPH] = {[GRAPH_NODE] = NODE,
                [GRAPH_INITIALIZER] = TENSOR,
                [GRAPH_INPUT] = KEEP,
@@ -28,7 +35,8 @@ static const action schema[TENSOR + 1][FIELD_LIMIT] = {
               [NODE_NAME] = KEEP,
               [NODE_OP] = KEEP,
               [NODE_ATTRIBUTE] = ATTRIBUTE,
-              [NODE_DOMAIN] = KEEP},
+              [NODE_DOMAIN] = KEEP,
+              [NODE_OVERLOAD] = KEEP},
     [ATTRIBUTE] = {[ATTRIBUTE_NAME] = KEEP,
                    [ATTRIBUTE_FLOAT] = KEEP,
                    [ATTRIBUTE_INT] = KEEP,
@@ -37,7 +45,8 @@ static const action schema[TENSOR + 1][FIELD_LIMIT] = {
                    [ATTRIBUTE_GRAPH] = GRAPH,
                    [ATTRIBUTE_FLOATS] = KEEP,
                    [ATTRIBUTE_INTS] = KEEP,
-                   [ATTRIBUTE_TYPE] = KEEP},
+                   [ATTRIBUTE_TYPE] = KEEP,
+                   [ATTRIBUTE_REFERENCE] = KEEP},
     [TENSOR] = {[TENSOR_DIMS] = KEEP,
                 [TENSOR_TYPE] = KEEP,
                 [TENSOR_NAME] = KEEP,

@@ -7,6 +7,7 @@
 #include "server/formats/digest.h"
 #include "server/formats/graph_json.h"
 #include "server/formats/option_json.h"
+#include "server/formats/settings_json.h"
 #include "server/formats/workload_json.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/kernel/title.h"
@@ -208,6 +209,7 @@ tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms
     *out_terms = (tw_plan_terms){.has_backend = backend != TW_NO_BACKEND, .backend = backend};
     if (dims)
         TW_TRY(tw_at_key(read_dims(arena, dims, &out_terms->bindings, err), "dims", err));
+    TW_TRY(tw_settings_read(arena, object, &out_terms->bindings, err));
     TW_TRY(tw_json_field_string(object, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));
     return dtype ? tw_at_key(tw_dtype_parse(dtype, &out_terms->bindings.dtype, err), "dtype", err) : TW_OK;
 }
@@ -232,6 +234,7 @@ static void put_origin(tw_bytes *out, const tw_plan_origin *origin, const tw_pla
     tw_put_string(out, "generation", origin->platform->target.generation->name);
     tw_put_dims(out, &terms->bindings);
     tw_put_dtype(out, &terms->bindings);
+    tw_put_settings(out, &terms->bindings);
     tw_put_object(out, "asked");
     if (terms->env)
         tw_put_raw(out, "env", terms->env);
@@ -263,14 +266,21 @@ static void put_totals(tw_bytes *out, const tw_plan *plan)
     tw_end_object(out);
 }
 
-static void put_memory(tw_bytes *out, const tw_plan_memory *memory, const tw_target *target)
+static void put_memory(tw_bytes *out, const tw_plan *plan, const tw_target *target)
 {
+    const tw_plan_memory *memory = &plan->memory;
     tw_put_object(out, "memory");
     tw_put_int(out, "peak_bytes", memory->peak_bytes);
     put_size(out, "peak_kernel", memory->peak_kernel);
     tw_put_int(out, "resident_bytes", memory->resident_bytes);
     tw_put_int(out, "workspace_bytes", memory->workspace_bytes);
     put_size(out, "capacity_bytes", target->memory_bytes ? (size_t)target->memory_bytes : TW_NONE);
+    if (target->memory_bytes)
+        tw_put_bool(out, "fits", memory->peak_bytes <= target->memory_bytes);
+    if (plan->graph->model) {
+        tw_put_int(out, "weight_bytes", plan->graph->model->weight_bytes);
+        tw_put_int(out, "cache_bytes", plan->graph->model->cache_bytes);
+    }
     tw_end_object(out);
 }
 
@@ -366,7 +376,9 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
     tw_bytes summary = {0}, details = {0};
     put_origin(&summary, origin, &terms);
     put_totals(&summary, plan);
-    put_memory(&summary, &plan->memory, target);
+    put_memory(&summary, plan, target);
+    if (plan->graph->model)
+        tw_put_model_report(&summary, plan->graph->model);
     put_outputs(&details, plan->graph);
     put_unplanned(&details, plan);
     put_node_names(&details, "free_nodes", plan->graph, plan->free_nodes.items, plan->free_nodes.count);

@@ -41,6 +41,7 @@ tw_status tw_graph_describe(tw_arena *arena, const tw_graph *graph, tw_graph_ref
     tw_put_graph(&text, NULL, graph);
     tw_graph_row row = {.name = graph->name && *graph->name ? graph->name : "unnamed",
                         .node_count = (int64_t)graph->nodes.count,
+                        .is_model = graph->model != NULL,
                         .dims = symbols_text(arena, &symbols),
                         .body = tw_bytes_finish(&text, arena)};
     if (!row.dims || !row.body || !(row.digest = tw_arena_strdup(arena, tw_digest_of(row.body, strlen(row.body)).text)))

@@ -6,6 +6,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/formats/id.h"
+#include "server/formats/settings_json.h"
 #include "server/service/graphs.h"
 #include "server/service/judge.h"
 #include "server/service/subject.h"
@@ -74,7 +75,8 @@ static bool have_same_dims(const tw_bindings *a, const tw_bindings *b)
 
 static bool has_other_request(const tw_lock_check *check)
 {
-    return check->has_other_graph || check->has_other_platform || check->has_other_dims || check->has_other_dtype;
+    return check->has_other_graph || check->has_other_platform || check->has_other_dims || check->has_other_settings ||
+           check->has_other_dtype;
 }
 
 static tw_status add_change(tw_service *service, tw_lock_check *check, tw_choice_change change, tw_error *err)
@@ -163,6 +165,7 @@ tw_status tw_service_check_lock(tw_service *service, const tw_plan_record *plan,
         .has_other_graph = fingerprint && strcmp(fingerprint, plan->graph_fingerprint) != 0,
         .has_other_platform = strcasecmp(kept->platform, plan->platform) != 0,
         .has_other_dims = !have_same_dims(&kept->terms.bindings, &plan->terms.bindings),
+        .has_other_settings = !tw_have_same_settings(&kept->terms.bindings, &plan->terms.bindings),
         .has_other_dtype = kept->terms.bindings.dtype != plan->terms.bindings.dtype,
     };
     TW_TRY(tw_service_lock(service, plan, &out_check->current, err));

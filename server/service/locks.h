@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     tw_lock_file current;
     bool is_graph_compared; /* False if the file names its graph by an id that this server did not give. */
-    bool has_other_graph, has_other_platform, has_other_dims, has_other_dtype;
+    bool has_other_graph, has_other_platform, has_other_dims, has_other_dtype, has_other_settings;
     TW_LIST(tw_choice_change) changes;
     int64_t unused_count; /* Choices that stand, for kernels that the same graph no longer fuses into. */
     bool is_up_to_date;

@@ -1,5 +1,7 @@
 #include "server/service/plans.h"
 
+#include <string.h>
+
 #include "server/service/plan_evidence.h"
 #include "server/service/platforms.h"
 #include "server/store/plans.h"
@@ -27,12 +29,14 @@ static tw_status store_plan(tw_service *service, void *context, tw_error *err)
     return TW_OK;
 }
 
-/* A fault that has no place in the graph is one of the bindings. */
+/* A fault that has no place in the graph is one of the bindings. A path of one step names its own field. */
 static tw_status bind_graph(tw_service *service, const tw_graph *graph, const tw_bindings *bindings,
                             tw_bound_graph *out_bound, tw_error *err)
 {
     tw_status status = tw_graph_bind(&service->arena, graph, bindings, out_bound, err);
     if (status != TW_INVALID)
+        return status;
+    if (err->path[0] && !strchr(err->path + 1, '/'))
         return status;
     bool is_dtype_wrong = bindings->dtype && !tw_dtype_is_float(bindings->dtype);
     return tw_at_key(status, err->path[0] ? "graph" : is_dtype_wrong ? "dtype" : "dims", err);

@@ -3,12 +3,14 @@
 #include "tiling/core/clock.h"
 
 #define COLUMNS "id, digest, name, node_count, dims, created_ms"
+#define SUMMARY COLUMNS ", CASE node_count WHEN 0 THEN body -> 'config' IS NOT NULL ELSE 0 END"
 #define MATCHING " FROM graphs WHERE (?1 IS NULL OR instr(lower(name), lower(?1)))"
 
 static tw_graph_row read_row(tw_rows *rows, tw_arena *arena)
 {
     return (tw_graph_row){tw_row_int(rows, 0), tw_row_strdup(rows, 1, arena), tw_row_strdup(rows, 2, arena),
-                          tw_row_int(rows, 3), tw_row_strdup(rows, 4, arena), tw_row_int(rows, 5)};
+                          tw_row_int(rows, 3), tw_row_strdup(rows, 4, arena), tw_row_int(rows, 5),
+                          tw_row_int(rows, 6)};
 }
 
 static tw_status refuse_id(int64_t id, tw_error *err)
@@ -44,13 +46,13 @@ tw_status tw_graphs_find(tw_db *db, const char *fingerprint, int64_t *out_id, tw
 tw_status tw_graphs_get(tw_db *db, tw_arena *arena, int64_t id, tw_graph_row *out_row, tw_error *err)
 {
     tw_rows rows = tw_db_query(
-        db, "SELECT " COLUMNS ", body, fingerprint FROM graphs JOIN graph_fingerprints ON graph = id WHERE id = ?",
+        db, "SELECT " SUMMARY ", body, fingerprint FROM graphs JOIN graph_fingerprints ON graph = id WHERE id = ?",
         TW_ARGS(tw_sql_int(id)));
     bool is_found = tw_rows_next(&rows);
     if (is_found) {
         *out_row = read_row(&rows, arena);
-        out_row->body = tw_row_strdup(&rows, 6, arena);
-        out_row->fingerprint = tw_row_strdup(&rows, 7, arena);
+        out_row->body = tw_row_strdup(&rows, 7, arena);
+        out_row->fingerprint = tw_row_strdup(&rows, 8, arena);
     }
     TW_TRY(tw_rows_end(&rows, err));
     return is_found ? TW_OK : refuse_id(id, err);
@@ -60,7 +62,7 @@ tw_status tw_graphs_list(tw_db *db, tw_arena *arena, const char *text, tw_page *
                          tw_error *err)
 {
     TW_TRY(tw_db_int(db, "SELECT count(*)" MATCHING, TW_ARGS(tw_sql_text(text)), &page->total, err));
-    tw_rows rows = tw_db_query(db, "SELECT " COLUMNS MATCHING " AND id < ?2 ORDER BY id DESC",
+    tw_rows rows = tw_db_query(db, "SELECT " SUMMARY MATCHING " AND id < ?2 ORDER BY id DESC",
                                TW_ARGS(tw_sql_text(text), tw_sql_int(page->before)));
     for (tw_graph_row *row; tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         *row = read_row(&rows, arena);

@@ -11,6 +11,7 @@ typedef struct {
     int64_t node_count;
     const char *dims; /* JSON. */
     int64_t created_ms;
+    bool is_model;           /* It is a model's config, whose nodes are made for each plan. */
     const char *body;        /* JSON; NULL in a list. */
     const char *fingerprint; /* The digest of all but its name; NULL in a list. */
 } tw_graph_row;

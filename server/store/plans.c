@@ -58,6 +58,11 @@ static tw_status add_lists(tw_db *db, const tw_plan_record *plan, tw_error *err)
                          TW_ARGS(tw_sql_int(plan->number), tw_sql_text(bindings->dims[i].symbol),
                                  tw_sql_int(bindings->dims[i].extent)),
                          err));
+    for (size_t i = 0; i < bindings->input_count; i++)
+        TW_TRY(tw_db_run(db, "INSERT INTO plan_inputs VALUES (?, ?, ?)",
+                         TW_ARGS(tw_sql_int(plan->number), tw_sql_text(bindings->inputs[i].name),
+                                 tw_sql_real(bindings->inputs[i].value)),
+                         err));
     for (size_t g = 0; g < plan->groups.count; g++)
         TW_TRY(add_group(db, plan->number, (int64_t)g, &plan->groups.items[g], err));
     for (size_t k = 0; k < plan->kernels.count; k++) {
@@ -74,16 +79,18 @@ static tw_status add_lists(tw_db *db, const tw_plan_record *plan, tw_error *err)
 /* Asking for one plan over and over writes nothing, and so waits for no disk. */
 static tw_status note_request(tw_db *db, const tw_plan_record *plan, tw_error *err)
 {
-    tw_dtype dtype = plan->terms.bindings.dtype;
+    const tw_bindings *bindings = &plan->terms.bindings;
+    tw_dtype dtype = bindings->dtype;
     return tw_db_run(db,
-                     "INSERT INTO plan_requests (plan, turn, asked_ms, dtype, env, backend)"
-                     " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM plan_requests), ?, ?, ?, ?)"
+                     "INSERT INTO plan_requests (plan, turn, asked_ms, dtype, env, backend, tp, ep, quant)"
+                     " VALUES (?, (SELECT coalesce(max(turn), 0) + 1 FROM plan_requests), ?, ?, ?, ?, ?, ?, ?)"
                      " ON CONFLICT (plan)"
                      " DO UPDATE SET turn = excluded.turn, asked_ms = excluded.asked_ms WHERE turn + 1 < excluded.turn",
                      TW_ARGS(tw_sql_int(plan->number), tw_sql_int(tw_unix_ms()),
                              tw_sql_text(dtype == TW_DTYPE_UNSET ? NULL : tw_dtype_name(dtype)),
                              tw_sql_text(plan->terms.env),
-                             plan->terms.has_backend ? tw_sql_int(plan->terms.backend) : tw_sql_null()),
+                             plan->terms.has_backend ? tw_sql_int(plan->terms.backend) : tw_sql_null(),
+                             tw_sql_int(bindings->tp), tw_sql_int(bindings->ep), tw_sql_int(bindings->quant)),
                      err);
 }
 
@@ -139,11 +146,23 @@ static tw_status load_dims(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_
     return tw_rows_end(&rows, err);
 }
 
+static tw_status load_inputs(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
+{
+    TW_LIST(tw_input_binding) inputs = {0};
+    tw_rows rows = tw_db_query(db, "SELECT name, value FROM plan_inputs WHERE plan = ? ORDER BY name",
+                               TW_ARGS(tw_sql_int(plan->number)));
+    for (tw_input_binding *input; tw_rows_next(&rows) && (input = tw_rows_need(&rows, TW_PUSH(arena, &inputs)));)
+        *input = (tw_input_binding){tw_row_strdup(&rows, 0, arena), tw_row_real(&rows, 1)};
+    plan->terms.bindings.inputs = inputs.items;
+    plan->terms.bindings.input_count = inputs.count;
+    return tw_rows_end(&rows, err);
+}
+
 tw_status tw_plans_load_terms(tw_db *db, tw_arena *arena, tw_plan_record *plan, tw_error *err)
 {
     const char *dtype = NULL;
     tw_rows rows = tw_db_query(db,
-                               "SELECT name, fingerprint, dtype, env, backend IS NOT NULL, backend"
+                               "SELECT name, fingerprint, dtype, env, backend IS NOT NULL, backend, tp, ep, quant"
                                " FROM plan_requests, graphs, graph_fingerprints"
                                " WHERE plan = ?1 AND id = ?2 AND graph = ?2",
                                TW_ARGS(tw_sql_int(plan->number), tw_sql_int(plan->graph)));
@@ -154,12 +173,16 @@ tw_status tw_plans_load_terms(tw_db *db, tw_arena *arena, tw_plan_record *plan, 
         plan->terms.env = tw_row_strdup(&rows, 3, arena);
         plan->terms.has_backend = tw_row_int(&rows, 4);
         plan->terms.backend = (tw_backend)tw_row_int(&rows, 5);
+        plan->terms.bindings.tp = tw_row_int(&rows, 6);
+        plan->terms.bindings.ep = tw_row_int(&rows, 7);
+        plan->terms.bindings.quant = (tw_quant_scheme)tw_row_int(&rows, 8);
     }
     TW_TRY(tw_rows_end(&rows, err));
     if (!plan->graph_name)
         return fail_unknown(plan->id, err);
     if (dtype)
         TW_TRY(tw_dtype_parse(dtype, &plan->terms.bindings.dtype, err));
+    TW_TRY(load_inputs(db, arena, plan, err));
     return load_dims(db, arena, plan, err);
 }
 

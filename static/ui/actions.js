@@ -28,8 +28,8 @@ export function proposeButton(subject, label = 'Propose…') {
 }
 
 /** @param {string} label @param {string} name @param {number} [value] */
-export const countField = (label, name, value) =>
-  field(label, h('input', { type: 'number', name, value, min: 1, required: true }));
+export const countField = (label, name, value, min = 1) =>
+  field(label, h('input', { type: 'number', name, value, min, required: true }));
 
 /** @param {{workload: string} | {plan: string}} subject @param {string[]} platforms To choose from; none for a plan. */
 export function tuneButton(subject, platforms = []) {

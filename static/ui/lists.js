@@ -43,12 +43,16 @@ export const planTime = (plan) =>
     ? time(plan.time_us, plan.measured_share === 1 ? 'measured' : 'predicted')
     : h('span.muted', 'no kernels');
 
+/** @param {Api.Graph} graph */
+export const graphSize = (graph) => (graph.is_model ? "a model's config" : count(graph.node_count, 'node'));
+
 /** @param {Api.PlanSummary} plan */
-export const planSettings = (plan) => [pairs(plan.dims), plan.dtype].filter(Boolean).join(', ');
+export const planSettings = ({ dims, dtype, tp, ep, quant }) =>
+  [pairs(dims), tp && `tp=${tp}`, ep && `ep=${ep}`, dtype, quant].filter(Boolean).join(', ');
 
 /** Across chips, with a plan's dimensions and type. @param {Api.PlanSummary} plan @param {string[]} platform */
-export const compareHref = ({ graph, dims, dtype }, platform) =>
-  href('/compare', { graph, platform, dim: Object.entries(dims).map((pair) => pair.join('=')), dtype });
+export const compareHref = ({ graph, dims, dtype, tp, ep, quant }, platform) =>
+  href('/compare', { graph, platform, dim: Object.entries(dims).map((pair) => pair.join('=')), dtype, tp, ep, quant });
 
 /** @param {Api.PlanSummary[]} rows @param {Child} empty */
 export const plansTable = (rows, empty) =>
@@ -129,7 +133,7 @@ export function graphsTable(graphs, plans, empty) {
         label: 'Nodes',
         kind: 'numeric',
         value: (graph) => graph.node_count,
-        cell: (graph) => number(graph.node_count),
+        cell: (graph) => (graph.is_model ? 'by plan' : number(graph.node_count)),
       },
       {
         label: 'Latest plans',

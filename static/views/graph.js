@@ -1,13 +1,12 @@
 // A graph and its plans.
 import { get } from '../lib/api.js';
-import { count } from '../lib/format.js';
 import { href } from '../lib/route.js';
 import { needs } from '../lib/session.js';
 import { deleteButton } from '../ui/actions.js';
 import { button, dialog } from '../ui/controls.js';
 import { basisKey } from '../ui/figures.js';
 import { card, empty, heading, link, linkButton, when } from '../ui/layout.js';
-import { compareHref, plansTable } from '../ui/lists.js';
+import { compareHref, graphSize, plansTable } from '../ui/lists.js';
 import { planForm } from '../ui/plan-form.js';
 import { loadPlatforms } from '../ui/platform-picker.js';
 
@@ -20,12 +19,12 @@ export async function render(id) {
     loadPlatforms(),
   ]);
   const [latest] = plans;
-  const settings = latest && { dims: latest.dims, dtype: latest.dtype ?? undefined };
+  const settings = latest && { ...latest, dtype: latest.dtype ?? undefined };
   const plan = () => dialog(`Plan ${graph.name}`, (close) => planForm(graph, platforms, close, settings));
   return [
     heading(
       graph.name,
-      [link(href('/'), 'Graphs'), count(graph.node_count, 'node'), when(graph.created_at)],
+      [link(href('/'), 'Graphs'), graphSize(graph), when(graph.created_at)],
       [
         deleteButton(
           `/graphs/${id}`,

@@ -58,6 +58,12 @@ function totals(plan) {
       [bytes(memory.peak_bytes), ' ', overflows && badge('does not fit', 'bad')],
       memory.capacity_bytes && `of ${bytes(memory.capacity_bytes)}`,
     ],
+    plan.model && [
+      'Weights',
+      bytes(memory.weight_bytes ?? 0),
+      `on this rank, with ${bytes(memory.cache_bytes ?? 0)} of cache`,
+    ],
+    plan.model && ['Parameters', `${number((plan.parameters ?? 0) / 1e6)} million`, plan.model.family],
   ]);
 }
 
@@ -232,6 +238,7 @@ export async function render(id) {
     ),
     stale && staleNotice(id),
     totals(plan),
+    plan.model?.notes.map((note) => h('p.muted', note)),
     card(
       'Kernels by share of time',
       { flush: true, tools: [basisKey(), searchBox('Filter by kernel or node', 'q')] },

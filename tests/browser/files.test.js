@@ -1,9 +1,10 @@
 // Files dropped on the home page.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { matmulGraph } from '../api/support/fixtures.js';
-import { data, sharedServer } from '../api/support/server.js';
+import { data, root, serverFor, sharedServer } from '../api/support/server.js';
 import { assertAccessible, card, chartOf, column, open, press, visit } from './support/browser.js';
 
 const [models, resultFiles] = [data('models'), data('result-files')];
@@ -27,6 +28,19 @@ async function choose(page, path) {
 
 describe('submitting a file', () => {
   const server = sharedServer();
+
+  test("a model's config is asked for its ranks and its quantisation", async (t) => {
+    const own = await serverFor(t);
+    const page = await open(t, `${own.url}/`);
+    await drop(page, 'config.json', readFileSync(join(root, 'tests/fuzz/seeds/model/experts.json'), 'utf8'));
+    const answers = { batch: '2', seq: '16', past: '0', 'Expert-parallel ranks': '4' };
+    for (const [label, value] of Object.entries(answers)) await page.getByLabel(label, { exact: true }).fill(value);
+    await press(page, 'Remove Ascend950PR_9579');
+    await press(page, 'Plan');
+    await page.getByText('past=0, seq=16, ep=4').waitFor();
+    await page.getByText('MiniMax-M2').waitFor();
+    await page.getByText("The file's weights are quantised").waitFor();
+  });
 
   test('a JSON graph is asked for its dimensions and chips, planned, and deleted', async (t) => {
     const page = await open(t, `${server.url}/`);

@@ -41,6 +41,7 @@ size_t tw_binder_add_node(tw_binder *binder, tw_node node)
     if (!item)
         return out_of_memory(binder);
     *item = node;
+    item->scope = node.scope ? node.scope : binder->scope;
     for (size_t i = 0; i < node.output_count; i++)
         binder->values.items[node.outputs[i]].producer = binder->nodes.count - 1;
     return binder->nodes.count - 1;
@@ -84,6 +85,9 @@ static bool is_foldable(const tw_inference *in)
     tw_op_class class = in->info->class;
     if (tw_op_is_product(in->op) || class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION ||
         class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
+        return false;
+    /* With no input, it draws random numbers. */
+    if (class != TW_CLASS_CONSTANT && in->input_count == 0)
         return false;
     for (size_t i = 0; class != TW_CLASS_CONSTANT && i < in->input_count; i++) {
         if (tw_has_operand(in, i) && !tw_operand_value(in, i)->is_constant)
@@ -196,11 +200,12 @@ tw_status tw_rewritten(tw_inference *in, size_t result)
     return in->binder->status;
 }
 
-void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
-                  size_t attr_count, tw_dtype first_dtype, size_t *out_results, size_t result_count)
+static void emit(tw_binder *binder, const tw_op_info *info, const size_t *inputs, size_t input_count,
+                 const tw_attr *attrs, size_t attr_count, tw_dtype first_dtype, size_t *out_results,
+                 size_t result_count)
 {
     tw_inference in = {binder,
-                       tw_op_info_of(op),
+                       info,
                        tw_arena_copy(binder->arena, inputs, input_count, sizeof *inputs),
                        input_count,
                        out_results,
@@ -212,6 +217,18 @@ void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t inpu
         binder->status = tw_apply(&in, attrs, attr_count, binder->err);
     for (size_t i = 0; binder->status != TW_OK && i < result_count; i++)
         out_results[i] = TW_NONE;
+}
+
+void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+                  size_t attr_count, tw_dtype first_dtype, size_t *out_results, size_t result_count)
+{
+    emit(binder, tw_op_info_of(op), inputs, input_count, attrs, attr_count, first_dtype, out_results, result_count);
+}
+
+void tw_emit_named(tw_binder *binder, const char *name, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+                   size_t attr_count, size_t *out_results, size_t count)
+{
+    emit(binder, tw_op_info_find(name), inputs, input_count, attrs, attr_count, TW_DTYPE_UNSET, out_results, count);
 }
 
 size_t tw_emit(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
@@ -281,4 +298,31 @@ size_t tw_emit_number(tw_binder *binder, double number, tw_dtype dtype)
         return out_of_memory(binder);
     return tw_binder_add_value(
         binder, (tw_value){.tensor = {.dtype = dtype}, .elements = kept, .producer = TW_NONE, .is_constant = true});
+}
+
+size_t tw_emit_input(tw_binder *binder, const tw_shape *shape, tw_dtype dtype)
+{
+    if (binder->status == TW_OK)
+        binder->status = tw_shape_check(shape, binder->err);
+    return tw_binder_add_value(binder, (tw_value){.tensor = {*shape, dtype}, .producer = TW_NONE});
+}
+
+size_t tw_emit_weight(tw_binder *binder, const tw_shape *shape, tw_dtype dtype)
+{
+    size_t weight = tw_emit_input(binder, shape, dtype);
+    if (weight != TW_NONE)
+        binder->values.items[weight].is_constant = true;
+    return weight;
+}
+
+size_t tw_emit_table(tw_binder *binder, const tw_shape *shape, tw_dtype dtype, tw_scalar **out_elements)
+{
+    size_t table = tw_emit_weight(binder, shape, dtype);
+    *out_elements = NULL;
+    if (binder->status != TW_OK || tw_shape_elements(shape) > tw_folding_limit(binder))
+        return table;
+    binder->folded_elements += tw_shape_elements(shape);
+    *out_elements = TW_NEW(binder->arena, tw_scalar, (size_t)tw_shape_elements(shape));
+    binder->values.items[table].elements = *out_elements;
+    return *out_elements ? table : out_of_memory(binder);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "tiling/graph/fold.h"
-#include "tiling/graph/in_place.h"
 #include "tiling/graph/inference.h"
 #include "tiling/graph/links.h"
 #include "tiling/graph/symbols.h"
@@ -18,6 +17,8 @@ typedef struct {
     bool *is_output;             /* By tensor. */
     bool *is_settled;            /* By tensor: made from constants alone, if by operators that we cannot follow. */
     const tw_declared **hint_of; /* By tensor. */
+    bool *varies;                /* By tensor: made from an input that has a symbolic dimension. */
+    bool has_stale_hints;        /* Inference has contradicted one that is all numbers. */
 } binding;
 
 /* What the graph says of a node's output, with its symbols bound. */
@@ -25,6 +26,14 @@ typedef struct {
     tw_tensor tensor;
     bool has_shape;
 } stated_output;
+
+static bool has_symbols(const tw_declared *declared)
+{
+    bool found = false;
+    for (size_t axis = 0; declared->symbols && axis < declared->tensor.shape.rank; axis++)
+        found |= declared->symbols[axis] != NULL;
+    return found;
+}
 
 static tw_status add_source(binding *b, const tw_declared *source, size_t tensor, bool is_constant, tw_error *err)
 {
@@ -36,7 +45,29 @@ static tw_status add_source(binding *b, const tw_declared *source, size_t tensor
         return TW_INVALID;
     }
     b->value_of[tensor] = tw_binder_add_value(&b->binder, value);
+    b->varies[tensor] = has_symbols(source);
     return b->binder.status;
+}
+
+/* Makes a constant of an input. */
+static tw_status bind_input(binding *b, const tw_input_binding *given, tw_error *err)
+{
+    size_t tensor = tw_map_get(&b->links.by_name, given->name, strlen(given->name));
+    if (tensor >= b->graph->inputs.count)
+        return tw_fail(err, TW_INVALID, "the graph has no input \"%.200s\" to bind", given->name);
+    tw_value *value = &b->binder.values.items[b->value_of[tensor]];
+    tw_scalar element = tw_scalar_of_real(given->value, value->tensor.dtype);
+    if (value->is_constant)
+        return tw_fail(err, TW_INVALID, "the input \"%.200s\" is bound twice", given->name);
+    if (tw_shape_elements(&value->tensor.shape) != 1)
+        return tw_fail(err, TW_INVALID, "the input \"%.200s\" is %s, and only one of a single element can be bound",
+                       given->name, tw_shape_text(&value->tensor.shape).text);
+    if (!tw_dtype_is_float(value->tensor.dtype) && (double)element.integer != given->value)
+        return tw_fail(err, TW_INVALID, "the input \"%.200s\" is %s, which cannot hold %g", given->name,
+                       tw_dtype_name(value->tensor.dtype), given->value);
+    value->is_constant = true;
+    value->elements = tw_arena_copy(b->binder.arena, &element, 1, sizeof element);
+    return value->elements ? TW_OK : tw_fail_memory(err);
 }
 
 static stated_output state(const binding *b, const tw_declared *declared)
@@ -49,19 +80,65 @@ static stated_output state(const binding *b, const tw_declared *declared)
     return stated;
 }
 
+/* Whether the hint has a number on an axis where the node's input has the extent of a symbol that the hint lacks. */
+static bool misses_symbol(const binding *b, const tw_declared *hint, const tw_shape *hinted, const tw_shape *input)
+{
+    size_t axes = hinted->rank == input->rank ? input->rank : hinted->rank > 0 && input->rank > 0;
+    for (size_t axis = 0; axis < axes; axis++) {
+        bool is_missing =
+            tw_symbols_have_extent(&b->symbols, input->dims[axis]) && !(hint->symbols && hint->symbols[axis]);
+        for (size_t other = 0; other < hinted->rank; other++)
+            is_missing &=
+                hinted->dims[other] != input->dims[axis] || (other != axis && !(hint->symbols && hint->symbols[other]));
+        if (is_missing)
+            return true;
+    }
+    return false;
+}
+
+/* People make a model's inputs dynamic after its export, and leave behind the shapes that it was exported with. */
+static bool is_stale(const binding *b, size_t node, const tw_declared *hint)
+{
+    stated_output hinted = state(b, hint);
+    if (b->has_stale_hints && !has_symbols(hint))
+        return true;
+    for (size_t i = 0; hinted.has_shape && i < b->graph->nodes.items[node].input_count; i++) {
+        size_t tensor = b->links.inputs[node][i];
+        const tw_value *input = tensor == TW_NONE ? NULL : &b->binder.values.items[b->value_of[tensor]];
+        if (input && b->varies[tensor] && !input->is_constant)
+            return misses_symbol(b, hint, &hinted.tensor.shape, &input->tensor.shape);
+    }
+    return false;
+}
+
 /* The node's own declaration, or else the graph's hint. */
 static stated_output state_or_hint(const binding *b, size_t node, size_t output)
 {
     stated_output stated = state(b, &b->graph->nodes.items[node].outputs[output]);
     const tw_declared *hint = b->hint_of[b->links.first_output[node] + output];
-    return stated.has_shape || !hint ? stated : state(b, hint);
+    return stated.has_shape || !hint || is_stale(b, node, hint) ? stated : state(b, hint);
+}
+
+/* Adds to why a node is unplanned that its hint is not believed; nor, from then on, is any other of only numbers. */
+static const char *note_stale_hint(binding *b, size_t node, const char *why)
+{
+    const tw_graph_node *source = &b->graph->nodes.items[node];
+    const tw_declared *hint = source->output_count > 0 ? b->hint_of[b->links.first_output[node]] : NULL;
+    if (!why || !hint || source->outputs[0].has_shape || !is_stale(b, node, hint))
+        return why;
+    b->has_stale_hints = true;
+    stated_output hinted = state(b, hint);
+    return tw_arena_printf(b->binder.arena,
+                           "%s; the file gives its output as %s, which looks left over from an export with other "
+                           "dimensions, so declare the shape under the node's \"outputs\"",
+                           why, tw_shape_text(&hinted.tensor.shape).text);
 }
 
 /* Keeps a node that we cannot plan, with whatever the graph says of its outputs. */
 static tw_status add_opaque_node(binding *b, size_t index, const tw_inference *in, const char *why, tw_error *err)
 {
     const tw_graph_node *source = &b->graph->nodes.items[index];
-    if (!why)
+    if (!(why = note_stale_hint(b, index, why)))
         return tw_fail_memory(err);
     bool is_settled = true;
     for (size_t i = 0; i < source->input_count; i++) {
@@ -103,16 +180,44 @@ static tw_status meet_declaration(binding *b, const tw_declared *declared, size_
     return b->binder.status;
 }
 
+/* An If whose condition is not known is left unplanned, with the shape of its first branch. */
+static tw_status assume_true(binding *b, tw_inference *in, tw_error *err)
+{
+    const char *name = tw_operand_value(in, 0)->name;
+    bool is_input = tw_map_get(&b->links.by_name, name, strlen(name)) < b->graph->inputs.count;
+    const char *why =
+        is_input ? tw_arena_printf(b->binder.arena,
+                                   "its condition is not bound, so the branch for true was planned; choose with "
+                                   "\"inputs\": {\"%.200s\": true} in the request, or --input %.200s=true",
+                                   name, name)
+                 : "its condition is not known until the graph runs, so the branch for true was planned";
+    if (!why)
+        return tw_fail_memory(err);
+    in->results[0] = tw_binder_add_value(&b->binder, (tw_value){.tensor = *tw_operand(in, 1)});
+    tw_binder_add_node(&b->binder, (tw_node){.op_name = TW_IF,
+                                             .unplannable = why,
+                                             .inputs = in->inputs,
+                                             .input_count = 2,
+                                             .outputs = in->results,
+                                             .output_count = 1});
+    return b->binder.status;
+}
+
 /* If(condition, a, b) is one of its inputs. What depends on an input that is left out stays unknown, and is pruned. */
 static tw_status choose_branch(binding *b, size_t index, tw_inference *in, tw_error *err)
 {
     const tw_value *condition = tw_has_operand(in, 0) ? tw_operand_value(in, 0) : NULL;
-    if (!condition || !condition->elements || tw_shape_elements(&condition->tensor.shape) != 1 || in->output_count != 1)
-        return add_opaque_node(b, index, in, "its condition is not known until the graph runs", err);
-    size_t chosen = tw_value_real(condition, 0) != 0 ? 1 : 2;
-    if (!tw_has_operand(in, chosen) || tw_operand(in, chosen)->dtype == TW_DTYPE_UNSET)
+    if (!condition || tw_shape_elements(&condition->tensor.shape) != 1 || in->output_count != 1)
+        return add_opaque_node(b, index, in, "it needs a condition of one element, and gives one output", err);
+    size_t chosen = !condition->elements || tw_value_real(condition, 0) != 0 ? 1 : 2;
+    if (tw_has_operand(in, chosen) && !tw_has_operand(in, 3 - chosen))
+        return tw_rewritten(in, in->inputs[chosen]);
+    if (!tw_has_operand(in, chosen) || tw_operand(in, chosen)->dtype == TW_DTYPE_UNSET) {
+        if (in->input_count > 2)
+            in->inputs[3 - chosen] = TW_NONE;
         return add_opaque_node(b, index, in, "the shape that its branch gives is unknown", err);
-    return tw_rewritten(in, in->inputs[chosen]);
+    }
+    return condition->elements ? tw_rewritten(in, in->inputs[chosen]) : assume_true(b, in, err);
 }
 
 /*
@@ -142,7 +247,8 @@ static tw_status infer_node(binding *b, size_t index, tw_inference *in, tw_error
     settle_indices(b, index, in);
     TW_TRY(b->binder.status);
     for (size_t i = 0; i < in->input_count; i++) {
-        if (tw_has_operand(in, i) && tw_operand(in, i)->dtype == TW_DTYPE_UNSET) {
+        if (tw_has_operand(in, i) && tw_operand(in, i)->dtype == TW_DTYPE_UNSET &&
+            !(in->info->takes_sequences && tw_sequence_of(&b->binder, in->inputs[i]))) {
             const char *why = tw_arena_printf(arena, "the shape of its input \"%s\" is unknown", source->inputs[i]);
             return add_opaque_node(b, index, in, why, err);
         }
@@ -166,6 +272,14 @@ static tw_status infer_node(binding *b, size_t index, tw_inference *in, tw_error
     return status;
 }
 
+static bool contradicts_hint(const binding *b, size_t tensor)
+{
+    const tw_declared *hint = b->hint_of[tensor];
+    const tw_tensor *made = &b->binder.values.items[b->value_of[tensor]].tensor;
+    return hint && made->dtype && b->varies[tensor] && !has_symbols(hint) &&
+           !tw_shape_equal(&hint->tensor.shape, &made->shape);
+}
+
 /* A result may be an earlier value under another name. An output of the graph needs a value of its own. */
 static tw_status name_results(binding *b, size_t index, const size_t *results, size_t first_value)
 {
@@ -179,27 +293,10 @@ static tw_status name_results(binding *b, size_t index, const size_t *results, s
             b->binder.values.items[value].name = source->outputs[i].name;
         /* The read by a node that only renames it does not count. */
         uint32_t *readers = &b->binder.values.items[value].reader_count;
-        *readers = (value<first_value && * readers> 0 ? *readers - 1 : 0) + b->reader_counts[tensor];
+        bool is_renamed = first_value > value && *readers > 0;
+        *readers = (is_renamed ? *readers - 1 : 0) + b->reader_counts[tensor];
         b->value_of[tensor] = value;
-    }
-    return TW_OK;
-}
-
-/* Of the nodes that one was rewritten into, the last has its name. */
-static tw_status name_nodes(binding *b, size_t index, size_t first_node, tw_error *err)
-{
-    tw_binder *binder = &b->binder;
-    const char *name = tw_graph_node_name(binder->arena, b->graph, index), *scope = b->graph->nodes.items[index].scope;
-    for (size_t i = first_node; i < binder->nodes.count; i++) {
-        tw_node *node = &binder->nodes.items[i];
-        bool is_last = i + 1 == binder->nodes.count;
-        node->scope = scope ? scope : "";
-        node->name =
-            is_last || !name ? name : tw_arena_printf(binder->arena, "%s/%s_%zu", name, node->op_name, i - first_node);
-        if (!node->name)
-            return tw_fail_memory(err);
-        if (node->output_count > 0 && !*binder->values.items[node->outputs[0]].name)
-            binder->values.items[node->outputs[0]].name = node->name;
+        b->has_stale_hints |= contradicts_hint(b, tensor);
     }
     return TW_OK;
 }
@@ -216,90 +313,20 @@ static tw_status bind_node(binding *b, size_t index, tw_error *err)
                        source->output_count};
     if (!in.inputs || !in.results)
         return tw_fail_memory(err);
+    bool varies = false;
     for (size_t i = 0; i < in.input_count; i++) {
         size_t tensor = b->links.inputs[index][i];
         in.inputs[i] = tensor == TW_NONE ? TW_NONE : b->value_of[tensor];
+        varies |= tensor != TW_NONE && b->varies[tensor];
     }
+    for (size_t i = 0; i < in.output_count; i++)
+        b->varies[b->links.first_output[index] + i] = varies;
     in.must_stay = in.output_count > 0 && b->is_output[b->links.first_output[index]];
     b->binder.scope = source->scope ? source->scope : "";
     size_t first_value = b->binder.values.count, first_node = b->binder.nodes.count;
     TW_TRY(infer_node(b, index, &in, err));
     TW_TRY(name_results(b, index, in.results, first_value));
-    return name_nodes(b, index, first_node, err);
-}
-
-/* Whether the node is needed; if so, marks its values as needed too. Optional outputs that nothing reads go. */
-static bool keep_node(tw_node *node, bool *is_needed)
-{
-    size_t needed_count = node->output_count;
-    while (needed_count > 0 && !is_needed[node->outputs[needed_count - 1]])
-        needed_count--;
-    if (needed_count == 0)
-        return false;
-    if (node->op != TW_OP_SPLIT && !node->unplannable) {
-        node->output_count = needed_count;
-        bool has_too_many = needed_count > 1 && tw_op_info_of(node->op)->usual_outputs == 0;
-        node->unplannable = has_too_many ? "only the first output of this operator can be planned" : NULL;
-    }
-    for (size_t i = 0; i < node->output_count; i++)
-        is_needed[node->outputs[i]] = true;
-    for (size_t i = 0; i < node->input_count; i++) {
-        if (node->inputs[i] != TW_NONE)
-            is_needed[node->inputs[i]] = true;
-    }
-    return true;
-}
-
-static const size_t *renumber(tw_arena *arena, const size_t *values, size_t count, const size_t *new_index)
-{
-    size_t *renumbered = TW_NEW(arena, size_t, count);
-    for (size_t i = 0; renumbered && i < count; i++)
-        renumbered[i] = values[i] == TW_NONE ? TW_NONE : new_index[values[i]];
-    return renumbered;
-}
-
-/* Drops the nodes and values that no output needs. */
-static tw_status prune(binding *b, tw_arena *scratch, tw_bound_graph *out_bound, tw_error *err)
-{
-    tw_binder *binder = &b->binder;
-    size_t output_count = b->graph->outputs.count, value_count = 0, node_count = 0;
-    const size_t *outputs = renumber(scratch, b->links.outputs, output_count, b->value_of);
-    bool *is_needed = TW_NEW(scratch, bool, binder->values.count),
-         *is_kept = TW_NEW(scratch, bool, binder->nodes.count);
-    size_t *new_index = TW_NEW(scratch, size_t, binder->values.count);
-    if (!outputs || !is_needed || !is_kept || !new_index)
-        return tw_fail_memory(err);
-    for (size_t i = 0; i < output_count; i++)
-        is_needed[outputs[i]] = true;
-    for (size_t i = binder->nodes.count; i-- > 0;)
-        is_kept[i] = keep_node(&binder->nodes.items[i], is_needed);
-    for (size_t i = 0; i < binder->values.count; i++) {
-        new_index[i] = value_count;
-        if (is_needed[i])
-            binder->values.items[value_count++] = binder->values.items[i];
-    }
-    for (size_t i = 0; i < binder->nodes.count; i++) {
-        if (!is_kept[i])
-            continue;
-        tw_node node = binder->nodes.items[i];
-        node.inputs = renumber(binder->arena, node.inputs, node.input_count, new_index);
-        node.outputs = renumber(binder->arena, node.outputs, node.output_count, new_index);
-        if (!node.inputs || !node.outputs)
-            return tw_fail_memory(err);
-        for (size_t j = 0; j < node.output_count; j++)
-            binder->values.items[node.outputs[j]].producer = node_count;
-        binder->nodes.items[node_count++] = node;
-    }
-    *out_bound = (tw_bound_graph){binder->values.items,
-                                  value_count,
-                                  binder->nodes.items,
-                                  node_count,
-                                  renumber(binder->arena, outputs, output_count, new_index),
-                                  output_count,
-                                  b->graph->scopes.list.count ? &b->graph->scopes : NULL};
-    if (!out_bound->outputs)
-        return tw_fail_memory(err);
-    return tw_settle_in_place(binder->arena, scratch, out_bound, binder->nodes.items, err);
+    return tw_binder_name_nodes(&b->binder, first_node, tw_graph_node_name(arena, b->graph, index), source->scope);
 }
 
 /* Asking for a tensor's shape reads none of it. Being an output does. */
@@ -325,7 +352,8 @@ static tw_status index_tensors(binding *b, tw_arena *scratch, tw_error *err)
     b->hint_of = TW_NEW(scratch, const tw_declared *, b->links.tensor_count);
     b->is_settled = TW_NEW(scratch, bool, b->links.tensor_count);
     b->reader_counts = TW_NEW(scratch, uint32_t, b->links.tensor_count);
-    if (!b->value_of || !b->reader_counts || !b->is_output || !b->hint_of || !b->is_settled)
+    b->varies = TW_NEW(scratch, bool, b->links.tensor_count);
+    if (!b->varies || !b->value_of || !b->reader_counts || !b->is_output || !b->hint_of || !b->is_settled)
         return tw_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++)
         b->is_output[b->links.outputs[i]] = true;
@@ -353,18 +381,34 @@ static tw_status bind_all(binding *b, tw_arena *scratch, const tw_bindings *bind
         tw_status status = add_source(b, &graph->constants.items[i], graph->inputs.count + i, true, err);
         TW_TRY(tw_at_key(tw_at_index(status, i, err), "constants", err));
     }
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        TW_TRY(tw_at_node(bind_node(b, b->links.order[i], err), graph, b->links.order[i], err));
-    return prune(b, scratch, out_bound, err);
+    for (size_t i = 0; i < bindings->input_count; i++)
+        TW_TRY(tw_at_key(bind_input(b, &bindings->inputs[i], err), "inputs", err));
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        tw_status status = tw_at_node(bind_node(b, b->links.order[i], err), graph, b->links.order[i], err);
+        if (status == TW_INVALID)
+            tw_symbols_doubt_labels(&b->symbols, graph, b->binder.has_clash ? b->binder.clash : NULL, err);
+        TW_TRY(status);
+    }
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        b->links.outputs[i] = b->value_of[b->links.outputs[i]];
+    return tw_binder_finish(&b->binder, b->links.outputs, graph->outputs.count, out_bound);
 }
 
 static tw_status bind_with(tw_binder *binder, const tw_graph *graph, const tw_bindings *bindings,
                            tw_bound_graph *out_bound)
 {
+    binder->scope = "";
+    binder->scopes = &graph->scopes;
+    if (graph->model)
+        return tw_bind_model(binder, graph, bindings, out_bound);
+    const char *setting = bindings->tp > 1 ? "tp" : bindings->ep > 1 ? "ep" : bindings->quant ? "quant" : NULL;
+    if (setting)
+        return tw_at_key(tw_fail(binder->err, TW_INVALID,
+                                 "%s is for a model's config.json, and this graph has its operators already", setting),
+                         setting, binder->err);
     tw_arena scratch = {0};
     binding b = {*binder, graph};
     b.binder.opset = graph->opset;
-    b.binder.scopes = &graph->scopes;
     b.binder.float_dtype = bindings->dtype;
     tw_status status = bind_all(&b, &scratch, bindings, out_bound, binder->err);
     *binder = b.binder;

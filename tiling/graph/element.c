@@ -77,7 +77,7 @@ double tw_element_real(tw_op op, const tw_node *node, double a, double b)
     default: break;
     }
     /* clang-format on */
-    assert(!"an elementwise operator needs its arithmetic here");
+    assert(false && "an elementwise operator needs its arithmetic here");
     return NAN;
 }
 

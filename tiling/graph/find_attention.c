@@ -23,7 +23,7 @@ static const tw_value *value_of(const finding *f, size_t value)
     return &f->in->binder->values.items[value];
 }
 
-static const tw_shape *shape_of(const finding *f, size_t value)
+static const tw_shape *shape_at(const finding *f, size_t value)
 {
     return &value_of(f, value)->tensor.shape;
 }
@@ -61,7 +61,7 @@ static bool is_number(const finding *f, size_t value, double *out_number)
 
 static bool keeps_last_axes(const finding *f, const tw_node *view)
 {
-    const tw_shape *from = shape_of(f, view->inputs[0]), *to = shape_of(f, view->outputs[0]);
+    const tw_shape *from = shape_at(f, view->inputs[0]), *to = shape_at(f, view->outputs[0]);
     return from->rank >= 2 && to->rank >= 2 && from->dims[from->rank - 1] == to->dims[to->rank - 1] &&
            from->dims[from->rank - 2] == to->dims[to->rank - 2];
 }
@@ -131,7 +131,7 @@ static bool reaches_product_through_mask(finding *f, size_t value, int steps_lef
         size_t scores = add ? add->inputs[side] : where->inputs[1 + side];
         attempt.masks[attempt.mask_count++] = add ? add->inputs[1 - side] : where->inputs[0];
         attempt.is_inverted = is_fill && side == 1;
-        if (tw_shape_equal(shape_of(f, value), &f->scores) && tw_shape_equal(shape_of(f, scores), &f->scores) &&
+        if (tw_shape_equal(shape_at(f, value), &f->scores) && tw_shape_equal(shape_at(f, scores), &f->scores) &&
             reaches_product(&attempt, scores, steps_left / 2)) {
             *f = attempt;
             return true;
@@ -171,7 +171,7 @@ static const tw_node *find_softmax(const finding *f, size_t value)
 /* Whether it is a matrix of this many rows for each head of the scores. */
 static bool fits(const finding *f, size_t value, size_t token_axis_from_end, int64_t tokens)
 {
-    const tw_shape *shape = shape_of(f, value);
+    const tw_shape *shape = shape_at(f, value);
     return shape->rank >= 3 && !value_of(f, value)->is_constant &&
            shape->dims[shape->rank - token_axis_from_end] == tokens &&
            tw_shape_product(shape, 0, shape->rank - 2) == tw_shape_product(&f->scores, 0, f->scores.rank - 2) &&
@@ -185,7 +185,7 @@ static bool matches(finding *f)
     const tw_node *softmax = in->input_count == 2 ? find_softmax(f, in->inputs[0]) : NULL;
     if (!softmax)
         return false;
-    f->scores = *shape_of(f, softmax->inputs[0]);
+    f->scores = *shape_at(f, softmax->inputs[0]);
     size_t rank = f->scores.rank;
     tw_dtype dtype = tw_operand(in, 1)->dtype;
     return (rank == 3 || rank == 4) && tw_node_int(softmax, "axis", 0) == (int64_t)rank - 1 &&
@@ -199,7 +199,7 @@ static bool matches(finding *f)
 /* As [batch, heads, rows, columns], with the batch of the scores. */
 static size_t with_heads(const finding *f, size_t value)
 {
-    tw_shape shape = *shape_of(f, value);
+    tw_shape shape = *shape_at(f, value);
     int64_t batch = f->scores.rank == 4 ? f->scores.dims[0] : 1;
     int64_t heads = tw_shape_product(&shape, 0, shape.rank - 2) / batch;
     return reshape(f->in, value,
@@ -211,7 +211,7 @@ static size_t untranspose(finding *f, size_t keys)
     while (skip_view(f, &keys) || skip_scale(f, &keys))
         continue;
     const tw_node *node = made_by(f, keys, TW_OP_TRANSPOSE);
-    size_t rank = shape_of(f, keys)->rank;
+    size_t rank = shape_at(f, keys)->rank;
     int64_t perm[TW_MAX_RANK];
     bool moves = false;
     for (size_t axis = 0; axis < rank; axis++) {
@@ -231,11 +231,11 @@ static size_t before_repeat(const finding *f, size_t value)
     while ((node = made_by(f, source, TW_OP_RESHAPE)) && keeps_last_axes(f, node))
         source = node->inputs[0];
     node = made_by(f, source, TW_OP_EXPAND);
-    if (!node || shape_of(f, source)->rank != 5 || f->scores.rank != 4)
+    if (!node || shape_at(f, source)->rank != 5 || f->scores.rank != 4)
         return value;
-    tw_shape once = *shape_of(f, source);
+    tw_shape once = *shape_at(f, source);
     once.dims[2] = 1;
-    return once.dims[0] == f->scores.dims[0] && tw_shape_equal(shape_of(f, node->inputs[0]), &once) ? node->inputs[0]
+    return once.dims[0] == f->scores.dims[0] && tw_shape_equal(shape_at(f, node->inputs[0]), &once) ? node->inputs[0]
                                                                                                     : value;
 }
 
@@ -263,7 +263,7 @@ bool tw_find_attention(tw_inference *in)
         continue;
     size_t few_keys = before_repeat(&f, keys), few_values = before_repeat(&f, values);
     if (few_keys != keys && few_values != values &&
-        shape_of(&f, few_keys)->dims[1] == shape_of(&f, few_values)->dims[1]) {
+        shape_at(&f, few_keys)->dims[1] == shape_at(&f, few_values)->dims[1]) {
         keys = few_keys;
         values = few_values;
     }

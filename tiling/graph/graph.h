@@ -48,6 +48,7 @@ typedef struct {
     TW_LIST(tw_graph_node) nodes;
     tw_names outputs;
     tw_scopes scopes;
+    const struct tw_language_model *model; /* If it is not NULL, binding makes the nodes from it. */
 } tw_graph;
 
 typedef struct {
@@ -55,10 +56,36 @@ typedef struct {
     int64_t extent;
 } tw_dim_binding;
 
+/* The types of a model's weights and activations. Stored plans hold these numbers. */
+typedef enum {
+    TW_UNQUANTIZED,
+    TW_W8A8,
+    TW_W8A16,
+    TW_W4A16,
+    TW_W4A8,
+    TW_FP8,
+    TW_MXFP8,
+    TW_QUANT_SCHEME_COUNT
+} tw_quant_scheme;
+
+/* Ends in NULL. */
+extern const char *const tw_quant_scheme_names[TW_QUANT_SCHEME_COUNT + 1];
+
+/* The value of an input that has one element. */
+typedef struct {
+    const char *name;
+    double value;
+} tw_input_binding;
+
 typedef struct {
     const tw_dim_binding *dims;
     size_t dim_count;
     tw_dtype dtype; /* The type that floating-point tensors run in; unset keeps their own. */
+    const tw_input_binding *inputs;
+    size_t input_count;
+    /* Only for a model: the ranks of tensor and of expert parallelism, or 0 for one. */
+    int64_t tp, ep;
+    tw_quant_scheme quant;
 } tw_bindings;
 
 /* The symbols in the shapes of the inputs, each once, in order of appearance. */

@@ -1,6 +1,7 @@
 /* Operators whose results are known before the graph runs. */
 #include <math.h>
 
+#include "tiling/graph/fold.h"
 #include "tiling/graph/inference.h"
 
 /* Room for the output's elements, or NULL if there are more than `limit` or memory runs out. */
@@ -69,6 +70,21 @@ static tw_status need_elements(const tw_inference *in, size_t index, tw_error *e
         return TW_OK;
     return tw_fail(err, TW_UNSUPPORTED, "its shape comes from \"%s\", whose values are not known before it runs",
                    value->name);
+}
+
+tw_status tw_known_extents(const tw_inference *in, size_t index, int64_t *out_extents, size_t count, tw_error *err)
+{
+    const tw_value *value = tw_operand_value(in, index);
+    TW_TRY(need_elements(in, index, err));
+    if (tw_shape_elements(&value->tensor.shape) != (int64_t)count)
+        return tw_fail(err, TW_INVALID, "input %zu has shape %s, and needs %zu entries", index,
+                       tw_shape_text(&value->tensor.shape).text, count);
+    for (size_t i = 0; i < count; i++) {
+        out_extents[i] = tw_scalar_of_real(tw_value_real(value, (int64_t)i), TW_INT64).integer;
+        if (out_extents[i] < 0 || out_extents[i] > TW_MAX_EXTENT)
+            return tw_fail(err, TW_INVALID, "input %zu must hold numbers from 0 to 2^40", index);
+    }
+    return TW_OK;
 }
 
 tw_status tw_infer_constant_of_shape(tw_inference *in, tw_error *err)

@@ -81,12 +81,12 @@ tw_status tw_infer_matmul(tw_inference *in, tw_error *err)
     }
     /* MatMulInteger's further inputs are zero points. */
     TW_TRY(tw_set_product_type(in, err));
-    return tw_set_product_shape(in, err);
+    TW_TRY(tw_set_product_shape(in, err));
+    return tw_rewrite_offset_product(in, err);
 }
 
-/* A list with `count` entries from `min` up, which `out_values` already holds the defaults of. */
-static tw_status window_list(tw_inference *in, const char *name, size_t count, int64_t min, int64_t *out_values,
-                             tw_error *err)
+tw_status tw_window_list(tw_inference *in, const char *name, size_t count, int64_t min, int64_t *out_values,
+                         tw_error *err)
 {
     const tw_attr *given = tw_parameter_get(in, name);
     if (given && given->count != count)
@@ -106,10 +106,10 @@ static tw_status slide_window(tw_inference *in, int64_t *kernel, tw_error *err)
 {
     size_t count = in->outputs[0].shape.rank - 2;
     int64_t strides[] = {1, 1, 1}, dilations[] = {1, 1, 1}, pads[2 * MAX_SPATIAL_AXES] = {0};
-    TW_TRY(window_list(in, "kernel_shape", count, 1, kernel, err));
-    TW_TRY(window_list(in, "strides", count, 1, strides, err));
-    TW_TRY(window_list(in, "dilations", count, 1, dilations, err));
-    TW_TRY(window_list(in, "pads", 2 * count, 0, pads, err));
+    TW_TRY(tw_window_list(in, "kernel_shape", count, 1, kernel, err));
+    TW_TRY(tw_window_list(in, "strides", count, 1, strides, err));
+    TW_TRY(tw_window_list(in, "dilations", count, 1, dilations, err));
+    TW_TRY(tw_window_list(in, "pads", 2 * count, 0, pads, err));
     bool is_automatic = !tw_parameter_is(in, "auto_pad", "NOTSET");
     if (is_automatic && tw_parameter_get(in, "ceil_mode"))
         tw_parameter_set(in, TW_INT_ATTR("ceil_mode", 0));

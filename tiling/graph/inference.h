@@ -38,6 +38,11 @@ typedef enum {
     TW_PARAMETER_IGNORED,
 } tw_parameter_kind;
 
+#define TW_SHAPE_FROM_DATA "the shape of its output depends on the data: declare it under the node's \"outputs\""
+
+/* The name of a row that stands for every attribute without one. */
+#define TW_ANY_PARAMETER "*"
+
 /* An attribute of an operator, or an input that only steers it. */
 typedef struct {
     const char *name;
@@ -62,6 +67,7 @@ typedef struct {
     const tw_op_parameter *parameters; /* Ends with a zeroed row; NULL if there are none. */
     size_t extra_outputs;              /* How many it may have beyond one. */
     size_t usual_outputs; /* How many it has where none are listed. With 0, only the first can be planned. */
+    bool takes_sequences;
 } tw_op_info;
 
 /* One application of an operator. The caller of `tw_apply` fills in the first group. */
@@ -70,7 +76,7 @@ struct tw_inference {
     const tw_op_info *info;
     size_t *inputs; /* Values, in the arena. Parameters are taken out before `infer` runs. */
     size_t input_count;
-    size_t *results; /* Values, in the arena. A rewrite sets them; otherwise they are made from `outputs`. */
+    size_t *results; /* Values. A rewrite sets them; otherwise they are made from `outputs`. */
     size_t output_count;
     const tw_tensor *declared; /* The first output, with an unset type where the graph gives none. */
     bool has_declared_shape;
@@ -118,6 +124,9 @@ size_t tw_binder_add_value(tw_binder *binder, tw_value value);
 size_t tw_binder_add_node(tw_binder *binder, tw_node node);
 size_t tw_emit(tw_binder *binder, tw_op op, const size_t *inputs, size_t input_count, const tw_attr *attrs,
                size_t attr_count);
+/* Any operator, by name, with `count` results. */
+void tw_emit_named(tw_binder *binder, const char *name, const size_t *inputs, size_t input_count, const tw_attr *attrs,
+                   size_t attr_count, size_t *out_results, size_t count);
 /* A node of its own, even where the shape is the same. */
 size_t tw_emit_view(tw_binder *binder, size_t input, const tw_shape *shape);
 size_t tw_emit_cast(tw_binder *binder, size_t input, tw_dtype dtype);
@@ -127,10 +136,22 @@ void tw_emit_many(tw_binder *binder, tw_op op, const size_t *inputs, size_t inpu
                   size_t attr_count, tw_dtype first_dtype, size_t *out_results, size_t result_count);
 /* The node that made a value, even if it was folded into `binder->folded`; NULL if there is none. Emitting moves it. */
 const tw_node *tw_binder_source(const tw_binder *binder, size_t value);
+/* A constant whose elements do not matter. */
+size_t tw_emit_weight(tw_binder *binder, const tw_shape *shape, tw_dtype dtype);
+/* A tensor that the graph is given when it runs. */
+size_t tw_emit_input(tw_binder *binder, const tw_shape *shape, tw_dtype dtype);
+/* A constant for the caller to fill in. `out_elements` is NULL if it is too large to keep, and so a weight. */
+size_t tw_emit_table(tw_binder *binder, const tw_shape *shape, tw_dtype dtype, tw_scalar **out_elements);
 /* Ends a rewrite whose first result is `result`. */
 tw_status tw_rewritten(tw_inference *in, size_t result);
 /* Notes the extents that disagree, for a failure that is about to be reported. */
 void tw_note_clash(tw_inference *in, int64_t a, int64_t b);
+
+/* finish.c */
+/* Names the nodes from `first_node` on, which one operator became. The last has its name. */
+tw_status tw_binder_name_nodes(tw_binder *binder, size_t first_node, const char *name, const char *scope);
+/* Drops the nodes and values that none of the outputs needs. The binder is then spent. */
+tw_status tw_binder_finish(tw_binder *binder, const size_t *outputs, size_t output_count, tw_bound_graph *out_bound);
 
 #define TW_ARRAY(type, ...) (const type[]){__VA_ARGS__}, TW_COUNT(((const type[]){__VA_ARGS__}))
 #define TW_VALUES(...) TW_ARRAY(size_t, __VA_ARGS__)
@@ -173,6 +194,8 @@ tw_infer tw_infer_gather, tw_infer_gather_elements, tw_infer_scatter, tw_infer_t
     tw_infer_collective;
 
 /* infer_constant.c */
+/* An input of exactly `count` extents. TW_UNSUPPORTED unless it is a constant. */
+tw_status tw_known_extents(const tw_inference *in, size_t index, int64_t *out_extents, size_t count, tw_error *err);
 tw_infer tw_infer_constant, tw_infer_constant_of_shape, tw_infer_shape, tw_infer_range, tw_rewrite_eye_like;
 
 /* infer_cube.c */
@@ -181,6 +204,9 @@ tw_status tw_set_product_type(tw_inference *in, tw_error *err);
 tw_status tw_set_product_shape(tw_inference *in, tw_error *err);
 /* Keeps "hf32" only where it changes anything: set, and on float32 operands. */
 void tw_settle_hf32(tw_inference *in);
+/* A list with `count` entries from `min` up, which `out_values` already holds the defaults of. */
+tw_status tw_window_list(tw_inference *in, const char *name, size_t count, int64_t min, int64_t *out_values,
+                         tw_error *err);
 tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
 
 /* infer_quant.c */
@@ -193,6 +219,8 @@ tw_infer tw_infer_quant_matmul, tw_infer_grouped_matmul;
 tw_infer tw_infer_sort, tw_infer_gating, tw_infer_permute, tw_infer_unpermute, tw_rewrite_swiglu;
 
 /* rewrites_quant.c */
+/* A zero point, or TW_NONE if it is known to be zero. */
+size_t tw_unless_zero(const tw_inference *in, size_t value);
 /* Rewrites a MatMul or Gemm whose B is dequantised into a QuantMatMul, if it can be one. */
 tw_infer tw_take_in_dequantization;
 /* Likewise a DequantizeLinear of the sums of an integer product. */
@@ -203,6 +231,16 @@ tw_infer tw_rewrite_qlinear_matmul;
 tw_infer tw_rewrite_sum, tw_rewrite_mean, tw_rewrite_reduce, tw_rewrite_global_max_pool, tw_rewrite_instance_norm,
     tw_rewrite_cast_like, tw_rewrite_size, tw_rewrite_swish, tw_rewrite_softsign, tw_rewrite_depth_to_space,
     tw_rewrite_space_to_depth, tw_rewrite_gather_nd;
+
+/* model/pass.c. For a graph that has a model. */
+tw_status tw_bind_model(tw_binder *binder, const tw_graph *graph, const tw_bindings *bindings,
+                        tw_bound_graph *out_bound);
+
+/* onnx/quantized.c */
+tw_infer tw_rewrite_offset_product, tw_infer_mul;
+
+/* onnx/sequences.c. The node that lists a sequence's tensors as its inputs; NULL if the value is no sequence. */
+const tw_node *tw_sequence_of(const tw_binder *binder, size_t value);
 
 /* rewrites_einsum.c */
 tw_infer tw_rewrite_einsum;

@@ -53,6 +53,7 @@ typedef struct {
     size_t producer;           /* A node, or TW_NONE for an input, a weight or a folded constant. */
     bool is_constant;          /* Known before the graph runs, whether or not its elements are kept. */
     uint32_t reader_count; /* While it is being bound: the reads of it in the graph as submitted; 0 inside a rewrite. */
+    bool is_alias;         /* An input that lies within another's bytes, and so takes no memory. */
 } tw_value;
 
 typedef struct {
@@ -76,7 +77,8 @@ typedef struct {
     size_t node_count;
     const size_t *outputs; /* Values. */
     size_t output_count;
-    const tw_scopes *scopes; /* NULL if there are none. */
+    const tw_scopes *scopes;             /* NULL if there are none. */
+    const struct tw_model_report *model; /* NULL unless it was built from a model. */
 } tw_bound_graph;
 
 /* An attribute that lasts as long as the enclosing block. */

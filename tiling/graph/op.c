@@ -4,31 +4,7 @@
 #include <string.h>
 
 #include "tiling/core/suggest.h"
-#include "tiling/graph/inference.h"
-
-#define MANY TW_MAX_TENSORS
-
-/* One row of a list of parameters. More fields may follow the ones that it names. */
-/* clang-format off */
-#define INT(key, ...) {(key), TW_PARAMETER_INT, __VA_ARGS__}
-#define AXIS(...) {"axis", TW_PARAMETER_AXIS, __VA_ARGS__}
-#define FLAG(key, ...) {(key), TW_PARAMETER_FLAG, .fallback = __VA_ARGS__}
-#define FLOAT(key, ...) {(key), TW_PARAMETER_FLOAT, .fallback = __VA_ARGS__}
-#define INTS(key, ...) {(key), TW_PARAMETER_INTS, __VA_ARGS__}
-#define NUMBERS(key, ...) {(key), TW_PARAMETER_NUMBERS, TW_MAY_BE_ABSENT, __VA_ARGS__}
-#define WORD(key, ...) {(key), TW_PARAMETER_WORD, .words = __VA_ARGS__}
-#define IGNORED(key) {(key), TW_PARAMETER_IGNORED}
-#define END {0}
-/* clang-format on */
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define OPTIONAL TW_MAY_BE_ABSENT
-#define REQUIRED TW_MUST_BE_GIVEN
-#define TRANSIENT .is_transient = true
-#define IN_PLACE FLAG("in_place", 0, .presence = OPTIONAL)
-#define HF32 FLAG("hf32", 0, .presence = OPTIONAL)
-#define WINDOW                                                                                                      \
-    INTS("kernel_shape", OPTIONAL), INTS("strides", OPTIONAL), INTS("dilations", OPTIONAL), INTS("pads", OPTIONAL), \
-        WORD("auto_pad", CHOICES("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), TRANSIENT)
+#include "tiling/graph/op_rows.h"
 
 static const tw_op_parameter arg_reduce[] = {AXIS(.fallback = 0), FLAG("keepdims", 1), FLAG("select_last_index", 0),
                                              END};
@@ -226,7 +202,7 @@ static const tw_op_info ops[] = {
     [TW_OP_MOE_GATING] = {"MoeGating", TW_CLASS_SORT, 1, 2, tw_infer_gating, gating, 1, 2},
     [TW_OP_MOE_PERMUTE] = {"MoePermute", TW_CLASS_ROUTE, 2, 2, tw_infer_permute, permute, 2, 3},
     [TW_OP_MOE_UNPERMUTE] = {"MoeUnpermute", TW_CLASS_ROUTE, 2, 3, tw_infer_unpermute},
-    [TW_OP_MUL] = {"Mul", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
+    [TW_OP_MUL] = {"Mul", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_mul},
     [TW_OP_NEG] = {"Neg", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_NOT] = {"Not", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_logic},
     [TW_OP_OR] = {"Or", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
@@ -305,25 +281,40 @@ const tw_op_info *tw_op_info_of(tw_op op)
     return &ops[op];
 }
 
+/* The rows of every table in turn, from NULL to NULL. `table` starts at 0. */
+static const tw_op_info *next_row(const tw_op_info *row, size_t *table)
+{
+    static const tw_op_info *const others[] = {tw_equivalent_ops,        tw_conv_transpose_ops, tw_sequence_ops,
+                                               tw_shape_only_ops,        tw_quantized_ops,      tw_runtime_ops,
+                                               tw_runtime_attention_ops, tw_runtime_expert_ops};
+    row = row ? row + 1 : &ops[TW_OP_UNKNOWN + 1];
+    if (*table == 0 ? row < ops + TW_COUNT(ops) : row->name != NULL)
+        return row;
+    return *table < TW_COUNT(others) ? others[(*table)++] : NULL;
+}
+
 const tw_op_info *tw_op_info_find(const char *name)
 {
-    for (size_t i = TW_OP_UNKNOWN + 1; i < TW_COUNT(ops); i++) {
-        if (ops[i].name[0] == name[0] && strcmp(ops[i].name, name) == 0)
-            return &ops[i];
-    }
-    return NULL;
+    size_t table = 0;
+    const tw_op_info *row = next_row(NULL, &table);
+    while (row && (row->name[0] != name[0] || strcmp(row->name, name) != 0))
+        row = next_row(row, &table);
+    return row;
 }
 
 tw_op tw_op_of_info(const tw_op_info *info)
 {
-    return info && info - ops < TW_OP_COUNT ? (tw_op)(info - ops) : TW_OP_UNKNOWN;
+    return info && info->class != TW_CLASS_UNKNOWN ? (tw_op)(info - ops) : TW_OP_UNKNOWN;
 }
 
 const char *tw_op_unknown_reason(tw_arena *arena, const char *name)
 {
+    if (strcmp(name, "Loop") == 0 || strcmp(name, "Scan") == 0 || strcmp(name, "SequenceMap") == 0)
+        return tw_arena_printf(arena, "the body of a %s is not planned", name);
     tw_suggestion suggestion = {.wanted = name};
-    for (size_t i = TW_OP_UNKNOWN + 1; i < TW_COUNT(ops); i++)
-        tw_suggestion_offer(&suggestion, ops[i].name);
+    size_t table = 0;
+    for (const tw_op_info *row = NULL; (row = next_row(row, &table));)
+        tw_suggestion_offer(&suggestion, row->name);
     if (tw_suggestion_is_close(&suggestion))
         return tw_arena_printf(arena, "unknown operator \"%s\"; did you mean \"%s\"?", name, suggestion.nearest);
     return tw_arena_printf(arena, "unknown operator \"%s\"", name);

@@ -215,6 +215,7 @@ tw_status tw_read_parameters(tw_inference *in, const tw_attr *given, size_t give
     const tw_op_parameter *parameters = in->info->parameters;
     for (size_t i = 0; i < given_count; i++) {
         size_t index = find_parameter(in->info, given[i].name);
+        index = index == TW_NONE ? find_parameter(in->info, TW_ANY_PARAMETER) : index;
         tw_status status =
             index == TW_NONE ? refuse_attr(in, given[i].name, err) : take(in, &parameters[index], given[i], err);
         TW_TRY(tw_at_key(tw_at_key(status, given[i].name, err), "attrs", err));

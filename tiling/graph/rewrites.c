@@ -131,18 +131,25 @@ tw_status tw_rewrite_gather_nd(tw_inference *in, tw_error *err)
     TW_TRY(tw_need_rank(in, 1, 1, TW_MAX_RANK, err));
     const tw_shape *data = &tw_operand(in, 0)->shape, *indices = &tw_operand(in, 1)->shape;
     size_t depth = (size_t)indices->dims[indices->rank - 1];
-    if (tw_parameter_int(in, "batch_dims") != 0)
-        return tw_fail(err, TW_UNSUPPORTED, "GatherND is planned only without batch_dims");
-    if (depth < 1 || depth > data->rank)
-        return tw_fail(err, TW_INVALID, "each index has %zu entries, and the data has rank %zu", depth, data->rank);
-    tw_shape rows = {data->rank - depth + 1, {tw_shape_product(data, 0, depth)}};
-    memcpy(rows.dims + 1, data->dims + depth, (data->rank - depth) * sizeof *rows.dims);
+    size_t batch = (size_t)tw_parameter_int(in, "batch_dims"), end = batch + depth;
+    if (batch >= indices->rank || depth < 1 || end > data->rank)
+        return tw_fail(err, TW_INVALID, "each index has %zu entries after %zu batch axes, and the data has rank %zu",
+                       depth, batch, data->rank);
+    tw_shape rows = {data->rank - end + 1, {tw_shape_product(data, 0, end)}};
+    memcpy(rows.dims + 1, data->dims + end, (data->rank - end) * sizeof *rows.dims);
     int64_t strides[TW_MAX_RANK];
     for (size_t axis = 0; axis < depth; axis++)
-        strides[axis] = tw_shape_product(data, axis + 1, depth);
-    size_t wrapped = binary(in, TW_OP_MOD, in->inputs[1], integers(in, data->dims, depth));
+        strides[axis] = tw_shape_product(data, batch + axis + 1, end);
+    size_t wrapped = binary(in, TW_OP_MOD, in->inputs[1], integers(in, data->dims + batch, depth));
     size_t offsets = binary(in, TW_OP_MUL, wrapped, integers(in, strides, depth));
     size_t row = tw_emit(in->binder, TW_OP_REDUCE_SUM, TW_VALUES(offsets),
                          TW_ATTRS(TW_INT_ATTR("axes", -1), TW_INT_ATTR("keepdims", 0)));
+    if (batch > 0) {
+        tw_shape column = {indices->rank - 1};
+        for (size_t axis = 0; axis < column.rank; axis++)
+            column.dims[axis] = axis < batch ? data->dims[axis] : 1;
+        size_t firsts = count_up(in, rows.dims[0], tw_max(tw_shape_product(data, batch, end), 1), TW_INT64);
+        row = binary(in, TW_OP_ADD, row, reshape(in, firsts, &column));
+    }
     return tw_rewritten(in, binary(in, TW_OP_GATHER, reshape(in, in->inputs[0], &rows), row));
 }

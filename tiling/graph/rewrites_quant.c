@@ -15,7 +15,7 @@ static const tw_tensor *tensor_of(const tw_inference *in, size_t value)
     return &in->binder->values.items[value].tensor;
 }
 
-static size_t unless_zero(const tw_inference *in, size_t value)
+size_t tw_unless_zero(const tw_inference *in, size_t value)
 {
     if (value == TW_NONE || !in->binder->values.items[value].elements)
         return value;
@@ -39,7 +39,7 @@ static bool find_quantized(const tw_inference *in, size_t value, quantized *out)
     *out = (quantized){
         .values = source->inputs[0],
         .scale = source->inputs[1],
-        .zero = unless_zero(in, tw_node_has_input(source, 2) ? source->inputs[2] : TW_NONE),
+        .zero = tw_unless_zero(in, tw_node_has_input(source, 2) ? source->inputs[2] : TW_NONE),
         .axis = tw_node_int(source, "axis", rank) - rank,
         .has_blocks = tw_node_int(source, "block_size", 0) > 0,
         .is_transposed = is_transposed,
@@ -111,7 +111,7 @@ tw_status tw_take_in_product(tw_inference *in, tw_error *err)
     bool scales_columns = !tw_parameter_get(in, "axis") || (size_t)tw_parameter_int(in, "axis") + 1 == sums->shape.rank;
     if (sums->dtype != TW_INT32 || !tw_dtype_is_quantized(weight->dtype) || weight->shape.rank != 2 ||
         !scales_columns || tw_parameter_int(in, "block_size") ||
-        unless_zero(in, tw_has_operand(in, 2) ? in->inputs[2] : TW_NONE) != TW_NONE)
+        tw_unless_zero(in, tw_has_operand(in, 2) ? in->inputs[2] : TW_NONE) != TW_NONE)
         return TW_OK;
     const quantized a = {product->inputs[0], TW_NONE, TW_NONE};
     const quantized b = {product->inputs[1], in->inputs[1], TW_NONE,
@@ -123,7 +123,7 @@ tw_status tw_rewrite_qlinear_matmul(tw_inference *in, tw_error *err)
 {
     (void)err;
     const size_t *x = in->inputs;
-    const quantized a = {x[0], x[1], unless_zero(in, x[2])}, b = {x[3], x[4], unless_zero(in, x[5])};
+    const quantized a = {x[0], x[1], tw_unless_zero(in, x[2])}, b = {x[3], x[4], tw_unless_zero(in, x[5])};
     size_t product = emit_product(in, &a, &b, TW_NONE, tw_operand(in, 6)->dtype);
     return tw_rewritten(in, tw_emit(in->binder, TW_OP_QUANTIZE_LINEAR, TW_VALUES(product, x[6], x[7]), TW_NO_ATTRS));
 }

@@ -10,6 +10,18 @@ typedef struct {
     double scale; /* As given; `to` is rounded down. */
 } resized_axis;
 
+/* The one scale that fits the sizes and keeps the aspect ratio; 0 if the axes may stretch. */
+static double common_scale(const tw_inference *in, const tw_attr *sizes, const tw_shape *axes)
+{
+    bool shrinks = tw_parameter_is(in, "keep_aspect_ratio_policy", "not_larger");
+    double common = 0;
+    for (size_t i = 0; !tw_parameter_is(in, "keep_aspect_ratio_policy", "stretch") && i < axes->rank; i++) {
+        double scale = (double)sizes->ints[i] / (double)tw_max(tw_operand(in, 0)->shape.dims[axes->dims[i]], 1);
+        common = i == 0 ? scale : shrinks ? fmin(common, scale) : fmax(common, scale);
+    }
+    return common;
+}
+
 /* Sets the output's shape, and lists the axes that are sampled anew. */
 static tw_status read_axes(tw_inference *in, resized_axis out_axes[TW_MAX_RANK], size_t *out_count, tw_error *err)
 {
@@ -21,12 +33,18 @@ static tw_status read_axes(tw_inference *in, resized_axis out_axes[TW_MAX_RANK],
     TW_TRY(tw_normal_axes(tw_parameter_get(in, "axes"), to->rank, &axes, err));
     if (!given || given->count != axes.rank)
         return tw_fail(err, TW_INVALID, "it needs scales or sizes for %zu axes", axes.rank);
+    double common = given == sizes ? common_scale(in, sizes, &axes) : 0;
     *out_count = 0;
     for (size_t i = 0; i < axes.rank; i++) {
         int64_t from = to->dims[axes.dims[i]], *extent = &to->dims[axes.dims[i]];
         double value = given->ints ? (double)given->ints[i] : given->floats[i];
         double scale = given == sizes ? value / (double)tw_max(from, 1) : value;
-        *extent = tw_scalar_of_real(given == sizes ? value : (double)from * value, TW_INT64).integer;
+        if (given == sizes && common > 0) {
+            scale = common;
+            value = floor((double)from * common + 0.5);
+        }
+        /* A runtime multiplies in float32, where 480 × 0.7 is 336. */
+        *extent = tw_scalar_of_real(given == sizes ? value : (double)((float)from * (float)value), TW_INT64).integer;
         if (!(scale >= 0 && isfinite(scale)) || (from == 0 && *extent != 0))
             return tw_fail(err, TW_INVALID, "axis %lld cannot be resized by %g", (long long)axes.dims[i], value);
         if (scale != 1 && from > 0)
@@ -73,22 +91,19 @@ typedef enum { NEAREST, BELOW, ABOVE, FRACTION } table_kind;
 /* A constant with an entry for each position of the output along the axis. A long one counts as a weight. */
 static size_t table(tw_inference *in, const resized_axis *axis, table_kind kind)
 {
-    tw_value value = {.tensor = {{1, {axis->to}}, TW_INT64}, .producer = TW_NONE, .is_constant = true};
-    if (kind == FRACTION) {
-        value.tensor.dtype = tw_operand(in, 0)->dtype;
-        while (value.tensor.shape.rank < tw_operand(in, 0)->shape.rank - axis->axis)
-            value.tensor.shape.dims[value.tensor.shape.rank++] = 1;
-    }
-    tw_scalar *elements =
-        axis->to <= tw_folding_limit(in->binder) ? TW_NEW(in->binder->arena, tw_scalar, (size_t)axis->to) : NULL;
-    for (int64_t i = 0; elements && i < axis->to; i++, in->binder->folded_elements++) {
+    tw_shape shape = {1, {axis->to}};
+    tw_dtype dtype = kind == FRACTION ? tw_operand(in, 0)->dtype : TW_INT64;
+    while (kind == FRACTION && shape.rank < tw_operand(in, 0)->shape.rank - axis->axis)
+        shape.dims[shape.rank++] = 1;
+    tw_scalar *elements;
+    size_t value = tw_emit_table(in->binder, &shape, dtype, &elements);
+    for (int64_t i = 0; elements && i < axis->to; i++) {
         double last = (double)axis->from - 1, at = fmin(fmax(source_position(in, axis, (double)i), 0), last);
         const double entries[] = {
             [NEAREST] = nearest(in, at), [BELOW] = floor(at), [ABOVE] = ceil(at), [FRACTION] = at - floor(at)};
-        elements[i] = tw_scalar_of_real(entries[kind], value.tensor.dtype);
+        elements[i] = tw_scalar_of_real(entries[kind], dtype);
     }
-    value.elements = elements;
-    return tw_binder_add_value(in->binder, value);
+    return value;
 }
 
 static size_t take(tw_inference *in, size_t x, const resized_axis *axis, table_kind kind)
@@ -134,8 +149,6 @@ tw_status tw_rewrite_resize(tw_inference *in, tw_error *err)
 {
     resized_axis axes[TW_MAX_RANK];
     size_t count;
-    if (!tw_parameter_is(in, "keep_aspect_ratio_policy", "stretch"))
-        return tw_fail(err, TW_UNSUPPORTED, "a resize that keeps the aspect ratio is not planned");
     TW_TRY(read_axes(in, axes, &count, err));
     bool is_linear = tw_parameter_is(in, "mode", "linear");
     if (tw_parameter_is(in, "mode", "cubic") || has_coordinates(in, "tf_crop_and_resize") ||

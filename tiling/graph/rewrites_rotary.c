@@ -3,24 +3,6 @@
 
 enum { POSITIONS = 3 };
 
-/* All zeros once a step has failed. */
-static tw_shape shape_of(const tw_inference *in, size_t value)
-{
-    return in->binder->status == TW_OK ? in->binder->values.items[value].tensor.shape : (tw_shape){0};
-}
-
-static size_t concat(tw_inference *in, size_t a, size_t b, int64_t axis)
-{
-    return tw_emit(in->binder, TW_OP_CONCAT, TW_VALUES(a, b), TW_ATTRS(TW_INT_ATTR("axis", axis)));
-}
-
-static size_t slice_last(tw_inference *in, size_t x, int64_t start, int64_t end, int64_t step)
-{
-    return tw_emit(in->binder, TW_OP_SLICE, TW_VALUES(x),
-                   TW_ATTRS(TW_INT_ATTR("starts", start), TW_INT_ATTR("ends", end), TW_INT_ATTR("axes", -1),
-                            TW_INT_ATTR("steps", step)));
-}
-
 /* A [batch, tokens, hidden] input as [batch, tokens, heads, size]. */
 static tw_status split_heads(tw_inference *in, size_t index, const char *attr, size_t *out_value, tw_error *err)
 {

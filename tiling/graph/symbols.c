@@ -1,6 +1,7 @@
 #include "tiling/graph/symbols.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,6 +90,45 @@ const char *tw_symbols_apply(const tw_symbols *symbols, const tw_declared *decla
             return declared->symbols[axis];
     }
     return NULL;
+}
+
+bool tw_symbols_have_extent(const tw_symbols *symbols, int64_t extent)
+{
+    for (size_t i = 0; i < symbols->bindings->dim_count; i++) {
+        if (symbols->bindings->dims[i].extent == extent)
+            return true;
+    }
+    return false;
+}
+
+static void doubt(const tw_declared *input, size_t axis, int64_t extent, const char *instead, tw_error *err)
+{
+    size_t length = strlen(err->message);
+    const char *label = input->symbols[axis];
+    (void)snprintf(
+        err->message + length, sizeof err->message - length,
+        "; axis %zu of \"%.100s\" is labelled \"%s\", which makes it %lld. If the label is wrong, override it "
+        "with \"dims\": {\"%s\": %s} in the request, or --dim '%s=%s' on the command line",
+        axis, input->name, label, (long long)extent, label, instead, label, instead);
+}
+
+void tw_symbols_doubt_labels(const tw_symbols *symbols, const tw_graph *graph, const int64_t *clash, tw_error *err)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const tw_declared *input = &graph->inputs.items[i];
+        for (size_t axis = 0; input->symbols && axis < input->tensor.shape.rank; axis++) {
+            const char *label = input->symbols[axis];
+            int64_t extent;
+            if (!label || look_up(symbols, label, strlen(label), &extent) || !evaluate(symbols, label, &extent) ||
+                (clash && extent != clash[0] && extent != clash[1]))
+                continue;
+            char instead[24] = "N";
+            if (clash)
+                (void)snprintf(instead, sizeof instead, "%lld", (long long)clash[extent == clash[0]]);
+            doubt(input, axis, extent, instead, err);
+            return;
+        }
+    }
 }
 
 static tw_status refuse_unbound(const tw_symbols *symbols, const tw_graph *graph, tw_error *err)

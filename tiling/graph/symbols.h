@@ -18,5 +18,12 @@ tw_status tw_symbols_init(tw_symbols *symbols, tw_arena *arena, const tw_graph *
  * "(seq + 1)//2", and these are worked out. Gives the first symbol that has no value, or NULL.
  */
 const char *tw_symbols_apply(const tw_symbols *symbols, const tw_declared *declared, tw_shape *out_shape);
+/* Whether some symbol is bound to this extent. */
+bool tw_symbols_have_extent(const tw_symbols *symbols, int64_t extent);
+/*
+ * Exporters' arithmetic can be wrong: "past + 1" for an axis that is past + seq. Adds to an error of shapes the label
+ * that may be its cause, and how to override it. `clash` holds the two extents that disagree, or is NULL.
+ */
+void tw_symbols_doubt_labels(const tw_symbols *symbols, const tw_graph *graph, const int64_t *clash, tw_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tiling/graph/respell.h"
 #include "tiling/kernel/tiling.h"
 #include "tiling/plan/fusion.h"
 #include "tiling/plan/pick.h"
@@ -150,6 +151,28 @@ static tw_status prepare(planner *p, tw_error *err)
     return TW_OK;
 }
 
+/* Where no tile can run a convolution, starts again on a graph that computes it otherwise. Each is simpler than the
+ * last. */
+static tw_status prepare_runnable(planner *p, tw_error *err)
+{
+    TW_TRY(prepare(p, err));
+    const tw_bound_graph *graph = p->request->graph;
+    bool *is_refused = TW_NEW(p->arena, bool, graph->node_count), has_refused = false;
+    tw_bound_graph *simpler = TW_NEW(p->arena, tw_bound_graph, 1);
+    tw_plan_request *request = tw_arena_copy(p->arena, p->request, 1, sizeof *request);
+    if (!is_refused || !simpler || !request)
+        return tw_fail_memory(err);
+    for (size_t n = 0; n < graph->node_count; n++)
+        has_refused |= is_refused[n] = p->why[n] && tw_can_respell(graph, &graph->nodes[n]);
+    if (!has_refused)
+        return TW_OK;
+    TW_TRY(tw_respell_convs(p->arena, graph, is_refused, simpler, err));
+    request->graph = simpler;
+    *p->plan = (tw_plan){.graph = simpler};
+    *p = (planner){.arena = p->arena, .request = request, .plan = p->plan};
+    return prepare_runnable(p, err);
+}
+
 static tw_status add_group(planner *p, const tw_cluster *cluster, const tw_subgraph *part, pick_result *result,
                            tw_error *err)
 {
@@ -285,7 +308,7 @@ tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan
     *out_plan = (tw_plan){.graph = request->graph};
     *out_refusal = (tw_pin_refusal){0};
     planner p = {.arena = arena, .request = request, .plan = out_plan};
-    TW_TRY(prepare(&p, err));
+    TW_TRY(prepare_runnable(&p, err));
     TW_TRY(tw_fusion_run(&p.fusion, err));
     TW_TRY(find_picks(&p, out_refusal, err));
     out_plan->totals.search_count = p.costing.costs.count;

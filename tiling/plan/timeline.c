@@ -50,7 +50,7 @@ static byte_total add_lifetimes(const tw_dataflow *flow, const tw_node_turn *tur
             continue;
         int64_t bytes = tw_tensor_bytes(&value->tensor);
         if (value->producer == TW_NONE) {
-            resident += tw_dataflow_is_load(flow, v) ? bytes : 0;
+            resident += tw_dataflow_is_load(flow, v) && !value->is_alias ? bytes : 0;
             continue;
         }
         size_t first = turns[value->producer].step, last = first;

@@ -9,22 +9,29 @@ import { form } from '../../ui/controls.js';
 import { basisKey, bestKnown, gauge, time } from '../../ui/figures.js';
 import { card, clipped, empty, heading, link, note, notice } from '../../ui/layout.js';
 import { planTime } from '../../ui/lists.js';
-import { planFields, planSettingsOf } from '../../ui/plan-form.js';
+import { modelSettingsOf, planFields, planSettingsOf } from '../../ui/plan-form.js';
 import { chosenPlatforms, plannable, platformPicker } from '../../ui/platform-picker.js';
 import { matrix, table } from '../../ui/table.js';
 
 /** @typedef {import('../../ui/plan-form.js').Settings} Settings */
 
 /** A stored plan if a current one fits, and otherwise a new one. @param {Api.Graph} graph @param {string} platform @param {Settings} settings @returns {Promise<Api.Plan | Error>} */
-async function planOn(graph, platform, { dims, dtype }) {
+async function planOn(graph, platform, { dims, dtype, tp, ep, quant }) {
   /** @type {Api.Page<'plans', Api.PlanSummary>} */
   const { plans } = await get('/plans', { graph: graph.id, platform });
   const stored = plans.find(
-    (plan) => plan.dtype === (dtype ?? null) && graph.dims.every((name) => plan.dims[name] === dims[name]),
+    (plan) =>
+      plan.dtype === (dtype ?? null) &&
+      plan.tp === tp &&
+      plan.ep === ep &&
+      plan.quant === quant &&
+      graph.dims.every((name) => plan.dims[name] === dims[name]),
   );
   if (stored && !(stored.stale && can('tuner'))) return get(`/plans/${stored.id}`, { view: 'compact' });
   if (!can('tuner')) return new Error(`${platform} has no such plan yet, and making one needs the tuner role.`);
-  const plan = await orRefusal(post('/plans', { graph: graph.id, platform, dims, dtype }, { view: 'compact' }));
+  const plan = await orRefusal(
+    post('/plans', { graph: graph.id, platform, dims, dtype, tp, ep, quant }, { view: 'compact' }),
+  );
   return plan instanceof ApiError ? new Error(`${platform}: ${plan.message}`) : plan;
 }
 
@@ -183,16 +190,16 @@ export async function compareGraph(id, platforms) {
   const dims = Object.fromEntries(
     params('dim').map((pair) => [pair.slice(0, pair.lastIndexOf('=')), Number(pair.split('=').at(-1))]),
   );
-  const settings = { dims, dtype: param('dtype') || undefined };
-  const isBound = graph.dims.every((name) => dims[name]);
+  const settings = { dims, dtype: param('dtype') || undefined, ...modelSettingsOf(param) };
+  const isBound = graph.dims.every((name) => dims[name] >= 0);
   const outcomes = isBound
     ? await Promise.all(chosenPlatforms().map((platform) => planOn(graph, platform, settings)))
     : [];
   const plans = outcomes.flatMap((outcome) => (outcome instanceof Error ? [] : outcome));
   /** @param {Record<string, string>} values */
   const apply = (values) => {
-    const wanted = planSettingsOf(graph, values);
-    setParams({ dim: Object.entries(wanted.dims).map((pair) => pair.join('=')), dtype: wanted.dtype });
+    const { dims: wanted, ...others } = planSettingsOf(graph, values);
+    setParams({ dim: Object.entries(wanted).map((pair) => pair.join('=')), ...others });
   };
   return [
     heading(graph.name, [link(href('/compare'), 'Compare platforms'), 'one graph']),

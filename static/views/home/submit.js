@@ -7,6 +7,7 @@ import { can, needs } from '../../lib/session.js';
 import { countField } from '../../ui/actions.js';
 import { button, dialog, field, form, select } from '../../ui/controls.js';
 import { clipped, link, note, notice } from '../../ui/layout.js';
+import { graphSize } from '../../ui/lists.js';
 import { planForm } from '../../ui/plan-form.js';
 import { loadPlatforms } from '../../ui/platform-picker.js';
 import { messageOf, refreshView } from '../../ui/region.js';
@@ -21,7 +22,7 @@ const BINARY = 'application/octet-stream';
 async function graphTypeOf(file) {
   if (/\.onnx$/i.test(file.name)) return BINARY;
   if (!/\.json$/i.test(file.name)) return null;
-  return /"nodes"\s*:\s*\[/.test(await file.text()) ? 'application/json' : null;
+  return /"(nodes|architectures)"\s*:\s*\[|"model_type"\s*:/.test(await file.text()) ? 'application/json' : null;
 }
 
 /** @template T @param {Job} job @param {string} path @param {Record<string, string | undefined>} query @param {string} type @returns {Promise<T>} */
@@ -33,11 +34,12 @@ function send({ file, show }, path, query, type) {
 
 /** @param {Job} job @param {string} type */
 async function submitGraph(job, type) {
+  const hasNodes = type !== BINARY && (await job.file.text()).includes('"nodes"');
   /** @type {Api.Graph} */
   const graph = await send(
     job,
     '/graphs',
-    { name: type === BINARY ? job.file.name.replace(/\.onnx$/i, '') : undefined },
+    { name: hasNodes ? undefined : job.file.name.replace(/\.(onnx|json)$/i, '') },
     type,
   );
   refreshView();
@@ -45,7 +47,7 @@ async function submitGraph(job, type) {
     ? 'Give its symbolic dimensions a size, and choose the chips.'
     : 'Choose the chips to plan it for.';
   job.show([
-    h('p', `Stored ${graph.name}, with ${count(graph.node_count, 'node')}. ${question}`),
+    h('p', `Stored ${graph.name}, ${graph.is_model ? 'as' : 'with'} ${graphSize(graph)}. ${question}`),
     planForm(graph, job.platforms, job.close),
   ]);
 }
@@ -193,7 +195,7 @@ export function dropZone() {
     h(
       'div',
       h('strong', 'Drop a graph or a result file here'),
-      h('div.muted', "An ONNX model or JSON graph to plan, or a profiler's or tuner's results to import"),
+      h('div.muted', "An ONNX model, config.json or JSON graph to plan, or a profiler's or tuner's results to import"),
     ),
     button('Choose a file…', () => input.click(), { class: 'primary', ...needs('tuner') }),
     input,

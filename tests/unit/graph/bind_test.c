@@ -38,7 +38,12 @@ static const struct {
     {NODE("Resize", "'w'", "y", "'sizes':[16,9],'mode':'linear'"), "[16, 9]", 5},
     {NODE("Resize", "'w'", "y", "'sizes':[5,4]"), "[5, 4]", 1},
     {NODE("Einsum", "'x','x'", "y", "'equation':'...id, ...jd -> ...ij'"), "[2, 8, 8]", 2},
-    {NODE("Einsum", "'x','x','x'", "y", "'equation':'abc,abc,abc'"), "[]", 1, 1},
+    {NODE("SplitToSequence", "'x'", "s", "'axis':1,'keepdims':0") "," NODE("SequenceAt", "'s','one'", "y", ""), "[2, 16]", 3},
+    {NODE("SequenceEmpty", "", "e", "") "," NODE("SequenceInsert", "'e','w'", "s", "") "," NODE("SequenceInsert", "'s','w'", "t", "") "," NODE("ConcatFromSequence", "'t'", "y", "'axis':-1,'new_axis':1"), "[16, 4, 2]", 3},
+    {NODE("SequenceConstruct", "'x','w','at'", "s", "") "," NODE("SequenceErase", "'s'", "t", "'position':0") "," NODE("SequenceAt", "'t'", "u", "'position':-2") "," NODE("Relu", "'u'", "y", ""), "[16, 4]", 1},
+    {NODE("SequenceConstruct", "'x','w'", "y", ""), "[]", 1, 1},
+    {NODE("NonZero", "'x'", "t", "") "," NODE("Neg", "'t'", "y", ""), "[]", 2, 2},
+    {NODE("Einsum", "'x','x','x'", "y", "'equation':'abc,abc,abc'"), "[]", 8},
 };
 
 static const struct {

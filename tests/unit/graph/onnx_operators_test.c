@@ -10,15 +10,15 @@
 #include "tests/unit/support/test.h"
 #include "tiling/core/bytes.h"
 #include "tiling/graph/bind.h"
-#include "tiling/graph/operator.h"
 
 enum { MAX_EVALUATED_ELEMENTS = 4096 };
 
 /* Random dropout, and casts that round to narrow floats, which doubles do not. */
 static const char *const shapes_only[] = {"training", "test_cast", NULL};
-/* Forms of Attention, Einsum, GatherND and Resize that are left unplanned. */
-static const char *const unplanned[] = {
-    "gathernd_example_int32_batch", "qk_matmul", "batch_diagonal", "padded_kv", "_not_larger", "_not_smaller", NULL};
+/* Their shapes depend on their data, or they are not tensors. */
+static const char *const unknown_shapes[] = {"image_decoder", "nonmaxsuppression", "string_split",
+                                             "strnorm",       "test_unique",       "sequence",
+                                             "test_if_seq",   "test_if_opt",       NULL};
 
 static bool is_listed(const char *folder, const char *const *parts)
 {
@@ -38,11 +38,12 @@ static tw_declared read_tensor(const char *folder, const char *kind, size_t inde
     return tensor;
 }
 
-static bool is_in_table(const tw_graph *graph)
+/* Operators of other domains have theirs before their names. The bodies of loops are not read. */
+static bool has_shape_rules(const tw_graph *graph)
 {
-    tw_error err;
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        if (tw_op_check_name(test_arena, graph->nodes.items[i].op, &err) != TW_OK)
+        const char *op = graph->nodes.items[i].op;
+        if (strchr(op, '.') || strcmp(op, "Loop") == 0 || strcmp(op, "Scan") == 0)
             return false;
     }
     return true;
@@ -58,7 +59,8 @@ static tw_graph with_constants(const tw_graph *source, const char *folder, tw_de
         tensor.name = source->inputs.items[i].name;
         bool is_constant = tensor.tensor.dtype == TW_INT64 || tensor.tensor.dtype == TW_INT32 ||
                            tensor.tensor.shape.rank == 0 || strcmp(tensor.name, "scales") == 0 ||
-                           strcmp(tensor.name, "roi") == 0;
+                           strcmp(tensor.name, "roi") == 0 || strstr(folder, "nonzero") ||
+                           (strstr(folder, "compress") && i == 1);
         *TW_PUSH(test_arena, out_fed) = tensor;
         tensor.elements = is_constant ? tensor.elements : NULL;
         tw_declarations *list = is_constant ? &graph.constants : &graph.inputs;
@@ -78,7 +80,8 @@ static const tw_value *evaluate(const char *folder, const tw_bound_graph *bound,
             value->elements = strcmp(fed->items[i].name, value->name) == 0 ? fed->items[i].elements : value->elements;
         if (tw_shape_elements(&value->tensor.shape) > MAX_EVALUATED_ELEMENTS)
             return NULL;
-        if (value->producer == TW_NONE ? !value->elements : bound->nodes[value->producer].unplannable != NULL)
+        const tw_node *node = value->producer == TW_NONE ? NULL : &bound->nodes[value->producer];
+        if (node ? node->unplannable || node->op == TW_OP_ATTENTION : !value->elements)
             return NULL;
     }
     test_evaluate(bound, values);
@@ -110,7 +113,7 @@ static void run_case(const char *folder, tally *seen)
         ck_assert_msg(strstr(err.message, "must be a tensor"), "%s: %s", folder, err.message);
         return;
     }
-    if (!is_in_table(source) || is_listed(folder, unplanned))
+    if (!has_shape_rules(source) || is_listed(folder, unknown_shapes))
         return;
     tw_declarations fed = {0};
     tw_graph graph = with_constants(source, folder, &fed);

@@ -1,0 +1,241 @@
+// A Hugging Face config.json as a graph.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { data, root, scratch, sharedServer, tilewright } from './support/server.js';
+
+const [V1, V2] = ['Ascend910B1', 'Ascend950PR_9579'];
+const DECODE = { batch: 4, seq: 1, past: 100 };
+const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
+const [DENSE, EXPERTS, LATENT] = ['dense', 'experts', 'latent'].map((name) =>
+  readJson(root, 'tests/fuzz/seeds/model', `${name}.json`),
+);
+const countOf = (plan, op) => plan.groups.reduce((sum, group) => sum + (group.ops.includes(op) ? group.count : 0), 0);
+const assertNear = (got, expected, share) =>
+  assert.ok(Math.abs(got / expected - 1) <= share, `${got}, not ${expected}`);
+
+const trunk = (model_type, hidden_size, num_hidden_layers, num_attention_heads, intermediate_size, vocab_size) => ({
+  model_type,
+  hidden_size,
+  num_hidden_layers,
+  num_attention_heads,
+  intermediate_size,
+  vocab_size,
+});
+const MLA = { kv_lora_rank: 512, qk_nope_head_dim: 128, qk_rope_head_dim: 64, v_head_dim: 128 };
+// Billions of parameters as their makers give them, to three digits.
+const PUBLISHED = [
+  ['Llama 2 7B', 6.74, trunk('llama', 4096, 32, 32, 11008, 32000)],
+  [
+    'Llama 3.2 1B',
+    1.24,
+    { ...trunk('llama', 2048, 16, 32, 8192, 128256), num_key_value_heads: 8, tie_word_embeddings: true },
+  ],
+  [
+    'Mistral 7B',
+    7.24,
+    { ...trunk('mistral', 4096, 32, 32, 14336, 32000), num_key_value_heads: 8, sliding_window: 4096 },
+  ],
+  ['Qwen2.5 7B', 7.62, { ...trunk('qwen2', 3584, 28, 28, 18944, 152064), num_key_value_heads: 4 }],
+  [
+    'Qwen1.5 MoE',
+    14.3,
+    {
+      ...trunk('qwen2_moe', 2048, 24, 16, 5632, 151936),
+      num_experts: 60,
+      num_experts_per_tok: 4,
+      moe_intermediate_size: 1408,
+      shared_expert_intermediate_size: 5632,
+    },
+  ],
+  [
+    'DeepSeek V2 Lite',
+    15.7,
+    {
+      ...trunk('deepseek_v2', 2048, 27, 16, 10944, 102400),
+      ...MLA,
+      q_lora_rank: null,
+      n_routed_experts: 64,
+      n_shared_experts: 2,
+      num_experts_per_tok: 6,
+      moe_intermediate_size: 1408,
+      first_k_dense_replace: 1,
+    },
+  ],
+  ['GLM-4 9B', 9.4, { ...trunk('glm4', 4096, 40, 32, 13696, 151552), num_key_value_heads: 2 }],
+];
+const COUNTED = {
+  llama3_1_8b: 8.03,
+  qwen3_dense_8b: 8.19,
+  qwen3_dense_32b: 32.76,
+  qwen3_moe_235b_a22b: 235.09,
+  mixtral_8x7b: 46.7,
+  deepseek_v3: 671.03,
+  deepseek_v32: 671.88,
+  kimi_k2_5: 1026.41,
+  minimax_m2_7: 228.69,
+  glm4_7: 352.8,
+};
+
+describe("a model's config", () => {
+  const server = sharedServer();
+  const request = (graph, fields) => ({ graph, platform: V1, dims: DECODE, backend: 'ascendc', ...fields });
+  const plan = (graph, fields) => server.post('/plans?view=compact', request(graph, fields));
+  const refusal = (graph, fields) => server.expect(422, 'POST', '/plans', request(graph, fields));
+  const configs = data('model-configs');
+
+  for (const [name, billions] of Object.entries(COUNTED)) {
+    test(`${name} is planned whole, with its counted parameters`, { skip: configs.skip }, async () => {
+      const made = await plan(readJson(configs.path, `${name}.json`));
+      assert.deepEqual(made.unplanned, []);
+      assertNear(made.parameters, billions * 1e9, 0.001);
+      assert.equal(made.memory.weight_bytes, 2 * made.parameters);
+      assert.equal(made.memory.fits, billions < 30 || name === 'qwen3_dense_32b');
+    });
+  }
+
+  for (const [name, billions, config] of PUBLISHED) {
+    test(`${name} has its published size`, async () => {
+      const made = await plan(config, { dims: { batch: 1, seq: 64, past: 0 } });
+      assert.deepEqual([made.unplanned, made.outputs[0].shape], [[], [1, config.vocab_size]]);
+      assertNear(made.parameters, billions * 1e9, 0.004);
+      assert.equal(made.memory.weight_bytes, 2 * made.parameters);
+    });
+  }
+
+  test('the work and the cache are those of the new tokens over the cached ones', async () => {
+    const [batch, seq, past] = [2, 8, 56];
+    const made = await plan({ ...DENSE, use_sliding_window: false }, { dims: { batch, seq, past } });
+    const perToken = 256 * (256 + 2 * 64) + 256 * 256 + 3 * 256 * 512 + 2 * 256 * (past + seq);
+    assert.equal(made.macs, 3 * batch * seq * perToken + batch * 256 * 1001);
+    assert.equal(made.memory.cache_bytes, 3 * batch * (past + seq) * 2 * 64 * 2);
+    assert.deepEqual([countOf(made, 'MatMul'), countOf(made, 'Attention')], [3 * 4 + 1, 3]);
+    assert.ok(made.memory.peak_bytes < 1.1 * (made.memory.weight_bytes + made.memory.cache_bytes));
+  });
+
+  test('a window bounds the cache, and a latent cache is held once', async () => {
+    assert.equal((await plan(DENSE)).memory.cache_bytes, 4 * (101 + 2 * 16) * 2 * 64 * 2);
+    const { memory } = await plan(LATENT, { dims: { batch: 4, seq: 1, past: 99999 } });
+    assert.equal(memory.cache_bytes, 3 * 4 * 100000 * (128 + 16 + 32) * 2);
+    assertNear(memory.resident_bytes, memory.weight_bytes + memory.cache_bytes, 0.001);
+  });
+
+  test('a rank has its share of the weights, and the collectives that join the shares', async () => {
+    const collectives = (made) =>
+      ['AllReduce', 'ReduceScatter', 'AllGather', 'AllToAll'].map((op) => countOf(made, op));
+    const [whole, half] = [await plan(DENSE), await plan(DENSE, { tp: 2 })];
+    assert.deepEqual(
+      [collectives(whole), collectives(half)],
+      [
+        [0, 0, 0, 0],
+        [7, 0, 1, 0],
+      ],
+    );
+    assertNear(half.memory.weight_bytes, whole.memory.weight_bytes / 2, 0.01);
+    assert.deepEqual([half.parameters, half.outputs[0].shape], [whole.parameters, [4, 1001]]);
+    assert.equal((await plan(DENSE, { tp: 8 })).memory.cache_bytes, half.memory.cache_bytes);
+
+    const experts = 3 * 8 * 3 * 256 * 512 * 2;
+    const [one, spread] = [await plan(EXPERTS), await plan(EXPERTS, { ep: 4 })];
+    assert.equal(one.memory.weight_bytes - spread.memory.weight_bytes, (experts * 3) / 4);
+    assert.deepEqual([collectives(spread), spread.macs, spread.model.ranks], [[0, 0, 0, 6], one.macs, 4]);
+    assert.deepEqual(collectives(await plan(EXPERTS, { tp: 2, ep: 8 })), [3, 4, 5, 6]);
+    assert.deepEqual(collectives(await plan(EXPERTS, { tp: 4, ep: 2 })), [10, 0, 1, 0]);
+  });
+
+  test('every scheme is planned whole, in every form, and shrinks the weights', async () => {
+    const shares = { w8a8: 0.5, w8a16: 0.5, w4a16: 0.25, w4a8: 0.25, fp8: 0.5, mxfp8: 0.5 };
+    for (const [quant, share] of Object.entries(shares)) {
+      const platform = quant.includes('fp8') ? V2 : V1;
+      for (const [config, dims] of [
+        [DENSE, DECODE],
+        [LATENT, { batch: 3, seq: 5, past: 7 }],
+      ]) {
+        const made = await plan(config, { quant, platform, dims, tp: 2, ep: config === DENSE ? 1 : 4 });
+        assert.deepEqual(made.unplanned, [], quant);
+        assert.ok(countOf(made, 'QuantMatMul') > 0);
+      }
+      const made = await plan(EXPERTS, { quant, platform });
+      const part = made.memory.weight_bytes / (2 * made.parameters);
+      assert.ok(made.complete && part > share && part < share + 0.07, `${quant}: ${part}`);
+    }
+  });
+
+  test('it is stored, planned again and locked with its settings', async () => {
+    const graph = await server.post('/graphs?name=tiny', LATENT);
+    assert.deepEqual(graph.dims, ['batch', 'seq', 'past']);
+    assert.deepEqual((await server.get(`/graphs/${graph.id}`)).graph, { name: 'tiny', config: LATENT });
+    const made = await plan(graph.id, { tp: 2, ep: 4, quant: 'w8a8' });
+    assert.deepEqual([made.tp, made.ep, made.quant, made.model.family], [2, 4, 'w8a8', 'DeepSeek-V3.2']);
+    assert.equal((await server.post(`/plans/${made.id}/replan?view=summary`, {})).id, made.id);
+    assert.equal((await plan(graph.id, { tp: 1, quant: 'none' })).id, (await plan(graph.id)).id);
+
+    const lock = join(scratch(), 'tilewright.lock');
+    const exportLock = (...args) => tilewright(['export', 'lock', '--server', server.url, ...args]);
+    await exportLock('--plan', made.id, '--output', lock);
+    assert.equal((await exportLock('--check', lock)).code, 0);
+    assert.match((await exportLock('--check', lock, '--tp', '4')).stdout, /- "tp":2\n\+ "tp":4/);
+  });
+
+  test('a scope pins the tile of one step', async () => {
+    const scopes = { 'layers/1/mlp/down_proj': 'pypto.set_cube_tile_shapes([16, 16], [64, 64], [32, 32])' };
+    const { groups } = await plan({ config: DENSE, scopes });
+    assert.deepEqual(
+      groups.filter(({ source }) => source === 'scope').map(({ count }) => count),
+      [1],
+    );
+  });
+
+  test('what a plan leaves out is said', async () => {
+    assert.match((await plan(EXPERTS)).model.notes.join(), /quantised \(fp8\).*in bfloat16/);
+    assert.deepEqual((await plan(EXPERTS, { quant: 'w8a8' })).model.notes, []);
+    assert.match((await plan(LATENT)).model.notes.join(), /Only the language model/);
+    assert.match((await plan({ ...DENSE, model_type: 'acme' })).model.notes.join(), /"acme".*Qwen2ForCausalLM/);
+  });
+
+  test('a mistake is refused with its place and its figures', async () => {
+    const wrapped = (fields) => ({ ...LATENT, text_config: { ...LATENT.text_config, ...fields } });
+    for (const [config, fields, path, message] of [
+      [
+        { ...DENSE, architectures: ['MambaForCausalLM'], model_type: 'mamba' },
+        {},
+        '/graph/architectures',
+        /MambaForCausalLM \(model_type mamba\) is not supported/,
+      ],
+      [
+        { ...DENSE, layer_types: ['full_attention', 'linear_attention', 'full_attention'] },
+        {},
+        '/graph',
+        /layer 1 has linear_attention/,
+      ],
+      [{ ...DENSE, hidden_size: undefined }, {}, '/graph/hidden_size', /needs this key/],
+      [{ ...DENSE, num_hidden_layers: 1e6 }, {}, '/graph/num_hidden_layers', /at most 512/],
+      [{ ...DENSE, num_key_value_heads: 3 }, {}, '/graph/num_key_value_heads', /3 key heads do not divide 8/],
+      [wrapped({ num_experts_per_tok: 9 }), {}, '/graph/text_config/num_experts_per_tok', /9 of 16 experts/],
+      [DENSE, { tp: 3 }, '/tp', /3 ranks do not divide the model's 8 attention heads/],
+      [DENSE, { ep: 2 }, '/ep', /no experts/],
+      [EXPERTS, { ep: 16 }, '/ep', /16 ranks do not divide the model's 8 experts/],
+      [DENSE, { quant: 'w2' }, '/quant', /w8a8/],
+      [DENSE, { dims: { batch: 1, seq: 1 } }, '/dims', /--dim past=N/],
+      [DENSE, { dims: { ...DECODE, seq: 0 } }, '/dims', /at least 1/],
+      [readJson(root, 'examples/graphs/matmul.json'), { tp: 2, dims: {} }, '/tp', /for a model's config/],
+    ]) {
+      const problem = await refusal(config, fields);
+      assert.match(problem.detail, message);
+      assert.equal(problem.pointer, path);
+    }
+  });
+
+  test('the command prints the memory against the chip', async () => {
+    const file = join(scratch(), 'config.json');
+    writeFileSync(file, JSON.stringify(PUBLISHED[0][2]));
+    const dims = ['--dim', 'batch=64', '--dim', 'seq=1', '--dim', 'past=4095'];
+    const print = async (...args) => (await tilewright(['plan', file, '--platform', V1, ...dims, ...args])).stdout;
+    assert.match(await print(), /6\.74 billion[^]*12\.6 GiB of weights and 128\.0 GiB of cache; the pass does not fit/);
+    assert.match(
+      await print('--tp', '4', '--quant', 'w8a8'),
+      /32\.0 GiB of cache; the pass fits the device's 64\.0 GiB/,
+    );
+  });
+});

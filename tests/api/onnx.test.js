@@ -1,0 +1,142 @@
+// ONNX models as exporters, optimisers and quantisers leave them.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { appendFileSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { promisify } from 'node:util';
+import { root, scratch, sharedServer, tilewright } from './support/server.js';
+
+const PLATFORMS = ['Ascend910B1', 'Ascend950PR_9579'];
+const BINARY = { 'content-type': 'application/octet-stream' };
+const pathOf = (name) => join(root, 'tests/cases/models', name);
+const opsOf = (plan) => plan.groups.flatMap((group) => group.ops);
+
+// File, dimensions, output, multiply-adds, and an operator that a kernel must have.
+const WHOLE = [
+  ['qdq', { n: 24 }, [24, 48], 110592, 'QuantMatMul'],
+  ['integer-ops', {}, [12, 48], 46080, 'QuantMatMul'],
+  ['matmulnbits', { seq: 20 }, [1, 20, 96], 245760, 'QuantMatMul'],
+  ['ort-fused-ops', { s: 10 }, [2, 10, 48], 184320, 'LayerNormalization'],
+  ['convtranspose', {}, [1, 4, 40, 24], 307200, 'MatMul'],
+  ['shape-lost-after-standard-op', {}, [1, 8, 12, 16], 221184, 'Conv'],
+  ['conv-refused', {}, [1, 16, 33, 41], 3117312, 'Conv'],
+  ['conv-refused-2', {}, [1, 16, 7, 7], 2408448],
+  ['local-functions', {}, [8, 16], 20480, 'Relu'],
+  ['nested-functions', { n: 8 }, [16, 32], 24576, 'Concat'],
+  ['resize-scale-rounding', {}, [1, 8, 336, 448], 3612672, 'Conv'],
+  ['stale-value-info', { b: 8 }, [8, 32], 16384, 'MatMul'],
+  ['past-plus-one', { past_len: 32, seq: 16, 'past_len + 1': 48 }, [2, 16, 48], 98304, 'MatMul'],
+];
+
+describe('ONNX models', () => {
+  const server = sharedServer();
+  const store = async (name) => (await server.post('/graphs', readFileSync(pathOf(`${name}.onnx`)), BINARY)).id;
+  const plan = (graph, fields) => server.post('/plans', { graph, platform: PLATFORMS[0], ...fields });
+  const refusal = (graph, fields) => server.expect(422, 'POST', '/plans', { graph, platform: PLATFORMS[0], ...fields });
+
+  for (const [name, dims, shape, macs, op] of WHOLE) {
+    test(`${name} is planned whole`, async () => {
+      const graph = await store(name);
+      for (const platform of PLATFORMS) {
+        const made = await plan(graph, { dims, platform });
+        assert.deepEqual([made.unplanned, made.outputs[0].shape, made.macs], [[], shape, macs]);
+        assert.ok(!op || opsOf(made).includes(op), `${opsOf(made)}`);
+      }
+    });
+  }
+
+  test("each operator of ONNX Runtime and its quantisers has that runtime's shapes, and kernels", async () => {
+    for (const { graph, outputs, macs } of JSON.parse(readFileSync(pathOf('operators.json'), 'utf8'))) {
+      for (const platform of PLATFORMS) {
+        const made = await plan(graph, { platform });
+        const got = made.outputs.map(({ shape, dtype }) => ({ shape, dtype }));
+        assert.deepEqual([made.unplanned, got, made.macs], [[], outputs, macs ?? made.macs], graph.nodes[0].op);
+      }
+    }
+  });
+
+  test('the scales after an integer product are applied by that product', async () => {
+    const { kernels } = await plan(await store('integer-ops'));
+    assert.deepEqual(kernels.at(-1).ops, ['QuantMatMul']);
+  });
+
+  test('what follows an operator with no kernel is planned', async () => {
+    const made = await plan(await store('shape-lost-after-standard-op-2'));
+    assert.deepEqual([made.outputs[0].shape, made.macs, made.complete], [[30, 2, 2, 32], 61440, false]);
+    assert.deepEqual(
+      made.unplanned.map(({ op, why }) => [op, why]),
+      [['LSTM', 'there is no kernel for LSTM']],
+    );
+  });
+
+  test("an If takes the branch that its input is bound to, and a plan's request keeps that", async () => {
+    const graph = await store('if-on-an-input');
+    for (const value of [true, 0]) {
+      const made = await plan(graph, { dims: { n: 8 }, inputs: { use_cache: value } });
+      assert.deepEqual([made.unplanned, made.outputs[0].shape, made.macs], [[], [8, 16], 20480]);
+      assert.deepEqual(made.inputs, { use_cache: Number(value) });
+      assert.equal((await server.post(`/plans/${made.id}/replan`, {})).id, made.id);
+    }
+    const open = await plan(graph, { dims: { n: 8 } });
+    assert.deepEqual([open.outputs[0].shape, open.macs, open.unplanned.length], [[8, 16], 20480, 1]);
+    assert.match(open.unplanned[0].why, /--input use_cache=true/);
+
+    for (const [inputs, message] of [
+      [{ use_cash: 1 }, /no input "use_cash"/],
+      [{ x: 1 }, /"x" is \[8, 64\]/],
+      [{ use_cache: 2 }, /bool, which cannot hold 2/],
+    ]) {
+      assert.match((await refusal(graph, { dims: { n: 8 }, inputs })).detail, message);
+    }
+    const args = ['plan', pathOf('if-on-an-input.onnx'), '--platform', PLATFORMS[0], '--dim', 'n=8', '--json'];
+    assert.equal(JSON.parse((await tilewright([...args, '--input', 'use_cache=false'])).stdout).complete, true);
+    assert.match((await tilewright([...args, '--input', 'use_cache'])).stderr, /--input takes a name and a number/);
+  });
+
+  test('a label that may be wrong is named, with how to override it', async () => {
+    const graph = await store('past-plus-one');
+    const { detail } = await refusal(graph, { dims: { past_len: 32, seq: 16 } });
+    assert.match(detail, /"mask" is labelled "past_len \+ 1", which makes it 33.*--dim 'past_len \+ 1=48'/);
+    assert.deepEqual((await plan(graph, { dims: { past_len: 32, seq: 1 } })).outputs[0].shape, [2, 1, 33]);
+  });
+
+  test('a shape left over from a fixed batch is not believed for another', async () => {
+    const tensor = (name, shape) => ({ name, shape, dtype: 'float16' });
+    const graphWith = (hint) => ({
+      inputs: [tensor('x', ['b', 64]), tensor('w', [64, 32])],
+      hints: [tensor('t', hint), tensor('y', [1, 32])],
+      nodes: [
+        { op: 'acme.Mystery', inputs: ['x'], outputs: ['t'] },
+        { op: 'MatMul', inputs: ['t', 'w'], outputs: ['y'] },
+      ],
+      outputs: ['y'],
+    });
+    const stale = await plan(graphWith([1, 64]), { dims: { b: 8 } });
+    assert.deepEqual([stale.kernels, stale.outputs[0].shape], [[], null]);
+    assert.match(stale.unplanned[0].why, /\[1, 64\], which looks left over/);
+    assert.deepEqual((await plan(graphWith([1, 64]), { dims: { b: 1 } })).outputs[0].shape, [1, 32]);
+    assert.deepEqual((await plan(graphWith(['b', 64]), { dims: { b: 8 } })).outputs[0].shape, [8, 32]);
+  });
+
+  test('functions that never end, or double at each level, are refused', async () => {
+    const send = async (name) => (await server.request('POST', '/graphs', readFileSync(pathOf(name)), BINARY)).body;
+    assert.match((await send('recursive-function.onnx')).detail, /"blocks.Again" calls itself/);
+    assert.match((await send('doubling-functions.onnx')).detail, /more than 250000/);
+  });
+
+  test("the manual's upload takes a model of over 2 GB, in little memory", async () => {
+    const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
+    const cwd = scratch();
+    const file = join(cwd, 'model.onnx');
+    const bytes = 2.2e9;
+    writeFileSync(file, readFileSync(pathOf('local-functions.onnx')));
+    // The model's doc_string, which is dropped as weights are. The file is sparse.
+    appendFileSync(file, Buffer.from([0x32, ...varint(bytes)]));
+    truncateSync(file, statSync(file).size + bytes);
+    const [command] = readFileSync(join(root, 'docs/graphs.md'), 'utf8').match(/^curl .*model\.onnx.*$/m);
+    const script = `ulimit -v 1000000; ${command.replace('http://127.0.0.1:8750', server.url)}`;
+    const { stdout } = await promisify(execFile)('bash', ['-c', script], { cwd });
+    assert.deepEqual((await plan(JSON.parse(stdout).id)).outputs[0].shape, [8, 16]);
+  });
+});
