@@ -1,50 +1,7 @@
 /* How well a platform's predictions match its stored results. */
+#include "server/service/accuracy.h"
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
-#include "server/service/calibration.h"
-#include "server/store/calibration.h"
-
-#define MAX_POINTS 500
-#define ALL_KINDS TW_FAMILY_COUNT
-
-static bool is_of_kind(const tw_observation *observation, tw_family_index kind)
-{
-    return kind == ALL_KINDS || observation->profile.family == kind;
-}
-
-static bool is_corrected(const tw_platform_fit *fit, const tw_observation *observation)
-{
-    return tw_calibration_covers(fit->calibration, observation->backend, observation->profile.family);
-}
-
-static bool is_calibrated(const tw_platform_fit *fit, tw_family_index kind)
-{
-    for (size_t i = 0; i < fit->observation_count; i++) {
-        if (is_of_kind(&fit->observations[i], kind) && is_corrected(fit, &fit->observations[i]))
-            return true;
-    }
-    return false;
-}
-
-/* What is predicted today, but by a fit that did not see the result itself. */
-static double predicted_us(const tw_platform_fit *fit, const tw_observation *observation)
-{
-    return is_corrected(fit, observation) ? observation->held_out_us : observation->model_us;
-}
-
-/* `ratios` has room for every observation. */
-static tw_accuracy accuracy_of(const tw_platform_fit *fit, tw_family_index kind, bool is_built_in, double *ratios)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < fit->observation_count; i++) {
-        const tw_observation *observation = &fit->observations[i];
-        if (is_of_kind(observation, kind) && !observation->is_outlier)
-            ratios[count++] =
-                (is_built_in ? observation->model_us : predicted_us(fit, observation)) / observation->measured_us;
-    }
-    return tw_accuracy_of(ratios, count);
-}
 
 static void put_error(tw_bytes *out, const char *key, const tw_accuracy *accuracy)
 {
@@ -59,109 +16,64 @@ static void put_error(tw_bytes *out, const char *key, const tw_accuracy *accurac
     tw_end_object(out);
 }
 
-static int64_t count_of_kind(const tw_platform_fit *fit, tw_family_index kind)
+static void put_figures(tw_bytes *out, const tw_accuracy_figures *figures)
 {
-    int64_t count = 0;
-
-    for (size_t i = 0; i < fit->observation_count; i++)
-        count += is_of_kind(&fit->observations[i], kind);
-    return count;
+    tw_put_bool(out, "calibrated", figures->is_calibrated);
+    tw_put_int(out, "count", (int64_t)figures->built_in.count);
+    tw_put_int(out, "outliers", figures->outliers);
+    put_error(out, "built_in", &figures->built_in);
+    put_error(out, "in_use", &figures->in_use);
 }
 
-static void put_figures(tw_bytes *out, const tw_platform_fit *fit, tw_family_index kind, double *ratios)
+static void put_point(tw_bytes *out, const tw_accuracy_point *point)
 {
-    tw_accuracy built_in = accuracy_of(fit, kind, true, ratios), in_use = accuracy_of(fit, kind, false, ratios);
-
-    tw_put_bool(out, "calibrated", is_calibrated(fit, kind));
-    tw_put_int(out, "count", (int64_t)built_in.count);
-    tw_put_int(out, "outliers", count_of_kind(fit, kind) - (int64_t)built_in.count);
-    put_error(out, "built_in", &built_in);
-    put_error(out, "in_use", &in_use);
-}
-
-static tw_status put_point(tw_call *call, const tw_platform_fit *fit, const tw_observation *observation, tw_error *err)
-{
-    tw_bytes *out = &call->out;
-    const char *id, *title;
-
-    TW_TRY(
-        tw_calibration_workload_names(call->service.db, &call->service.arena, observation->workload, &id, &title, err));
+    const tw_observation *observation = point->observation;
     tw_put_object(out, NULL);
-    tw_put_string(out, "workload", id);
-    tw_put_string(out, "title", title);
+    tw_put_string(out, "workload", point->workload_id);
+    tw_put_string(out, "title", point->title);
     tw_put_string(out, "kind", tw_families[observation->profile.family]->name);
     tw_put_string(out, "backend", tw_backend_names[observation->backend]);
     tw_put_double(out, "measured_us", observation->measured_us);
     tw_put_rounded(out, "built_in_us", observation->model_us);
-    tw_put_rounded(out, "predicted_us", predicted_us(fit, observation));
+    tw_put_rounded(out, "predicted_us", point->predicted_us);
     tw_put_bool(out, "outlier", observation->is_outlier);
     tw_end_object(out);
-    return TW_OK;
 }
 
-static tw_status put_points(tw_call *call, const tw_platform_fit *fit, tw_error *err)
+static void put_report_fields(tw_bytes *out, const tw_accuracy_report *report)
 {
-    size_t count = fit->observation_count < MAX_POINTS ? fit->observation_count : MAX_POINTS;
-
-    tw_put_array(&call->out, "points");
-    for (size_t i = 0; i < count; i++)
-        TW_TRY(put_point(call, fit, &fit->observations[i * fit->observation_count / count], err));
-    tw_end_array(&call->out);
-    return TW_OK;
-}
-
-/* Leaves only the observations of the backend that the query names, if it names one. */
-static tw_status narrow(tw_call *call, tw_platform_fit *fit, tw_error *err)
-{
-    int backend = -1;
-    TW_TRY(tw_call_query_word(call, "backend", tw_backend_names, &backend, err));
-    if (backend < 0)
-        return TW_OK;
-    tw_observation *kept = TW_NEW(&call->service.arena, tw_observation, fit->observation_count);
-    size_t count = 0;
-    if (!kept)
-        return tw_fail_memory(err);
-    for (size_t i = 0; i < fit->observation_count; i++) {
-        if ((int)fit->observations[i].backend == backend)
-            kept[count++] = fit->observations[i];
+    tw_put_time(out, "fitted_at", report->fitted_ms);
+    tw_put_bool(out, "current", report->is_current);
+    put_figures(out, &report->all);
+    tw_put_array(out, "kinds");
+    for (tw_family_index family = 0; family < TW_FAMILY_COUNT; family++) {
+        const tw_accuracy_figures *figures = &report->families[family];
+        if (figures->built_in.count == 0 && figures->outliers == 0)
+            continue;
+        tw_put_object(out, NULL);
+        tw_put_string(out, "kind", tw_families[family]->name);
+        put_figures(out, figures);
+        tw_end_object(out);
     }
-    fit->observations = kept;
-    fit->observation_count = count;
-    return TW_OK;
+    tw_end_array(out);
+    tw_put_array(out, "points");
+    for (size_t i = 0; i < report->points.count; i++)
+        put_point(out, &report->points.items[i]);
+    tw_end_array(out);
 }
 
 static tw_status get_accuracy(tw_call *call, tw_error *err)
 {
-    tw_bytes *out = &call->out;
     tw_platform platform;
-    const tw_platform_fit *fit;
-    bool is_current;
-
+    tw_accuracy_report report;
+    int backend = TW_NO_BACKEND;
     TW_TRY(tw_service_platform(&call->service, call->params[0], &platform, err));
-    TW_TRY(tw_service_platform_fit(&call->service, &platform, &fit, &is_current, err));
-    tw_platform_fit shown = *fit;
-    TW_TRY(narrow(call, &shown, err));
-    fit = &shown;
-    double *ratios = TW_NEW(&call->service.arena, double, fit->observation_count);
-    if (!ratios)
-        return tw_fail_memory(err);
-    tw_put_object(out, NULL);
-    tw_put_string(out, "platform", platform.name);
-    tw_put_time(out, "fitted_at", fit->fitted_ms);
-    tw_put_bool(out, "current", is_current);
-    put_figures(out, fit, ALL_KINDS, ratios);
-    tw_put_array(out, "kinds");
-    for (tw_family_index kind = 0; kind < TW_FAMILY_COUNT; kind++) {
-        if (count_of_kind(fit, kind) == 0)
-            continue;
-        tw_put_object(out, NULL);
-        tw_put_string(out, "kind", tw_families[kind]->name);
-        put_figures(out, fit, kind, ratios);
-        tw_end_object(out);
-    }
-    tw_end_array(out);
-    TW_TRY(put_points(call, fit, err));
-    tw_end_object(out);
+    TW_TRY(tw_call_query_word(call, "backend", tw_backend_names, &backend, err));
+    TW_TRY(tw_service_accuracy(&call->service, &platform, (tw_backend)backend, &report, err));
+    tw_put_object(&call->out, NULL);
+    tw_put_string(&call->out, "platform", platform.name);
+    put_report_fields(&call->out, &report);
+    tw_end_object(&call->out);
     return TW_OK;
 }
 
