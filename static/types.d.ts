@@ -98,6 +98,9 @@ declare namespace Api {
     failures: number;
     wrong_result: boolean;
     approved: boolean;
+    best: boolean;
+    tied: boolean;
+    marks: string[];
     violations: Finding[];
     warnings: Finding[];
   }
@@ -105,6 +108,7 @@ declare namespace Api {
     workload: string;
     platform: string;
     env: Env;
+    simulated: boolean;
     why_no_predictions: string | null;
     choice: string | null;
     vendor: Measured | null;
@@ -123,7 +127,8 @@ declare namespace Api {
     config: Config | null;
     status: string;
     time_us: number | null;
-    samples_us: number[];
+    samples_us: number[] | null;
+    marks: string[];
     source: string | null;
     author: string | null;
     created_at: string;

@@ -71,6 +71,9 @@ const TONES = {
     'timeout',
     'regressed',
     'faster_option',
+    'impossible',
+    'implausible',
+    'unreliable',
   ],
   active: ['open', 'running', 'leased', 'scope'],
   measured: ['measured'],
@@ -80,6 +83,10 @@ const TONES = {
 /** One of the server's state words, in its colour. @param {string} state @param {string} [title] */
 export const status = (state, title) =>
   badge(words(state), Object.entries(TONES).find(([, states]) => states.includes(state))?.[0], title);
+
+/** What the server says a reader must know of a figure. @param {{marks?: string[], violations?: Api.Finding[]}} item */
+export const marksOf = ({ marks = [], violations }) =>
+  marks.map((mark) => status(mark, mark === 'invalid' ? violations?.[0]?.detail : undefined));
 
 /** @param {Api.Finding[] | undefined} items @param {'bad'} [tone] */
 export const findings = (items, tone) =>

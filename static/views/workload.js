@@ -7,7 +7,7 @@ import { href, param, params } from '../lib/route.js';
 import { tuneButton } from '../ui/actions.js';
 import { button, paramSelect, snippet } from '../ui/controls.js';
 import { bestKnown, time } from '../ui/figures.js';
-import { badge, card, heading, link, linkButton, note, notice, status } from '../ui/layout.js';
+import { badge, card, heading, link, linkButton, marksOf, note, notice, status } from '../ui/layout.js';
 import { loadList, resultCount } from '../ui/lists.js';
 import { chosenPlatforms, loadPlatforms, platformPicker, usualPlatformsOf } from '../ui/platform-picker.js';
 import { refreshView, region } from '../ui/region.js';
@@ -20,7 +20,7 @@ const NEWS_MS = 2000;
 
 /** @param {Api.Options} list */
 function leaderCard(list) {
-  const best = list.options.find((option) => !option.wrong_result && bestKnown(option)[0] !== null);
+  const best = list.options.find((option) => option.best);
   const approved = list.options.find((option) => option.approved);
   const choice =
     list.choice &&
@@ -44,7 +44,7 @@ function leaderCard(list) {
     (option) => !option.measured && !option.failures && (option.predicted_us ?? Infinity) < (us ?? 0),
   );
   return card(
-    [`Best on ${list.platform} `, status(basis)],
+    [`Best on ${list.platform} `, status(basis), marksOf(best)],
     { tools: [vendor, h('span.large', time(us, basis))] },
     snippet(`the best config on ${list.platform}`, best.python ?? summaryOf(best.config)),
     (choice || untried) &&

@@ -6,7 +6,7 @@ import { count, excess, times } from '../../lib/format.js';
 import { href, workloadHref } from '../../lib/route.js';
 import { snippet } from '../../ui/controls.js';
 import { basisKey, bestKnown, time } from '../../ui/figures.js';
-import { card, findings, heading, link, linkButton, note, status } from '../../ui/layout.js';
+import { card, findings, heading, link, linkButton, marksOf, note, status } from '../../ui/layout.js';
 import { bufferRows, drawingRows, fieldRows, pipeRows, scheduleRows, timeRows } from '../../ui/option-rows.js';
 import { chosenPlatforms, platformPicker, usualPlatformsOf } from '../../ui/platform-picker.js';
 import { matrix } from '../../ui/table.js';
@@ -22,7 +22,13 @@ function headline(best, first) {
   const caveat = basis === firstBasis ? '' : `, ${basis} against ${firstBasis}`;
   const ratio =
     best !== first && firstUs && (us < firstUs ? `${times(firstUs / us)} faster` : `${times(us / firstUs)} slower`);
-  return h('div.row', h('span.large', time(us, basis)), status(basis), ratio && h('span.muted', ratio + caveat));
+  return h(
+    'div.row',
+    h('span.large', time(us, basis)),
+    status(basis),
+    marksOf(best),
+    ratio && h('span.muted', ratio + caveat),
+  );
 }
 
 /** What `config` does on the platform of `host`. @param {Api.Workload} workload @param {Api.Config} config @param {Best} host */
@@ -99,7 +105,7 @@ export async function compareWorkload(id, platforms) {
   );
   /** @type {Best[]} */
   const items = lists.map((list) => ({
-    ...list.options.find((option) => !option.wrong_result && bestKnown(option)[0] !== null),
+    ...list.options.find((option) => option.best),
     list,
   }));
   /** @param {Best} best */

@@ -6,7 +6,7 @@ import { param, params, setParams } from '../../lib/route.js';
 import { proposeButton } from '../../ui/actions.js';
 import { button, searchBox, segments } from '../../ui/controls.js';
 import { bestKnown, time } from '../../ui/figures.js';
-import { badge, card, clipped, empty, status } from '../../ui/layout.js';
+import { badge, card, clipped, empty, marksOf, status } from '../../ui/layout.js';
 import {
   bufferRows,
   copyButtons,
@@ -24,16 +24,16 @@ import { configColumns, matrix, table } from '../../ui/table.js';
 
 const MOST_PICKED = 4;
 
-/** `behind` is the time over that of the platform's fastest of the same basis. @param {Api.Options} list @returns {Row[]} */
+/** `behind` is the time over that of the best measured option, or the least prediction. @param {Api.Options} list @returns {Row[]} */
 export function rowsOf({ options, platform }) {
-  const sound = options.filter((option) => !option.wrong_result);
-  const fastest = {
-    measured: Math.min(...sound.map((option) => option.measured?.median_us ?? Infinity)),
-    predicted: Math.min(...sound.map((option) => option.predicted_us ?? Infinity)),
+  const yardsticks = {
+    measured: options.find((option) => option.best)?.measured?.median_us,
+    predicted: Math.min(...options.map((option) => (option.wrong_result ? null : option.predicted_us) ?? Infinity)),
   };
   return options.map((option, i) => {
     const [us, basis] = bestKnown(option);
-    const behind = us === null || option.wrong_result ? null : us / fastest[basis];
+    const yardstick = yardsticks[basis];
+    const behind = us === null || !yardstick || option.wrong_result ? null : us / yardstick;
     return {
       ...option,
       platform,
@@ -113,7 +113,8 @@ const remarks = (row) => [
   row.approved && status('approved'),
   row.label && badge(row.label),
   row.wrong_result ? status('wrong_result') : row.failures > 0 && badge(`${number(row.failures)} failed`, 'bad'),
-  row.violations.length > 0 && status('invalid', row.violations[0].detail),
+  row.tied && badge('tied', undefined, 'Its times do not tell it from the best'),
+  marksOf(row),
 ];
 
 /** @param {Row[]} all */

@@ -7,7 +7,7 @@ import { needs, session } from '../../lib/session.js';
 import { serverUrl, shellWord } from '../../ui/actions.js';
 import { button, field, formDialog, snippet } from '../../ui/controls.js';
 import { time } from '../../ui/figures.js';
-import { badge, card, clipped, note, status, when } from '../../ui/layout.js';
+import { badge, card, clipped, marksOf, note, status, when } from '../../ui/layout.js';
 import { refreshView, region } from '../../ui/region.js';
 import { configColumns, table } from '../../ui/table.js';
 import { focusOf } from './charts.js';
@@ -39,6 +39,7 @@ export const resultsCard = (workload, lists) =>
       workload: workload.id,
       platform: list.platform,
       env: JSON.stringify(list.env),
+      simulated: String(list.simulated),
       limit: NEWEST,
     });
     const title = `${total > NEWEST ? `Newest ${NEWEST} of ` : ''}${count(total, 'result')} on ${list.platform}`;
@@ -58,7 +59,8 @@ export const resultsCard = (workload, lists) =>
             value: (result) => result.time_us,
             cell: (result) => (result.status === 'ok' ? time(result.time_us, 'measured') : status(result.status)),
           },
-          { label: 'Samples', kind: 'numeric', value: (result) => result.samples_us.length },
+          { label: 'Samples', kind: 'numeric', value: (result) => result.samples_us?.length },
+          results.some((result) => result.marks.length > 0) && { label: 'Notes', cell: marksOf },
           results.some((result) => !result.config) && {
             label: 'Kernel',
             cell: (result) => !result.config && badge('vendor'),
