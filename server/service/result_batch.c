@@ -7,6 +7,7 @@
 #include "server/formats/result_json.h"
 #include "server/service/judge.h"
 #include "server/service/platforms.h"
+#include "server/service/upgrade.h"
 #include "server/store/trials.h"
 
 struct tw_batch_config {
@@ -60,9 +61,22 @@ tw_status tw_result_batch_define(tw_service *service, tw_result_batch *batch, co
     return TW_OK;
 }
 
+/* The subject of the newest result if it has this workload, as the next one mostly does; or else NULL. */
+static const tw_subject *last_subject_with(const tw_result_batch *batch, const char *workload_id)
+{
+    size_t count = batch->subject_of_result.count;
+    const tw_subject *last = count ? batch->subjects.items[batch->subject_of_result.items[count - 1]] : NULL;
+    return last && strcmp(last->workload.row.id, workload_id) == 0 ? last : NULL;
+}
+
 static tw_status find_subject(tw_service *service, tw_result_batch *batch, const tw_known_workload *workload,
                               const char *platform, size_t *out_index, tw_error *err)
 {
+    const tw_subject *last = last_subject_with(batch, workload->row.id);
+    if (last && strcmp(last->platform.name, platform) == 0) {
+        *out_index = batch->subject_of_result.items[batch->subject_of_result.count - 1];
+        return TW_OK;
+    }
     tw_bytes key = {0};
     tw_bytes_puts(&key, workload->row.id);
     tw_bytes_puts(&key, platform);
@@ -98,13 +112,32 @@ static tw_status assess(tw_service *service, const tw_subject *subject, struct t
     return config->violation ? TW_OK : tw_fail_memory(err);
 }
 
+static tw_status resolve_config(tw_service *service, const tw_subject *subject, const tw_result_draft *draft,
+                                struct tw_batch_config *config, tw_error *err)
+{
+    static const cJSON vendor = {.type = cJSON_NULL};
+    const cJSON *json = draft->config ? draft->config : &vendor;
+    if (!draft->tile && (!subject->workload.planned || cJSON_IsNull(json))) {
+        TW_TRY(tw_subject_config(service, subject, json, &config->backend, &config->text, err));
+        return assess(service, subject, config, err);
+    }
+    tw_config read;
+    const tw_config *tile = draft->tile ? draft->tile : &read;
+    if (!draft->tile)
+        TW_TRY(tw_config_read(json, &read, err));
+    if (draft->is_format_1 && config->backend == TW_NO_BACKEND)
+        config->backend = tw_format_1_backend(subject, tile);
+    TW_TRY(tw_subject_file(service, subject, tile, &config->backend, &config->text, &config->predicted_us, err));
+    return config->predicted_us > 0 ? TW_OK : assess(service, subject, config, err);
+}
+
 static tw_status find_config(tw_service *service, tw_result_batch *batch, size_t subject_index,
                              const tw_result_draft *draft, struct tw_batch_config *out_config, tw_error *err)
 {
     tw_backend backend = draft->names_backend ? draft->result.backend : TW_NO_BACKEND;
     tw_bytes key = {0};
-    tw_bytes_append(&key, &subject_index, sizeof subject_index);
-    tw_bytes_append(&key, &backend, sizeof backend);
+    const size_t context[] = {subject_index, backend, draft->is_format_1};
+    tw_bytes_append(&key, context, sizeof context);
     if (draft->tile)
         tw_config_key(draft->tile, &key);
     else
@@ -113,13 +146,8 @@ static tw_status find_config(tw_service *service, tw_result_batch *batch, size_t
     if (!slot)
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
-        static const cJSON vendor = {.type = cJSON_NULL};
-        const tw_subject *subject = batch->subjects.items[subject_index];
         struct tw_batch_config config = {.backend = backend};
-        TW_TRY(draft->tile ? tw_subject_tile(service, subject, draft->tile, &config.backend, &config.text, err)
-                           : tw_subject_config(service, subject, draft->config ? draft->config : &vendor,
-                                               &config.backend, &config.text, err));
-        TW_TRY(assess(service, subject, &config, err));
+        TW_TRY(resolve_config(service, batch->subjects.items[subject_index], draft, &config, err));
         if (!TW_PUSH(&service->arena, &batch->configs))
             return tw_fail_memory(err);
         *slot = batch->configs.count - 1;
@@ -179,6 +207,11 @@ tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const
 static tw_status read_workload(tw_service *service, tw_result_batch *batch, const cJSON *json,
                                const tw_known_workload **out_workload, tw_error *err)
 {
+    const tw_subject *last = cJSON_IsString(json) ? last_subject_with(batch, json->valuestring) : NULL;
+    if (last) {
+        *out_workload = &last->workload;
+        return TW_OK;
+    }
     tw_bytes text = {0};
     tw_put_tree(&text, NULL, json);
     tw_status status =
@@ -291,7 +324,9 @@ static tw_status read_told(tw_service *service, tw_result_batch *batch, const cJ
     struct tw_batch_config config = {trial.config, trial.backend};
     TW_TRY(tw_service_workload_by_id(service, trial.workload_id, &workload, err));
     TW_TRY(find_subject(service, batch, &workload, trial.series.platform, &subject, err));
-    if (workload.planned)
+    /* A trial's config is valid, so its prediction is needed only to clear a time that seems too slow. */
+    if (result->sample_count > 0 &&
+        tw_yardstick_judge(&batch->yardsticks.items[subject], result->samples_us[0], 0) == TW_IMPLAUSIBLE)
         TW_TRY(assess(service, batch->subjects.items[subject], &config, err));
     return append(service, batch, subject, &config, *result, err);
 }

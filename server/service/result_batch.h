@@ -16,6 +16,7 @@ typedef struct {
      * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config`, `is_impossible` and `author`.
      */
     tw_result result;
+    bool is_format_1; /* It was exported before there were backends, and its default is the upgrade's. */
 } tw_result_draft;
 
 typedef enum {

@@ -70,22 +70,40 @@ static tw_status take_text(const char *text, size_t max_bytes, const char **out_
                                      : tw_fail(err, TW_INVALID, "longer than the limit of %zu bytes", max_bytes);
 }
 
-tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
-                          const char **out_text, tw_error *err)
+/* Filing it without its choices would put the time under something that did not run. */
+static tw_status check_backend(const tw_tiling_context *context, const tw_config *tile, tw_error *err)
 {
+    tw_verdict verdict = {0};
+    return tw_tiling_check_backend(context, tile, &verdict)
+               ? TW_OK
+               : tw_fail(err, TW_INVALID, "%s", verdict.violations.items[0].detail);
+}
+
+tw_status tw_subject_file(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
+                          const char **out_text, double *out_predicted_us, tw_error *err)
+{
+    *out_predicted_us = 0;
     tw_config canonical = *tile;
     if (!subject->unpredictable) {
         tw_tiling_context context = subject->context;
         tw_backend usual = *backend == TW_BACKEND_ASCENDC ? *backend : tw_tiling_backend(&context, tile);
         *backend = *backend == TW_NO_BACKEND ? usual : *backend;
+        context.backend = *backend;
+        if (usual != *backend)
+            TW_TRY(check_backend(&context, tile, err));
         /* Where we have no PyPTO tiler, ascendc's still knows which spellings are one. */
         context.backend = usual;
-        tw_tiling_canonical(&context, tile, &canonical);
-        if (*backend == TW_BACKEND_PYPTO && tw_config_has(&canonical, TW_TILE_SCHEDULE))
-            return tw_fail(err, TW_INVALID,
-                           "PyPTO takes no schedule choices; leave them out, or name the backend ascendc");
+        double predicted_us = tw_tiling_canonical(&context, tile, &canonical);
+        *out_predicted_us = usual == *backend ? predicted_us : 0;
     }
     return take_text(tw_config_text(&service->arena, &canonical), MAX_CONFIG_BYTES, out_text, err);
+}
+
+tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
+                          const char **out_text, tw_error *err)
+{
+    double predicted_us;
+    return tw_subject_file(service, subject, tile, backend, out_text, &predicted_us, err);
 }
 
 tw_status tw_subject_config(tw_service *service, const tw_subject *subject, const cJSON *json, tw_backend *backend,

@@ -73,17 +73,19 @@ static void shorten(meaning *m)
         tw_name_fewest_choices(&config, &m->option.schedule, adopt_if_same, m);
 }
 
-void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *config, tw_config *out_config)
+double tw_tiling_canonical(const tw_tiling_context *context, const tw_config *config, tw_config *out_config)
 {
     meaning m = {.context = context};
     tw_error ignored;
     bool is_tiled = tw_tiling_select(context, &m.tiler, &ignored) == TW_OK;
     *out_config = is_tiled && m.tiler->stages ? tw_config_only(config, m.tiler->stages) : *config;
-    if (is_tiled && evaluate(&m, out_config, &m.option)) {
+    bool is_valid = is_tiled && evaluate(&m, out_config, &m.option);
+    if (is_valid) {
         shorten(&m);
         *out_config = m.option.config;
     }
     tw_arena_deinit(&m.scratch);
+    return is_valid ? m.option.prediction.time_us : 0;
 }
 
 static bool makes_choices(const tw_tiling_context *context, const tw_config *config)

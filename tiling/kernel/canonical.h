@@ -7,9 +7,10 @@
 /*
  * Under the context's backend: without stages that the kernel does not read, sizes beyond the problem's, or choices
  * that are the default. A config that breaks rules loses only the first, and where no tiler is capable, none.
- * Searches give canonical configs. `out_config` may be `config`.
+ * Searches give canonical configs. `out_config` may be `config`. Gives the time that the built-in model predicts
+ * for it, which it had to work out anyway; 0 if it breaks rules or no tiler is capable.
  */
-void tw_tiling_canonical(const tw_tiling_context *context, const tw_config *config, tw_config *out_config);
+double tw_tiling_canonical(const tw_tiling_context *context, const tw_config *config, tw_config *out_config);
 
 /*
  * The backend where none is named: PyPTO, unless it lacks the operator, or the config (which may be NULL) makes a

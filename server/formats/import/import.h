@@ -37,6 +37,7 @@ typedef struct {
     const tw_config *tile;
     const cJSON *config;
     bool names_backend; /* In its result. */
+    bool is_format_1;   /* It is from our own export, made before there were backends. */
     const cJSON *env;   /* NULL for the user's. */
     const char *moment; /* NULL, or what tells it from an equal row of another run, such as its start time. */
     tw_result result;   /* Its outcome and optional fields; a NULL platform is the file's. */

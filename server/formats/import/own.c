@@ -76,6 +76,7 @@ static tw_status read_result(tw_import *import, const cJSON *line, tw_error *err
     TW_TRY(tw_json_field_word(line, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
     row.result.backend = (tw_backend)backend;
     row.names_backend = backend != TW_NO_BACKEND;
+    row.is_format_1 = !row.names_backend && tw_json_get(line, "version");
     if (!row.config)
         return tw_fail(err, TW_INVALID, "\"config\" is required; null means the vendor's own kernel");
     return import->take(import, &row, err);

@@ -191,6 +191,7 @@ static tw_status check_result(intake *in, const tw_row *row, const resolved *wor
 {
     part *now = &in->current;
     tw_result_draft draft = {&workload->known, row->tile, row->config, true, row->result};
+    draft.is_format_1 = row->is_format_1;
     draft.result.backend = row->names_backend ? row->result.backend : in->request->backend;
     draft.result.is_simulated |= in->request->is_simulated;
     out->moment = row->moment;
