@@ -11,6 +11,16 @@ db.close()`;
 /** Runs the statements on one connection, and gives the rows of the last. */
 export const sql = (path, ...statements) => JSON.parse(execFileSync('python3', ['-c', RUN_SQL, path, ...statements]));
 
+const DUMP = `import hashlib, json, sqlite3, sys
+db = sqlite3.connect(sys.argv[1])
+one = lambda statement: db.execute(statement).fetchone()[0]
+digest = lambda table: hashlib.sha256(repr(db.execute(f"SELECT * FROM {table}").fetchall()).encode()).hexdigest()
+print(json.dumps({"format": one("PRAGMA user_version"), "check": one("PRAGMA integrity_check"),
+                  "orphans": one("SELECT count(*) FROM pragma_foreign_key_check"), **{t: digest(t) for t in sys.argv[2:]}}))`;
+
+/** Its format, its soundness and a digest of each of the tables. */
+export const dumpOf = (path, tables) => JSON.parse(execFileSync('python3', ['-c', DUMP, path, ...tables]));
+
 export const sizeOf = (path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 /** A custom workload on an external platform, with ways to add many results to it and to count them. */

@@ -1,0 +1,455 @@
+// One careless result must not change what a team is told to ship. Every time here is made up.
+import assert from 'node:assert/strict';
+import { afterEach, beforeEach, describe, test } from 'node:test';
+import { PLATFORM, cube, matmul, seededRandom, subjectOf, tensor } from './support/fixtures.js';
+import { Server, serverFor, sharedServer, until } from './support/server.js';
+
+const around = (us, count, spread = 0.02) => {
+  const random = seededRandom(count);
+  return Array.from({ length: count }, () => us * (1 + spread * (2 * random() - 1)));
+};
+const rules = (reply) => (reply.warnings ?? []).map(({ rule }) => rule);
+const graphOf = ({ op, inputs, attrs }) => ({
+  inputs: inputs.map((input, i) => ({ name: `x${i}`, ...input })),
+  nodes: [{ op, attrs, inputs: inputs.map((_, i) => `x${i}`), outputs: ['y'] }],
+  outputs: ['y'],
+});
+
+/** A subject, with the pick on which its options and a plan of it agree. */
+async function benchOf(server, operator) {
+  const subject = await subjectOf(server, operator);
+  const pick = async (terms = {}) => {
+    const list = await subject.options(new URLSearchParams(terms));
+    const best = list.options.find((option) => option.best);
+    const [kernel] = (await server.post('/plans', { graph: graphOf(operator), platform: PLATFORM, ...terms })).kernels;
+    assert.deepEqual([kernel.config, kernel.backend], [best.config, best.backend]);
+    assert.deepEqual(list.pick, { config: kernel.config, backend: kernel.backend, source: kernel.source });
+    assert.equal(
+      list.options.find((option) => option.config),
+      best,
+    );
+    return { ...best, env: list.env, source: kernel.source };
+  };
+  return { ...subject, pick, first: await pick() };
+}
+
+describe('evidence', () => {
+  /** A server of its own for each test, lest one's times calibrate the next. */
+  let server;
+  beforeEach(async () => (server = await new Server().start()));
+  afterEach(() => server.stop());
+  /** It cannot run in under 27 µs, and is predicted to take over 60. */
+  const fresh = () => benchOf(server, matmul(2304, 2048, 2048));
+  const [OLD, NEW] = [cube(64, 128), cube(128, 64)];
+
+  describe('a config is its meaning', () => {
+    const twins = {
+      'an unused part': { ...OLD, vec: { shape: [8, 64] } },
+      'a default choice': { ...OLD, schedule: { buffer_depth: 2 } },
+      'an empty schedule': { ...OLD, schedule: {} },
+      'a needless matrix size': { ...OLD, matrix_size: [1, 2, 3] },
+      'its Python line': 'pypto.set_cube_tile_shapes([64, 64], [64, 256], [128, 128])',
+    };
+    for (const [name, twin] of Object.entries(twins)) {
+      test(`so a wrong one stays banned with ${name}`, async () => {
+        const bench = await fresh();
+        await bench.measure(NEW, around(50, 5));
+        await bench.measure(OLD, undefined, { status: 'wrong_result' });
+        for (const backend of [undefined, 'ascendc', 'pypto']) await bench.measure(twin, around(30, 9), { backend });
+        assert.deepEqual((await bench.pick()).config, NEW);
+        const fast = (await bench.options()).options.filter((option) => option.measured?.median_us < 40);
+        assert.ok(fast.length > 0);
+        for (const { config, wrong_result } of fast) assert.deepEqual([config, wrong_result], [OLD, true]);
+        const found = await bench.results(`config=${encodeURIComponent(JSON.stringify(twin))}`);
+        assert.equal(found.total, 4);
+      });
+    }
+  });
+
+  describe('the current environment', () => {
+    const env = 'CANN 8.3';
+    const dated = (bench, more) =>
+      Array.from({ length: 400 }, (_, i) =>
+        JSON.stringify({
+          ...bench.names,
+          config: NEW,
+          time_us: 30 + i,
+          created_at: '2024-03-01T10:00:00.000Z',
+          ...more,
+        }),
+      ).join('\n');
+    const strays = {
+      'a result with none': (bench) => bench.measure(NEW, [30]),
+      'one long run with none': (bench) => bench.measure(NEW, around(30, 1000)),
+      'one long run in another': (bench) => bench.measure(NEW, around(30, 1000), { env: 'laptop' }),
+      'a failure under another spelling': (bench) =>
+        bench.measure(OLD, undefined, { status: 'runtime_error', env: 'cann 8.3' }),
+      'a few runs under another spelling': async (bench) => {
+        for (let i = 0; i < 4; i++) await bench.measure(NEW, around(30, 5), { env: 'cann-8.3' });
+      },
+      'many impossible times in another': async (bench) => {
+        for (let i = 0; i < 12; i++) await bench.measure(NEW, [0.03], { env: 'CANN 9.0' });
+      },
+      "the vendor's times in another": async (bench) => {
+        for (let i = 0; i < 12; i++) await bench.measure(null, [45], { env: 'CANN 9.0' });
+      },
+      'simulated times in another': async (bench) => {
+        for (let i = 0; i < 12; i++) await bench.measure(NEW, [30], { env: 'CANN 9.0', simulated: true });
+      },
+      'a large import from years ago': (bench) => server.post('/imports', dated(bench, { env: 'CANN 7.0' })),
+    };
+    for (const [name, stray] of Object.entries(strays)) {
+      for (const runs of [1, 30]) {
+        test(`outlasts ${name}, with 300 samples from ${runs}`, async () => {
+          const bench = await fresh();
+          for (let i = 0; i < runs; i++) await bench.measure(OLD, around(40, 300 / runs), { env });
+          const isOutweighed = runs === 1 && name.startsWith('one long run in');
+          await stray(bench);
+          const pick = await bench.pick();
+          assert.deepEqual([pick.config, pick.env], isOutweighed ? [NEW, 'laptop'] : [OLD, env]);
+        });
+      }
+    }
+
+    test('moves with the toolchain, is not moved back by a straggler, and returns on a retraction', async () => {
+      const bench = await fresh();
+      for (let i = 0; i < 30; i++) await bench.measure(OLD, around(40, 10), { env });
+      const moved = { env: 'CANN 9.0' };
+      assert.deepEqual(rules(await bench.measure(NEW, around(45, 4), moved)), ['env.not-current']);
+      await bench.measure(NEW, around(45, 4), moved);
+      assert.equal((await bench.pick()).env, env);
+      await bench.measure(OLD, around(60, 4), moved);
+      assert.deepEqual([(await bench.pick()).config, (await bench.pick()).env], [NEW, moved.env]);
+
+      await bench.measure(OLD, around(40, 50), { env });
+      assert.equal((await bench.pick()).env, moved.env);
+      assert.deepEqual((await bench.pick({ env })).marks, ['stale']);
+      const { results } = await bench.results('limit=2');
+      assert.deepEqual([results[0].marks, results[1].marks], [['stale'], []]);
+      const current = (await bench.options()).environments.filter((entry) => entry.current);
+      assert.deepEqual(current, [{ ...moved, results: 3, current: true, simulated: false }]);
+
+      await server.post(`/results/${results[1].id}/retraction`, { reason: 'a shared device' });
+      assert.equal((await bench.pick()).env, env);
+    });
+  });
+
+  describe('a time that the chip cannot achieve', () => {
+    const operators = {
+      'a large matmul': matmul(2048, 2048, 2048),
+      'a matmul of a few rows': matmul(16, 4096, 4096),
+      'a softmax': { op: 'Softmax', inputs: [tensor([2048, 4096])] },
+      'a tiny addition': { op: 'Add', inputs: [tensor([8, 64]), tensor([8, 64])] },
+      'a convolution': { op: 'Conv', inputs: [tensor([8, 64, 56, 56]), tensor([64, 64, 3, 3])] },
+    };
+    for (const [name, operator] of Object.entries(operators)) {
+      test(`is stored, flagged, marked and never picked, for ${name}`, async () => {
+        const bench = await benchOf(server, operator);
+        const second = (await bench.options()).options[1];
+        for (const config of [second.config, bench.first.config, null]) {
+          const reply = await bench.measure(config, around(second.predicted_us / 1000, 5));
+          assert.deepEqual([reply.stored, reply.flagged, rules(reply)], [1, 1, ['time.impossible']]);
+        }
+        const pick = await bench.pick();
+        assert.deepEqual([pick.config, pick.source, pick.marks], [bench.first.config, 'predicted', ['impossible']]);
+        const list = await bench.options('limit=1000');
+        assert.deepEqual([list.vendor, list.total], [null, list.options.length]);
+        assert.ok((await bench.results()).results.every(({ marks }) => marks.includes('impossible')));
+        const { buckets } = await server.get(`/workloads/${bench.id}/history?platform=${PLATFORM}`);
+        assert.ok(buckets.length === 3 && buckets.every((bucket) => !bucket.min_us));
+
+        await bench.measure(second.config, [second.predicted_us]);
+        const { measured } = (await bench.options()).options[0];
+        assert.deepEqual([measured.median_us, measured.count, measured.results], [second.predicted_us, 1, 1]);
+        const { id } = (await bench.results()).results.at(-1);
+        await server.post(`/results/${id}/retraction`, { reason: 'milliseconds' });
+        const after = (await bench.options()).options[0];
+        assert.deepEqual([after.measured, after.marks], [measured, []]);
+      });
+    }
+
+    test('is not one that a warm L2, or reading a few rows of a table, explains', async () => {
+      const warm = await benchOf(server, matmul(32, 4096, 4096));
+      assert.equal((await warm.measure(null, [warm.first.roofline_us / 3.9])).flagged, 0);
+      assert.equal((await warm.measure(null, [warm.first.roofline_us / 4.5])).flagged, 1);
+      const lookup = await subjectOf(server, { op: 'Gather', inputs: [tensor([150000, 4096]), tensor([4], 'int32')] });
+      assert.equal((await lookup.measure(null, [2.5])).flagged, 0);
+      const dense = await benchOf(server, matmul(4096, 4096, 4096));
+      assert.equal((await dense.measure(null, [dense.first.roofline_us / 3])).flagged, 1);
+    });
+  });
+
+  describe('an established config', () => {
+    const newcomers = {
+      'one lucky sample': [[[39.9]], OLD],
+      'two lucky samples': [[[35, 35.1]], OLD],
+      'a few samples that overlap its own': [[[39, 39.5, 40.5]], OLD],
+      'three samples clearly below its own': [[[38, 38.1, 38.2]], NEW],
+      'one sample far below its own': [[[29]], NEW],
+      'fast times among twenty crashes': [[around(30, 50), ...Array(20).fill('runtime_error')], OLD],
+      'fast times among timeouts': [[[30], [30], [30], 'timeout', 'timeout'], OLD],
+      'fast times and one crash': [[around(30, 5), 'runtime_error'], NEW],
+      'many fast runs and two crashes': [[...Array(21).fill([30]), 'runtime_error', 'runtime_error'], NEW],
+    };
+    for (const [name, [runs, winner]] of Object.entries(newcomers)) {
+      test(`${winner === OLD ? 'stays against' : 'yields to'} ${name}`, async () => {
+        const bench = await fresh();
+        await bench.measure(OLD, around(40.05, 99));
+        const outcomeOf = (run) => (Array.isArray(run) ? { samples_us: run } : { status: run });
+        await server.post('/results', {
+          results: runs.map((run) => ({ ...bench.names, config: NEW, ...outcomeOf(run) })),
+        });
+        assert.deepEqual((await bench.pick()).config, winner);
+        const newcomer = (await bench.options()).options.find(
+          ({ config }) => config.cube.m[0] === 128 && config.cube.n[0] === 64,
+        );
+        const doubt = newcomer.failures ? 'unreliable' : 'unconfirmed';
+        assert.deepEqual([newcomer.marks, newcomer.tied], winner === NEW ? [[], false] : [[doubt], !newcomer.failures]);
+      });
+    }
+
+    test('stays behind any number of lucky samples, on every page once', async () => {
+      const subject = await subjectOf(server, { name: 'lucky crowd' });
+      await subject.measure({ x: 0 }, around(40, 99));
+      const results = around(38, 150).map((time_us, i) => ({ ...subject.names, config: { x: i + 1 }, time_us }));
+      await server.post('/results', { results });
+      const first = await subject.options();
+      const all = [...first.options, ...(await subject.options(`cursor=${first.next}`)).options];
+      assert.deepEqual([all[0].config, all[0].best], [{ x: 0 }, true]);
+      assert.deepEqual([new Set(all.map(({ config }) => config.x)).size, all.length, first.total], [151, 151, 151]);
+    });
+  });
+
+  test('a poor early trial is the best measured, while plans keep to an untried prediction', async () => {
+    const bench = await fresh();
+    await bench.measure(OLD, [900]);
+    const { options, pick } = await bench.options();
+    assert.deepEqual([options[0].config, options[0].best], [OLD, true]);
+    assert.deepEqual([pick.config, pick.source], [bench.first.config, 'predicted']);
+    await bench.measure(bench.first.config, [1000]);
+    assert.deepEqual((await bench.pick()).config, OLD);
+  });
+
+  describe('backends', () => {
+    test('keep their times apart, share the vendor, and share a ban', async () => {
+      const bench = await fresh();
+      await bench.measure(OLD, around(90, 5), { backend: 'pypto' });
+      await bench.measure(NEW, around(95, 5), { backend: 'pypto' });
+      await bench.measure(OLD, [41], { backend: 'ascendc' });
+      await bench.measure(null, [45], { backend: 'pypto' });
+      const timed = async (query) => {
+        const { backend, vendor, options } = await bench.options(query);
+        const medians = options
+          .filter((option) => option.measured)
+          .map(({ measured }) => Math.round(measured.median_us / 5));
+        return [backend, vendor.median_us, medians.length, medians[0]];
+      };
+      assert.deepEqual(await timed('backend=ascendc'), ['ascendc', 45, 2, 8]);
+      assert.deepEqual(await timed('backend=pypto'), ['pypto', 45, 3, 9]);
+      assert.deepEqual(await timed(''), await timed('backend=pypto'));
+      const backends = async (query) =>
+        (await bench.results(`status=ok&${query}`)).results.map(({ backend }) => backend);
+      assert.deepEqual(await backends(''), ['ascendc', 'ascendc', 'pypto', 'pypto']);
+      assert.deepEqual(await backends('backend=pypto'), ['pypto', 'pypto']);
+
+      await bench.measure(OLD, undefined, { status: 'wrong_result', backend: 'ascendc' });
+      const { options } = await bench.options('backend=pypto');
+      assert.deepEqual(options.find((option) => option.best).config, NEW);
+    });
+
+    test("a schedule is ascendc's, and is picked for a client that names no backend", async () => {
+      const bench = await fresh();
+      const scheduled = { ...OLD, schedule: { block_dim: 20 } };
+      await bench.measure(NEW, around(50, 5));
+      await bench.measure(scheduled, around(40, 5));
+      const { config, backend } = await bench.pick();
+      assert.deepEqual([config, backend], [scheduled, 'ascendc']);
+      const refused = { ...bench.names, config: scheduled, time_us: 40, backend: 'pypto' };
+      assert.equal((await server.expect(422, 'POST', '/results', refused)).pointer, '/config');
+      assert.equal((await server.expect(422, 'POST', '/results', { ...refused, backend: 'cuda' })).pointer, '/backend');
+    });
+  });
+
+  test('simulated times are marked, and never outrank, mix with or ban measured ones', async () => {
+    const bench = await fresh();
+    await bench.measure(NEW, [3], { simulated: true, key: 'run' });
+    assert.equal((await bench.pick()).source, 'predicted');
+    await bench.measure(OLD, [40], { key: 'run' });
+    await bench.measure(OLD, [50], { simulated: true });
+    await bench.measure(OLD, undefined, { simulated: true, status: 'wrong_result' });
+    const pick = await bench.pick();
+    assert.deepEqual([pick.config, pick.measured.median_us, pick.marks], [OLD, 40, []]);
+    const simulated = await bench.options('simulated=true');
+    assert.deepEqual([simulated.simulated, simulated.options[0].config], [true, NEW]);
+    assert.deepEqual(simulated.options[0].marks, ['simulated']);
+    const { results, total } = await bench.results('simulated=true');
+    assert.ok(total === 3 && results.every((result) => result.simulated && result.marks.includes('simulated')));
+  });
+});
+
+test('an export keeps each backend and what was simulated', async (t) => {
+  const source = await serverFor(t);
+  const subject = await subjectOf(source, matmul(256, 256, 256));
+  for (const more of [{ backend: 'ascendc' }, { backend: 'pypto' }, { backend: 'pypto', simulated: true }])
+    await subject.measure(cube(64, 64), [10], more);
+  const marksOf = async (server) => (await server.get('/results')).results.map((r) => [r.backend, r.simulated]);
+  for (const format of ['jsonl', 'csv']) {
+    const copy = await serverFor(t);
+    await copy.post('/imports', await source.get(`/exports/results?format=${format}`));
+    assert.deepEqual(await marksOf(copy), await marksOf(source));
+  }
+});
+
+describe('calibration', () => {
+  const predict = (server, operator, backend) => server.post('/tilings', { ...operator, platform: PLATFORM, backend });
+  const refitted = (server, query = '') =>
+    until(async () => {
+      const report = await server.get(`/platforms/${PLATFORM}/accuracy?${query}`);
+      return report.current && report;
+    });
+  const NEIGHBOUR = matmul(1280, 1024, 2048);
+
+  for (const sizes of [[1024], [512, 768, 1024, 1536, 2048]]) {
+    test(`learns nothing from nanoseconds on ${sizes.length} workloads, and says so`, async (t) => {
+      const server = await serverFor(t);
+      const before = await predict(server, NEIGHBOUR);
+      for (const size of sizes) {
+        const subject = await subjectOf(server, matmul(size, 1024, 2048));
+        const results = (await subject.options('limit=5')).options.map(({ config, predicted_us }) => ({
+          ...subject.names,
+          config,
+          time_us: 1000 * predicted_us,
+        }));
+        const reply = await server.post('/results', { results: [...results, { ...results[0], config: null }] });
+        assert.deepEqual([reply.flagged, rules(reply)], [6, ['time.implausible']]);
+        assert.match(reply.warnings[0].detail, /nanoseconds/);
+        assert.deepEqual((await subject.options()).options[0].marks, ['implausible']);
+        assert.deepEqual((await subject.results()).results[0].marks, ['implausible']);
+      }
+      const report = await refitted(server);
+      assert.deepEqual([report.outliers, report.calibrated], [6 * sizes.length, false]);
+      assert.equal((await predict(server, NEIGHBOUR)).predicted_us, before.predicted_us);
+    });
+  }
+
+  test('one workload with many configs does not outvote the others', async (t) => {
+    const server = await serverFor(t);
+    const before = await predict(server, NEIGHBOUR);
+    for (const [size, factor, count] of [
+      [1024, 60, 8],
+      [512, 1, 1],
+      [2048, 1, 1],
+    ]) {
+      const subject = await subjectOf(server, matmul(size, 1024, 2048));
+      for (const { config, predicted_us } of (await subject.options(`limit=${count}`)).options)
+        await subject.measure(config, [factor * predicted_us]);
+    }
+    assert.equal((await refitted(server)).outliers, 8);
+    assert.equal((await predict(server, NEIGHBOUR)).predicted_us, before.predicted_us);
+  });
+
+  test("corrects each backend by its own results, and neither by the simulator's", async (t) => {
+    const server = await serverFor(t);
+    const factors = { ascendc: 1.5, pypto: 3 };
+    const results = [];
+    const before = {};
+    for (const [backend, factor] of Object.entries(factors)) {
+      before[backend] = (await predict(server, NEIGHBOUR, backend)).predicted_us;
+      for (const size of [512, 768, 1024, 1536, 2048, 3072]) {
+        const workload = matmul(size, 1024, 2048);
+        const { config, predicted_us } = await predict(server, workload, backend);
+        const result = { workload, platform: PLATFORM, config, backend, time_us: factor * predicted_us };
+        results.push(result, { ...result, time_us: 7 * predicted_us, simulated: true });
+      }
+    }
+    await server.post('/results', { results });
+    for (const [backend, factor] of Object.entries(factors)) {
+      const report = await refitted(server, `backend=${backend}`);
+      assert.ok(report.count === 6 && report.points.every((point) => point.backend === backend));
+      const { predicted_us } = await predict(server, NEIGHBOUR, backend);
+      assert.ok(Math.abs(predicted_us / before[backend] / factor - 1) < 0.02, `${backend} predicts ${predicted_us}`);
+    }
+  });
+});
+
+describe('where', () => {
+  const server = sharedServer();
+  const under = (subject, where, more = '') => subject.options(`where=${encodeURIComponent(where)}&${more}`);
+
+  for (const backend of ['ascendc', '']) {
+    test(`the search runs under it, for ${backend || 'the default backend'}`, async () => {
+      const cases = [
+        [
+          matmul(4096, 4096, 4096),
+          'mL0 <= 64 and kL0 >= 128',
+          ({ config: { cube } }) => cube.m[0] <= 64 && cube.k[0] >= 128,
+        ],
+        [
+          matmul(4096, 4096, 4096),
+          'kAL1 <= 64 and nL0 == 48',
+          ({ config: { cube } }) => cube.k[1] <= 64 && cube.n[0] === 48,
+        ],
+        [
+          matmul(4096, 4096, 4096),
+          "bound == 'compute' and predicted < 9000",
+          (o) => o.bound === 'compute' && o.predicted_us < 9000,
+        ],
+        [
+          { op: 'Relu', inputs: [tensor([3000, 4096])] },
+          'vec[0] == 3 and vec1 <= 1000',
+          ({ config: { vec } }) => vec.shape[0] === 3 && vec.shape[1] <= 1000,
+        ],
+      ];
+      for (const [operator, where, keeps] of cases) {
+        const { options, total } = await under(await subjectOf(server, operator), where, `backend=${backend}`);
+        assert.ok(options.length >= 3 && total === options.length && options[0].best, where);
+        for (const option of options)
+          assert.ok(keeps(option) && !option.violations.length, JSON.stringify(option.config));
+      }
+    });
+  }
+
+  test('it reaches schedule choices and the fields of a convolution, and says when it proves nothing', async () => {
+    const product = await subjectOf(server, matmul(2048, 2048, 2048));
+    const few = await under(product, 'block_dim <= 8', 'backend=ascendc');
+    assert.ok(few.cut_short && few.options.length > 0 && few.options.every(({ block_dim }) => block_dim <= 8));
+    const all = await under(product, 'mL0 > 0');
+    assert.deepEqual(
+      [all.cut_short, all.options[0].predicted_us],
+      [false, (await product.options()).options[0].predicted_us],
+    );
+    assert.equal((await under(product, 'mL0 < 0')).total, 0);
+    const conv = await subjectOf(server, { op: 'Conv', inputs: [tensor([1, 64, 56, 56]), tensor([64, 64, 3, 3])] });
+    const { options } = await under(conv, 'l1.n == 16 and l0_k <= 48', 'backend=ascendc');
+    assert.ok(options.length > 0 && options.every(({ config: { conv } }) => conv.l1.n === 16 && conv.l0.k <= 48));
+  });
+
+  test('measured options are filtered over all the data, and paged', async () => {
+    const subject = await subjectOf(server, { name: 'filtered' });
+    const results = Array.from({ length: 900 }, (_, i) => ({
+      ...subject.names,
+      config: { block: i, layout: i % 2 ? 'nz' : 'nd' },
+      ...(i % 9 ? { time_us: 1 + i } : { status: 'timeout' }),
+    }));
+    await server.post('/results', { results: [...results, { ...subject.names, config: null, time_us: 1 }] });
+    const where = "block >= 600 and layout == 'nz'";
+    const first = await under(subject, where);
+    const { options, next } = await under(subject, where, `cursor=${first.next}`);
+    assert.deepEqual([first.total, first.options[0].config.block, options.length, next], [150, 601, 50, null]);
+    assert.equal((await under(subject, 'measured <= 5')).total, 5);
+  });
+
+  test('a mistake in it is named', async () => {
+    const { id } = await subjectOf(server, matmul(64, 64, 64));
+    const refusal = async (where) =>
+      (
+        await server.expect(
+          422,
+          'GET',
+          `/workloads/${id}/options?platform=${PLATFORM}&where=${encodeURIComponent(where)}`,
+        )
+      ).detail;
+    assert.match(await refusal('ml0 <= 64'), /"where".*did you mean mL0/);
+    assert.match(await refusal('mL0 <='), /"where".*column/);
+  });
+});
