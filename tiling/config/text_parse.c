@@ -13,6 +13,7 @@ typedef struct {
     tw_scanner scanner;
     tw_config config;
     size_t setting_count;
+    const tw_term *bare_value;               /* Numbers that stood alone, and so must be the only tile. */
     bool is_in_loop;                         /* After a `pypto.loop`, whose statements compute and set no tile. */
     char stage_name[TW_STAGE_NAME_BYTES];    /* Of the stage that settings are for now. */
     bool is_placeholder[TW_TILE_KIND_COUNT]; /* The tile was printed as PyPTO prints one that nobody set. */
@@ -281,8 +282,16 @@ static bool keeps_zero_depth(const setting *s, const tw_term *args)
     return argument != NULL;
 }
 
+static tw_status fail_stray(const parser *p, const tw_term *numbers)
+{
+    return fail_at(p, numbers->source, "these numbers belong to no tile; is a comma or a bracket missing?");
+}
+
 static tw_status apply(parser *p, const setting *s, const tw_term *args)
 {
+    /* Else `d = 32, 64` would be read as `d = 32`, and a tile that a later call replaces. */
+    if (p->bare_value && p->scanner.variable_count > 0)
+        return fail_stray(p, p->bare_value);
     tw_stage blank = tw_stage_blank((tw_stage_id){p->stage_name, s->kind}), stage = blank;
     tw_error cause;
     TW_TRY(s->only_field ? read_one_field(p, args, s->only_field, &stage) : read_tile(p, args, &stage));
@@ -309,7 +318,7 @@ static tw_status read_stage_name(parser *p)
 static tw_status read_options(parser *p)
 {
     tw_term *args;
-    TW_TRY(tw_scan_term(&p->scanner, &args));
+    TW_TRY(tw_scan_arguments(&p->scanner, &args));
     for (const tw_term *item = args->first; item; item = item->next) {
         const setting *s = find_setting(item->key);
         if (s && item->kind != TW_TERM_NONE)
@@ -326,12 +335,14 @@ static tw_status read_bare_value(parser *p)
     tw_term *list;
     TW_TRY(tw_scan_bare_list(&p->scanner, &list));
     if (p->setting_count > 0)
-        return fail_at(p, list->source, "these numbers belong to no tile; is a comma or a bracket missing?");
+        return fail_stray(p, list);
     const tw_term *args = unwrap(list);
     if (args->key.length > 0)
         return fail_at(p, args->key, "this is not one of PyPTO's forms; send JSON as an object, not as a string");
     bool has_lists = args->first && args->first->kind == TW_TERM_LIST;
-    return apply(p, &(setting){.form = CALL, .kind = has_lists ? TW_TILE_CUBE : TW_TILE_VEC}, args);
+    TW_TRY(apply(p, &(setting){.form = CALL, .kind = has_lists ? TW_TILE_CUBE : TW_TILE_VEC}, args));
+    p->bare_value = list;
+    return TW_OK;
 }
 
 static tw_status read_setting(parser *p, const setting *s)
@@ -345,7 +356,7 @@ static tw_status read_setting(parser *p, const setting *s)
         return read_setting(p, next);
     scanner->at = value;
     tw_term *args;
-    TW_TRY(tw_scan_term(scanner, &args));
+    TW_TRY(tw_scan_arguments(scanner, &args));
     return apply(p, s, args);
 }
 
@@ -418,7 +429,7 @@ tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err
 {
     if (strlen(text) > TW_MAX_TILE_TEXT_BYTES)
         return tw_fail(err, TW_INVALID, "the tile text is longer than the limit of %d bytes", TW_MAX_TILE_TEXT_BYTES);
-    parser p = {.scanner = {.text = text, .at = text, .err = err}};
+    parser p = {.scanner = {.text = text, .at = text, .language = tw_text_language_of(text), .err = err}};
     while (tw_scan_peek(&p.scanner)) {
         if (!skip_separator(&p.scanner))
             TW_TRY(read_statement(&p));

@@ -276,22 +276,136 @@ static tw_status scan_factor(tw_scanner *scanner, tw_term *term)
     return TW_OK;
 }
 
+/* `(512)` is a number, where `(512,)` is a list. */
+static tw_status scan_operand(tw_scanner *scanner, tw_term *term)
+{
+    bool is_bracketed = tw_scan_peek(scanner) == '(';
+    TW_TRY(scan_factor(scanner, term));
+    const tw_term *inner = term->first;
+    if (is_bracketed && term->count == 1 && inner->kind != TW_TERM_LIST && inner->key.length == 0) {
+        const char *after = inner->source.start + inner->source.length;
+        if (after[strspn(after, " \t\r\n")] != ',')
+            *term = (tw_term){inner->kind, term->source, .number = inner->number};
+    }
+    return TW_OK;
+}
+
+typedef struct {
+    const char *symbol;
+    int binding;
+} infix;
+
+/* Longer symbols first. */
+static const infix infixes[] = {{"**", 4}, {"//", 3}, {"<<", 1}, {">>", 1}, {"*", 3},
+                                {"/", 3},  {"%", 3},  {"+", 2},  {"-", 2}};
+
+/* In Python `//` divides, and in C++ it starts a comment. In text that is neither, a word after it makes a comment. */
+static bool divides(const tw_scanner *scanner, const tw_term *left, const char *at)
+{
+    if (scanner->language == TW_TEXT_CPP || left->kind == TW_TERM_LIST || left->kind == TW_TERM_BOOL)
+        return false;
+    return scanner->language == TW_TEXT_PYTHON || isdigit((unsigned char)at[2 + strspn(at + 2, " \t(")]);
+}
+
+/* The operator that follows `left`, if any, leaving the scanner at it. Outside brackets, a new line ends the value. */
+static const infix *next_infix(tw_scanner *scanner, const tw_term *left)
+{
+    const char *at = scanner->at;
+    for (size_t length; (length = blank_length(at)) > 0; at += length) {
+        if (prefix_length(at, "//") && divides(scanner, left, at))
+            break;
+        if (scanner->depth == 0 && *at == '\n' && scanner->language != TW_TEXT_CPP)
+            return NULL;
+    }
+    for (size_t i = 0; i < TW_COUNT(infixes) && !prefix_length(at, ">>>"); i++) {
+        if (prefix_length(at, infixes[i].symbol)) {
+            scanner->at = at;
+            return &infixes[i];
+        }
+    }
+    return NULL;
+}
+
+static int64_t raised(int64_t base, int64_t exponent)
+{
+    int64_t result = 1;
+    for (int64_t i = 0; i < tw_min(exponent, 64); i++)
+        result = tw_saturating_mul(result, base);
+    return result;
+}
+
+/* False if the result is no whole number, or the two languages would not agree on it. */
+static bool compute(const tw_scanner *scanner, const char *symbol, int64_t a, int64_t b, int64_t *out_result)
+{
+    bool fits = a != INT64_MAX && b != INT64_MAX && a > -INT64_MAX && b > -INT64_MAX;
+    if (strcmp(symbol, "*") == 0)
+        fits &= tw_checked_mul(a, b, out_result);
+    else if (*symbol == '+' || *symbol == '-')
+        fits = fits && tw_checked_add(a, *symbol == '+' ? b : -b, out_result);
+    else if (a < 0 || b < 0 || (b == 0 && strchr("/%", *symbol)) || (strcmp(symbol, "/") == 0 && scanner->language != TW_TEXT_CPP))
+        return false;
+    else if (*symbol == '/' || *symbol == '%')
+        *out_result = *symbol == '/' ? a / b : a % b;
+    else if (*symbol == '*')
+        *out_result = raised(a, b);
+    else
+        *out_result = *symbol == '<' ? tw_saturating_mul(a, raised(2, b)) : a / raised(2, b);
+    *out_result = fits ? *out_result : INT64_MAX;
+    return true;
+}
+
+/* Reads as far as the operators bind at least so tightly. */
+static tw_status scan_expression(tw_scanner *scanner, int least_binding, tw_term *term)
+{
+    TW_TRY(scan_operand(scanner, term));
+    const char *end = scanner->at;
+    for (const infix *op; (op = next_infix(scanner, term)) && op->binding >= least_binding; end = scanner->at) {
+        tw_term right = {.kind = TW_TERM_OTHER};
+        bool is_power = op == infixes;
+        scanner->at += strlen(op->symbol);
+        if (is_power && ++scanner->powers > MAX_DEPTH)
+            return tw_scan_fail(scanner, scanner->at, "powers nest deeper than the limit of %d", MAX_DEPTH);
+        TW_TRY(scan_expression(scanner, op->binding + !is_power, &right));
+        scanner->powers -= is_power;
+        if (term->kind != TW_TERM_NUMBER || right.kind != TW_TERM_NUMBER ||
+            !compute(scanner, op->symbol, term->number, right.number, &term->number))
+            term->kind = TW_TERM_OTHER;
+    }
+    scanner->at = end;
+    return TW_OK;
+}
+
 tw_status tw_scan_term(tw_scanner *scanner, tw_term **out_term)
 {
     TW_TRY(new_term(scanner, out_term));
-    tw_term *term = *out_term;
-    TW_TRY(scan_factor(scanner, term));
-    const char *end = scanner->at;
-    for (; tw_scan_accept(scanner, "*"); end = scanner->at) {
-        tw_term factor = {.kind = TW_TERM_OTHER};
-        TW_TRY(scan_factor(scanner, &factor));
-        if (term->kind != TW_TERM_NUMBER || factor.kind != TW_TERM_NUMBER)
-            term->kind = TW_TERM_OTHER;
-        else if (!tw_checked_mul(term->number, factor.number, &term->number))
-            term->number = INT64_MAX;
-    }
-    term->source.length = (int)(end - term->source.start);
+    TW_TRY(scan_expression(scanner, 0, *out_term));
+    (*out_term)->source.length = (int)(scanner->at - (*out_term)->source.start);
     return TW_OK;
+}
+
+tw_status tw_scan_arguments(tw_scanner *scanner, tw_term **out_list)
+{
+    TW_TRY(new_term(scanner, out_list));
+    TW_TRY(scan_factor(scanner, *out_list));
+    (*out_list)->source.length = (int)(scanner->at - (*out_list)->source.start);
+    return TW_OK;
+}
+
+tw_text_language tw_text_language_of(const char *text)
+{
+    static const char *const python[] = {"pypto.", "_tile_shapes"};
+    static const char *const cpp[] = {"SetVecTile", "SetCubeTile", "SetConvTile", "SetDist", "SetMatrixSize"};
+    for (const char *at = text; *at;) {
+        for (size_t i = 0; i < TW_COUNT(cpp); i++) {
+            if (*at == 'S' && prefix_length(at, cpp[i]))
+                return TW_TEXT_CPP;
+            if (i < TW_COUNT(python) && *at == *python[i] && prefix_length(at, python[i]))
+                return TW_TEXT_PYTHON;
+        }
+        /* A comment may speak of the other language. */
+        at += *at == '#' || prefix_length(at, "//") ? strcspn(at, "\n") : 1;
+    }
+    return strstr(text, python[1]) ? TW_TEXT_PYTHON : TW_TEXT_PLAIN;
 }
 
 tw_status tw_scan_bare_list(tw_scanner *scanner, tw_term **out_list)

@@ -31,15 +31,21 @@ typedef struct tw_term {
     const struct tw_term *first, *next;
 } tw_term;
 
-/* Start from `{.text = text, .at = text, .err = err}`. */
+typedef enum { TW_TEXT_PLAIN, TW_TEXT_PYTHON, TW_TEXT_CPP } tw_text_language;
+
+/* Start from `{.text = text, .at = text, .language = tw_text_language_of(text), .err = err}`. */
 typedef struct {
     const char *text, *at;
     tw_error *err;
-    int depth;
+    tw_text_language language; /* It decides what `/` and `//` mean. */
+    int depth, powers;
     size_t term_count, variable_count;
     tw_term terms[TW_TEXT_MAX_VALUES];
     const tw_term *variables[TW_TEXT_MAX_VARIABLES]; /* Each under its key. */
 } tw_scanner;
+
+/* By the first setter that the text names. */
+tw_text_language tw_text_language_of(const char *text);
 
 /* Starts a TW_INVALID error with the line and column of `at`. */
 void tw_scan_error(const tw_scanner *scanner, const char *at, const char *format, ...)
@@ -51,7 +57,10 @@ char tw_scan_peek(tw_scanner *scanner);
 bool tw_scan_accept(tw_scanner *scanner, const char *symbol);
 /* The last name of a path such as `pypto.options` or `TileShape::Current().SetVecTile`. Empty if none is next. */
 tw_span tw_scan_name(tw_scanner *scanner);
+/* A value, with any arithmetic on whole numbers worked out. */
 tw_status tw_scan_term(tw_scanner *scanner, tw_term **out_term);
+/* What a setter is given: one list, which no operator follows. */
+tw_status tw_scan_arguments(tw_scanner *scanner, tw_term **out_list);
 /* Values and commas with no brackets round them, as a list. */
 tw_status tw_scan_bare_list(tw_scanner *scanner, tw_term **out_list);
 /* Reads a value, for which `name` stands from then on. */
