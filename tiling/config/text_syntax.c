@@ -342,7 +342,8 @@ static bool compute(const tw_scanner *scanner, const char *symbol, int64_t a, in
         fits &= tw_checked_mul(a, b, out_result);
     else if (*symbol == '+' || *symbol == '-')
         fits = fits && tw_checked_add(a, *symbol == '+' ? b : -b, out_result);
-    else if (a < 0 || b < 0 || (b == 0 && strchr("/%", *symbol)) || (strcmp(symbol, "/") == 0 && scanner->language != TW_TEXT_CPP))
+    else if (a < 0 || b < 0 || (b == 0 && strchr("/%", *symbol)) ||
+             (strcmp(symbol, "/") == 0 && scanner->language != TW_TEXT_CPP))
         return false;
     else if (*symbol == '/' || *symbol == '%')
         *out_result = *symbol == '/' ? a / b : a % b;

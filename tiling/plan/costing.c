@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tiling/kernel/canonical.h"
 #include "tiling/kernel/tiling.h"
 
 tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, const tw_config *pin,
@@ -16,6 +17,20 @@ tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, con
     tw_config_take(out_config, pin, TW_UNNAMED(TW_TILE_MATRIX_SIZE));
     tw_config_take(out_config, pin, TW_UNNAMED(TW_TILE_SCHEDULE));
     return TW_OK;
+}
+
+/* PyPTO's tiles are larger than suits the backend that fusion costs with, so they would keep good merges from paying.
+ */
+static bool is_for_pypto(const tw_costing *costing, const tw_workload *workload, tw_arena *scratch,
+                         const tw_config *pin)
+{
+    tw_tiling_context context = costing->context;
+    tw_option option;
+    tw_error ignored;
+    context.workload = workload;
+    context.backend = TW_BACKEND_PYPTO;
+    return pin && costing->allows_pypto && tw_tiling_backend(&context, pin) == TW_BACKEND_PYPTO &&
+           tw_tiling_evaluate(&context, scratch, pin, &option, NULL, &ignored) == TW_OK;
 }
 
 static tw_status ask_tiler(const tw_tiling_context *context, tw_arena *scratch, const tw_config *pin,
@@ -72,7 +87,7 @@ static tw_status find(tw_costing *costing, tw_arena *scratch, const tw_subgraph 
     tw_tiling_context context = costing->context;
     context.workload = &workload;
     cost->index = costing->costs.count;
-    cost->status = ask_tiler(&context, scratch, pin, cost, err);
+    cost->status = ask_tiler(&context, scratch, is_for_pypto(costing, &workload, scratch, pin) ? NULL : pin, cost, err);
     if (cost->status == TW_INTERNAL)
         return TW_INTERNAL;
     if (cost->status != TW_OK) {

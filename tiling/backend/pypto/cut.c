@@ -142,6 +142,8 @@ static int64_t operand_bytes(const tw_pypto_cut *cut)
         is_in_place |= bytes == result && input_of(cut, i)->readers == 1 &&
                        tw_dtype_bytes(input_of(cut, i)->tensor.dtype) == tw_dtype_bytes(output->dtype);
     }
+    /* A plain copy is dropped, and its input stored in its place. */
+    is_in_place |= step->opcode == TW_PYPTO_COPY;
     return total + (is_in_place && may_work_in_place(cut) ? 0 : result);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tiling/backend/pypto/lowering.h"
+#include "tiling/backend/pypto/source.h"
 #include "tiling/core/arithmetic.h"
 
 /* Of PyPTO's arithmetic. Only operators that move data go beyond it. */
@@ -11,7 +12,8 @@
 typedef struct {
     const char *formula; /* See `tw_pypto_formula`. For a reduction, its call. */
     tw_pypto_lowerer *lower;
-    bool in_float32; /* A composition of ours, which keeps its floating-point steps wide, as PyPTO's own do. */
+    bool in_float32;        /* A composition of ours, which keeps its floating-point steps wide, as PyPTO's own do. */
+    bool needs_equal_ranks; /* Its call does not add leading axes to a smaller operand, as arithmetic does. */
 } recipe;
 
 static const recipe *recipe_of(const tw_node *node);
@@ -230,12 +232,13 @@ static size_t lower_group_norm(tw_pypto_lowering *l)
 }
 
 #define WIDE .in_float32 = true
+#define EQUAL_RANKS .needs_equal_ranks = true
 
 /* An operator without a row is one that PyPTO lacks. */
 static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_ABS] = {"x abs"},
     [TW_OP_ADD] = {"x y add"},
-    [TW_OP_AND] = {"x y logical_and"},
+    [TW_OP_AND] = {"x y logical_and", EQUAL_RANKS},
     [TW_OP_ARG_MAX] = {"argmax", lower_along_axis},
     [TW_OP_ARG_MIN] = {"argmin", lower_along_axis},
     [TW_OP_BATCH_NORMALIZATION] = {.lower = lower_batch_norm, WIDE},
@@ -247,7 +250,7 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_CUM_SUM] = {"cumsum", lower_along_axis},
     [TW_OP_DIV] = {"x y div"},
     [TW_OP_ELU] = {"x relu x 0 minimum exp 1 sub :alpha mul add", WIDE},
-    [TW_OP_EQUAL] = {"x y eq"},
+    [TW_OP_EQUAL] = {"x y eq", EQUAL_RANKS},
     [TW_OP_ERF] = {"x erf"},
     [TW_OP_EXP] = {"x exp"},
     [TW_OP_EXPAND] = {.lower = tw_pypto_lower_expand},
@@ -256,8 +259,8 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_GATHER_ELEMENTS] = {.lower = tw_pypto_lower_gather_elements},
     [TW_OP_GELU] = {.lower = lower_gelu, WIDE},
     [TW_OP_GLOBAL_AVERAGE_POOL] = {.lower = lower_mean, WIDE},
-    [TW_OP_GREATER] = {"x y gt"},
-    [TW_OP_GREATER_OR_EQUAL] = {"x y ge"},
+    [TW_OP_GREATER] = {"x y gt", EQUAL_RANKS},
+    [TW_OP_GREATER_OR_EQUAL] = {"x y ge", EQUAL_RANKS},
     [TW_OP_GROUP_NORMALIZATION] = {.lower = lower_group_norm, WIDE},
     [TW_OP_HARD_SIGMOID] = {"x :alpha mul :beta add 0 maximum 1 minimum", WIDE},
     [TW_OP_HARD_SWISH] = {"x 0.16666666666666666 mul 0.5 add 0 maximum 1 minimum x mul", WIDE},
@@ -265,8 +268,8 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_IS_NAN] = {"x isnan"},
     [TW_OP_LAYER_NORMALIZATION] = {.lower = lower_layer_norm, WIDE},
     [TW_OP_LEAKY_RELU] = {.lower = lower_leaky_relu},
-    [TW_OP_LESS] = {"x y lt"},
-    [TW_OP_LESS_OR_EQUAL] = {"x y le"},
+    [TW_OP_LESS] = {"x y lt", EQUAL_RANKS},
+    [TW_OP_LESS_OR_EQUAL] = {"x y le", EQUAL_RANKS},
     [TW_OP_LOG] = {"x log"},
     [TW_OP_LOG_SOFTMAX] = {.lower = lower_log_softmax, WIDE},
     [TW_OP_MAX] = {"x y maximum"},
@@ -278,7 +281,7 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_NOT] = {"x logical_not"},
     [TW_OP_OR] = {"x logical_not y logical_not logical_and logical_not"},
     [TW_OP_PAD] = {.lower = tw_pypto_lower_pad},
-    [TW_OP_POW] = {.lower = lower_pow},
+    [TW_OP_POW] = {.lower = lower_pow, EQUAL_RANKS},
     [TW_OP_PRELU] = {"x relu x 0 minimum y mul add", WIDE},
     [TW_OP_RECIPROCAL] = {"x reciprocal"},
     [TW_OP_REDUCE_MAX] = {"amax", lower_reduce},
@@ -303,7 +306,7 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_TILE] = {.lower = tw_pypto_lower_tile},
     [TW_OP_TRANSPOSE] = {.lower = tw_pypto_lower_transpose},
     [TW_OP_TRILU] = {.lower = lower_triangle},
-    [TW_OP_WHERE] = {"x y z where"},
+    [TW_OP_WHERE] = {"x y z where", EQUAL_RANKS},
     [TW_OP_XOR] = {"x y logical_and logical_not x logical_not y logical_not logical_and logical_not logical_and"},
 };
 
@@ -333,6 +336,11 @@ static void lower_node(tw_pypto_lowering *l, const tw_node *node, size_t shared_
         tw_pypto_refuse(l->chain, NULL, "PyPTO has no empty tensors, such as %s", tw_shape_text(&output->shape).text);
     if (tw_pypto_has_failed(l->chain))
         return;
+    for (size_t i = 0; recipe_of(node)->needs_equal_ranks && i < node->input_count; i++) {
+        const tw_value *input = &l->graph->values[node->inputs[i]];
+        if (input->tensor.shape.rank < output->shape.rank && tw_pypto_is_load(input))
+            l->chain->advice = "PyPTO's call takes operands of one rank, so unsqueeze the smaller first";
+    }
     size_t result = recipe_of(node)->lower ? recipe_of(node)->lower(l) : with_inputs(l, recipe_of(node)->formula);
     l->values[node->outputs[0]] = tw_pypto_cast(l->chain, result, output->dtype);
 }

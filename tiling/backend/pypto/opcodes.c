@@ -102,7 +102,7 @@ static int64_t compare_scratch(const tw_pypto_instance *in)
 
 static int64_t where_scratch(const tw_pypto_instance *in)
 {
-    return TW_KIB(4) + 160 + TW_KIB(in->to == TW_FLOAT32 ? 8 : 4);
+    return TW_KIB(4) + 160 + TW_KIB(in->to == TW_FLOAT32 || in->to == TW_BFLOAT16 ? 8 : 4);
 }
 
 static int64_t not_scratch(const tw_pypto_instance *in)

@@ -52,13 +52,19 @@ static void keep_best(search *s)
     }
 }
 
+static bool fits(search *s)
+{
+    s->budget -= (int64_t)s->chain->steps.count / 2 + 1;
+    return tw_pypto_vec_bytes(s->chain, &s->tile) <= s->chain->target->buffer_bytes[TW_UB];
+}
+
 /* False if the tile spills. */
 static bool offer(search *s)
 {
     tw_pypto_vec_work work;
     s->budget -= (int64_t)s->chain->steps.count + 1;
     tw_pypto_vec_work_of(s->chain, &s->tile, &work);
-    if (tw_pypto_vec_spills(s->chain, &work) && !s->allows_spills)
+    if (tw_pypto_vec_spills(s->chain, &work) && !(s->allows_spills && fits(s)))
         return false;
     double time_us = tw_pypto_time_us(s->chain->target, work.passes, work.pass_count);
     if (time_us > s->slowest_us)
@@ -90,12 +96,6 @@ static int64_t next_entry(const search *s, size_t axis, double growth)
         return 0;
     int64_t pieces = (int64_t)((double)tw_ceil_div(extent, entry) * (1 + growth));
     return entry_for(s, axis, tw_max(pieces, tw_ceil_div(extent, below)));
-}
-
-static bool fits(search *s)
-{
-    s->budget -= (int64_t)s->chain->steps.count / 2 + 1;
-    return tw_pypto_vec_bytes(s->chain, &s->tile) <= s->chain->target->buffer_bytes[TW_UB];
 }
 
 /* Sets the entry to the largest that fits, with the other entries as they are. False if none does. */

@@ -19,7 +19,7 @@ const tw_family tw_vector_family = {
                   TW_CLASS_BIT(TW_CLASS_SLICE) | TW_CLASS_BIT(TW_CLASS_SPLIT) | TW_CLASS_BIT(TW_CLASS_CONCAT) |
                   TW_CLASS_BIT(TW_CLASS_PAD) | TW_CLASS_BIT(TW_CLASS_GATHER) | TW_CLASS_BIT(TW_CLASS_SCATTER) |
                   TW_CLASS_BIT(TW_CLASS_SCAN) | TW_CLASS_BIT(TW_CLASS_POOL),
-    .tilers = TW_TILERS(&tw_vector_tiler),
+    .tilers = TW_TILERS(&tw_vector_tiler, &tw_pypto_vector_tiler),
     .pinned_stages = TW_STAGES({"", TW_TILE_VEC}),
     .describe = describe,
     .profile = tw_profile_by_bytes,
