@@ -75,6 +75,19 @@ describe('evidence in studies and plans', () => {
     assert.deepEqual([ofPlan.backend, ofPlan.env], ['ascendc', 'CANN 9']);
   });
 
+  test('a choice that fails to run stays planned, with a warning', async () => {
+    const graph = matmulGraph(64, 512, 512);
+    const { workload, config, predicted_us: time } = await kernelOf(graph);
+    const names = { workload, platform: PLATFORM, config };
+    const { id } = await server.post('/proposals', { ...names, reason: 'a test' });
+    await server.post(`/proposals/${id}/reviews`, { verdict: 'approve' });
+    const rules = async () => (await kernelOf(graph)).warnings.map(({ rule }) => rule);
+    await server.post('/results', { results: [crash, crash].map((failure) => ({ ...names, ...failure })) });
+    assert.ok((await rules()).includes('evidence.only-failed'));
+    await server.post('/results', { ...names, time_us: time });
+    assert.ok((await rules()).includes('evidence.unreliable'));
+  });
+
   test("a simulated study's times reach no plan", async () => {
     const graph = matmulGraph(128, 512, 512);
     const study = await studyOf(server, { workload: graph, budget: 3, simulated: true });
