@@ -2,10 +2,12 @@
 
 #include "server/api/results.h"
 #include "server/api/routes.h"
+#include "server/formats/config_json.h"
 #include "server/formats/result_export.h"
 #include "server/service/exports.h"
 #include "server/service/plans.h"
 #include "server/service/subject.h"
+#include "tiling/config/text.h"
 
 enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 1000 };
 
@@ -82,8 +84,40 @@ static tw_status export_results(tw_call *call, tw_error *err)
     return put_part(call, stream, err);
 }
 
+/* JSON, or one of PyPTO's own forms. */
+static tw_status read_config(tw_call *call, const char *text, tw_config *out_config, tw_error *err)
+{
+    tw_status status = *text == '{' ? tw_config_of_text(&call->service.arena, text, out_config, err)
+                                    : tw_config_parse(text, out_config, err);
+    if (status != TW_OK)
+        tw_error_prefix(err, "config");
+    return status;
+}
+
+static tw_status export_kernel(tw_call *call, tw_error *err)
+{
+    const char *workload, *platform, *text = tw_call_query(call, "config");
+    tw_subject subject;
+    tw_inquiry inquiry;
+    tw_config config;
+    tw_exported_kernel kernel;
+    TW_TRY(tw_call_query_required(call, "workload", &workload, err));
+    TW_TRY(tw_call_query_required(call, "platform", &platform, err));
+    TW_TRY(tw_api_inquiry(call, &inquiry, err));
+    if (text)
+        TW_TRY(read_config(call, text, &config, err));
+    TW_TRY(tw_subject_by_names(&call->service, workload, platform, &subject, err));
+    TW_TRY(tw_service_kernel(&call->service, &subject, text ? &config : NULL, &inquiry, &kernel, err));
+    TW_TRY(tw_export_kernel(&call->out, &call->service.arena, &kernel, err));
+    return tw_call_attachment(call, "text/x-python; charset=utf-8", "kernel.py", err);
+}
+
 static tw_status export_python(tw_call *call, tw_error *err)
 {
+    if (tw_call_query(call, "workload") && tw_call_query(call, "plan"))
+        return tw_fail(err, TW_INVALID, "give a plan, for its tiles, or a workload, for its kernel; not both");
+    if (tw_call_query(call, "workload"))
+        return export_kernel(call, err);
     const char *id;
     tw_plan_record plan;
     TW_TRY(tw_call_query_required(call, "plan", &id, err));
@@ -116,7 +150,7 @@ static tw_status export_tuner_config(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/exports/python", TW_VIEWER, TW_WORKER, 0, export_python, "plan"},
+    {TW_GET, "/exports/python", TW_VIEWER, TW_WORKER, 0, export_python, "plan workload platform config env simulated"},
     {TW_GET, "/exports/tuner-config", TW_VIEWER, TW_WORKER, 0, export_tuner_config,
      "workload platform count script line"},
     {TW_GET, "/exports/results", TW_VIEWER, TW_WORKER, 0, export_results,

@@ -9,6 +9,7 @@
 #include "server/cli/client.h"
 #include "server/cli/lock.h"
 #include "server/cli/tile_line.h"
+#include "server/cli/workload.h"
 #include "tiling/core/arithmetic.h"
 
 static const struct {
@@ -24,9 +25,37 @@ static const struct {
     {"lock", "lock?plan=", NULL},
 };
 
+/* A workload that is given by its definition is stored first, to get its id. */
+static tw_status find_kernel_path(tw_client *client, tw_args *args, const char **out_path, tw_error *err)
+{
+    const char *id = tw_args_get(args, "workload");
+    const cJSON *definition, *stored;
+    if (args->operand_count > 1 || tw_args_get(args, "plan"))
+        return tw_fail(err, TW_INVALID,
+                       "give a graph or --plan, for its tiles, or --workload, for its kernel; not both");
+    TW_TRY(tw_cli_read_workload(&args->arena, id, &definition, err));
+    if (definition) {
+        tw_request request = {"POST", "/workloads", tw_json_text(&args->arena, definition)};
+        TW_TRY(request.body ? tw_client_send(client, &args->arena, &request, &stored, err) : tw_fail_memory(err));
+        TW_TRY(tw_json_field_string(stored, "id", TW_REQUIRED, SIZE_MAX, &id, err));
+    }
+    const char *query = tw_client_query(&args->arena, args, TW_KEYS("platform", "config", "env"));
+    *out_path = query ? tw_arena_printf(&args->arena, "/exports/python?workload=%s&simulated=%s&%s", id,
+                                        tw_args_switch(args, "simulated") ? "true" : "false", query)
+                      : NULL;
+    return TW_OK;
+}
+
+static bool is_kernel(const tw_args *args)
+{
+    return strcmp(args->operands[0], "python") == 0 && tw_args_get(args, "workload");
+}
+
 static tw_status find_path(tw_client *client, tw_args *args, size_t kind, const char **out_path, tw_error *err)
 {
     const char *query;
+    if (is_kernel(args))
+        return find_kernel_path(client, args, out_path, err);
     if (!kinds[kind].flags)
         TW_TRY(tw_cli_find_plan(client, args, NULL, &query, err));
     else if (args->operand_count > 1)
@@ -88,8 +117,10 @@ static tw_status run(tw_args *args, tw_error *err)
                        args->operands[0]);
     if (tw_args_get(args, "check") && strcmp(kinds[kind].name, "lock") != 0)
         return tw_fail(err, TW_INVALID, "--check goes with `export lock`");
+    if ((tw_args_get(args, "config") || tw_args_switch(args, "simulated")) && !is_kernel(args))
+        return tw_fail(err, TW_INVALID, "--config and --simulated go with `export python --workload`");
     tw_client *client;
-    TW_TRY(tw_client_open(args, TW_STORE_EXISTING, &client, err));
+    TW_TRY(tw_client_open(args, is_kernel(args) ? TW_STORE_CREATE : TW_STORE_EXISTING, &client, err));
     tw_status status = export_kind(client, args, kind, err);
     tw_client_close(client);
     return status;
@@ -98,7 +129,9 @@ static tw_status run(tw_args *args, tw_error *err)
 static const tw_flag flags[] = {
     {"output", "FILE", "write there instead of to standard output"},
     {"platform", "NAME", "the chip"},
-    {"workload", "ID", "only this workload"},
+    {"workload", "ID", "only this workload; for python, also a JSON file or JSON itself"},
+    {"config", "TEXT", "the kernel's config, as JSON or tile calls (default: what a plan would take)"},
+    {"simulated", NULL, "let simulated results choose the kernel's config"},
     {"env", "TEXT", "only results of this environment"},
     {"backend", "NAME", "the toolchain to plan GRAPH for: pypto or ascendc"},
     {"plan", "ID", "a stored plan, in place of GRAPH"},
@@ -120,7 +153,8 @@ const tw_command tw_export_command = {
     .description = "  csv, jsonl    results, oldest first; both import back\n"
                    "  t4            the results of one --workload on one --platform\n"
                    "  tuner-config  the top options of a --workload on a --platform, for PyPTO's tuner\n"
-                   "  python        a plan's tiles as PyPTO calls\n"
+                   "  python        a plan's tiles as PyPTO calls; or a --workload's whole kernel on a --platform,\n"
+                   "                with a harness that checks it against torch and times it\n"
                    "  lock          a graph's approved choices, to commit and to --check in CI\n\n"
                    "GRAPH is a JSON or ONNX file, or a stored graph's id; it is planned for --platform.",
     .flags = flags,

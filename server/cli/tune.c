@@ -4,12 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/cli/file.h"
 #include "server/cli/tune/worker.h"
+#include "server/cli/workload.h"
 #include "server/formats/json_write.h"
 #include "tiling/core/arithmetic.h"
-
-enum { MAX_WORKLOAD_BYTES = 32 << 20 };
 
 #define MAX_SECONDS 1e7
 
@@ -17,23 +15,14 @@ enum { MAX_WORKLOAD_BYTES = 32 << 20 };
 static const char *const creation_flags[] = {"workload", "plan", "platform",  "external",   "budget",  "seed", "lease",
                                              "name",     "env",  "remeasure", "no-history", "backend", NULL};
 
-/* A file of JSON, JSON itself, or an id. */
 static tw_status put_workload(tw_args *args, tw_bytes *body, const char *given, tw_error *err)
 {
-    if (given[strspn(given, "0123456789abcdef")] == '\0' && access(given, F_OK) != 0) {
+    const cJSON *definition;
+    TW_TRY(tw_cli_read_workload(&args->arena, given, &definition, err));
+    if (definition)
+        tw_put_tree(body, "workload", definition);
+    else
         tw_put_string(body, "workload", given);
-        return TW_OK;
-    }
-    const char *text = given;
-    size_t size = strlen(given);
-    if (*given != '{')
-        TW_TRY(tw_file_read(&args->arena, given, MAX_WORKLOAD_BYTES, &text, &size, err));
-    const cJSON *json;
-    if (tw_json_parse(&args->arena, text, size, &json, err) != TW_OK) {
-        tw_error_prefix(err, "%s", *given == '{' ? "--workload" : given);
-        return err->status;
-    }
-    tw_put_tree(body, "workload", json);
     return TW_OK;
 }
 

@@ -1,7 +1,11 @@
 #include "server/service/exports.h"
 
 #include "server/formats/config_json.h"
+#include "server/service/options.h"
 #include "tiling/kernel/tiling.h"
+
+/* The predicted options among which a pick is looked for, past those that have failed. */
+enum { PICK_CANDIDATES = 128 };
 
 static tw_status describe(tw_service *service, const tw_subject *subject, const char *config, tw_backend backend,
                           tw_exported_tile *out_tile, tw_error *err)
@@ -53,4 +57,36 @@ tw_status tw_service_top_tiles(tw_service *service, tw_subject *subject, size_t 
     if (*out_count == 0)
         return tw_fail(err, TW_INFEASIBLE, "each of the top options gave a wrong result; ask for a larger count");
     return TW_OK;
+}
+
+static tw_status find_pick(tw_service *service, tw_subject *subject, const tw_inquiry *inquiry, tw_config *out_config,
+                           const char **out_source, tw_error *err)
+{
+    tw_option_request request = {*inquiry, PICK_CANDIDATES, .limit = 1};
+    tw_option_listing listing;
+    request.inquiry.backend = TW_BACKEND_PYPTO;
+    TW_TRY(tw_service_options(service, subject, &request, &listing, err));
+    if (!listing.pick.config)
+        return tw_fail(err, TW_INFEASIBLE, "%s",
+                       listing.why_no_predictions ? listing.why_no_predictions : "each of the top options has failed");
+    *out_source =
+        inquiry->is_simulated && listing.source == TW_SOURCE_MEASURED ? "simulated" : tw_source_names[listing.source];
+    return tw_config_of_text(&service->arena, listing.pick.config, out_config, err);
+}
+
+tw_status tw_service_kernel(tw_service *service, tw_subject *subject, const tw_config *config,
+                            const tw_inquiry *inquiry, tw_exported_kernel *out_kernel, tw_error *err)
+{
+    const tw_known_workload *known = &subject->workload;
+    tw_config picked;
+    tw_pypto_source source;
+    if (subject->unpredictable)
+        return tw_fail(err, TW_UNSUPPORTED, "%s", subject->unpredictable);
+    *out_kernel = (tw_exported_kernel){known->planned, known->row.id, known->row.title, &subject->platform};
+    if (!config)
+        TW_TRY(find_pick(service, subject, inquiry, &picked, &out_kernel->source, err));
+    tw_status status = tw_tiling_kernel(&subject->context, &service->arena, config ? config : &picked, &source,
+                                        &out_kernel->verdict, err);
+    out_kernel->body = tw_bytes_finish(&source.text, &service->arena);
+    return status != TW_OK || out_kernel->body ? status : tw_fail_memory(err);
 }

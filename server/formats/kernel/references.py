@@ -1,0 +1,147 @@
+"""Each operator in torch, for an exported kernel to be checked against. It takes the rows and functions that it needs.
+
+A row is one line. `a` holds the node's attributes in normal form, and the shape of its first output, into which the
+result is reshaped. Floating-point tensors are float32. A function comes before any that calls it.
+"""
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+Attributes = dict[str, Any]
+
+
+def product(a: Attributes, x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor = 0) -> torch.Tensor:
+    x, y = (t if t.is_floating_point() else t.double() for t in (x, y))
+    return (x.mT if a.get("transA") else x) @ (y.mT if a.get("transB") else y) + bias
+
+
+def padded(x: torch.Tensor, pads: list[int], value: float = 0) -> torch.Tensor:
+    """From ONNX's pads of the last axes: all the beginnings, then all the ends."""
+    half = len(pads) // 2
+    return torch.nn.functional.pad(x, [pad for axis in reversed(range(half)) for pad in pads[axis::half]], value=value)
+
+
+def convolution(a: Attributes, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor = None) -> torch.Tensor:
+    convolve = getattr(torch, f"conv{x.dim() - 2}d")
+    return convolve(padded(x, a["pads"]), weight, bias, a["strides"], 0, a["dilations"], a["group"])
+
+
+def reduced(a: Attributes, x: torch.Tensor, how: Callable[..., torch.Tensor]) -> torch.Tensor:
+    for axis in a["axes"]:
+        x = how(x, axis, True)
+    return x
+
+
+def extreme_index(a: Attributes, x: torch.Tensor, how: Callable[..., torch.Tensor]) -> torch.Tensor:
+    axis = a["axis"]
+    return x.shape[axis] - 1 - how(x.flip(axis), axis) if a["select_last_index"] else how(x, axis)
+
+
+def running_sum(a: Attributes, x: torch.Tensor) -> torch.Tensor:
+    sums = x.flip(a["axis"]).cumsum(a["axis"]).flip(a["axis"]) if a["reverse"] else x.cumsum(a["axis"])
+    return sums - x if a["exclusive"] else sums
+
+
+def normalized(a: Attributes, x: torch.Tensor, is_centred: bool) -> torch.Tensor:
+    axes = list(range(a["axis"], x.dim()))
+    x = x - x.mean(axes, True) if is_centred else x
+    return x * torch.rsqrt((x * x).mean(axes, True) + a["epsilon"])
+
+
+def sliced(a: Attributes, x: torch.Tensor) -> torch.Tensor:
+    for axis, (start, step, count) in enumerate(zip(a["starts"], a["steps"], a["shape"])):
+        x = x.index_select(axis, start + step * torch.arange(count))
+    return x
+
+
+def quotient(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.div(x, y, rounding_mode=None if x.is_floating_point() else "trunc")
+
+
+def clipped(a: Attributes, x: torch.Tensor, low: torch.Tensor = None, high: torch.Tensor = None) -> torch.Tensor:
+    for bound, how in ((a.get("min", low), torch.clamp_min), (a.get("max", high), torch.clamp_max)):
+        x = x if bound is None else how(x, bound)
+    return x
+
+
+def infinite(a: Attributes, x: torch.Tensor) -> torch.Tensor:
+    return (x.isposinf() & bool(a.get("detect_positive", 1))) | (x.isneginf() & bool(a.get("detect_negative", 1)))
+
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "Abs": lambda a, x: x.abs(),
+    "Add": lambda a, x, y: x + y,
+    "And": lambda a, x, y: x & y,
+    "ArgMax": lambda a, x: extreme_index(a, x, torch.argmax),
+    "ArgMin": lambda a, x: extreme_index(a, x, torch.argmin),
+    "BatchNormalization": lambda a, x, w, b, m, v: torch.nn.functional.batch_norm(x, m, v, w, b, eps=a["epsilon"]),
+    "Cast": lambda a, x: x,
+    "Ceil": lambda a, x: x.ceil(),
+    "Clip": clipped,
+    "Concat": lambda a, *xs: torch.cat(xs, a["axis"]),
+    "Conv": convolution,
+    "Cos": lambda a, x: x.cos(),
+    "CumSum": running_sum,
+    "Div": lambda a, x, y: quotient(x, y),
+    "Elu": lambda a, x: torch.nn.functional.elu(x, a["alpha"]),
+    "Equal": lambda a, x, y: x == y,
+    "Erf": lambda a, x: x.erf(),
+    "Exp": lambda a, x: x.exp(),
+    "Expand": lambda a, x: x.expand(a["shape"]),
+    "Floor": lambda a, x: x.floor(),
+    "Gather": lambda a, x, indices: x.index_select(a["axis"], indices.flatten().long() % x.shape[a["axis"]]),
+    "GatherElements": lambda a, x, indices: x.gather(a["axis"], indices.long() % x.shape[a["axis"]]),
+    "Gelu": lambda a, x: torch.nn.functional.gelu(x, approximate=a["approximate"]),
+    "GlobalAveragePool": lambda a, x: x.flatten(2).mean(2),
+    "Greater": lambda a, x, y: x > y,
+    "GreaterOrEqual": lambda a, x, y: x >= y,
+    "GroupNormalization": lambda a, x, w, b: torch.nn.functional.group_norm(x, a["num_groups"], w, b, a["epsilon"]),
+    "HardSigmoid": lambda a, x: (a["alpha"] * x + a["beta"]).clamp(0, 1),
+    "HardSwish": lambda a, x: torch.nn.functional.hardswish(x),
+    "IsInf": infinite,
+    "IsNaN": lambda a, x: x.isnan(),
+    "LayerNormalization": lambda a, x, w, b=0: normalized(a, x, True) * w + b,
+    "LeakyRelu": lambda a, x: torch.nn.functional.leaky_relu(x, a["alpha"]),
+    "Less": lambda a, x, y: x < y,
+    "LessOrEqual": lambda a, x, y: x <= y,
+    "Log": lambda a, x: x.log(),
+    "LogSoftmax": lambda a, x: x.log_softmax(a["axis"]),
+    "MatMul": product,
+    "Max": lambda a, x, y: torch.maximum(x, y),
+    "Min": lambda a, x, y: torch.minimum(x, y),
+    "Mish": lambda a, x: torch.nn.functional.mish(x),
+    "Mod": lambda a, x, y: torch.fmod(x, y) if a["fmod"] else torch.remainder(x, y),
+    "Mul": lambda a, x, y: x * y,
+    "Neg": lambda a, x: -x,
+    "Not": lambda a, x: ~x,
+    "Or": lambda a, x, y: x | y,
+    "Pad": lambda a, x: padded(x, a["pads"], a.get("value", 0)),
+    "Pow": lambda a, x, y: x ** y,
+    "PRelu": lambda a, x, slope: torch.where(x < 0, slope * x, x),
+    "Reciprocal": lambda a, x: x.reciprocal(),
+    "ReduceMax": lambda a, x: reduced(a, x, torch.amax),
+    "ReduceMean": lambda a, x: reduced(a, x.float(), torch.mean),
+    "ReduceMin": lambda a, x: reduced(a, x, torch.amin),
+    "ReduceProd": lambda a, x: reduced(a, x, torch.prod),
+    "ReduceSum": lambda a, x: reduced(a, x, torch.sum),
+    "Relu": lambda a, x: x.relu(),
+    "Reshape": lambda a, x: x,
+    "RMSNormalization": lambda a, x, w: normalized(a, x, False) * w,
+    "Round": lambda a, x: x.round(),
+    "Sigmoid": lambda a, x: x.sigmoid(),
+    "Sign": lambda a, x: x.sign(),
+    "Sin": lambda a, x: x.sin(),
+    "Slice": sliced,
+    "Softmax": lambda a, x: x.softmax(a["axis"]),
+    "Softplus": lambda a, x: torch.nn.functional.softplus(x),
+    "Split": lambda a, x: x.split(a["split"], a["axis"]),
+    "Sqrt": lambda a, x: x.sqrt(),
+    "Sub": lambda a, x, y: x - y,
+    "Tanh": lambda a, x: x.tanh(),
+    "Tile": lambda a, x: x.repeat(a["repeats"]),
+    "Transpose": lambda a, x: x.permute(a["perm"]),
+    "Trilu": lambda a, x: x.triu(a["k"]) if a["upper"] else x.tril(a["k"]),
+    "Where": lambda a, condition, x, y: torch.where(condition, x, y),
+    "Xor": lambda a, x, y: x ^ y,
+}
