@@ -302,3 +302,23 @@ test('a plan takes results from the environment that it names, and says which', 
     '/backend',
   );
 });
+
+test('fusion is the same under both backends, whatever a scope pins', async (t) => {
+  const server = await serverFor(t);
+  const node = (op, input, output) => ({ name: output, op, inputs: [input], outputs: [output], scope: 'all' });
+  for (const shape of [undefined, [1, 16], [1, 4096], [4, 4096]]) {
+    const graph = {
+      inputs: [{ name: 'x', ...tensor([512, 4096]) }],
+      nodes: [node('Exp', 'x', 'a'), node('Softmax', 'a', 'b'), node('Sqrt', 'b', 'c')],
+      outputs: ['c'],
+      scopes: shape ? { all: { vec: { shape } } } : {},
+    };
+    const replies = [];
+    for (const backend of ['pypto', 'ascendc'])
+      replies.push(await server.request('POST', '/plans', request(graph, { backend })));
+    const planned = replies.filter(({ status }) => status < 300).map(({ body }) => body);
+    assert.ok(planned.length === 2 || shape, 'an unpinned graph is planned under both');
+    const fusions = planned.map(({ kernels, baselines }) => [kernels.map(({ workload }) => workload), baselines]);
+    assert.deepEqual(fusions[0], fusions.at(-1));
+  }
+});

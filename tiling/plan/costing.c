@@ -19,7 +19,9 @@ tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, con
     return TW_OK;
 }
 
-/* PyPTO's tiles are larger than suits the backend that fusion costs with, so they would keep good merges from paying.
+/*
+ * PyPTO's tiles are larger than suits the backend that fusion costs with, and would keep good merges from paying. Such
+ * a pin is costed as none, whichever backend is asked for, since fusion must not depend on that.
  */
 static bool is_for_pypto(const tw_costing *costing, const tw_workload *workload, tw_arena *scratch,
                          const tw_config *pin)
@@ -29,7 +31,7 @@ static bool is_for_pypto(const tw_costing *costing, const tw_workload *workload,
     tw_error ignored;
     context.workload = workload;
     context.backend = TW_BACKEND_PYPTO;
-    return pin && costing->allows_pypto && tw_tiling_backend(&context, pin) == TW_BACKEND_PYPTO &&
+    return pin && tw_tiling_backend(&context, pin) == TW_BACKEND_PYPTO &&
            tw_tiling_evaluate(&context, scratch, pin, &option, NULL, &ignored) == TW_OK;
 }
 

@@ -21,7 +21,6 @@ typedef struct {
     tw_arena *arena;
     const tw_bound_graph *graph;
     tw_tiling_context context;
-    bool allows_pypto; /* A pin that is valid there is then costed as no pin. */
     tw_map by_key;
     TW_LIST(const tw_part_cost *) costs;
 } tw_costing;

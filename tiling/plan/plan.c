@@ -130,7 +130,6 @@ static tw_status prepare(planner *p, tw_error *err)
     TW_TRY(tw_dataflow_init(&p->flow, p->arena, graph, err));
     TW_TRY(tw_partition_init(&p->partition, p->arena, &p->flow, err));
     p->costing = (tw_costing){
-        .allows_pypto = p->request->backend != TW_FUSION_BACKEND,
         .arena = p->arena,
         .graph = graph,
         .context = {.target = p->request->target, .registry = p->request->registry, .backend = TW_FUSION_BACKEND},
