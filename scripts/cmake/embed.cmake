@@ -3,7 +3,7 @@
 
 file(GLOB_RECURSE embedded_names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      static/* migrations/*.sql examples/graphs/*.json server/api/openapi/*.json
-     server/formats/kernel/*.py)
+     server/formats/kernel/*.py server/cli/pypto/python/*.py)
 list(FILTER embedded_names EXCLUDE REGEX "\\.d\\.ts$")
 list(TRANSFORM embedded_names PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 

@@ -7,10 +7,10 @@
 #include "server/api/call.h"
 
 const tw_resource *const tw_resources[] = {
-    &tw_accuracy_resource,  &tw_exports_resource,   &tw_locks_resource,   &tw_graphs_resource,  &tw_imports_resource,
-    &tw_metrics_resource,   &tw_openapi_resource,   &tw_options_resource, &tw_page_resource,    &tw_plans_resource,
-    &tw_platforms_resource, &tw_proposals_resource, &tw_results_resource, &tw_studies_resource, &tw_tilings_resource,
-    &tw_tokens_resource,    &tw_workloads_resource,
+    &tw_accuracy_resource,  &tw_exports_resource,  &tw_locks_resource,     &tw_graphs_resource,  &tw_imports_resource,
+    &tw_metrics_resource,   &tw_openapi_resource,  &tw_options_resource,   &tw_page_resource,    &tw_plans_resource,
+    &tw_platforms_resource, &tw_programs_resource, &tw_proposals_resource, &tw_results_resource, &tw_studies_resource,
+    &tw_tilings_resource,   &tw_tokens_resource,   &tw_workloads_resource,
 };
 const size_t tw_resource_count = TW_COUNT(tw_resources);
 

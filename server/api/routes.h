@@ -15,6 +15,7 @@ extern const tw_resource tw_options_resource;
 extern const tw_resource tw_page_resource;
 extern const tw_resource tw_plans_resource;
 extern const tw_resource tw_platforms_resource;
+extern const tw_resource tw_programs_resource;
 extern const tw_resource tw_proposals_resource;
 extern const tw_resource tw_results_resource;
 extern const tw_resource tw_studies_resource;

@@ -37,6 +37,9 @@ static tw_status read_settings(tw_call *call, const cJSON *body, tw_study_reques
     TW_TRY(tw_json_field_bool(body, "history", TW_OPTIONAL, &study->uses_history, err));
     TW_TRY(tw_json_field_string(body, "name", TW_OPTIONAL, MAX_NAME_BYTES, &study->name, err));
     study->name = study->name && *study->name ? study->name : NULL;
+    const char *script = NULL;
+    TW_TRY(tw_json_field_string(body, "script", TW_OPTIONAL, SIZE_MAX, &script, err));
+    TW_TRY(script ? tw_at_key(tw_parse_id(script, "script", &request->script, err), "script", err) : TW_OK);
     TW_TRY(tw_backend_field(body, &request->backend, err));
     TW_TRY(tw_json_field_bool(body, "simulated", TW_OPTIONAL, &request->is_simulated, err));
     return tw_at_key(tw_env_read(&call->service.arena, tw_json_get(body, "env"), &request->env, err), "env", err);
@@ -63,7 +66,7 @@ static tw_status create_study(tw_call *call, tw_error *err)
     const cJSON *body;
     TW_TRY(tw_call_object(call,
                           TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name",
-                                  "remeasure", "history", "backend", "simulated"),
+                                  "remeasure", "history", "backend", "simulated", "script"),
                           &body, err));
     tw_subject subject;
     tw_plan_record plan;

@@ -33,7 +33,7 @@ typedef struct {
 } tw_args;
 
 struct tw_command {
-    const char *name;
+    const char *name;        /* One word, or two. */
     const char *summary;     /* One line. */
     const char *usage;       /* What follows the name. */
     const char *description; /* Paragraphs and examples, wrapped at 100 columns. */
@@ -44,7 +44,7 @@ struct tw_command {
 };
 
 extern const tw_command tw_serve_command, tw_plan_command, tw_tune_command, tw_import_command, tw_export_command,
-    tw_backup_command, tw_token_command;
+    tw_backup_command, tw_token_command, tw_pypto_check_command, tw_pypto_tune_command;
 
 #define TW_DB_FLAG                                                     \
     {                                                                  \

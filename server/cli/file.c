@@ -3,8 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
+#include "platform/catalogue.h"
+#include "platform/ini.h"
+#include "server/formats/platform_json.h"
 #include "tiling/core/bytes.h"
 
 /* Straight into the arena, so that a large file is held once. */
@@ -47,5 +51,29 @@ tw_status tw_file_read(tw_arena *arena, const char *path, size_t max_size, const
         status = tw_fail(err, TW_TOO_LARGE, "%s: larger than the limit of %zu bytes", path, max_size);
     if (file != stdin)
         fclose(file);
+    return status;
+}
+
+tw_status tw_file_write(const char *path, const char *data, size_t size, tw_error *err)
+{
+    FILE *file = fopen(path, "wbe");
+    bool is_written = file && fwrite(data, 1, size, file) == size;
+    if (!file || fclose(file) != 0 || !is_written)
+        return tw_fail(err, TW_INVALID, "cannot write %s: %s", path, strerror(errno));
+    return TW_OK;
+}
+
+tw_status tw_file_find_platform(tw_arena *arena, const char *name, tw_platform *out_platform, tw_error *err)
+{
+    const char *suffix = strrchr(name, '.');
+    if (!suffix || strcasecmp(suffix, ".ini") != 0)
+        return tw_catalogue_find(name, out_platform, err);
+    tw_text file;
+    TW_TRY(tw_file_read(arena, name, TW_MAX_PLATFORM_BYTES, &file.data, &file.size, err));
+    tw_status status = tw_file_to_text(arena, &file, &tw_platform_file, NULL, err);
+    if (status == TW_OK)
+        status = tw_platform_read_ini(file.data, file.size, NULL, out_platform, err);
+    if (status != TW_OK)
+        tw_error_prefix(err, "%s", name);
     return status;
 }

@@ -10,8 +10,8 @@
 enum { EXIT_MISUSE = 2 };
 
 static const tw_command *const commands[] = {
-    &tw_serve_command,  &tw_plan_command,   &tw_tune_command,  &tw_import_command,
-    &tw_export_command, &tw_backup_command, &tw_token_command,
+    &tw_serve_command,  &tw_plan_command,  &tw_tune_command,        &tw_import_command,     &tw_export_command,
+    &tw_backup_command, &tw_token_command, &tw_pypto_check_command, &tw_pypto_tune_command,
 };
 
 static void print_usage(FILE *out)
@@ -20,7 +20,7 @@ static void print_usage(FILE *out)
           "Usage: tilewright COMMAND [FLAGS]\n\nCommands:\n",
           out);
     for (size_t i = 0; i < TW_COUNT(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`tilewright COMMAND --help` describes one; `tilewright --version` prints the version.\n", out);
 }
 
@@ -43,13 +43,18 @@ static int run(const tw_command *command, int argc, char **argv)
     return exit_status;
 }
 
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_MISUSE;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+    if (is_help(argv[1])) {
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
@@ -57,11 +62,23 @@ static int dispatch(int argc, char **argv)
         puts("tilewright " TW_VERSION);
         return EXIT_SUCCESS;
     }
+    bool lacks_second_word = false;
     tw_suggestion suggestion = {.wanted = argv[1]};
     for (size_t i = 0; i < TW_COUNT(commands); i++) {
-        if (strcmp(argv[1], commands[i]->name) == 0)
+        const char *name = commands[i]->name, *space = strchr(name, ' ');
+        size_t length = strcspn(name, " ");
+        bool starts_it = strncmp(argv[1], name, length) == 0 && argv[1][length] == '\0';
+        if (starts_it && !space)
             return run(commands[i], argc - 1, argv + 1);
-        tw_suggestion_offer(&suggestion, commands[i]->name);
+        if (starts_it && argc > 2 && strcmp(argv[2], space + 1) == 0)
+            return run(commands[i], argc - 2, argv + 2);
+        lacks_second_word |= starts_it;
+        tw_suggestion_offer(&suggestion, name);
+    }
+    if (lacks_second_word) {
+        bool wants_help = argc > 2 && is_help(argv[2]);
+        print_usage(wants_help ? stdout : stderr);
+        return wants_help ? EXIT_SUCCESS : EXIT_MISUSE;
     }
     fprintf(stderr, "tilewright: unknown command \"%s\"; try `tilewright %s`\n", argv[1],
             tw_suggestion_is_close(&suggestion) ? suggestion.nearest : "--help");

@@ -1,9 +1,6 @@
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 
-#include "platform/catalogue.h"
-#include "platform/ini.h"
 #include "server/cli/bindings.h"
 #include "server/cli/command.h"
 #include "server/cli/file.h"
@@ -14,21 +11,6 @@
 #include "server/service/plan_evidence.h"
 #include "server/service/shared.h"
 #include "tiling/config/text.h"
-
-static tw_status find_platform(tw_arena *arena, const char *name, tw_platform *out_platform, tw_error *err)
-{
-    const char *suffix = strrchr(name, '.');
-    if (!suffix || strcasecmp(suffix, ".ini") != 0)
-        return tw_catalogue_find(name, out_platform, err);
-    tw_text file;
-    TW_TRY(tw_file_read(arena, name, TW_MAX_PLATFORM_BYTES, &file.data, &file.size, err));
-    tw_status status = tw_file_to_text(arena, &file, &tw_platform_file, NULL, err);
-    if (status == TW_OK)
-        status = tw_platform_read_ini(file.data, file.size, NULL, out_platform, err);
-    if (status != TW_OK)
-        tw_error_prefix(err, "%s", name);
-    return status;
-}
 
 static void explain_refusal(const tw_pin_refusal *refusal)
 {
@@ -75,7 +57,7 @@ static tw_status plan_file(tw_args *args, tw_service *service, tw_error *err)
     tw_platform platform;
     tw_plan_terms terms;
     TW_TRY(tw_args_required(args, "platform", &platform_name, err));
-    TW_TRY(find_platform(&args->arena, platform_name, &platform, err));
+    TW_TRY(tw_file_find_platform(&args->arena, platform_name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
     TW_TRY(tw_args_terms(args, &terms, err));
 

@@ -50,15 +50,15 @@ static tw_study read_study(tw_rows *rows, tw_arena *arena)
 
 static tw_status add_part(tw_db *db, int64_t study, const tw_study_part *part, tw_error *err)
 {
-    const tw_sql *args = TW_ARGS(tw_sql_int(part->series.workload), tw_sql_text(part->series.platform),
-                                 tw_sql_text(part->series.env), tw_sql_int(study), tw_sql_int(part->launches),
-                                 tw_sql_real(part->predicted_us), tw_sql_real(part->floor_us),
-                                 tw_sql_int(part->series.is_simulated), tw_sql_backend(part->series.backend));
+    const tw_sql *args = TW_ARGS(
+        tw_sql_int(part->series.workload), tw_sql_text(part->series.platform), tw_sql_text(part->series.env),
+        tw_sql_int(study), tw_sql_int(part->launches), tw_sql_real(part->predicted_us), tw_sql_real(part->floor_us),
+        tw_sql_int(part->series.is_simulated), tw_sql_backend(part->series.backend), tw_sql_int(part->script));
     TW_TRY(tw_db_run(db, "INSERT OR IGNORE INTO series (workload, platform, env, is_simulated) VALUES (?1, ?2, ?3, ?8)",
                      args, err));
     return tw_db_run(db,
-                     "INSERT INTO study_parts (study, series, launches, predicted_us, floor_us, backend)"
-                     " SELECT ?4, number, ?5, ?6, ?7, ?9 FROM series"
+                     "INSERT INTO study_parts (study, series, launches, predicted_us, floor_us, backend, script)"
+                     " SELECT ?4, number, ?5, ?6, ?7, ?9, nullif(?10, 0) FROM series"
                      " WHERE (workload, platform, env, is_simulated) = (?1, ?2, ?3, ?8)",
                      args, err);
 }
@@ -124,6 +124,7 @@ static tw_study_part read_part(tw_rows *rows, tw_arena *arena)
         .series = {tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_strdup(rows, 2, arena),
                    tw_row_strdup(rows, 3, arena), tw_row_backend(rows, 16), tw_row_int(rows, 17)},
         .launches = tw_row_int(rows, 4),
+        .script = tw_row_int(rows, 18),
         .predicted_us = tw_row_real(rows, 5),
         .floor_us = tw_row_real(rows, 6),
         .number = tw_row_int(rows, 7),
@@ -141,7 +142,7 @@ tw_status tw_studies_parts(tw_db *db, tw_arena *arena, int64_t study, int64_t li
     tw_rows rows = tw_db_query(
         db,
         "SELECT s.number, s.workload, s.platform, s.env, launches, predicted_us, floor_us, p.number, w.id, w.title,"
-        " is_used_up, spent, open, succeeded, failed, w.is_custom, p.backend, s.is_simulated"
+        " is_used_up, spent, open, succeeded, failed, w.is_custom, p.backend, s.is_simulated, script"
         " FROM study_parts p JOIN series s ON s.number = p.series JOIN workloads w ON w.number = s.workload"
         " WHERE p.study = ?1 ORDER BY p.number LIMIT ?2",
         TW_ARGS(tw_sql_int(study), tw_sql_int(limit)));

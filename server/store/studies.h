@@ -41,6 +41,7 @@ typedef TW_LIST(tw_study) tw_study_list;
 typedef struct {
     tw_series series; /* Its counts are not set. */
     int64_t launches;
+    int64_t script;                /* Of a program, the one that gives its space; else 0. */
     double predicted_us, floor_us; /* In a plan: the kernel's time before tuning, and the least it could take. */
     double best_us; /* Not stored: the median of the best option, for those who ask the judge; 0 if there is none. */
 

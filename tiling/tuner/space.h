@@ -27,8 +27,9 @@ typedef struct {
     size_t parameter_count;
     const tw_constraint *constraints;
     size_t constraint_count;
-    tw_point_set table;     /* Every point of a space that was given as rows; otherwise empty. */
-    const double *prior_us; /* NULL, or a predicted time for each row of the table. */
+    tw_point_set table;        /* Every point of a space that was given as rows; otherwise empty. */
+    const double *prior_us;    /* NULL, or a predicted time for each row of the table. */
+    bool opens_with_first_row; /* Which is then tried before the prior's best. */
 } tw_space;
 
 /*

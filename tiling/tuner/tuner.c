@@ -113,6 +113,8 @@ static tw_status pick_promising(ask *a, tw_error *err)
 static tw_status pick_openings(ask *a, tw_error *err)
 {
     const tw_tuner *tuner = a->tuner;
+    if (tuner->pool.space->opens_with_first_row)
+        TW_TRY(pick(a, tuner->pool.points.rows.items[0], err));
     if (tuner->prior_order)
         TW_TRY(pick(a, tuner->pool.points.rows.items[tuner->prior_order[0].index], err));
     if (a->model.history_count > 0)

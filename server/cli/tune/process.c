@@ -55,7 +55,8 @@ static void end_line(child *c)
     c->line[c->line_size] = '\0';
     strip_sequences(c->line);
     c->line_size = 0;
-    c->process->on_line(c->process->context, c->line);
+    if (c->process->on_line)
+        c->process->on_line(c->process->context, c->line);
 }
 
 static void take_output(child *c, const char *data, size_t size)
@@ -167,4 +168,15 @@ tw_status tw_process_run(const tw_process *process, tw_process_end *out_end, tw_
     close_pipe(&c.pipes[ERR]);
     code = code ? code : c.report.start_errno;
     return code == 0 ? TW_OK : fail_to_start(process->argv[0], code, err);
+}
+
+const char *tw_process_trouble(tw_arena *arena, const tw_process *process, const tw_process_end *end)
+{
+    if (end->how == TW_EXITED && end->code == 0)
+        return NULL;
+    const char *trouble = end->how == TW_TIMED_OUT
+                              ? tw_arena_printf(arena, "still running after %g s", process->timeout_s)
+                          : end->how == TW_SIGNALLED ? strsignal(end->code)
+                                                     : tw_arena_printf(arena, "exit status %d", end->code);
+    return trouble ? trouble : "it failed";
 }

@@ -3,6 +3,7 @@
 #define TW_CLI_TUNE_PROCESS_H
 
 #include "server/cli/tune/interrupt.h"
+#include "tiling/core/arena.h"
 
 #define TW_STDERR_TAIL_BYTES 1024
 
@@ -11,7 +12,7 @@ typedef struct {
     double timeout_s;
     bool echoes; /* Copies what it prints to our standard error. */
     const tw_interrupt *interrupt;
-    void (*on_line)(void *context, const char *line); /* Of its standard output, without colour codes. */
+    void (*on_line)(void *context, const char *line); /* Of its standard output, without colour codes. Optional. */
     void *context;
 } tw_process;
 
@@ -23,5 +24,7 @@ typedef struct {
 
 /* Fails only if the command cannot be started. */
 tw_status tw_process_run(const tw_process *process, tw_process_end *out_end, tw_error *err);
+/* How a run ended, if not well; else NULL. */
+const char *tw_process_trouble(tw_arena *arena, const tw_process *process, const tw_process_end *end);
 
 #endif

@@ -103,10 +103,16 @@ static bool add_sample(tw_reading *reading, double time_us)
     return true;
 }
 
-static void take_status(tw_reading *reading, const char *line)
+void tw_reading_take_time(tw_reading *reading, double time_us)
 {
+    reading->has_labelled |= add_sample(reading, time_us);
+}
+
+void tw_reading_take_status(void *context, const char *line)
+{
+    tw_reading *reading = context;
     regmatch_t groups[MAX_GROUPS];
-    if (!matches(reading, TW_RULE_STATUS, line, groups))
+    if (!strcasestr(line, "status") || !matches(reading, TW_RULE_STATUS, line, groups))
         return;
     for (int status = TW_RESULT_OK + 1; tw_result_status_names[status]; status++) {
         if (spells(line, groups[2], tw_result_status_names[status]))
@@ -119,8 +125,7 @@ void tw_reading_take_line(void *context, const char *line)
     tw_reading *reading = context;
     const tw_time_rules *rules = reading->rules;
     regmatch_t groups[MAX_GROUPS];
-    if (strcasestr(line, "status"))
-        take_status(reading, line);
+    tw_reading_take_status(reading, line);
     if (!strpbrk(line, "0123456789"))
         return;
     if (rules->rule_count > TW_RULE_USER) {

@@ -36,6 +36,10 @@ typedef struct {
 
 /* Takes a `tw_reading *`, so as to be a process's `on_line`. */
 void tw_reading_take_line(void *context, const char *line);
+/* The same, for a command whose times come from elsewhere: */
+void tw_reading_take_status(void *context, const char *line);
+/* from here. */
+void tw_reading_take_time(tw_reading *reading, double time_us);
 /* Ends a run, and says whether it gave a time. */
 bool tw_reading_end_run(tw_reading *reading);
 

@@ -101,7 +101,7 @@ static tw_status learn_workload(shift *s, trial *t, tw_error *err)
 }
 
 /* A verdict that the command printed outranks the way in which it ended. */
-static tw_status judge_run(shift *s, trial *t, tw_error *err)
+static tw_status judge_run(shift *s, trial *t, const tw_process *process, tw_error *err)
 {
     const tw_process_end *end = &t->end;
     bool has_time = tw_reading_end_run(t->reading);
@@ -109,13 +109,9 @@ static tw_status judge_run(shift *s, trial *t, tw_error *err)
     if (end->how == TW_INTERRUPTED)
         return tw_fail(err, TW_CONFLICT, "interrupted");
     if (t->has_verdict)
-        t->trouble = "the command said so";
-    else if (end->how == TW_TIMED_OUT)
-        t->trouble = tw_arena_printf(&t->arena, "still running after %g s", s->worker->timeout_s);
-    else if (end->how == TW_SIGNALLED)
-        t->trouble = strsignal(end->code);
-    else if (end->code != 0)
-        t->trouble = tw_arena_printf(&t->arena, "exit status %d", end->code);
+        t->trouble = t->trouble ? t->trouble : "the command said so";
+    else if (end->how != TW_EXITED || end->code != 0)
+        t->trouble = tw_process_trouble(&t->arena, process, end);
     else if (!has_time && !s->has_read_a_time) /* More likely a fault of the set-up than of the config. */
         return tw_fail(err, TW_INVALID,
                        "the command printed no time on standard output: have it print a line such as \"time_us: 61.5\","
@@ -128,7 +124,7 @@ static tw_status judge_run(shift *s, trial *t, tw_error *err)
     }
     if (!t->has_verdict)
         t->reading->status = end->how == TW_TIMED_OUT ? TW_RESULT_TIMEOUT : TW_RESULT_RUNTIME_ERROR;
-    return t->trouble ? TW_OK : tw_fail_memory(err);
+    return TW_OK;
 }
 
 static tw_status run_repeats(shift *s, trial *t, tw_error *err)
@@ -141,8 +137,11 @@ static tw_status run_repeats(shift *s, trial *t, tw_error *err)
                                 worker->link.interrupt, tw_reading_take_line,      t->reading};
     t->reading->rules = worker->rules;
     for (int64_t run = 0; run < worker->repeats && !t->trouble; run++) {
-        TW_TRY(tw_process_run(&process, &t->end, err));
-        TW_TRY(judge_run(s, t, err));
+        const tw_runner *runner = worker->runner;
+        TW_TRY(runner
+                   ? runner->run(runner->context, &t->arena, t->config, &process, t->reading, &t->end, &t->trouble, err)
+                   : tw_process_run(&process, &t->end, err));
+        TW_TRY(judge_run(s, t, &process, err));
     }
     return TW_OK;
 }
@@ -245,10 +244,13 @@ static tw_status show(shift *s, trial *t, tw_error *err)
                        err));
     TW_TRY(tw_link_get(link, &t->arena, tw_arena_printf(&t->arena, "/trials/%s", t->id), &told, err));
     double time_us = tw_json_number(tw_json_get(told, "result"), "time_us");
-    const char *outcome =
-        t->trouble ? tw_arena_printf(&t->arena, "%s (%s)  %s", tw_result_status_names[t->reading->status], t->trouble,
-                                     t->invocation.config)
-                   : tw_arena_printf(&t->arena, "%s  %s", tw_time_text_of(time_us).text, t->invocation.config);
+    const tw_runner *runner = s->worker->runner;
+    const char *config = runner ? runner->describe(runner->context, &t->arena, t->config) : t->invocation.config;
+    if (!config)
+        return tw_fail_memory(err);
+    const char *outcome = t->trouble ? tw_arena_printf(&t->arena, "%s (%s)  %s",
+                                                       tw_result_status_names[t->reading->status], t->trouble, config)
+                                     : tw_arena_printf(&t->arena, "%s  %s", tw_time_text_of(time_us).text, config);
     tw_progress_show(link->progress, study, outcome);
     return TW_OK;
 }

@@ -7,6 +7,7 @@
 #include "server/service/judge.h"
 #include "server/service/studies/picks.h"
 #include "server/service/studies/space.h"
+#include "server/store/programs.h"
 
 typedef struct {
     tw_study study;
@@ -32,10 +33,17 @@ static tw_status take_subject(tw_service *service, tw_subject *subject, draft *d
                                 d->request->is_simulated};
     TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &inquiry, &ruling, err));
     tw_backend backend = tw_subject_use(subject, ruling.backend);
-    /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
-    TW_TRY(tw_at_key(tw_study_space_of_subject(service, subject, &space, err), "workload", err));
+    tw_script_row script;
+    TW_TRY(
+        tw_scripts_find(service->db, &service->arena, subject->workload.row.number, d->request->script, &script, err));
+    if (d->request->script && !script.number)
+        return tw_at_key(tw_fail(err, TW_NOT_FOUND, "the workload has no such script"), "script", err);
     TW_TRY(make_room(service, d, 1, err));
-    d->parts[0] = (tw_study_part){.series.backend = backend, .launches = 1};
+    d->parts[0] = (tw_study_part){.series = {.backend = backend, .is_simulated = d->request->is_simulated},
+                                  .launches = 1,
+                                  .script = script.number};
+    /* Preparing the space now refuses an empty one here, and not at some worker's first ask. */
+    TW_TRY(tw_at_key(tw_study_space_of_subject(service, subject, &d->parts[0], &space, err), "workload", err));
     d->workloads[d->part_count++] = subject->workload;
     d->study.platform = tw_arena_strdup(&service->arena, subject->platform.name);
     return d->study.platform ? TW_OK : tw_fail_memory(err);
@@ -102,6 +110,8 @@ static tw_status set_fingerprint(tw_service *service, draft *d, tw_error *err)
                 5);
     if (d->request->backend != TW_NO_BACKEND || d->request->is_simulated) /* So release 0.1.0's studies are found. */
         tw_put_ints(&text, NULL, (const int64_t[]){d->request->backend, d->request->is_simulated}, 2);
+    if (d->parts[0].script)
+        tw_put_int(&text, NULL, d->parts[0].script);
     tw_digest digest = tw_digest_of(text.data, text.size);
     study->fingerprint = text.failed ? NULL : tw_arena_strdup(&service->arena, digest.text);
     tw_bytes_deinit(&text);

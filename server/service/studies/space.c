@@ -1,9 +1,11 @@
 #include "server/service/studies/space.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "server/formats/config_json.h"
 #include "server/formats/space_json.h"
+#include "server/service/programs.h"
 #include "server/service/studies/shared.h"
 #include "tiling/kernel/tiling.h"
 #include "tiling/tuner/option_space.h"
@@ -11,7 +13,7 @@
 /* More than any budget on hardware reaches, and few enough to survey in a moment. */
 enum { MAX_PLANNED_CONFIGS = 4096 };
 
-/* Where a space comes from: the subject if it is at hand, or else the part. */
+/* Where a space comes from: the part, and its subject if that is at hand. */
 typedef struct {
     const tw_subject *subject;
     const tw_study_part *part;
@@ -69,6 +71,28 @@ static tw_status build_planned(const tw_subject *subject, tw_arena *arena, tw_ar
     return tw_option_space_build(arena, &options, &built->space, err);
 }
 
+static tw_status build_program(tw_service *service, const tw_subject *subject, const tw_study_part *part,
+                               tw_arena *arena, tw_arena *scratch, tw_study_space *built, tw_error *err)
+{
+    tw_known_program program = {{subject->workload, subject->platform}};
+    tw_program_model model;
+    tw_survey_rows rows;
+    TW_TRY(tw_service_program_load(service, part->script, &program, err));
+    TW_TRY(tw_service_program_model(&program, scratch, &model, err));
+    program.tunable.terms.is_simulated = part->series.is_simulated;
+    TW_TRY(tw_program_survey(&model, &program.tunable.terms, arena, scratch, &built->space, &rows, err));
+    if (!(built->configs = TW_NEW(arena, const char *, rows.count)))
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *config = built->configs[i] = tw_tunable_config(arena, &program.tunable, &rows.items[i]);
+        size_t *row = config ? tw_map_slot(&built->rows, arena, config, strlen(config)) : NULL;
+        if (!row)
+            return tw_fail_memory(err);
+        *row = i;
+    }
+    return TW_OK;
+}
+
 static tw_status build(tw_service *service, void *context, tw_arena *arena, const void **out_value, tw_error *err)
 {
     const origin *from = context;
@@ -85,8 +109,9 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
     *out_value = built;
 
     tw_arena scratch = {0};
-    tw_status status = subject->workload.planned ? build_planned(subject, arena, &scratch, built, err)
-                                                 : build_custom(&subject->workload, arena, &scratch, built, err);
+    tw_status status = from->part->script ? build_program(service, subject, from->part, arena, &scratch, built, err)
+                       : subject->workload.planned ? build_planned(subject, arena, &scratch, built, err)
+                                                   : build_custom(&subject->workload, arena, &scratch, built, err);
     tw_arena_deinit(&scratch);
     return status == TW_OK ? tw_tuner_prepare(arena, &built->space, &built->tuner, err) : status;
 }
@@ -95,8 +120,10 @@ static tw_status build(tw_service *service, void *context, tw_arena *arena, cons
 static tw_status get(tw_service *service, const char *workload_id, const char *platform, origin from,
                      const tw_study_space **out_space, tw_error *err)
 {
-    const char *key = platform ? tw_arena_printf(&service->arena, "%s %s %s", workload_id, platform,
-                                                 tw_backend_names[backend_of(&from)])
+    int64_t script = from.part->script;
+    const char *key = platform ? tw_arena_printf(&service->arena, "%s %s %s %" PRId64 " %d", workload_id, platform,
+                                                 tw_backend_names[backend_of(&from)], script,
+                                                 script && from.part->series.is_simulated)
                                : workload_id;
     if (!key)
         return tw_fail_memory(err);
@@ -107,18 +134,19 @@ static tw_status get(tw_service *service, const char *workload_id, const char *p
     return TW_OK;
 }
 
-tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_space **out_space,
-                                    tw_error *err)
+tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_part *part,
+                                    const tw_study_space **out_space, tw_error *err)
 {
     const tw_workload_row *row = &subject->workload.row;
-    return get(service, row->id, row->is_custom ? NULL : subject->platform.name, (origin){subject}, out_space, err);
+    return get(service, row->id, row->is_custom && !part->script ? NULL : subject->platform.name,
+               (origin){subject, part}, out_space, err);
 }
 
 tw_status tw_study_space_of_part(tw_service *service, const tw_study_part *part, const tw_study_space **out_space,
                                  tw_error *err)
 {
-    return get(service, part->workload_id, part->is_custom ? NULL : part->series.platform, (origin){.part = part},
-               out_space, err);
+    return get(service, part->workload_id, part->is_custom && !part->script ? NULL : part->series.platform,
+               (origin){.part = part}, out_space, err);
 }
 
 const char *tw_study_space_config(const tw_study_space *space, tw_arena *arena, const tw_point *point)
@@ -135,6 +163,12 @@ static tw_status place(const tw_placement *placement, tw_arena *scratch, const c
                        tw_error *err)
 {
     const tw_space *space = &placement->space->space;
+    if (placement->space->rows.count > 0) {
+        size_t row = tw_map_get(&placement->space->rows, text, strlen(text));
+        if (row != TW_NONE)
+            *out_point = tw_point_set_get(&space->table, row);
+        return row != TW_NONE ? TW_OK : TW_INFEASIBLE;
+    }
     const cJSON *json;
     TW_TRY(tw_json_parse(scratch, text, strlen(text), &json, err));
     if (!placement->space->configs)

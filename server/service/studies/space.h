@@ -10,13 +10,14 @@
 typedef struct {
     tw_space space;
     const tw_tuner *tuner;
-    const char **configs; /* For a planned workload, the config of each row; otherwise NULL. */
+    const char **configs; /* For a planned workload or a program, the config of each row; otherwise NULL. */
+    tw_map rows;          /* For a program, the row of each config. */
     uint64_t serial;      /* Tells this build from any other: a new calibration can change what a survey lists. */
 } tw_study_space;
 
 /* Both give a space that is good until the service ends. A subject that has none is refused, with the reason. */
-tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_space **out_space,
-                                    tw_error *err);
+tw_status tw_study_space_of_subject(tw_service *service, const tw_subject *subject, const tw_study_part *part,
+                                    const tw_study_space **out_space, tw_error *err);
 tw_status tw_study_space_of_part(tw_service *service, const tw_study_part *part, const tw_study_space **out_space,
                                  tw_error *err);
 

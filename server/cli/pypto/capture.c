@@ -1,0 +1,105 @@
+#include "server/cli/pypto/capture.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "server/cli/file.h"
+#include "tiling/core/arithmetic.h"
+
+#define MAX_SOURCE_BYTES TW_MIB(4)
+
+static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_hook_report *report, tw_error *err)
+{
+    const char *trouble = tw_process_trouble(arena, process, &report->end);
+    if (report->unhookable)
+        return tw_fail(err, TW_UNSUPPORTED, "this version of PyPTO is not one that Tilewright can hook (%s)",
+                       report->unhookable);
+    if (!report->arch)
+        return tw_fail(err, TW_INVALID,
+                       "the command %s%s%s without importing PyPTO. It must run a Python that has pypto, and that"
+                       " reads PYTHONPATH: not one under -I, -E or -S, or in a container",
+                       trouble ? "failed (" : "ended", trouble ? trouble : "", trouble ? ")" : "");
+    if (trouble && !(tw_hook_only_asserted(report) && report->launches.count > 0))
+        return tw_fail(err, TW_INVALID, "the command failed (%s)%s", trouble,
+                       report->end.how == TW_TIMED_OUT ? "; --timeout gives it longer" : "");
+    if (report->launches.count == 0)
+        return tw_fail(err, TW_INVALID, "the command ran no kernel: it must call a function under @pypto.frontend.jit");
+    return TW_OK;
+}
+
+/* A kernel that is made from a string has no file, and stays as it is. */
+static tw_status read_source(tw_arena *arena, const char *name, tw_source_files *sources, tw_error *err)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        if (strcmp(sources->items[i].name, name) == 0)
+            return TW_OK;
+    }
+    if (access(name, R_OK) != 0)
+        return TW_OK;
+    tw_patched_file *file = TW_PUSH(arena, sources);
+    size_t size;
+    if (!file)
+        return tw_fail_memory(err);
+    file->name = name;
+    return tw_file_read(arena, name, MAX_SOURCE_BYTES, &file->text, &size, err);
+}
+
+static tw_status read_sources(tw_arena *arena, tw_capture *capture, tw_error *err)
+{
+    const tw_program *program = &capture->script.program;
+    for (size_t i = 0; i < program->kernels.count; i++)
+        TW_TRY(read_source(arena, program->kernels.items[i].place.file, &capture->sources, err));
+    for (size_t i = 0; i < program->sites.count; i++)
+        TW_TRY(read_source(arena, program->sites.items[i].place.file, &capture->sources, err));
+    return TW_OK;
+}
+
+static tw_status read_script(tw_arena *arena, const tw_hook_report *report, tw_capture *capture, tw_error *err)
+{
+    tw_bytes text = {0};
+    tw_put_object(&text, NULL);
+    tw_put_string(&text, "arch", report->arch);
+    tw_put_array(&text, "launches");
+    for (size_t i = 0; i < report->launches.count; i++)
+        tw_put_raw(&text, NULL, report->launches.items[i]);
+    tw_end_array(&text);
+    tw_end_object(&text);
+    TW_TRY(tw_json_reread(arena, &text, &capture->json, err));
+    return tw_script_read(arena, capture->json, &capture->script, err);
+}
+
+tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, tw_capture *out_capture,
+                         tw_error *err)
+{
+    tw_hook_report report;
+    TW_TRY(tw_hook_run(hook, arena, &(tw_hook_job){TW_HOOK_CAPTURE}, process, &report, err));
+    if (diagnose(arena, process, &report, err) != TW_OK) {
+        fputs(process->echoes ? "" : report.end.stderr_tail, stderr);
+        return err->status;
+    }
+    *out_capture = (tw_capture){.has_failed_assertion = tw_hook_only_asserted(&report)};
+    if (out_capture->has_failed_assertion)
+        fputs("tilewright: warning: the command failed an assertion. Its kernels were only read, not run, so a check"
+              " of their outputs will; any kernel that comes after it is missed\n",
+              stderr);
+    TW_TRY(read_script(arena, &report, out_capture, err));
+    return read_sources(arena, out_capture, err);
+}
+
+tw_status tw_capture_check_sources(const tw_capture *capture, tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_status status = TW_OK;
+    for (size_t i = 0; i < capture->sources.count && status == TW_OK; i++) {
+        const tw_patched_file *file = &capture->sources.items[i];
+        const char *text;
+        size_t size;
+        status = tw_file_read(&scratch, file->name, MAX_SOURCE_BYTES, &text, &size, err);
+        if (status == TW_OK && strcmp(text, file->text) != 0)
+            status = tw_fail(err, TW_CONFLICT, "%s has changed; start again, and the results so far will be used",
+                             file->name);
+    }
+    tw_arena_deinit(&scratch);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* The first run of the user's command, which writes its kernels down. */
+#ifndef TW_CLI_PYPTO_CAPTURE_H
+#define TW_CLI_PYPTO_CAPTURE_H
+
+#include "server/cli/pypto/run.h"
+
+typedef struct {
+    const cJSON *json; /* As `tw_script_read` takes it. */
+    tw_script script;
+    tw_source_files sources;   /* The files that hold its kernels and tile calls. */
+    bool has_failed_assertion; /* As a check of outputs will, since none were computed. */
+} tw_capture;
+
+/* Fails, with the cause, unless the command ran a kernel and ended well. */
+tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, tw_capture *out_capture,
+                         tw_error *err);
+/* TW_CONFLICT if a file has changed since, as places in it would no longer be found. */
+tw_status tw_capture_check_sources(const tw_capture *capture, tw_error *err);
+
+#endif

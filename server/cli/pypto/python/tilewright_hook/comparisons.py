@@ -1,0 +1,40 @@
+"""A captured or simulated kernel computes nothing, so the script's comparisons of its outputs are let through."""
+from __future__ import annotations
+
+import functools
+from types import ModuleType
+from typing import Any, Callable
+
+from . import job
+from .imports import after_import, around
+
+COMPARISONS = {
+    "numpy.testing": ("assert_allclose", "assert_array_equal", "assert_array_almost_equal"),
+    "torch.testing": ("assert_close",),
+}
+
+outputs_are_missing = False
+
+
+def compare(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return None if outputs_are_missing else original(*args, **kwargs)
+
+
+def wrap(names: tuple[str, ...], module: ModuleType) -> None:
+    for name in names:
+        around(module, name)(compare)
+
+
+def let_through() -> None:
+    """Called once a kernel has left its outputs as they were."""
+    global outputs_are_missing
+    if not outputs_are_missing:
+        import torch
+        torch.allclose = lambda *args, **kwargs: True
+    outputs_are_missing = True
+
+
+def install() -> None:
+    if job.MODE in ("capture", "simulate"):
+        for module, names in COMPARISONS.items():
+            after_import(module, functools.partial(wrap, names))

@@ -1,0 +1,150 @@
+"""Takes over each launch of a `@jit` kernel: to write it down, or to time it under a trial's options."""
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+import pypto
+import pypto.pil.ops
+from pypto import pypto_impl
+from pypto.frontend.parser.entry import JitCallableWrapper
+
+from . import comparisons, control, job, operators, recording, source, tiles, timing
+from .imports import around
+from .scalars import Scalars
+
+seen_launches: set[object] = set()
+scalars = Scalars({})
+
+
+def identity(kernel: Any, tensors: list[Any]) -> object:
+    shapes = tuple((tuple(tensor.shape), tensor.dtype) for tensor in tensors)
+    return kernel._get_compilation_cache_key(kernel.kwargs), shapes
+
+
+def is_repeat(kernel: Any, tensors: list[Any]) -> bool:
+    count = len(seen_launches)
+    seen_launches.add(identity(kernel, tensors))
+    return len(seen_launches) == count
+
+
+def place_of(kernel: Any) -> dict[str, Any]:
+    code = kernel._original_func.__code__
+    return {"file": job.name_of(code.co_filename), "line": code.co_firstlineno}
+
+
+def plain_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that are a number, or a table of counts."""
+    def counts(table: dict[Any, Any]) -> dict[str, int]:
+        return {str(key): value[0] if isinstance(value, (tuple, list)) else value for key, value in table.items()}
+
+    return {name: counts(value) if isinstance(value, dict) else value
+            for name, value in options.items() if isinstance(value, (int, dict))}
+
+
+def begin_recording(inputs: list[Any]) -> None:
+    recording.current = recording.Recording(scalars, inputs)
+    tiles.listener = recording.current.take_scope
+
+
+def capture(kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
+    global scalars
+    scalars = Scalars({definition.name: tensor for definition, tensor in zip(definitions, tensors)})
+    place = place_of(kernel)
+    inputs = kernel._convert_tensors_with_metadata(tensors, definitions)
+    with pypto.options("jit_scope"):
+        kernel._set_config_option()
+        options = {**pypto.get_pass_options(), **pypto.get_current_scope().get_options("runtime")}
+        try:
+            pypto_impl.DeviceInit()
+            kernel.compile(inputs)
+        finally:
+            launch, recording.current, tiles.listener = recording.current, None, None
+    assert launch
+    job.report("launch", {
+        "name": kernel.__name__, **place, "decorator": source.describe_decorator(place["file"], place["line"]),
+        "options": plain_options({**options, **launch.inner_options}), "inner_options": list(launch.inner_options),
+        "input_count": len(launch.inputs), "tensors": launch.tensors, "regions": launch.regions, "calls": launch.calls,
+        "operators": launch.operators})
+
+
+def install_capture() -> None:
+    if job.ARCH:
+        pypto.platform.npuarch = job.ARCH  # Kernels and operators branch on it.
+    operators.install()
+    control.install()
+
+    @around(JitCallableWrapper, "_get_or_create_kmodule")
+    def prepare(_: object, kernel: Any, values: dict[str, Any]) -> None:
+        kernel.kwargs = values
+
+    @around(JitCallableWrapper, "_execute_kernel")
+    def execute(_: object, kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
+        if not is_repeat(kernel, tensors):
+            capture(kernel, tensors, definitions)
+        comparisons.let_through()
+
+    @around(sys.modules["pypto.pil.pil2ir"], "pil2ir")  # The second of the interpreter's two passes.
+    def interpret(original: Callable[..., Any], function: Any, arguments: Any, inputs: list[Any]) -> Any:
+        begin_recording(inputs)
+        return original(function, arguments, inputs)
+
+    @around(sys.modules["pypto.frontend.parser.parser"].Parser, "_add_tensor_args_to_context")
+    def parse(original: Callable[..., None], parser: Any, inputs: list[Any]) -> None:
+        begin_recording(inputs)
+        original(parser, inputs)
+
+    # Nothing is compiled, under either front end.
+    around(sys.modules["pypto.pil.compile_pipeline"], "_run_pipeline")(lambda _, program, passes: program)
+
+    @around(pypto._controller, "_finalize_function_recording")
+    def finish(_: object, function: Any, error: Exception | None) -> Exception | None:
+        if function is not None:
+            function.AbortRecording()
+        return error
+
+
+def override_options(kernel: Any) -> None:
+    for wanted in job.OPTIONS:
+        if place_of(kernel).items() <= wanted.items():
+            value = wanted["value"]
+            if isinstance(value, dict):
+                value = {int(key) if key.lstrip("-").isdigit() else key: count for key, count in value.items()}
+            group = f"_{wanted['group']}"
+            setattr(kernel, group, {**(getattr(kernel, group) or {}), wanted["name"]: value})
+
+
+def install_trial() -> None:
+    @around(JitCallableWrapper, "_get_or_create_kmodule")
+    def prepare(original: Callable[..., None], kernel: Any, values: dict[str, Any]) -> None:
+        override_options(kernel)
+        if job.MODE == "simulate":
+            kernel._runtime_options["run_mode"] = pypto.RunMode.SIM.value
+        elif job.MODE == "profile":
+            kernel._debug_options = {**(kernel._debug_options or {}), "runtime_debug_mode": 1}
+        original(kernel, values)
+
+    @around(JitCallableWrapper, "_execute_kernel")
+    def execute(original: Callable[..., None], kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
+        if job.MODE == "simulate" and is_repeat(kernel, tensors):
+            return
+        original(kernel, tensors, definitions)
+        if job.MODE == "simulate":
+            comparisons.let_through()
+        if job.MODE != "run":
+            timing.report(identity(kernel, tensors))
+
+    @around(JitCallableWrapper, "compile")
+    def build(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        job.report("compiling", True)  # A refusal can end the process with no exception.
+        original(*args, **kwargs)
+        job.report("compiling", False)
+
+
+def install() -> None:
+    job.report("arch", pypto.platform.npuarch)
+    tiles.install()
+    if job.MODE == "capture":
+        install_capture()
+    else:
+        install_trial()

@@ -1,0 +1,121 @@
+#include "server/service/programs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "server/formats/digest.h"
+#include "server/service/platforms.h"
+
+enum { MAX_TITLE_BYTES = 120 };
+
+/* Studies of the same kernels on other shapes are each other's history, as they have the same name. */
+static const char *title_of(tw_arena *arena, const tw_program *program)
+{
+    const char *first = program->kernels.items[0].name;
+    first = strlen(first) < MAX_TITLE_BYTES ? first : "kernel";
+    size_t others = program->kernels.count - 1;
+    return others ? tw_arena_printf(arena, "PyPTO %s and %zu more", first, others)
+                  : tw_arena_printf(arena, "PyPTO %s", first);
+}
+
+static tw_status identify(tw_service *service, const tw_program *program, tw_known_workload *out_workload,
+                          tw_error *err)
+{
+    tw_bytes identity = {0};
+    tw_put_program_identity(&identity, NULL, program);
+    const char *text = tw_bytes_finish(&identity, &service->arena), *title = title_of(&service->arena, program);
+    if (text)
+        text = tw_arena_printf(&service->arena, "{\"program\":\"%s\"}", tw_digest_of(text, strlen(text)).text);
+    const cJSON *details;
+    TW_TRY(text && title ? tw_json_parse(&service->arena, text, strlen(text), &details, err) : tw_fail_memory(err));
+    return tw_service_workload_custom(service, title, NULL, details, out_workload, err);
+}
+
+static tw_status read_tunable(tw_service *service, const cJSON *json, tw_known_program *program, tw_error *err)
+{
+    TW_TRY(tw_tunable_read(&service->arena, json, &program->tunable, err));
+    program->written = tw_tunable_config(&service->arena, &program->tunable, NULL);
+    return program->written ? TW_OK : tw_fail_memory(err);
+}
+
+typedef struct {
+    tw_known_workload *workload;
+    tw_script_row script;
+} addition;
+
+static tw_status store(tw_service *service, void *context, tw_error *err)
+{
+    addition *added = context;
+    TW_TRY(tw_service_workload_store(service, added->workload, err));
+    added->script.workload = added->workload->row.number;
+    return tw_scripts_add(service->db, &added->script, err);
+}
+
+tw_status tw_service_program_add(tw_service *service, const cJSON *json, tw_known_program *out_program, tw_error *err)
+{
+    tw_subject *subject = &out_program->subject;
+    TW_TRY(tw_service_platform_field(service, json, "platform", &subject->platform, err));
+    TW_TRY(tw_platform_check_plannable(&subject->platform, err));
+    TW_TRY(read_tunable(service, json, out_program, err));
+    const tw_script *script = &out_program->tunable.script;
+    if (script->arch != subject->platform.target.arch)
+        return tw_fail(err, TW_INVALID,
+                       "the command's PyPTO builds for NpuArch %" PRId64 ", and the %s is %" PRId64
+                       ", so its times would be another chip's",
+                       script->arch, subject->platform.name, subject->platform.target.arch);
+    TW_TRY(identify(service, &script->program, &subject->workload, err));
+    TW_TRY(tw_subject_prepare(service, subject, err));
+    addition added = {&subject->workload, {.text = tw_json_text(&service->arena, json)}};
+    TW_TRY(added.script.text ? tw_service_write(service, store, &added, err) : tw_fail_memory(err));
+    out_program->script = added.script.number;
+    return TW_OK;
+}
+
+tw_status tw_service_program_load(tw_service *service, int64_t script, tw_known_program *program, tw_error *err)
+{
+    tw_script_row row;
+    const cJSON *json;
+    const tw_workload_row *workload = &program->subject.workload.row;
+    TW_TRY(tw_scripts_find(service->db, &service->arena, workload->number, script, &row, err));
+    if (!row.number)
+        return tw_fail(err, TW_NOT_FOUND, "the workload %s has no %sscript from `tilewright pypto tune`", workload->id,
+                       script ? "such " : "");
+    program->script = row.number;
+    TW_TRY(tw_json_parse(&service->arena, row.text, strlen(row.text), &json, err));
+    return read_tunable(service, json, program, err);
+}
+
+tw_status tw_service_program_model(const tw_known_program *program, tw_arena *arena, tw_program_model *out_model,
+                                   tw_error *err)
+{
+    TW_TRY(tw_platform_check_plannable(&program->subject.platform, err));
+    return tw_program_model_init(out_model, arena, &program->tunable.script.program, &program->subject.platform.target)
+               ? TW_OK
+               : tw_fail_memory(err);
+}
+
+static bool fits(const tw_known_program *program, const char *config)
+{
+    tw_arena scratch = {0};
+    const cJSON *json;
+    tw_script_choice choice;
+    tw_error ignored;
+    bool is_fit = tw_json_parse(&scratch, config, strlen(config), &json, &ignored) == TW_OK &&
+                  tw_tunable_choice(&scratch, &program->tunable, json, &choice, &ignored) == TW_OK;
+    tw_arena_deinit(&scratch);
+    return is_fit;
+}
+
+tw_status tw_service_program_best(tw_service *service, const tw_known_program *program, const tw_series *series,
+                                  tw_measured *out_best, tw_error *err)
+{
+    TW_TRY(tw_service_best(service, series, out_best, err));
+    if (!out_best->config || fits(program, out_best->config))
+        return TW_OK;
+    tw_rows rows = tw_options_scan(service->db, series, &(tw_option_scan){0});
+    bool is_found = false;
+    while (!is_found && tw_options_next(&rows, out_best))
+        is_found = fits(program, out_best->config);
+    out_best->config = is_found ? tw_rows_need(&rows, tw_arena_strdup(&service->arena, out_best->config)) : NULL;
+    return tw_rows_end(&rows, err);
+}

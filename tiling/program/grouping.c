@@ -1,0 +1,420 @@
+#include "tiling/program/grouping.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tiling/core/arithmetic.h"
+#include "tiling/kernel/matmul/pypto_cost.h"
+#include "tiling/program/tiles.h"
+
+/* The figures here are those of PyPTO's partitioner, with its default options. */
+
+/* Unequal sets merge if this many tasks are left, or if the tasks of one are this short. */
+static const double least_parallel_tasks = 20, short_task_cycles = 512;
+/* A merged task may take `limit` cycles in a body that takes at least `total` in all. */
+static const struct {
+    double total, limit;
+} task_limits[] = {{1e7, 5e6}, {290000, 150000}, {50000, 10000}, {0, 1536}};
+
+typedef struct {
+    size_t writer, reader;
+    size_t input;
+    tw_meeting meeting;
+} edge;
+
+/* Each operation starts as one. */
+typedef struct {
+    size_t parent;
+    size_t birth; /* Groups that it reads from are older, until merging begins. */
+    double count, cycles;
+    bool is_cube;
+} group;
+
+typedef struct {
+    double cycles;
+    double vector_tasks; /* Before those are packed. */
+    bool has_cube;
+} body;
+
+typedef struct {
+    tw_arena *arena;
+    const tw_target *target;
+    const tw_flow *flow;
+    const int64_t *settings;
+    size_t count; /* Of operations, and of each of the next three. */
+    tw_tiled *tiled;
+    group *groups;
+    size_t *first_edges; /* With one more at the end. */
+    TW_LIST(edge) edges; /* By reader. */
+    body *bodies;
+} grouper;
+
+static size_t group_of(const grouper *g, size_t operation)
+{
+    while (g->groups[operation].parent != operation)
+        operation = g->groups[operation].parent = g->groups[g->groups[operation].parent].parent;
+    return operation;
+}
+
+static bool add_edges(grouper *g, size_t reader)
+{
+    const tw_operation *operation = g->tiled[reader].operation;
+    for (size_t input = 0; input < operation->input_count; input++) {
+        for (size_t w = 0; w < operation->inputs[input].writer_count; w++) {
+            size_t writer = operation->inputs[input].writers[w];
+            edge *added = TW_PUSH(g->arena, &g->edges);
+            if (!added)
+                return false;
+            *added = (edge){writer, reader, input, tw_tiles_meet(&g->tiled[writer], &g->tiled[reader], input)};
+        }
+    }
+    g->first_edges[reader + 1] = g->edges.count;
+    return true;
+}
+
+static size_t matmul_tasks(const grouper *g, const tw_tiled *tiled, double reuse, tw_pypto_tasks *out_sets)
+{
+    return tw_pypto_matmul_tasks(tiled->operation->model->matmul, g->target, &tiled->tile->cube,
+                                 &(tw_pypto_matmul_setting){.reuse = (int64_t)reuse}, out_sets);
+}
+
+static bool cut_all(grouper *g, const tw_stage *const *tiles)
+{
+    for (size_t i = 0; i < g->count; i++) {
+        const tw_operation *operation = &g->flow->operations.items[i];
+        const tw_op_model *model = operation->model;
+        const tw_tiled *tiled = &g->tiled[i];
+        g->tiled[i] = tw_tiled_of(g->target, operation, model->call == TW_NONE ? NULL : tiles[model->call]);
+        g->groups[i] = (group){i, 0, tiled->count, tiled->cycles, model->kind != TW_TILE_VEC};
+        g->bodies[operation->body].cycles += tiled->count * tiled->cycles;
+        if (model->role == TW_ROLE_MATMUL && tiled->tile) {
+            tw_pypto_tasks sets[TW_PYPTO_MATMUL_SETS];
+            matmul_tasks(g, tiled, 1, sets);
+            g->bodies[operation->body].cycles +=
+                sets[0].count * (sets[0].pipe_cycles[TW_PIPE_CUBE] + sets[0].pipe_cycles[TW_PIPE_MTE1]);
+        }
+        if (!add_edges(g, i))
+            return false;
+    }
+    return true;
+}
+
+static double merged_cycles(const group *a, const group *b)
+{
+    return (a->count * a->cycles + b->count * b->cycles) / tw_smaller(a->count, b->count);
+}
+
+static bool may_share_tasks(const grouper *g, size_t a, size_t b)
+{
+    size_t in = g->tiled[a].operation->body, row = 0;
+    while (g->bodies[in].cycles < task_limits[row].total)
+        row++;
+    return !g->groups[a].is_cube && !g->groups[b].is_cube && g->tiled[b].operation->body == in &&
+           merged_cycles(&g->groups[a], &g->groups[b]) <= task_limits[row].limit;
+}
+
+static void join(grouper *g, size_t kept, size_t gone)
+{
+    group *a = &g->groups[kept], *b = &g->groups[gone];
+    a->cycles = merged_cycles(a, b);
+    a->count = tw_smaller(a->count, b->count);
+    b->parent = kept;
+}
+
+/* An operation joins the youngest group that it reads from, if their tiles pair off. */
+static void grow(grouper *g)
+{
+    for (size_t turn = 0; turn < g->count; turn++) {
+        size_t reader = g->flow->by_depth[turn], youngest = TW_NONE;
+        const edge *first = g->edges.items + g->first_edges[reader], *end = g->edges.items + g->first_edges[reader + 1];
+        g->groups[reader].birth = turn;
+        for (const edge *e = first; e < end; e++) {
+            size_t source = group_of(g, e->writer);
+            youngest = youngest == TW_NONE || g->groups[source].birth > g->groups[youngest].birth ? source : youngest;
+        }
+        double count = g->groups[reader].count;
+        bool pairs_off = youngest != TW_NONE && g->groups[youngest].count == count;
+        for (const edge *e = first; e < end && pairs_off; e++)
+            pairs_off = group_of(g, e->writer) != youngest || (e->meeting.is_nested && e->meeting.bands == count);
+        if (pairs_off && may_share_tasks(g, youngest, reader))
+            join(g, youngest, reader);
+    }
+}
+
+/* A group's neighbour on one side, while it has only one. */
+typedef struct {
+    size_t group;
+    size_t edges;
+    bool is_alone, is_nested;
+} neighbour;
+
+static void meet_neighbour(neighbour *n, size_t other, bool is_nested)
+{
+    if (n->edges++ == 0)
+        *n = (neighbour){other, 1, true, true};
+    n->is_alone &= n->group == other;
+    n->is_nested &= is_nested;
+}
+
+static bool should_merge(const group *a, const group *b)
+{
+    return (a->count == 1) == (b->count == 1) &&
+           (a->count == b->count || tw_smaller(a->count, b->count) >= least_parallel_tasks ||
+            tw_smaller(a->cycles, b->cycles) <= short_task_cycles);
+}
+
+/* Merges groups into their only source or their only sink, which can make no cycle. Gives whether any did. */
+static bool merge_round(grouper *g, neighbour (*sides)[2], bool *has_changed)
+{
+    memset(sides, 0, g->count * sizeof *sides);
+    memset(has_changed, 0, g->count * sizeof *has_changed);
+    for (const edge *e = g->edges.items; e && e < g->edges.items + g->edges.count; e++) {
+        size_t from = group_of(g, e->writer), to = group_of(g, e->reader);
+        if (from == to || g->tiled[from].operation->body != g->tiled[to].operation->body)
+            continue;
+        bool is_nested =
+            e->meeting.is_nested && e->meeting.bands >= tw_smaller(g->groups[from].count, g->groups[to].count);
+        meet_neighbour(&sides[to][0], from, is_nested);
+        meet_neighbour(&sides[from][1], to, is_nested);
+    }
+    bool has_merged = false;
+    for (size_t turn = 0; turn < g->count; turn++) {
+        size_t own = g->flow->by_depth[turn];
+        for (const neighbour *n = sides[own]; n < sides[own] + 2 && !has_changed[own]; n++) {
+            if (!n->is_alone || !n->is_nested || has_changed[n->group] || !may_share_tasks(g, own, n->group) ||
+                !should_merge(&g->groups[own], &g->groups[n->group]))
+                continue;
+            join(g, own < n->group ? own : n->group, own < n->group ? n->group : own);
+            has_merged = has_changed[own] = has_changed[n->group] = true;
+        }
+    }
+    return has_merged;
+}
+
+static double part_bytes(const tw_tensor *tensor, const tw_shape *part)
+{
+    return (double)tw_shape_elements(part) * (double)tw_dtype_bytes(tensor->dtype);
+}
+
+static double copy_cycles(const grouper *g, const tw_tensor *tensor, const tw_shape *part, double count, bool is_store)
+{
+    double element_bytes = (double)tw_dtype_bytes(tensor->dtype);
+    tw_copy copy = {count, part_bytes(tensor, part), .is_store = is_store};
+    if (part->rank > 1) {
+        copy.row_bytes = (double)part->dims[part->rank - 1] * element_bytes;
+        copy.gap_bytes = (double)tensor->shape.dims[part->rank - 1] * element_bytes - copy.row_bytes;
+    }
+    return tw_pypto_copy_cycles(g->target, TW_UNIT_VECTOR, &copy);
+}
+
+static bool is_at_hand(const grouper *g, size_t reader, const tw_flow_input *input)
+{
+    size_t own = group_of(g, reader);
+    bool is_written_here = input->writer_count > 0;
+    for (size_t w = 0; w < input->writer_count; w++)
+        is_written_here &= group_of(g, input->writers[w]) == own;
+    return is_written_here || (input->earlier_reader != TW_NONE && group_of(g, input->earlier_reader) == own);
+}
+
+/* Adds what one operation does in one task of its set. */
+static void add_vector_work(const grouper *g, size_t index, bool is_stored, const tw_task_set *set,
+                            tw_pypto_tasks *work)
+{
+    const tw_tiled *tiled = &g->tiled[index];
+    const tw_operation *operation = tiled->operation;
+    double instances = ceil(tiled->count / set->count), share = operation->runs / set->runs;
+    work->steps = tw_larger(work->steps, instances * tiled->pieces);
+    work->pipe_cycles[TW_PIPE_VECTOR] += share * instances * tiled->cycles;
+    for (size_t i = 0; i < operation->input_count; i++) {
+        const tw_flow_input *input = &operation->inputs[i];
+        if (is_at_hand(g, index, input))
+            continue;
+        tw_shape piece = tw_tiled_piece(tiled, i);
+        double loads = tw_smaller(instances * tiled->pieces, tw_pypto_tile_count(&input->tensor->shape, &piece));
+        work->pipe_cycles[TW_PIPE_MTE2] += share * copy_cycles(g, input->tensor, &piece, loads, false);
+    }
+    if (is_stored)
+        work->pipe_cycles[TW_PIPE_MTE3] += share * copy_cycles(g, operation->output, &tiled->written, instances, true);
+}
+
+/*
+ * Left to itself, PyPTO gives a task as many blocks as leave each core two tasks. For a body's first matmul it counts
+ * the vector tasks among the blocks. It merges only blocks that share an operand, down each column.
+ */
+static void cost_matmul(grouper *g, size_t index, tw_task_set *set)
+{
+    tw_tiled *tiled = &g->tiled[index];
+    body *in = &g->bodies[tiled->operation->body];
+    double reuse = (double)g->settings[TW_CUBE_L1_REUSE], counted = in->has_cube ? 0 : in->vector_tasks;
+    for (size_t i = 0; reuse == 0 && i < g->count; i++) {
+        const tw_tiled *other = &g->tiled[i];
+        bool is_alike = other->tile == tiled->tile && other->operation->body == tiled->operation->body &&
+                        other->operation->model->role == TW_ROLE_MATMUL &&
+                        other->operation->model->matmul->k == tiled->operation->model->matmul->k;
+        counted += is_alike ? g->groups[i].count : 0;
+    }
+    in->has_cube = true;
+    reuse = reuse > 0 ? reuse : tw_larger(floor(counted / (2 * (double)g->target->cube_cores)), 1);
+
+    tw_pypto_tasks sets[TW_PYPTO_MATMUL_SETS];
+    size_t count = matmul_tasks(g, tiled, reuse, sets);
+    const tw_pypto_tasks *cube = &sets[sets[0].unit != TW_UNIT_CUBE];
+    set->count = ceil(cube->count / tw_larger((double)g->settings[TW_CUBE_NBUFFER], 1));
+    set->cycles = tw_pypto_task_cycles(g->target, cube) * ceil(cube->count / set->count);
+    if (count > 1) /* The sum of split-K's pieces follows as if on the same core. */
+        set->cycles += tw_pypto_task_cycles(g->target, &sets[cube == sets]) + TW_PYPTO_TURN_CYCLES;
+
+    const tw_shape *whole = &tiled->operation->output->shape;
+    double merged = ceil(tiled->count / set->count);
+    for (size_t axis = whole->rank - 2; axis < whole->rank; axis++) {
+        double blocks = tw_smaller(merged, (double)tw_ceil_div(whole->dims[axis], tiled->written.dims[axis]));
+        tiled->written.dims[axis] = tw_min(tiled->written.dims[axis] * (int64_t)blocks, whole->dims[axis]);
+        merged = ceil(merged / blocks);
+    }
+    tiled->count = tw_smaller(tiled->count, set->count);
+}
+
+/* Left to itself, PyPTO packs only tasks that share a neighbour, and leaves one for each vector core. */
+static double packed_count(const grouper *g, size_t root)
+{
+    double count = g->groups[root].count, lists = count;
+    if (g->settings[TW_VEC_NBUFFER] > 0)
+        return ceil(count / (double)g->settings[TW_VEC_NBUFFER]);
+    double size = floor((count - 1) / tw_larger((double)g->target->vector_cores - 1, 1));
+    for (const edge *e = g->edges.items; size > 1 && e && e < g->edges.items + g->edges.count; e++) {
+        bool is_inner = g->tiled[e->writer].operation->body == g->tiled[e->reader].operation->body;
+        if (is_inner && (group_of(g, e->writer) == root) != (group_of(g, e->reader) == root))
+            lists = tw_smaller(lists, e->meeting.bands);
+    }
+    return size > 1 ? tw_smaller(lists * ceil(count / lists / size), count) : count;
+}
+
+static bool make_sets(grouper *g, tw_task_graph *graph, size_t *set_of)
+{
+    for (size_t i = 0; i < g->count; i++) {
+        const tw_operation *operation = g->tiled[i].operation;
+        if (group_of(g, i) != i)
+            continue;
+        tw_task_set *set = TW_PUSH(g->arena, &graph->sets);
+        if (!set)
+            return false;
+        bool is_cube = g->groups[i].is_cube;
+        *set = (tw_task_set){operation, is_cube ? TW_UNIT_CUBE : TW_UNIT_VECTOR,
+                             is_cube ? g->groups[i].count : packed_count(g, i), .serial_loop = TW_NONE};
+        set_of[i] = graph->sets.count - 1;
+        g->bodies[operation->body].vector_tasks += is_cube ? 0 : set->count;
+    }
+    for (size_t i = 0; i < g->count; i++) {
+        const tw_operation *operation = g->tiled[i].operation;
+        tw_task_set *set = &graph->sets.items[set_of[i] = set_of[group_of(g, i)]];
+        set->runs = tw_larger(set->runs, operation->runs);
+        set->serial_loop = operation->serial_loop != TW_NONE ? operation->serial_loop : set->serial_loop;
+    }
+    return true;
+}
+
+/*
+ * Brings up to date the bytes that a task keeps in UB for later operations, and gives all that it needs during this
+ * one. While a reduction takes its pieces in turn, what is kept of each piece adds up.
+ */
+static double hold(const grouper *g, size_t index, bool is_read_here, double *kept)
+{
+    const tw_tiled *tiled = &g->tiled[index];
+    double others = *kept;
+    for (size_t i = 0; i < tiled->operation->input_count; i++) {
+        const tw_flow_input *input = &tiled->operation->inputs[i];
+        tw_shape piece = tw_tiled_piece(tiled, i);
+        double bytes = part_bytes(input->tensor, &piece);
+        bool was_kept = is_at_hand(g, index, input);
+        bool stays = input->later_reader != TW_NONE && group_of(g, input->later_reader) == group_of(g, index);
+        others -= was_kept && input->earlier_reader != index ? bytes : 0;
+        *kept = tw_larger(*kept + (stays - was_kept) * bytes, 0);
+    }
+    double needed = tw_larger(others, 0) + (tiled->pieces - 1) * *kept + (double)tw_pypto_cut_bytes(&tiled->cut);
+    *kept += is_read_here ? part_bytes(tiled->operation->output, &tiled->written) : 0;
+    return needed;
+}
+
+static bool cost_sets(grouper *g, tw_task_graph *graph)
+{
+    tw_pypto_tasks *work = TW_NEW(g->arena, tw_pypto_tasks, graph->sets.count);
+    bool *leaves = TW_NEW(g->arena, bool, g->count);
+    bool *is_read_here = TW_NEW(g->arena, bool, g->count);
+    double *kept = TW_NEW(g->arena, double, graph->sets.count);
+    if (!work || !leaves || !is_read_here || !kept)
+        return false;
+    for (const edge *e = g->edges.items; e && e < g->edges.items + g->edges.count; e++)
+        (graph->set_of[e->writer] == graph->set_of[e->reader] ? is_read_here : leaves)[e->writer] = true;
+    for (size_t i = 0; i < g->count; i++) {
+        const tw_operation *operation = g->tiled[i].operation;
+        tw_task_set *set = &graph->sets.items[graph->set_of[i]];
+        if (operation->model->role == TW_ROLE_MATMUL && g->tiled[i].tile)
+            cost_matmul(g, i, set);
+        else
+            add_vector_work(g, i, leaves[i] || operation->is_assembled, set, &work[graph->set_of[i]]);
+        if (g->tiled[i].cut.step)
+            graph->spills |=
+                hold(g, i, is_read_here[i], &kept[graph->set_of[i]]) > (double)g->target->buffer_bytes[TW_UB];
+    }
+    for (size_t s = 0; s < graph->sets.count; s++) {
+        work[s].unit = TW_UNIT_VECTOR;
+        if (work[s].steps > 0)
+            graph->sets.items[s].cycles = tw_pypto_task_cycles(g->target, &work[s]);
+    }
+    return true;
+}
+
+static bool link_sets(grouper *g, tw_task_graph *graph)
+{
+    size_t *last_links = TW_NEW(g->arena, size_t, graph->sets.count); /* Into each set, counted from 1. */
+    size_t *earlier_links = TW_NEW(g->arena, size_t, g->edges.count);
+    if (!last_links || !earlier_links)
+        return false;
+    for (const edge *e = g->edges.items; e && e < g->edges.items + g->edges.count; e++) {
+        tw_task_link link = {graph->set_of[e->writer], graph->set_of[e->reader], e->meeting.bands};
+        if (link.from == link.to)
+            continue;
+        if (g->groups[e->writer].is_cube || g->groups[e->reader].is_cube) /* Their blocks have merged since. */
+            link.bands = tw_tiles_meet(&g->tiled[e->writer], &g->tiled[e->reader], e->input).bands;
+        link.bands =
+            tw_smaller(link.bands, tw_smaller(graph->sets.items[link.from].count, graph->sets.items[link.to].count));
+        size_t at = last_links[link.to];
+        while (at && graph->links.items[at - 1].from != link.from)
+            at = earlier_links[at - 1];
+        if (at) {
+            graph->links.items[at - 1].bands = tw_smaller(graph->links.items[at - 1].bands, link.bands);
+            continue;
+        }
+        if (!TW_PUSH(g->arena, &graph->links))
+            return false;
+        graph->links.items[graph->links.count - 1] = link;
+        earlier_links[graph->links.count - 1] = last_links[link.to];
+        last_links[link.to] = graph->links.count;
+    }
+    return true;
+}
+
+bool tw_task_graph_init(tw_task_graph *graph, tw_arena *arena, const tw_target *target, const tw_flow *flow,
+                        const tw_stage *const *tiles, const int64_t settings[TW_SETTING_COUNT])
+{
+    size_t count = flow->operations.count, *set_of = TW_NEW(arena, size_t, count);
+    grouper g = {arena,
+                 target,
+                 flow,
+                 settings,
+                 count,
+                 TW_NEW(arena, tw_tiled, count),
+                 TW_NEW(arena, group, count),
+                 TW_NEW(arena, size_t, count + 1),
+                 .bodies = TW_NEW(arena, body, flow->body_count)};
+    neighbour(*sides)[2] = tw_arena_alloc(arena, count, sizeof *sides);
+    bool *has_changed = TW_NEW(arena, bool, count);
+    *graph = (tw_task_graph){.set_of = set_of};
+    if (!set_of || !g.tiled || !g.groups || !g.first_edges || !g.bodies || !sides || !has_changed ||
+        !cut_all(&g, tiles))
+        return false;
+    grow(&g);
+    while (merge_round(&g, sides, has_changed))
+        continue;
+    return make_sets(&g, graph, set_of) && cost_sets(&g, graph) && link_sets(&g, graph);
+}

@@ -1,0 +1,41 @@
+/*
+ * The tasks that PyPTO makes of a launch under given tiles. Its compiler works tile by tile; this follows the same
+ * steps with a whole set of alike tiles at a time, so that it costs the same however many there are.
+ */
+#ifndef TW_PROGRAM_GROUPING_H
+#define TW_PROGRAM_GROUPING_H
+
+#include "tiling/backend/pypto/tasks.h"
+#include "tiling/program/flow.h"
+
+/* Alike tasks, which do not wait for each other. */
+typedef struct {
+    const tw_operation *lead; /* Its first operation. */
+    tw_unit unit;
+    double count; /* For each run of its loop's body. */
+    double runs;
+    double cycles;      /* Of one task. */
+    size_t serial_loop; /* As for an operation. */
+} tw_task_set;
+
+/* Both sets fall into `bands` equal parts, and a task of `to` waits for all of its own part of `from`. */
+typedef struct {
+    size_t from, to;
+    double bands; /* For each run, if they share a body. */
+} tw_task_link;
+
+typedef struct {
+    TW_LIST(tw_task_set) sets;
+    TW_LIST(tw_task_link) links; /* One at most for each pair of sets. */
+    bool spills;                 /* Some task would hold more than its core's buffer does. */
+    const size_t *set_of;        /* For each operation. */
+} tw_task_graph;
+
+/*
+ * `tiles` has one for each of the launch's calls, which the operators that it governs accept, or NULL. `settings` are
+ * as `tw_program_kernel` has them. False when memory runs out.
+ */
+bool tw_task_graph_init(tw_task_graph *graph, tw_arena *arena, const tw_target *target, const tw_flow *flow,
+                        const tw_stage *const *tiles, const int64_t settings[TW_SETTING_COUNT]);
+
+#endif
