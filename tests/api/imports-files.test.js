@@ -27,10 +27,16 @@ describe("a script's CSV", () => {
       ['1,255 0,500', [1.255, 0.5]],
       ['1.255 950,5', [1255, 950.5]],
       ['1.255 950', [1.255, 950]],
+      ['1\u00a0255,5 7', [1255.5, 7]],
       ['1,255.5 1,000,000', [1255.5, 1e6]],
       ['1.255,5 2.000.000', [1255.5, 2e6]],
     ])
       assert.deepEqual(await times(`b;time_us\n1;${cells.replace(' ', '\n2;')}\n`), expected, cells);
+  });
+
+  test("a parameter's comma is decimal only if the times' is", async () => {
+    assert.deepEqual((await read('a;b;time_us\n0,5;1.024;61,5\n'))[0].config, { a: 0.5, b: 1024 });
+    assert.deepEqual((await read('a;b;time_us\n128,256;1.024;61.5\n'))[0].config, { a: '128,256', b: 1.024 });
   });
 
   test('a column named like a field of ours is asked about where it would pool two configs', async () => {

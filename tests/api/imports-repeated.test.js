@@ -21,7 +21,8 @@ describe('a repeated import', () => {
 
   test('a profile is the same after a spreadsheet has rounded its start times, whichever came first', async () => {
     const exact = [0, 1, 2, 3].map((i) => `178417800409${i}349.832\t`);
-    const roundings = [exact.map(() => '1.78418E+15'), exact.map((start) => `${start.slice(0, 15)}0`)];
+    const grouped = exact.map((start) => `"${Math.round(start).toLocaleString('en')}"`);
+    const roundings = [exact.map(() => '1.78418E+15'), grouped, exact.map((start) => `${start.slice(0, 15)}0`)];
     for (const [i, rounded] of roundings.entries()) {
       await load(profile(`a${i}`, exact));
       assert.deepEqual(tally(await load(profile(`a${i}`, rounded))), [0, 4]);

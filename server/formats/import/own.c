@@ -40,6 +40,9 @@ static tw_status check_version(tw_import *import, const cJSON *line, tw_error *e
     const cJSON *version = tw_json_get(line, "version");
     if (!version || cJSON_GetNumberValue(version) == TW_EXPORT_VERSION)
         return TW_OK;
+    if (!cJSON_IsNumber(version))
+        return tw_import_refuse(
+            import, NULL, tw_fail(err, TW_INVALID, "\"version\" must be a number, such as %d", TW_EXPORT_VERSION));
     return tw_import_refuse(import, NULL,
                             tw_fail(err, TW_UNSUPPORTED,
                                     "the file has format version %g, and this release reads version %d",
@@ -209,8 +212,7 @@ static tw_status read_csv_row(tw_table *table, tw_error *err)
     for (const char *const *column = TW_KEYS("workload", "platform", "key", "source", "created_at", "backend"); *column;
          column++)
         TW_TRY(tw_json_add(arena, &line, *column, TW_JSON_STRING(own_cell(table, *column)), err));
-    for (const char *const *column =
-             TW_KEYS("version", "env", "config", "samples_us", "metrics", "definition", "simulated");
+    for (const char *const *column = TW_KEYS("version", "env", "config", "samples_us", "metrics", "definition");
          *column; column++) {
         const char *cell = own_cell(table, *column);
         const cJSON *json;
@@ -220,6 +222,12 @@ static tw_status read_csv_row(tw_table *table, tw_error *err)
                        !(strcmp(*column, "env") == 0 && cJSON_IsNumber(json));
         TW_TRY(tw_json_add(arena, &line, *column, is_json ? json : TW_JSON_STRING(cell), err));
     }
+    const char *simulated = own_cell(table, "simulated"); /* A spreadsheet writes TRUE. */
+    if (simulated && tw_table_is_among(simulated, TW_KEYS("true", "false")))
+        TW_TRY(
+            tw_json_add(arena, &line, "simulated", TW_JSON_BOOL(tw_table_is_among(simulated, TW_KEYS("true"))), err));
+    else
+        TW_TRY(tw_json_add(arena, &line, "simulated", TW_JSON_STRING(simulated), err));
     TW_TRY(add_outcome(table, &line, err));
     return read_result(table->import, &line, err);
 }

@@ -93,6 +93,21 @@ static tw_status check_pypto_stream(tw_table *table, const profile_columns *colu
                           err);
 }
 
+/* Communication and MemSet never have shapes. */
+static tw_status note_missing_shapes(tw_import *import, const tw_launch *launch, bool is_pypto, tw_error *err)
+{
+    if (tw_launch_has_shapes(launch) || launch->engine == TW_ENGINE_LINK || starts_with(launch->type, "MemSet"))
+        return TW_OK;
+    return tw_import_note(import,
+                          is_pypto
+                              ? "a PyPTO launch has no shapes or tiles, so sizes cannot be told apart; profile one"
+                                " size at a time, or give each its own kernel name"
+                              : "some launches have no shapes, so sizes cannot be told apart and all launches of one"
+                                " name share a median; profile with shapes: record_shapes=True and"
+                                " ProfilerLevel.Level1 in torch_npu, or msprof --task-time=l1",
+                          err);
+}
+
 static tw_status read_launch(tw_table *table, const profile_columns *columns, bool is_of_one_kernel, tw_error *err)
 {
     tw_import *import = table->import;
@@ -107,7 +122,8 @@ static tw_status read_launch(tw_table *table, const profile_columns *columns, bo
                   .moment = tw_table_cell(table, columns->start),
                   .result.source = tw_table_cell(table, columns->name)};
     const cJSON no_parameters = {.type = cJSON_Object};
-    if (starts_with(launch.name, "PYPTO_") && import->finds_workloads) {
+    bool is_pypto = starts_with(launch.name, "PYPTO_") && import->finds_workloads;
+    if (is_pypto) {
         TW_TRY(check_pypto_stream(table, columns, &launch, err));
         row.config = &no_parameters;
         row.names_backend = true;
@@ -115,6 +131,8 @@ static tw_status read_launch(tw_table *table, const profile_columns *columns, bo
     }
     TW_TRY(tw_row_set_time(import, &row, duration_us, err));
     TW_TRY(set_metrics(table, &row, err));
+    if (!is_of_one_kernel)
+        TW_TRY(note_missing_shapes(import, &launch, is_pypto, err));
     return import->take(import, &row, err);
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 1000 };
+enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 1000, MAX_NUMBER_BYTES = 64 };
 
 /* Gathers the cells of one record from libcsv's callbacks. */
 typedef struct {
@@ -229,7 +229,14 @@ static char decimal_mark_of(const char *number)
         last--;
     if (!is_grouped(number, end, *last))
         return *last;
-    return strchr(number, *last) == last ? 0 : *last == ',' ? '.' : ',';
+    if (strchr(number, *last) == last)
+        return 0;
+    return *last == ',' ? '.' : ',';
+}
+
+static bool is_of_times(const char *column)
+{
+    return strcasestr(column, "(us)") || tw_table_is_among(column, TW_KEYS("time_us", "time_ms"));
 }
 
 /* Looks through the columns of times for a number that shows the file's decimal mark. */
@@ -244,7 +251,7 @@ static void seek_decimal_mark(tw_table *table, size_t column)
         record row = {.arena = &scratch};
         status = read_record(&at, SIZE_MAX, table->separator, &row, &unused);
         for (size_t i = 0; status == TW_OK && i < row.cells.count && i < table->header.count; i++) {
-            if (!import->decimal_mark && (i == column || strcasestr(table->header.items[i], "us)")))
+            if (!import->decimal_mark && (i == column || is_of_times(table->header.items[i])))
                 import->decimal_mark = decimal_mark_of(row.cells.items[i]);
         }
         tw_arena_deinit(&scratch);
@@ -276,24 +283,47 @@ static tw_status settle_decimal_mark(tw_table *table, const char *column, const 
                                     table->line, cell, column));
 }
 
+/* Drops the spaces, also no-break ones, with which some locales group digits. */
+static void close_gaps(char *number)
+{
+    char *end = number;
+    for (const char *at = number; *at;) {
+        size_t gap = 0;
+        for (const char *const *space = TW_KEYS(" ", "\u00a0", "\u202f"); *space && !gap; space++)
+            gap = strncmp(at, *space, strlen(*space)) == 0 ? strlen(*space) : 0;
+        if (gap > 0 && end > number && isdigit((unsigned char)end[-1]) && strspn(at + gap, DIGITS) == 3)
+            at += gap;
+        else
+            *end++ = *at++;
+    }
+    *end = '\0';
+}
+
+/* Reads a number with that decimal mark, and the other mark between any thousands. It overwrites `text`. */
+static bool read_number(char *text, char mark, double *out_value)
+{
+    char other = mark == ',' ? '.' : ',', *end = text;
+    bool has_groups = is_grouped(text, strchrnul(text, mark), other);
+    for (const char *at = text; *at; at++) {
+        if (*at != other || !has_groups)
+            *end++ = (char)(*at == mark ? '.' : *at);
+    }
+    *end = '\0';
+    *out_value = strtod(text, &end);
+    return end != text && !*end && isfinite(*out_value);
+}
+
 tw_status tw_table_number(tw_table *table, const char *column, double *out_value, tw_error *err)
 {
     const char *cell = tw_table_cell(table, column);
     if (!cell)
         return tw_fail(err, TW_INVALID, "there is no value under \"%s\"", column);
-    char mark, *text = tw_arena_strdup(&table->import->row_arena, cell), *end = text;
+    char mark, *text = tw_arena_strdup(&table->import->row_arena, cell);
     if (!text)
         return tw_fail_memory(err);
-    TW_TRY(settle_decimal_mark(table, column, cell, &mark, err));
-    char other = mark == ',' ? '.' : ',';
-    bool has_groups = is_grouped(cell, strchrnul(cell, mark), other);
-    for (const char *at = cell; *at; at++) {
-        if (*at != other || !has_groups)
-            *end++ = *at == mark ? '.' : *at;
-    }
-    *end = '\0';
-    *out_value = strtod(text, &end);
-    if (end == text || *end || !isfinite(*out_value))
+    close_gaps(text);
+    TW_TRY(settle_decimal_mark(table, column, text, &mark, err));
+    if (!read_number(text, mark, out_value))
         return tw_fail(err, TW_INVALID, "\"%.40s\" under \"%s\" is not a plain number", cell, column);
     return TW_OK;
 }
@@ -343,12 +373,16 @@ bool tw_table_is_parameter(const tw_table *table, const char *column)
     return index != TW_NONE && table->is_parameter && table->is_parameter[index];
 }
 
-/* A number or a boolean if the word reads as one, else text. */
-static cJSON value_of(const char *word)
+/* A number or a boolean if the word reads as one, else text. "128,256" may be a pair, unless times have such commas. */
+static cJSON value_of(tw_table *table, const char *word)
 {
-    char *end;
-    double number = strtod(word, &end);
-    if (end != word && *end == '\0' && isfinite(number) && !strpbrk(word, "xX"))
+    char text[MAX_NUMBER_BYTES];
+    double number;
+    if (table->separator != ',' && !table->has_sought_decimal_mark && strpbrk(word, ".,"))
+        seek_decimal_mark(table, TW_NONE);
+    bool has_commas = table->import->decimal_mark == ',';
+    if ((size_t)snprintf(text, sizeof text, "%s", word) < sizeof text && !strpbrk(word, has_commas ? "xX" : "xX,") &&
+        read_number(text, has_commas ? ',' : '.', &number))
         return *TW_JSON_NUMBER(number);
     if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0)
         return *TW_JSON_BOOL(strcasecmp(word, "true") == 0);
@@ -361,7 +395,7 @@ tw_status tw_table_read_parameters(tw_table *table, const char *const *reserved,
     TW_TRY(tw_table_choose_parameters(table, reserved, err));
     for (size_t i = 0; i < table->header.count; i++) {
         const char *name = table->header.items[i], *cell = table->cells.items[i];
-        const cJSON value = value_of(cell);
+        const cJSON value = value_of(table, cell);
         if (table->is_parameter[i])
             TW_TRY(tw_json_add(&table->import->row_arena, config, name, &value, err));
         else if (*name && *cell && !tw_table_is_among(name, reserved))

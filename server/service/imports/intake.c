@@ -16,8 +16,7 @@ enum { PART_BYTES = 40 << 20, PART_ROWS = 1 << 15, MAX_MOMENT_BYTES = 40 };
 typedef struct {
     tw_known_workload known;
     tw_launch_kind kind; /* For a launch. */
-    bool is_unsized;
-    size_t staged; /* Its place in the part's workloads; TW_NONE until it has a result. */
+    size_t staged;       /* Its place in the part's workloads; TW_NONE until it has a result. */
 } resolved;
 
 /* All that is dropped when a part has been staged. */
@@ -40,7 +39,6 @@ typedef struct {
     tw_map defined_index;       /* From an id that a row has defined. */
     tw_names definitions;
     tw_profile_tally profile;
-    size_t unsized_count; /* Launches with no shapes. */
     tw_bytes key;
     part current;
 } intake;
@@ -84,10 +82,8 @@ static tw_status resolve(intake *in, const tw_named_workload *named, resolved *o
 {
     tw_service *scratch = &in->current.service;
     *out = (resolved){in->workload, .staged = TW_NONE};
-    if (named->launch) {
-        out->is_unsized = !tw_launch_has_shapes(named->launch) && named->launch->engine != TW_ENGINE_LINK;
+    if (named->launch)
         return tw_profile_admit(&in->profile, scratch, named->launch, &out->known, &out->kind, err);
-    }
     if (named->gemm)
         return resolve_gemm(scratch, named->gemm, &out->known, err);
     if (named->id)
@@ -266,7 +262,6 @@ static tw_status take(tw_import *file, const tw_row *row, tw_error *err)
     if (row->workload.launch)
         tw_profile_count(&in->profile, &workload->kind, row->result.samples_us[0]);
     in->staging->has_tiles |= row->tile != NULL;
-    in->unsized_count += workload->is_unsized;
     return stage(in, workload, &result, err);
 }
 
@@ -290,15 +285,6 @@ static tw_status read_file(intake *in, tw_error *err)
     TW_TRY(tw_import_read(in->file, err));
     TW_TRY(end_part(in, err));
     in->staging->finds_workloads = in->file->finds_workloads;
-    if (in->unsized_count > 0)
-        TW_TRY(tw_import_note(
-            in->file,
-            tw_arena_printf(&in->service->arena,
-                            "%zu %s no shapes, so sizes cannot be told apart, and all launches of one name share a"
-                            " median; profile with shapes: record_shapes=True and ProfilerLevel.Level1 in torch_npu, or"
-                            " msprof --task-time=l1",
-                            in->unsized_count, in->unsized_count == 1 ? "launch has" : "launches have"),
-            err));
     return tw_profile_finish(&in->profile, err);
 }
 

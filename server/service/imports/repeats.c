@@ -28,6 +28,8 @@ static moment read_moment(const char *text)
     if (mark)
         *mark = '.';
     double value = strtod(number, &end);
+    if (*end && strspn(number, "0123456789.,") == length) /* A spreadsheet has grouped its digits. */
+        return (moment){0, INFINITY};
     if (end == number || *end || !isfinite(value))
         return (moment){(double)(tw_hash(text, length) >> 16), 1};
     size_t decimals = mark ? strspn(mark + 1, "0123456789") : 0;

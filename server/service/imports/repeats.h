@@ -11,10 +11,10 @@
 #include "server/service/imports/staging.h"
 #include "server/store/imports.h"
 
-/* Widens the marks by which a later file finds this one. */
-void tw_import_marks_add(tw_import_marks *marks, const char *workload_id, const char *moment);
+/* Widens the marks by which a later file finds this one. `text` is the row's moment, or NULL. */
+void tw_import_marks_add(tw_import_marks *marks, const char *workload_id, const char *text);
 /* The key that keeps a row's moment with its result; `serial` makes it unique. NULL when memory runs out. */
-const char *tw_moment_key(tw_arena *arena, const char *moment, const tw_import_row *import, size_t serial);
+const char *tw_moment_key(tw_arena *arena, const char *text, const tw_import_row *import, size_t serial);
 /* Whether the user gave the key, which then alone decides what is a duplicate. */
 bool tw_is_users_key(const char *key);
 
