@@ -1,3 +1,4 @@
+#include <curl/curl.h>
 #include <math.h>
 
 #include "server/api/results.h"
@@ -99,6 +100,15 @@ static void put_operator(tw_bytes *out, const tw_operator_time *times, double de
     tw_end_object(out);
 }
 
+static void put_link(tw_bytes *out, const char *workload_id, const char *platform)
+{
+    char link[256], *escaped = curl_easy_escape(NULL, platform, 0);
+    snprintf(link, sizeof link, "/#/workloads/%s?platform=%s", workload_id, escaped ? escaped : "");
+    tw_put_string(out, "link", link);
+    out->failed |= !escaped;
+    curl_free(escaped);
+}
+
 static void put_hot_spot(tw_bytes *out, const tw_hot_spot *spot, const char *platform, const char *env)
 {
     tw_put_object(out, NULL);
@@ -119,8 +129,10 @@ static void put_hot_spot(tw_bytes *out, const tw_hot_spot *spot, const char *pla
         if (env)
             tw_put_raw(out, "env", env);
         tw_end_object(out);
+        put_link(out, spot->study.row.id, platform);
     } else {
         tw_put_null(out, "study");
+        tw_put_null(out, "link");
     }
     tw_end_object(out);
 }

@@ -83,6 +83,16 @@ describe('a profile', () => {
     assert.equal(reply.modelled_share, 1);
   });
 
+  test('every study that it offers can be started', async () => {
+    const [header, ...rows] = sample('launches.csv').trimEnd().split('\n');
+    for (const part of [rows.slice(0, 90), rows.slice(90)]) {
+      const { hot_spots } = await load([header, ...part].join('\n'));
+      const studies = hot_spots.flatMap((spot) => spot.study ?? []);
+      assert.ok(studies.length > 50);
+      for (const study of studies) await server.post('/studies', { ...study, budget: 5 });
+    }
+  });
+
   test('attention is the workload of a plan, whatever its layout', async () => {
     await load(sample('launches.csv'));
     const inputs = [8, 2, 2].map((heads) => tensor([2, heads, 512, 128], 'bfloat16'));
@@ -91,7 +101,7 @@ describe('a profile', () => {
     assert.equal((await vendorOf(gradient)).count, 1);
   });
 
-  test('hot spots are ranked by the time to be saved, and start a study', async () => {
+  test('hot spots are ranked by the time to be saved', async () => {
     const rows = product(256, 384, 640, 300).repeat(3) + product(128, 384, 640, 500) + product(512, 384, 640, 2);
     const others = 'odd,Odd,598,"4",FLOAT,"4",FLOAT\nhcom_allReduce__1_1,hcom_allReduce_,9000,N/A,N/A,N/A,N/A\n';
     const reply = await load(HEADER + rows + others, 'env=CANN 8.3');
@@ -108,7 +118,7 @@ describe('a profile', () => {
     assert.deepEqual([reply.hot_spot_count, first.launches, first.mean_us, second.mean_us], [2, 3, 300, 500]);
     assert.ok(Math.abs(first.saving_us - 3 * (300 - first.predicted_us)) < 0.01);
     assert.deepEqual(first.study, { workload: first.workload, platform: PLATFORM, env: 'CANN 8.3' });
-    await server.post('/studies', { ...first.study, budget: 5 });
+    assert.equal(first.link, `/#/workloads/${first.workload}?platform=${PLATFORM}`);
   });
 
   test('a launch that is not one of our kernels still names one to study', async () => {
