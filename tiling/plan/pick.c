@@ -78,9 +78,8 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
     tw_option first_pick;
     TW_TRY(find_first_pick(p, cost, &first_pick, &predicted, err));
     TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
-    /* One poor early trial must not displace a good prediction that nobody has measured yet. */
-    bool is_settled = predicted.standing != TW_UNTRIED;
-    if (p->evidence.fastest && (is_settled || fastest.median_us < first_pick.prediction.time_us)) {
+    if (p->evidence.fastest &&
+        tw_judge_takes_measured(fastest.median_us, predicted.standing, first_pick.prediction.time_us)) {
         p->group->source = TW_SOURCE_MEASURED;
         *out_config = *p->evidence.fastest;
         return TW_OK;
