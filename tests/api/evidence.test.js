@@ -1,8 +1,10 @@
 // One careless result must not change what a team is told to ship. Every time here is made up.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterEach, beforeEach, describe, test } from 'node:test';
 import { PLATFORM, cube, matmul, seededRandom, subjectOf, tensor } from './support/fixtures.js';
-import { Server, serverFor, sharedServer, until } from './support/server.js';
+import { Server, data, serverFor, sharedServer, until } from './support/server.js';
 
 const around = (us, count, spread = 0.02) => {
   const random = seededRandom(count);
@@ -297,6 +299,43 @@ test('an export keeps each backend and what was simulated', async (t) => {
     const copy = await serverFor(t);
     await copy.post('/imports', await source.get(`/exports/results?format=${format}`));
     assert.deepEqual(await marksOf(copy), await marksOf(source));
+  }
+});
+
+const timings = data('ascend-timings');
+
+test('no published time of a matmul or an attention is doubted', { skip: timings.skip }, async (t) => {
+  const server = await serverFor(t);
+  const rowsOf = (name) => {
+    const [header, ...lines] = readFileSync(join(timings.path, name), 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => line.split(','));
+    const read = (cell) => (cell === '' || isNaN(cell) ? cell : Number(cell));
+    return lines.map((cells) => Object.fromEntries(header.map((column, i) => [column, read(cells[i])])));
+  };
+  const types = { fp16: 'float16', bf16: 'bfloat16', fp32: 'float32', int8: 'int8' };
+  const shapes = {
+    'matmul.csv': ({ batch, m, k, n }) => ['MatMul', [batch, m, k], [k, n]],
+    'attention.csv': ({ batch, q_len, kv_len, q_heads, kv_heads, head_dim, v_head_dim }) => [
+      'Attention',
+      [batch, q_heads, q_len, head_dim],
+      [batch, kv_heads, kv_len, head_dim],
+      [batch, kv_heads, kv_len, v_head_dim],
+    ],
+  };
+  const { platforms } = await server.get('/platforms');
+  for (const [name, shapesOf] of Object.entries(shapes)) {
+    const results = rowsOf(name)
+      .filter(({ soc, dtype }) => types[dtype] && platforms.some((platform) => platform.name === soc))
+      .map((row) => {
+        const [op, ...inputs] = shapesOf(row);
+        const attrs = row.causal ? { is_causal: 1 } : undefined;
+        const workload = { op, attrs, inputs: inputs.map((shape) => tensor(shape, types[row.dtype])) };
+        return { workload, platform: row.soc, config: null, time_us: row.time_us };
+      });
+    const { stored, warnings } = await server.post('/results', { results });
+    assert.deepEqual([stored > 1000, warnings], [true, undefined], name);
   }
 });
 
