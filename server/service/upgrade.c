@@ -1,12 +1,18 @@
 #include "server/service/upgrade.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "server/formats/config_json.h"
 #include "server/service/plausibility.h"
+#include "server/store/results.h"
 #include "server/store/upgrade.h"
 #include "tiling/kernel/canonical.h"
 #include "tiling/kernel/title.h"
+
+/* With more, the wait is long enough to look like a hang. */
+enum { MAX_SILENT_RESULTS = 200000 };
 
 static tw_status set_kinship(tw_service *service, int64_t number, tw_error *err)
 {
@@ -68,6 +74,11 @@ static tw_status upgrade_to_2(tw_service *service, tw_error *err)
 {
     tw_row_numbers workloads = {0};
     tw_stored_subjects subjects = {0};
+    int64_t result_count;
+    TW_TRY(tw_results_last_number(service->db, &result_count, err));
+    if (result_count > MAX_SILENT_RESULTS)
+        fprintf(stderr, "tilewright: upgrading %" PRId64 " results to format 2; it is safe to interrupt\n",
+                result_count);
     TW_TRY(tw_upgrade_begin(service->db, err));
     TW_TRY(tw_upgrade_workloads(service->db, &service->arena, &workloads, err));
     TW_TRY(tw_upgrade_subjects(service->db, &service->arena, &subjects, err));

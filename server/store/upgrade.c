@@ -6,19 +6,25 @@
 
 #define SUBJECT_ARGS(subject) tw_sql_int((subject)->workload), tw_sql_text((subject)->platform)
 
+/* SQLite keeps in memory what it needs to undo a statement, so results are moved this many at a time. */
+enum { RESULTS_A_STATEMENT = 1 << 16 };
+
 tw_status tw_upgrade_begin(tw_db *db, tw_error *err)
 {
     return tw_db_script(
         db,
         "UPDATE workloads SET kinship = '" TW_CUSTOM_KINSHIP "' || title WHERE is_custom;"
         /* Retracted results and untold trials have no option. */
-        "CREATE TEMP TABLE moves (series, old, least_us, new, floor_us, PRIMARY KEY (series, old)) WITHOUT ROWID;"
+        "CREATE TEMP TABLE moves (series INTEGER, old INTEGER, least_us REAL, new INTEGER, floor_us REAL,"
+        " PRIMARY KEY (series, old)) WITHOUT ROWID;"
         "INSERT INTO moves (series, old, least_us) SELECT series, config, time_us FROM results"
         " WHERE series IN (SELECT s.number FROM series s JOIN workloads w ON w.number = s.workload WHERE NOT is_custom)"
         " ON CONFLICT DO UPDATE SET least_us = excluded.least_us"
         "  WHERE excluded.least_us < coalesce(least_us, 1e300);"
         "INSERT OR IGNORE INTO moves (series, old) SELECT p.series, t.config FROM trials t"
         " JOIN study_parts p ON p.number = t.part;"
+        /* The only text that a custom workload can share with a planned one. */
+        "CREATE TEMP TABLE unbuilt (text TEXT PRIMARY KEY); INSERT INTO unbuilt VALUES ('{}');"
         "CREATE TEMP TABLE proposal_moves (number INTEGER PRIMARY KEY, config, backend)",
         err);
 }
@@ -70,11 +76,23 @@ tw_status tw_upgrade_configs(tw_db *db, tw_arena *arena, const tw_stored_subject
     return tw_rows_end(&rows, err);
 }
 
+/* Most configs only gain a backend. Giving it to their row, unless that must keep none, leaves their results in place.
+ */
+static tw_status find_place(tw_db *db, const char *text, tw_backend backend, int64_t *out_number, tw_error *err)
+{
+    TW_TRY(tw_db_run(db,
+                     backend == TW_NO_BACKEND ? "INSERT OR IGNORE INTO unbuilt VALUES (?1)"
+                                              : "UPDATE OR IGNORE configs SET backend = ?2"
+                                                " WHERE text = ?1 AND backend = -1 AND ?1 NOT IN unbuilt",
+                     TW_ARGS(tw_sql_text(text), tw_sql_backend(backend)), err));
+    return tw_configs_add(db, text, backend, out_number, err);
+}
+
 tw_status tw_upgrade_move(tw_db *db, const tw_stored_subject *subject, const char *old_text, const char *text,
                           tw_backend backend, double floor_us, tw_error *err)
 {
     int64_t number;
-    TW_TRY(tw_configs_add(db, text, backend, &number, err));
+    TW_TRY(find_place(db, text, backend, &number, err));
     const tw_sql *args = TW_ARGS(SUBJECT_ARGS(subject), tw_sql_text(old_text), tw_sql_int(number),
                                  tw_sql_real(floor_us), tw_sql_text(text), tw_sql_backend(backend));
     TW_TRY(tw_db_run(db,
@@ -86,6 +104,22 @@ tw_status tw_upgrade_move(tw_db *db, const tw_stored_subject *subject, const cha
                      "INSERT INTO proposal_moves SELECT number, ?6, ?7 FROM proposals"
                      " WHERE workload = ?1 AND platform = ?2 AND config = ?3",
                      args, err);
+}
+
+static tw_status move_results(tw_db *db, tw_error *err)
+{
+    int64_t last;
+    TW_TRY(tw_db_script(db, "DELETE FROM moves WHERE new IS NULL OR (new = old AND floor_us = 0)", err));
+    TW_TRY(tw_db_int(db, "SELECT max(number) FROM results WHERE EXISTS (SELECT 1 FROM moves)", NULL, &last, err));
+    for (int64_t first = 1; first <= last; first += RESULTS_A_STATEMENT) {
+        TW_TRY(tw_db_run(db,
+                         "UPDATE results SET (config, is_impossible) = (SELECT new, coalesce(time_us < floor_us, 0)"
+                         "  FROM moves m WHERE m.series = results.series AND old = config)"
+                         " WHERE number >= ?1 AND number < ?1 + ?2 AND (SELECT new != old OR time_us < floor_us"
+                         "  FROM moves m WHERE m.series = results.series AND old = config)",
+                         TW_ARGS(tw_sql_int(first), tw_sql_int(RESULTS_A_STATEMENT)), err));
+    }
+    return TW_OK;
 }
 
 /* The triggers that forbid edits are lifted for these statements alone. */
@@ -104,13 +138,8 @@ static tw_status make_moves(tw_db *db, tw_arena *arena, tw_error *err)
                         "UPDATE proposals SET config = m.config, backend = m.backend FROM proposal_moves m"
                         " WHERE m.number = proposals.number",
                         err));
-    TW_TRY(tw_db_script(db,
-                        "UPDATE results SET (config, is_impossible) = (SELECT new, coalesce(time_us < floor_us, 0)"
-                        "  FROM moves m WHERE m.series = results.series AND old = config)"
-                        " WHERE (SELECT new != old OR time_us < floor_us"
-                        "  FROM moves m WHERE m.series = results.series AND old = config);"
-                        "DROP TABLE moves; DROP TABLE proposal_moves",
-                        err));
+    TW_TRY(move_results(db, err));
+    TW_TRY(tw_db_script(db, "DROP TABLE moves; DROP TABLE proposal_moves; DROP TABLE unbuilt", err));
     return tw_db_script(db, triggers, err);
 }
 

@@ -86,6 +86,12 @@ describe('a messy database of format 1', () => {
       ]),
     );
 
+    const elsewhere = (await server.get('/results?platform=MadeUpGpu')).results;
+    assert.deepEqual(
+      elsewhere.map(({ backend, marks }) => [backend, marks]),
+      Array(4).fill([null, []]),
+    );
+
     const again = { workload: held.workloads.twins, platform, env, config: cube(64, 128), time_us: 40 };
     const retries = ['plain', 'unused', 'default', 'new'].map((key) => ({ ...again, key }));
     assert.equal((await server.post('/results', { results: retries })).stored, 1);
