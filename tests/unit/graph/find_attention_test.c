@@ -11,7 +11,7 @@
 #define REPEAT(from, to)                                         \
     NODE("Unsqueeze", "'" from "'", to "5", "'axes':[2]")        \
     NODE("Expand", "'" to "5'", to "x", "'shape':[2,2,4,24,16]") \
-        NODE("Reshape", "'" to "x'", to, "'shape':[2,8,24,16]")
+    NODE("Reshape", "'" to "x'", to, "'shape':[2,8,24,16]")
 
 /* clang-format off */
 static const struct {
