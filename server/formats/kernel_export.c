@@ -23,6 +23,8 @@ static int64_t indexed_extent(const tw_bound_graph *graph, size_t value)
         bool gathers = node->op == TW_OP_GATHER || node->op == TW_OP_GATHER_ELEMENTS;
         if (gathers && tw_value_before_views(graph, node->inputs[1]) == value)
             return tw_node_input(graph, node, 0)->shape.dims[tw_node_int(node, "axis", 0)];
+        if (node->op == TW_OP_SPARSE_ATTENTION && node->inputs[3] == value)
+            return tw_node_input(graph, node, 1)->shape.dims[2];
     }
     return 0;
 }

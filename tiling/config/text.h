@@ -6,6 +6,8 @@
 #include "tiling/core/bytes.h"
 
 #define TW_MAX_TILE_TEXT_BYTES 65536
+/* In Python, this and a name put the calls after it in that stage. */
+#define TW_TEXT_STAGE_COMMENT "# Tilewright's stage: "
 
 /* Reads any of the three forms. A failure is TW_INVALID, with the line, the column and the cause. */
 tw_status tw_config_parse(const char *text, tw_config *out_config, tw_error *err);

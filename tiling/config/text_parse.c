@@ -382,7 +382,7 @@ static bool skip_loop_line(parser *p, tw_span name)
     const char *end = p->scanner.at + strcspn(p->scanner.at, "\r\n");
     const char *loop = tw_span_is(name, "for") ? strstr(p->scanner.at, " in pypto.loop(") : NULL;
     p->is_in_loop |= loop && loop < end;
-    if (!p->is_in_loop || find_setting(name) || tw_span_is(name, "options"))
+    if (!p->is_in_loop || find_setting(name) || tw_span_is(name, "options") || tw_span_is(name, "stage"))
         return false;
     p->scanner.at = end;
     return true;

@@ -116,7 +116,7 @@ void tw_config_print_python(const tw_config *config, tw_bytes *out)
     for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
         const tw_tile_info *info = &tw_tile_kinds[stage->kind];
         if (starts_name(config, stage))
-            tw_bytes_printf(out, "%s" TW_TEXT_OWN_COMMENT "stage: %s", out->size > start ? "\n" : "", stage->name);
+            tw_bytes_printf(out, "%s" TW_TEXT_STAGE_COMMENT "%s", out->size > start ? "\n" : "", stage->name);
         if (out->size > start && (info->setter || info->printed_name))
             tw_bytes_puts(out, "\n");
         tw_stage_print_python(stage, out);

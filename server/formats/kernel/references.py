@@ -69,12 +69,45 @@ def infinite(a: Attributes, x: torch.Tensor) -> torch.Tensor:
     return (x.isposinf() & bool(a.get("detect_positive", 1))) | (x.isneginf() & bool(a.get("detect_negative", 1)))
 
 
+def split_heads(x: torch.Tensor, heads: int) -> torch.Tensor:
+    return x if x.dim() == 4 else x.unflatten(2, (heads, -1)).transpose(1, 2)
+
+
+def attention(a: Attributes, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor,
+              mask: torch.Tensor = None) -> torch.Tensor:
+    heads = split_heads(q, a.get("q_num_heads", 0))
+    k, v = (split_heads(x, a.get("kv_num_heads", 0)) for x in (k, v))
+    k, v = (x.repeat_interleave(heads.shape[1] // x.shape[1], 1) for x in (k, v))
+    s = heads @ k.mT * a.get("scale", k.shape[3] ** -0.5)
+    s = (s / a["softcap"]).tanh() * a["softcap"] if a.get("softcap") else s
+    if mask is not None:
+        s = s.masked_fill(~mask, -1e30) if mask.dtype == torch.bool else s + mask
+    if a.get("is_causal"):
+        age = torch.arange(k.shape[2] - s.shape[2], k.shape[2])[:, None] - torch.arange(k.shape[2])
+        s = s.masked_fill((age < 0) | (age >= a.get("window", k.shape[2])), -1e30)
+    y = s.softmax(3) @ v
+    return y if q.dim() == 4 else y.transpose(1, 2)
+
+
+def sparse_attention(a: Attributes, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor,
+                     indices: torch.Tensor) -> torch.Tensor:
+    """A key that is picked twice weighs twice."""
+    picks = torch.zeros(*indices.shape[:2], k.shape[2]).scatter_add(2, indices.long(), torch.ones(indices.shape))
+    return attention(a, q, k, v, picks.log()[:, None])
+
+
+def indexer(q: torch.Tensor, k: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    return ((q @ k.mT).relu() * weights.mT[..., None]).sum(1)
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Abs": lambda a, x: x.abs(),
     "Add": lambda a, x, y: x + y,
     "And": lambda a, x, y: x & y,
     "ArgMax": lambda a, x: extreme_index(a, x, torch.argmax),
     "ArgMin": lambda a, x: extreme_index(a, x, torch.argmin),
+    "Attention": attention,
+    "AttentionIndexer": lambda a, *inputs: indexer(*inputs),
     "BatchNormalization": lambda a, x, w, b, m, v: torch.nn.functional.batch_norm(x, m, v, w, b, eps=a["epsilon"]),
     "Cast": lambda a, x: x,
     "Ceil": lambda a, x: x.ceil(),
@@ -136,6 +169,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Softmax": lambda a, x: x.softmax(a["axis"]),
     "Softplus": lambda a, x: torch.nn.functional.softplus(x),
     "Split": lambda a, x: x.split(a["split"], a["axis"]),
+    "SparseAttention": sparse_attention,
     "Sqrt": lambda a, x: x.sqrt(),
     "Sub": lambda a, x, y: x - y,
     "Tanh": lambda a, x: x.tanh(),

@@ -3,8 +3,10 @@
 #include "tests/unit/support/graphs.h"
 #include "tests/unit/support/targets.h"
 #include "tests/unit/support/test.h"
+#include "tiling/config/text.h"
 #include "tiling/core/random.h"
 #include "tiling/kernel/attention/cut.h"
+#include "tiling/kernel/canonical.h"
 #include "tiling/kernel/layout.h"
 #include "tiling/kernel/tiling.h"
 #include "tiling/kernel/title.h"
@@ -109,6 +111,27 @@ START_TEST(each_form_is_one_kernel_on_both_generations)
         ck_assert_int_eq(tw_layout_read(tiler->layout, &tiling, "kv_block", 0),
                          options.items[0].config.stages[0].blocks.kv);
     }
+}
+
+START_TEST(the_pypto_kernel_reads_back_as_its_config)
+{
+    tw_error err;
+    tw_tiling_context context = {test_workload("%s", forms[_i / 2].source), test_target(chips[_i % 2])};
+    const tw_node *node = tw_workload_lead(context.workload);
+    context.backend = tw_tiling_backend(&context, NULL);
+    bool is_written = node->op != TW_OP_ATTENTION_GRAD && node->input_count <= TW_INPUT_PAST_K;
+    ck_assert_int_eq(context.backend, is_written ? TW_BACKEND_PYPTO : TW_BACKEND_ASCENDC);
+    if (!is_written)
+        return;
+    tw_option best = best_of(&context);
+    const tw_tiler *tiler;
+    tw_pypto_source source = {0};
+    tw_config read;
+    assert_ok(tw_tiling_select(&context, &tiler, &err));
+    assert_ok(tiler->write_kernel(&context, test_arena, &best.config, &source, &err));
+    assert_ok(tw_config_parse(tw_bytes_finish(&source.text, test_arena), &read, &err));
+    tw_tiling_canonical(&context, &read, &read);
+    ck_assert_str_eq(tw_config_text(test_arena, &read), tw_config_text(test_arena, &best.config));
 }
 
 START_TEST(bad_operands_are_refused_with_their_figures)
@@ -225,6 +248,7 @@ START_TEST(one_long_sequence_shares_its_keys_over_the_cores)
 TW_SUITE(attention)
 {
     tcase_add_loop_test(tests, each_form_is_one_kernel_on_both_generations, 0, TW_COUNT(forms));
+    tcase_add_loop_test(tests, the_pypto_kernel_reads_back_as_its_config, 0, 2 * TW_COUNT(forms));
     tcase_add_loop_test(tests, bad_operands_are_refused_with_their_figures, 0, TW_COUNT(refusals));
     tcase_add_loop_test(tests, a_broken_rule_is_named_and_mended, 0, TW_COUNT(broken));
     tcase_add_loop_test(tests, no_config_of_powers_of_two_beats_the_search, 0, 2 * TW_COUNT(forms));

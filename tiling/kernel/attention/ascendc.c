@@ -56,10 +56,7 @@ static bool check_stage(const tw_attention_cut *cut, tw_attention_stage stage, c
         return tw_vec_check(&problem, cut->target, &tile->vec, verdict);
     }
     tw_matmul product = tw_attention_product(cut->attention, stage, cut->blocks.q, cut->blocks.kv);
-    bool is_valid = tw_cube_check(&product, cut->target, &tile->cube, verdict);
-    return TW_RULE(verdict, !tile->cube.split_k, "attention.split-k",
-                   "a step runs on one core; use kv_split to share keys out") &&
-           is_valid;
+    return tw_cube_check(&product, cut->target, &tile->cube, verdict);
 }
 
 /* One stage of one step. */

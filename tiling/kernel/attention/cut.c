@@ -28,9 +28,7 @@ static span tokens_of(const tw_attention *a, const tw_attention_cut *cut, tw_row
 {
     int64_t first = block * cut->blocks.q, last = tw_min(first + cut->blocks.q, cut->rows) - 1;
     int64_t heads = order == TW_ROWS_BY_TOKEN ? a->q_heads / a->kv_heads : 1;
-    if (order != TW_ROWS_BY_HEAD)
-        return (span){first / heads, last / heads + 1};
-    return first / a->q_len == last / a->q_len ? (span){first % a->q_len, last % a->q_len + 1} : (span){0, a->q_len};
+    return (span){first / heads, last / heads + 1};
 }
 
 tw_attention_cut tw_attention_cut_of(const tw_attention *a, const tw_target *target, tw_row_order order,

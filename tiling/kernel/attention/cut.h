@@ -28,12 +28,12 @@ typedef struct {
     double masked_steps;     /* Those that cross the edge of a causal mask or window, or that read a mask. */
     int64_t longest_steps;   /* Of any one block of queries. */
     int64_t mean_q, mean_kv; /* The size of a step, with edge blocks spread over all. */
+    const void *prepared;    /* The backend's own: see `tw_attention_model`. */
 } tw_attention_cut;
 
 /* How a backend lays queries out in a block. */
 typedef enum {
     TW_ROWS_BY_TOKEN, /* All heads that share a key head, token by token. */
-    TW_ROWS_BY_HEAD,  /* The same queries, head by head. */
     TW_ROWS_OF_ONE_HEAD,
 } tw_row_order;
 

@@ -13,11 +13,13 @@ typedef struct {
     bool (*check_cut)(const tw_attention_cut *cut, tw_verdict *verdict);
     bool (*check_stage)(const tw_attention_cut *cut, tw_attention_stage stage, const tw_stage *tile,
                         tw_verdict *verdict);
-    /* For a valid tile. Given the cut, the kernel's time never falls as this grows, whatever the other stages are. */
+    /* For a valid tile: what a search ranks the tiles of this stage by. */
     double (*stage_cycles)(const tw_attention_cut *cut, tw_attention_stage stage, const tw_stage *tile);
     tw_prediction (*predict)(const tw_attention_cut *cut, const tw_stage tiles[TW_ATTENTION_STAGES]);
+    /* Optional. Sets `prepared`, before any stage is checked. False when memory runs out. */
+    bool (*prepare)(tw_arena *arena, tw_attention_cut *cut);
 } tw_attention_model;
 
-extern const tw_attention_model tw_ascendc_attention;
+extern const tw_attention_model tw_ascendc_attention, tw_pypto_attention;
 
 #endif

@@ -21,6 +21,20 @@ bool tw_attention_check_blocks(const tw_attention_cut *cut, const tw_attention_m
     return model->check_cut(cut, verdict) && is_valid;
 }
 
+bool tw_attention_prepare(const tw_attention_problem *problem, tw_attention_cut *cut)
+{
+    return !problem->model->prepare || problem->model->prepare(problem->scratch, cut);
+}
+
+static bool check_tile(const tw_attention_problem *problem, const tw_attention_cut *cut, tw_attention_stage stage,
+                       const tw_stage *tile, tw_verdict *verdict)
+{
+    bool is_valid = problem->model->check_stage(cut, stage, tile, verdict);
+    return TW_RULE(verdict, tile->kind != TW_TILE_CUBE || !tile->cube.split_k, "attention.split-k",
+                   "the products of a step are too small for split-K") &&
+           is_valid;
+}
+
 static bool check_stage(const tw_attention_problem *problem, const tw_attention_cut *cut, tw_attention_stage stage,
                         const tw_stage *tile, tw_verdict *verdict)
 {
@@ -29,9 +43,9 @@ static bool check_stage(const tw_attention_problem *problem, const tw_attention_
                  tw_tile_kinds[tw_attention_stage_ids[stage].kind].noun))
         return false;
     if (!verdict)
-        return problem->model->check_stage(cut, stage, tile, NULL);
+        return check_tile(problem, cut, stage, tile, NULL);
     tw_verdict own = {0};
-    bool is_valid = problem->model->check_stage(cut, stage, tile, &own);
+    bool is_valid = check_tile(problem, cut, stage, tile, &own);
     for (const tw_finding *found = own.violations.items; found < own.violations.items + own.violations.count; found++)
         tw_verdict_violate(verdict, found->rule, "%s: %s", name, found->detail);
     for (const tw_finding *found = own.warnings.items; found < own.warnings.items + own.warnings.count; found++)
@@ -50,6 +64,9 @@ bool tw_attention_check(const tw_attention_problem *problem, const tw_config *co
         !tw_rule_positive(verdict, "attention.positive", "kv_split", blocks->blocks.kv_split))
         return false;
     out_run->cut = tw_attention_cut_of(&problem->attention, problem->target, problem->order, &blocks->blocks);
+    if (!TW_RULE(verdict, tw_attention_prepare(problem, &out_run->cut), "attention.operator",
+                 "the backend cannot build these blocks"))
+        return false;
     bool is_valid = tw_attention_check_blocks(&out_run->cut, problem->model, verdict);
     for (tw_attention_stage stage = 0; stage < TW_ATTENTION_STAGES; stage++) {
         const tw_stage *tile = tw_config_find(config, tw_attention_stage_ids[stage]);

@@ -82,8 +82,10 @@ static void rank_vectors(ranking *r, tw_stage *tile)
 }
 
 /* False if a stage has no valid tile. */
-static bool rank_stages(const tw_attention_problem *problem, const tw_attention_cut *cut, ranking out_rankings[])
+static bool rank_stages(const tw_attention_problem *problem, tw_attention_cut *cut, ranking out_rankings[])
 {
+    if (!tw_attention_prepare(problem, cut))
+        return false;
     for (tw_attention_stage stage = 0; stage < TW_ATTENTION_STAGES; stage++) {
         ranking *r = &out_rankings[stage];
         tw_stage tile = tw_stage_blank(tw_attention_stage_ids[stage]);
@@ -176,7 +178,8 @@ bool tw_attention_nearest(const tw_attention_problem *problem, const tw_config *
         return false;
     for (tw_attention_stage stage = 0; stage < TW_ATTENTION_STAGES; stage++) {
         const tw_stage *tile = tw_config_find(config, tw_attention_stage_ids[stage]);
-        bool stays = tile && tw_attention_repeats(&problem->attention, stage) > 0 &&
+        bool stays = tile && !(tile->kind == TW_TILE_CUBE && tile->cube.split_k) &&
+                     tw_attention_repeats(&problem->attention, stage) > 0 &&
                      problem->model->check_stage(&run.cut, stage, tile, NULL);
         run.tiles[stage] = stays ? *tile : rankings[stage].tiles[0];
     }
