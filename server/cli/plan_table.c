@@ -7,6 +7,7 @@
 #include <uniwidth.h>
 
 #include "server/cli/duration.h"
+#include "server/formats/config_json.h"
 #include "server/formats/settings_json.h"
 #include "server/formats/tile_export.h"
 #include "tiling/core/arithmetic.h"
@@ -64,6 +65,24 @@ static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_pl
     tw_bytes_puts(out, "\n\n");
 }
 
+/* The Python of such a config is a whole kernel, which is too long for a table. */
+static bool has_named_stages(const tw_config *config)
+{
+    return config->count > 0 && config->stages[config->count - 1].name[0];
+}
+
+static void put_stages(tw_bytes *out, const tw_config *config)
+{
+    for (const tw_stage *stage = config->stages; stage < config->stages + config->count; stage++) {
+        tw_bytes_printf(out, "%*s%-8s", NOTE_INDENT, "", stage->name[0] ? stage->name : tw_tile_kinds[stage->kind].key);
+        tw_bytes tile = {0};
+        tw_put_tile(&tile, NULL, stage);
+        tw_bytes_printf(out, "%s\n", tile.data ? tile.data : "");
+        out->failed |= tile.failed;
+        tw_bytes_deinit(&tile);
+    }
+}
+
 /* Its Python calls on one line, or else its JSON. A loop goes below the row. */
 static void put_tile(tw_bytes *out, const tw_python *python, const char *config)
 {
@@ -79,9 +98,11 @@ static void put_tile(tw_bytes *out, const tw_python *python, const char *config)
     }
 }
 
-static void put_notes(tw_bytes *out, const tw_python *python, const tw_verdict *verdict)
+static void put_notes(tw_bytes *out, const tw_config *config, const tw_python *python, const tw_verdict *verdict)
 {
-    if (python->has_loop)
+    if (has_named_stages(config))
+        put_stages(out, config);
+    else if (python->has_loop)
         tw_bytes_put_lines(out, NOTE_INDENT, python->text);
     tw_put_python_notes(out, NOTE_INDENT, python, verdict);
 }
@@ -108,14 +129,18 @@ static void put_row(tw_bytes *out, const row *r, double plan_us, int title_colum
     tw_bytes_printf(out, "%5.1f%% %6zu %10s  %-7s %5" PRId64 "  %s%*s  ", 100 * r->total_us / plan_us, r->group->count,
                     tw_time_text_of(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
                     r->record->title, (int)tw_max(0, title_columns - columns_of(r->record->title)), "");
-    put_tile(out, &r->python, r->record->config);
+    const tw_config *config = &r->group->option.config;
+    if (has_named_stages(config))
+        tw_bytes_puts(out, r->python.text ? "in stages; export python writes the kernel:" : "in stages:");
+    else
+        put_tile(out, &r->python, r->record->config);
     if (r->is_odd_backend)
         tw_bytes_printf(out, "  # %s", tw_backend_names[r->group->backend]);
     if (r->group->source == TW_SOURCE_SCOPE || r->group->source == TW_SOURCE_APPROVED)
         tw_bytes_puts(out, r->group->source == TW_SOURCE_SCOPE ? "  # pinned" : "  # approved");
     tw_bytes_printf(out, "%s%s\n", r->group->measured_us > 0 ? "  # measured" : "",
                     r->group->cut_short ? "  # search cut short" : "");
-    put_notes(out, &r->python, r->group->verdict);
+    put_notes(out, config, &r->python, r->group->verdict);
 }
 
 static void put_rows(tw_bytes *out, tw_arena *arena, const tw_target *target, const tw_plan *plan,

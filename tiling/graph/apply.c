@@ -81,10 +81,8 @@ static tw_status check_arity(tw_inference *in, tw_error *err)
 
 static bool is_foldable(const tw_inference *in)
 {
-    /* Work for the cube unit or between chips counts towards a plan's totals even if its operands are constant. */
     tw_op_class class = in->info->class;
-    if (tw_op_is_product(in->op) || class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION ||
-        class == TW_CLASS_COLLECTIVE || class == TW_CLASS_STITCH)
+    if (tw_op_is_heavy(in->op))
         return false;
     /* With no input, it draws random numbers. */
     if (class != TW_CLASS_CONSTANT && in->input_count == 0)

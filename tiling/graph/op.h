@@ -137,6 +137,7 @@ typedef enum {
     TW_CLASS_POOL,
     TW_CLASS_SORT,  /* Sort, TopK, MoeGating */
     TW_CLASS_ROUTE, /* MoePermute, MoeUnpermute */
+    /* From here on: see `tw_op_is_heavy`. */
     TW_CLASS_MATMUL,
     TW_CLASS_QUANT_MATMUL,
     TW_CLASS_GROUPED_MATMUL,
@@ -150,6 +151,12 @@ typedef enum {
 tw_op tw_op_find(const char *name);
 const char *tw_op_name(tw_op op);
 tw_op_class tw_op_class_of(tw_op op);
+
+/* Whether it leads any kernel that it is in, and counts as work even where its operands are constant. */
+static inline bool tw_op_is_heavy(tw_op op)
+{
+    return tw_op_class_of(op) >= TW_CLASS_MATMUL;
+}
 
 /* Whether it is a matrix product of any kind, and so runs on a cube tile. */
 static inline bool tw_op_is_product(tw_op op)

@@ -313,20 +313,24 @@ static bool place_sources(extraction *e, size_t value, draft **stack)
     return true;
 }
 
+static int demand_of(tw_op op)
+{
+    enum { HEAVY = 5 };
+    static const int demands[TW_CLASS_MATMUL] = {
+        [TW_CLASS_ELEMENTWISE] = 1, [TW_CLASS_BROADCAST] = 1, [TW_CLASS_SLICE] = 1,     [TW_CLASS_PAD] = 2,
+        [TW_CLASS_TRANSPOSE] = 2,   [TW_CLASS_GATHER] = 3,    [TW_CLASS_SPLIT] = 3,     [TW_CLASS_CONCAT] = 3,
+        [TW_CLASS_SCATTER] = 4,     [TW_CLASS_SCAN] = 4,      [TW_CLASS_POOL] = 4,      [TW_CLASS_REDUCE] = 4,
+        [TW_CLASS_NORMALIZE] = 4,   [TW_CLASS_SORT] = HEAVY,  [TW_CLASS_ROUTE] = HEAVY, [TW_CLASS_UNKNOWN] = HEAVY + 1,
+    };
+    return tw_op_is_heavy(op) ? HEAVY : demands[tw_op_class_of(op)];
+}
+
 /* The last node of the most demanding class. */
 static size_t find_lead(const tw_bound_graph *graph)
 {
-    static const int weights[TW_CLASS_STITCH + 1] = {
-        [TW_CLASS_ELEMENTWISE] = 1,  [TW_CLASS_BROADCAST] = 1,      [TW_CLASS_SLICE] = 1,   [TW_CLASS_PAD] = 2,
-        [TW_CLASS_TRANSPOSE] = 2,    [TW_CLASS_GATHER] = 3,         [TW_CLASS_SPLIT] = 3,   [TW_CLASS_CONCAT] = 3,
-        [TW_CLASS_SCATTER] = 4,      [TW_CLASS_SCAN] = 4,           [TW_CLASS_POOL] = 4,    [TW_CLASS_REDUCE] = 4,
-        [TW_CLASS_NORMALIZE] = 4,    [TW_CLASS_MATMUL] = 5,         [TW_CLASS_CONV] = 5,    [TW_CLASS_COLLECTIVE] = 5,
-        [TW_CLASS_STITCH] = 5,       [TW_CLASS_ATTENTION] = 5,      [TW_CLASS_SORT] = 5,    [TW_CLASS_ROUTE] = 5,
-        [TW_CLASS_QUANT_MATMUL] = 5, [TW_CLASS_GROUPED_MATMUL] = 5, [TW_CLASS_UNKNOWN] = 6,
-    };
     size_t lead = 0;
     for (size_t i = 1; i < graph->node_count; i++) {
-        if (weights[tw_op_class_of(graph->nodes[i].op)] >= weights[tw_op_class_of(graph->nodes[lead].op)])
+        if (demand_of(graph->nodes[i].op) >= demand_of(graph->nodes[lead].op))
             lead = i;
     }
     return lead;

@@ -186,7 +186,7 @@ START_TEST(no_config_of_powers_of_two_beats_the_search)
         tw_config_put(&config, &vec);
         put_any_cube(&config, round % 2 ? TW_C1 : TW_C2, &random);
         if (round % 3 == 0)
-            config.stages[0].blocks = (tw_blocks_tile){power_of_two(&random, 4, 10), power_of_two(&random, 6, 12),
+            config.stages[0].blocks = (tw_blocks_tile){power_of_two(&random, 4, 7), power_of_two(&random, 6, 12),
                                                        power_of_two(&random, 0, 1)};
         if (tw_tiling_evaluate(&context, test_arena, &config, &option, NULL, &err) != TW_OK)
             continue;

@@ -6,6 +6,9 @@
 
 enum { LEAST_Q = 16, MOST_Q = 1024, LEAST_KV = 64, MOST_KV = 4096, LEAST_SIDE = 32, MOST_SIDE = 512, KEPT_TILES = 4 };
 
+/* Scores in one block. More would fall out of L2 on their way between cores, and take gigabytes of workspace. */
+enum { MOST_SCORES = 1 << 19 };
+
 /* Sizes double up to the extent, which is the last. 0 follows that, or `most`. */
 static int64_t next_size(int64_t size, int64_t extent, int64_t most)
 {
@@ -153,7 +156,7 @@ tw_status tw_attention_search(const tw_attention_problem *problem, tw_arena *are
     tw_shortlist best;
     TW_TRY(tw_shortlist_init(&best, arena, limit, err));
     FOR_SIZES(q, LEAST_Q, whole.rows, MOST_Q) {
-        FOR_SIZES(kv, least_kv, whole.keys, MOST_KV)
+        FOR_SIZES(kv, least_kv, whole.keys, tw_min(MOST_KV, MOST_SCORES / q))
             offer_cut(problem, q, kv, is_survey, &best);
     }
     *out_options = best.options;
