@@ -35,8 +35,12 @@ static tw_status declare_names(tw_service *service, const tw_subject *subject, c
         TW_TRY(tw_where_declare(where, arena, space->parameters[i].name, err));
     TW_TRY(tw_where_declare(where, arena, "measured", err));
 
-    if (!subject->unpredictable && tw_tiling_search(&subject->context, arena, 1, &best, err) == TW_OK)
-        TW_TRY(tw_where_declare_config(where, arena, &best.items[0].config, err));
+    /* Either backend's, since measured options of both may be listed, and one may have no tiler. */
+    tw_tiling_context context = subject->context;
+    for (context.backend = 0; !subject->unpredictable && context.backend < TW_BACKEND_COUNT; context.backend++) {
+        if (tw_tiling_search(&context, arena, 1, &best, err) == TW_OK)
+            TW_TRY(tw_where_declare_config(where, arena, &best.items[0].config, err));
+    }
     for (int is_unranked = 0; is_unranked < 2 && !space; is_unranked++) {
         tw_measured option;
         tw_rows rows = tw_options_scan(service->db, series, &(tw_option_scan){is_unranked});
