@@ -7,6 +7,7 @@
 #include "server/formats/option_json.h"
 #include "server/formats/settings_json.h"
 #include "server/formats/trace.h"
+#include "server/service/buckets.h"
 #include "server/service/platforms.h"
 #include "server/service/subject.h"
 #include "server/store/plans.h"
@@ -54,6 +55,25 @@ static tw_status reply_with_outcome(tw_call *call, tw_status status, const tw_pl
     return reply_with(call, &outcome->plan, view);
 }
 
+static tw_status store_and_reply(tw_call *call, tw_status status, tw_bucket_plans *plans, tw_plan_view view,
+                                 tw_error *err)
+{
+    if (plans->failed)
+        return reply_with_outcome(call, tw_plan_draft_blame(plans->failed, status, err), &plans->failed->outcome, view,
+                                  err);
+    TW_TRY(status);
+    TW_TRY(tw_service_store_buckets(&call->service, plans, err));
+    call->status = plans->is_new ? 201 : 200;
+    tw_put_object(&call->out, NULL);
+    tw_put_array(&call->out, "plans");
+    for (size_t i = 0; i < plans->report.count; i++)
+        reply_with(call, plans->report.records[i], view);
+    tw_end_array(&call->out);
+    tw_put_bucket_report(&call->out, &call->service.arena, &plans->report);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
 static tw_status create_plan(tw_call *call, tw_error *err)
 {
     tw_service *service = &call->service;
@@ -63,15 +83,22 @@ static tw_status create_plan(tw_call *call, tw_error *err)
     tw_plan_terms terms;
     tw_graph_ref graph;
     TW_TRY(read_view(call, &view, err));
-    TW_TRY(tw_call_object(call, TW_KEYS("graph", "platform", "dims", "dtype", "env", "backend", TW_SETTINGS_KEYS),
-                          &body, err));
+    TW_TRY(tw_call_object(
+        call, TW_KEYS("graph", "platform", "dims", "dtype", "env", "backend", TW_SETTINGS_KEYS, "loss", "dispatch"),
+        &body, err));
     TW_TRY(tw_json_field(body, "graph", &graph_json, err));
     TW_TRY(tw_service_platform_field(service, body, "platform", &platform, err));
-    TW_TRY(tw_plan_terms_read(&service->arena, body, &terms, err));
+    tw_bucket_request buckets;
+    TW_TRY(tw_bucket_request_read(&service->arena, body, &terms, &buckets, err));
     const cJSON *env = tw_json_get(body, "env");
     if (env)
         TW_TRY(tw_at_key(tw_env_read(&service->arena, env, &terms.env, err), "env", err));
     TW_TRY(tw_at_key(tw_service_graph(service, graph_json, &graph, err), "graph", err));
+    if (tw_asks_for_buckets(&buckets)) {
+        tw_bucket_plans plans;
+        tw_status status = tw_service_plan_buckets(service, &graph, &platform, &terms, &buckets, &plans, err);
+        return store_and_reply(call, status, &plans, view, err);
+    }
     tw_plan_outcome outcome = {0};
     tw_status status = tw_service_plan_create(service, &graph, &platform, &terms, &outcome, err);
     return reply_with_outcome(call, status, &outcome, view, err);

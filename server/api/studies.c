@@ -51,7 +51,7 @@ static tw_status read_plan(tw_call *call, const cJSON *body, tw_plan_record *out
     if (tw_json_get(body, "workload"))
         return tw_at_key(tw_fail(err, TW_INVALID, "give a \"workload\" or a \"plan\", not both"), "plan", err);
     TW_TRY(tw_json_field_string(body, "plan", TW_REQUIRED, SIZE_MAX, &id, err));
-    TW_TRY(tw_at_key(tw_service_plan(&call->service, id, TW_PLAN_GROUPS, out_plan, err), "plan", err));
+    TW_TRY(tw_at_key(tw_study_plans(&call->service, id, out_plan, err), "plan", err));
     if (!tw_json_get(body, "platform"))
         return TW_OK;
     tw_platform given;
@@ -73,6 +73,7 @@ static tw_status create_study(tw_call *call, tw_error *err)
     tw_study_request request = {.subject = &subject, .plan = tw_json_get(body, "plan") ? &plan : NULL};
     TW_TRY(read_settings(call, body, &request, err));
     TW_TRY(request.plan ? read_plan(call, body, &plan, err) : tw_subject_read(&call->service, body, &subject, err));
+    request.plan_ids = tw_json_text_or(body, "plan", NULL);
     if (request.plan && plan.terms.env && !tw_json_get(body, "env"))
         request.env = plan.terms.env;
     tw_study study;

@@ -8,16 +8,53 @@
 #include "server/formats/settings_json.h"
 #include "server/service/subject.h"
 
-static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_error *err)
+/* A list of values goes to `buckets`, which is NULL for a command that takes none. */
+static tw_status read_dim(tw_arena *arena, const char *text, tw_dim_binding *out_dim, tw_bucket_request *buckets,
+                          tw_error *err)
 {
     const char *equals = strrchr(text, '=');
+    TW_LIST(int64_t) extents = {0};
+    for (const char *before = equals; !extents.count || *before;) {
+        char *end = NULL;
+        long long extent = before ? strtoll(before + 1, &end, 10) : -1;
+        if (!before || equals == text || end == before + 1 || (*end && *end != ',') || extent < 0 ||
+            extent > TW_MAX_EXTENT)
+            return tw_fail(err, TW_INVALID,
+                           "--dim takes a name and a whole number up to 2^40, such as batch=8, not \"%s\"", text);
+        int64_t *item = TW_PUSH(arena, &extents);
+        if (!item)
+            return tw_fail_memory(err);
+        *item = extent;
+        before = end;
+    }
+    *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extents.items[0]};
+    if (!out_dim->symbol)
+        return tw_fail_memory(err);
+    if (extents.count == 1)
+        return TW_OK;
+    if (!buckets)
+        return tw_fail(err, TW_INVALID,
+                       "--dim takes one value here; `tilewright plan` takes a list, with --dispatch for its tiles");
+    tw_bucket_axis *axis = TW_PUSH(arena, &buckets->axes);
+    if (!axis)
+        return tw_fail_memory(err);
+    *axis = (tw_bucket_axis){out_dim->symbol, extents.items, extents.count};
+    return TW_OK;
+}
+
+static tw_status read_dispatch(tw_args *args, tw_bucket_request *buckets, tw_error *err)
+{
+    const char *loss = tw_args_get(args, "loss"), *form = tw_args_get(args, "dispatch");
     char *end = NULL;
-    long long extent = equals ? strtoll(equals + 1, &end, 10) : -1;
-    if (!equals || equals == text || end == equals + 1 || *end || extent < 0 || extent > TW_MAX_EXTENT)
-        return tw_fail(err, TW_INVALID, "--dim takes a name and a whole number up to 2^40, such as batch=8, not \"%s\"",
-                       text);
-    *out_dim = (tw_dim_binding){tw_arena_strndup(arena, text, (size_t)(equals - text)), extent};
-    return out_dim->symbol ? TW_OK : tw_fail_memory(err);
+    buckets->has_loss = loss != NULL;
+    buckets->loss = loss ? strtod(loss, &end) / 100 : 0;
+    if (loss && (end == loss || strcmp(end, "%") != 0))
+        return tw_fail(err, TW_INVALID, "--loss takes a percentage with its sign, such as 5%%, not \"%s\"", loss);
+    while (form && strcmp(form, tw_dispatch_form_names[buckets->form]) != 0) {
+        if (!tw_dispatch_form_names[++buckets->form])
+            return tw_fail(err, TW_INVALID, "--dispatch takes size or unroll, not \"%s\"", form);
+    }
+    return TW_OK;
 }
 
 static tw_status read_input(tw_arena *arena, const char *text, tw_input_binding *out_input, tw_error *err)
@@ -59,14 +96,14 @@ static tw_status read_settings(tw_args *args, tw_bindings *bindings, tw_error *e
     return tw_settings_normalize(&args->arena, bindings, err);
 }
 
-static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_error *err)
+static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_bucket_request *buckets, tw_error *err)
 {
     tw_dim_binding *dims = TW_NEW(&args->arena, tw_dim_binding, args->flags.count);
     if (!dims)
         return tw_fail_memory(err);
     size_t count = 0;
     for (const char *text; (text = tw_args_nth(args, "dim", count)); count++) {
-        TW_TRY(read_dim(&args->arena, text, &dims[count], err));
+        TW_TRY(read_dim(&args->arena, text, &dims[count], buckets, err));
         for (size_t i = 0; i < count; i++)
             if (strcmp(dims[i].symbol, dims[count].symbol) == 0)
                 return tw_fail(err, TW_INVALID, "--dim gives \"%s\" twice", dims[i].symbol);
@@ -77,7 +114,7 @@ static tw_status read_bindings(tw_args *args, tw_bindings *out_bindings, tw_erro
     return dtype ? tw_dtype_parse(dtype, &out_bindings->dtype, err) : TW_OK;
 }
 
-tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_error *err)
+tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_bucket_request *buckets, tw_error *err)
 {
     const char *backend = tw_args_get(args, "backend");
     *out_terms = (tw_plan_terms){.has_backend = backend != NULL};
@@ -86,5 +123,7 @@ tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_error *err)
             return tw_fail(err, TW_INVALID, "--backend takes pypto or ascendc, not \"%s\"", backend);
     }
     TW_TRY(tw_at_key(tw_env_parse(&args->arena, tw_args_get(args, "env"), &out_terms->env, err), "env", err));
-    return read_bindings(args, &out_terms->bindings, err);
+    if (buckets)
+        TW_TRY(read_dispatch(args, buckets, err));
+    return read_bindings(args, &out_terms->bindings, buckets, err);
 }

@@ -3,9 +3,10 @@
 #define TW_CLI_BINDINGS_H
 
 #include "server/cli/command.h"
-#include "server/formats/plan_json.h"
+#include "server/formats/buckets_json.h"
 
-tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_error *err);
+/* `buckets` starts zeroed, and takes lists of values, --loss and --dispatch. Where it is NULL, a list is refused. */
+tw_status tw_args_terms(tw_args *args, tw_plan_terms *out_terms, tw_bucket_request *buckets, tw_error *err);
 
 #define TW_QUANT_CHOICES "w8a8, w8a16, w4a16, w4a8, fp8, mxfp8 or none"
 /* clang-format off */

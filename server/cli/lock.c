@@ -32,7 +32,7 @@ static tw_status put_request(tw_bytes *out, tw_args *args, const tw_lock_file *l
     const tw_bindings *bindings = &terms.bindings;
     if (!platform && !lock)
         return tw_fail(err, TW_INVALID, "--platform is required; see --help");
-    TW_TRY(tw_args_terms(args, &terms, err));
+    TW_TRY(tw_args_terms(args, &terms, NULL, err));
     tw_put_object(out, NULL);
     TW_TRY(put_graph(out, args, lock, err));
     tw_put_string(out, "platform", platform ? platform : lock->platform);

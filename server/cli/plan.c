@@ -7,8 +7,7 @@
 #include "server/cli/plan_table.h"
 #include "server/formats/graph_file.h"
 #include "server/formats/platform_json.h"
-#include "server/service/graphs.h"
-#include "server/service/plan_evidence.h"
+#include "server/service/buckets.h"
 #include "server/service/shared.h"
 #include "tiling/config/text.h"
 
@@ -28,67 +27,109 @@ static void explain_refusal(const tw_pin_refusal *refusal)
     tw_bytes_deinit(&text);
 }
 
-static tw_status print_plan(tw_args *args, const tw_plan_origin *origin, const tw_plan *plan, tw_error *err)
+/* Writes all but the last byte, which tells the JSON writer whether a comma is due. */
+static tw_status flush(tw_bytes *out, bool is_end, tw_error *err)
 {
-    tw_plan_record record;
-    TW_TRY(tw_plan_record_make(&args->arena, origin, plan, &record, err));
-    tw_bytes out = {0};
-    if (tw_args_switch(args, "json")) {
-        tw_put_object(&out, NULL);
-        tw_put_plan_fields(&out, &record, TW_VIEW_FULL);
-        tw_end_object(&out);
-        tw_bytes_puts(&out, "\n");
-    } else {
-        tw_plan_table(&out, &args->arena, origin, plan, &record);
-        if (tw_args_switch(args, "explain"))
-            tw_plan_explanation(&out, plan);
-    }
-    tw_status status = out.failed ? tw_fail_memory(err) : TW_OK;
-    if (status == TW_OK && (fwrite(out.data, 1, out.size, stdout) != out.size || fflush(stdout) != 0))
-        status = tw_fail(err, TW_INTERNAL, "cannot write the plan: %s", strerror(errno));
-    tw_bytes_deinit(&out);
-    return status;
+    if (out->failed)
+        return tw_fail_memory(err);
+    size_t size = out->size - !is_end;
+    if (fwrite(out->data, 1, size, stdout) != size || fflush(stdout) != 0)
+        return tw_fail(err, TW_INTERNAL, "cannot write the plan: %s", strerror(errno));
+    out->data[0] = out->data[size];
+    out->size -= size;
+    return TW_OK;
 }
 
-/* `service` is NULL if there is no database. */
+static void put_json(tw_bytes *out, const tw_plan_record *record)
+{
+    tw_put_object(out, NULL);
+    tw_put_plan_fields(out, record, TW_VIEW_FULL);
+    tw_end_object(out);
+}
+
+static void put_plan(tw_bytes *out, tw_args *args, const tw_plan_draft *draft)
+{
+    if (tw_args_switch(args, "json")) {
+        put_json(out, &draft->outcome.plan);
+        tw_bytes_puts(out, "\n");
+        return;
+    }
+    tw_plan_table(out, &args->arena, &draft->origin, &draft->plan, &draft->outcome.plan);
+    if (tw_args_switch(args, "explain"))
+        tw_plan_explanation(out, &draft->plan);
+}
+
+static tw_status put_buckets_json(tw_bytes *out, tw_arena *arena, const tw_bucket_report *report, tw_error *err)
+{
+    tw_put_object(out, NULL);
+    tw_put_array(out, "plans");
+    for (size_t i = 0; i < report->count; i++) {
+        put_json(out, report->records[i]);
+        TW_TRY(flush(out, false, err));
+    }
+    tw_end_array(out);
+    tw_put_bucket_report(out, arena, report);
+    tw_end_object(out);
+    tw_bytes_puts(out, "\n");
+    return TW_OK;
+}
+
+static tw_status put_buckets(tw_bytes *out, tw_args *args, const tw_bucket_plans *plans, tw_error *err)
+{
+    const tw_bucket_report *report = &plans->report;
+    if (tw_args_switch(args, "json"))
+        return put_buckets_json(out, &args->arena, report, err);
+    if (report->request->form != TW_NO_DISPATCH) {
+        tw_export_dispatch(out, &args->arena, report);
+        return TW_OK;
+    }
+    tw_bucket_table(out, &args->arena, plans->drafts->origin.graph_name, report);
+    for (size_t i = 0; tw_args_switch(args, "explain") && i < report->count; i++) {
+        tw_bytes_puts(out, "\n");
+        put_plan(out, args, &plans->drafts[i]);
+    }
+    return TW_OK;
+}
+
+/* The service may have no database. One plan is one bucket. */
 static tw_status plan_file(tw_args *args, tw_service *service, tw_error *err)
 {
     const char *platform_name;
     tw_platform platform;
     tw_plan_terms terms;
+    tw_bucket_request request = {0};
     TW_TRY(tw_args_required(args, "platform", &platform_name, err));
     TW_TRY(tw_file_find_platform(&args->arena, platform_name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
-    TW_TRY(tw_args_terms(args, &terms, err));
+    TW_TRY(tw_args_terms(args, &terms, &request, err));
 
     const tw_graph *graph;
     tw_graph_ref ref;
-    tw_bound_graph bound;
+    tw_bucket_plans plans;
     TW_TRY(tw_graph_file_read(&args->arena, args->operands[0], &graph, err));
-    TW_TRY(tw_graph_bind(&args->arena, graph, &terms.bindings, &bound, err));
     TW_TRY(tw_graph_describe(&args->arena, graph, &ref, err));
-
-    tw_stored_evidence evidence;
-    tw_plan_request request = {.graph = &bound, .target = &platform.target, .backend = tw_terms_backend(&terms)};
-    if (service)
-        TW_TRY(tw_stored_evidence_attach(&evidence, service, &platform, terms.env, &request, err));
-    tw_plan plan;
-    tw_pin_refusal refusal;
-    tw_status status = tw_plan_graph(&args->arena, &request, &plan, &refusal, err);
-    if (refusal.node)
-        explain_refusal(&refusal);
+    tw_status status = tw_service_plan_buckets(service, &ref, &platform, &terms, &request, &plans, err);
+    if (plans.failed && plans.failed->outcome.refusal.node)
+        explain_refusal(&plans.failed->outcome.refusal);
     TW_TRY(status);
-    return print_plan(args, &(tw_plan_origin){ref.row.name, ref.row.digest, &platform, terms}, &plan, err);
+
+    tw_bytes out = {0};
+    if (tw_asks_for_buckets(&request))
+        status = put_buckets(&out, args, &plans, err);
+    else
+        put_plan(&out, args, plans.drafts);
+    status = status == TW_OK ? flush(&out, true, err) : status;
+    tw_bytes_deinit(&out);
+    return status;
 }
 
 static tw_status run(tw_args *args, tw_error *err)
 {
-    if (!tw_args_nth(args, "db", 0) && !tw_args_get(args, "env"))
-        return plan_file(args, NULL, err);
     tw_shared shared = {0};
     tw_service service = {&shared};
-    tw_status status = tw_shared_init(&shared, tw_args_get(args, "db"), TW_STORE_EXISTING, err);
-    if (status == TW_OK)
+    bool has_db = tw_args_nth(args, "db", 0) || tw_args_get(args, "env");
+    tw_status status = has_db ? tw_shared_init(&shared, tw_args_get(args, "db"), TW_STORE_EXISTING, err) : TW_OK;
+    if (status == TW_OK && has_db)
         status = tw_store_open_reader(shared.store, &service.db, err);
     if (status == TW_OK)
         status = plan_file(args, &service, err);
@@ -100,7 +141,9 @@ static tw_status run(tw_args *args, tw_error *err)
 
 static const tw_flag flags[] = {
     {"platform", "NAME", "a built-in chip, such as Ascend910B1, or a CANN .ini file", "TILEWRIGHT_PLATFORM"},
-    {"dim", "NAME=N", "binds a symbolic dimension; repeat it for each"},
+    {"dim", "NAME=N[,N...]", "binds a symbolic dimension; repeat it for each. A list gives a plan for each value"},
+    {"loss", "PERCENT", "finds the fewest tiles within this much of each bucket's best, such as 5%"},
+    {"dispatch", "FORM", "prints those tiles as Python, chosen by size or by unroll level: size or unroll"},
     {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},
     TW_SETTINGS_FLAGS,
     {"backend", "NAME", "the toolchain to pick tiles for: pypto or ascendc"},

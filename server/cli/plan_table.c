@@ -16,24 +16,19 @@
 #define NOTE_INDENT 8
 #define MAX_TITLE_COLUMNS 56
 
-typedef struct {
-    char text[32];
-} quantity;
-
-static quantity byte_size(int64_t bytes)
+tw_size_text tw_size_text_of(int64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1024 && unit + 1 < TW_COUNT(units); unit++)
         value /= 1024;
-    quantity q;
+    tw_size_text q;
     snprintf(q.text, sizeof q.text, "%.*f %s", unit > 0, value, units[unit]);
     return q;
 }
 
-/* Names come from files, and must not drive the terminal. */
-static void put_name(tw_bytes *out, const char *before, const char *name)
+void tw_put_terminal_text(tw_bytes *out, const char *before, const char *name)
 {
     tw_bytes_puts(out, before);
     for (; *name; name++)
@@ -48,27 +43,21 @@ static int columns_of(const char *text)
 static void put_heading(tw_bytes *out, const tw_plan_origin *origin, const tw_plan *plan)
 {
     const tw_bound_graph *graph = plan->graph;
-    put_name(out, "", origin->graph_name);
+    tw_put_terminal_text(out, "", origin->graph_name);
     tw_bytes_printf(out, " on %s (%s)", origin->platform->name, origin->platform->target.generation->name);
     for (size_t i = 0; i < origin->terms.bindings.dim_count; i++) {
-        put_name(out, ", ", origin->terms.bindings.dims[i].symbol);
+        tw_put_terminal_text(out, ", ", origin->terms.bindings.dims[i].symbol);
         tw_bytes_printf(out, "=%" PRId64, origin->terms.bindings.dims[i].extent);
     }
     tw_bytes_printf(out, ", for %s", tw_backend_names[tw_plan_backend(plan)]);
     for (size_t i = 0; i < graph->output_count; i++) {
         const tw_value *output = &graph->values[graph->outputs[i]];
-        put_name(out, "\noutput ", output->name);
+        tw_put_terminal_text(out, "\noutput ", output->name);
         if (output->tensor.dtype != TW_DTYPE_UNSET)
             tw_bytes_printf(out, " %s %s", tw_shape_text(&output->tensor.shape).text,
                             tw_dtype_name(output->tensor.dtype));
     }
     tw_bytes_puts(out, "\n\n");
-}
-
-/* The Python of such a config is a whole kernel, which is too long for a table. */
-static bool has_named_stages(const tw_config *config)
-{
-    return config->count > 0 && config->stages[config->count - 1].name[0];
 }
 
 static void put_stages(tw_bytes *out, const tw_config *config)
@@ -83,8 +72,7 @@ static void put_stages(tw_bytes *out, const tw_config *config)
     }
 }
 
-/* Its Python calls on one line, or else its JSON. A loop goes below the row. */
-static void put_tile(tw_bytes *out, const tw_python *python, const char *config)
+void tw_put_tile_cell(tw_bytes *out, const tw_python *python, const char *config)
 {
     if (python->has_loop)
         tw_bytes_puts(out, "in a loop over views:");
@@ -100,7 +88,7 @@ static void put_tile(tw_bytes *out, const tw_python *python, const char *config)
 
 static void put_notes(tw_bytes *out, const tw_config *config, const tw_python *python, const tw_verdict *verdict)
 {
-    if (has_named_stages(config))
+    if (tw_config_has_named_stages(config))
         put_stages(out, config);
     else if (python->has_loop)
         tw_bytes_put_lines(out, NOTE_INDENT, python->text);
@@ -130,10 +118,10 @@ static void put_row(tw_bytes *out, const row *r, double plan_us, int title_colum
                     tw_time_text_of(r->group->time_us).text, tw_bound_names[prediction->bound], prediction->block_dim,
                     r->record->title, (int)tw_max(0, title_columns - columns_of(r->record->title)), "");
     const tw_config *config = &r->group->option.config;
-    if (has_named_stages(config))
+    if (tw_config_has_named_stages(config))
         tw_bytes_puts(out, r->python.text ? "in stages; export python writes the kernel:" : "in stages:");
     else
-        put_tile(out, &r->python, r->record->config);
+        tw_put_tile_cell(out, &r->python, r->record->config);
     if (r->is_odd_backend)
         tw_bytes_printf(out, "  # %s", tw_backend_names[r->group->backend]);
     if (r->group->source == TW_SOURCE_SCOPE || r->group->source == TW_SOURCE_APPROVED)
@@ -173,9 +161,9 @@ static void put_unplanned(tw_bytes *out, const tw_plan *plan)
         tw_bytes_printf(out, "\nUnplanned, and left out of the totals (%zu):\n", plan->unplanned.count);
     for (size_t i = 0; i < plan->unplanned.count; i++) {
         const tw_node *node = &plan->graph->nodes[plan->unplanned.items[i].node];
-        put_name(out, "  ", node->name);
-        put_name(out, " (", node->op_name);
-        put_name(out, "): ", plan->unplanned.items[i].why);
+        tw_put_terminal_text(out, "  ", node->name);
+        tw_put_terminal_text(out, " (", node->op_name);
+        tw_put_terminal_text(out, "): ", plan->unplanned.items[i].why);
         tw_bytes_puts(out, "\n");
     }
 }
@@ -199,10 +187,10 @@ static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *targ
                         tw_time_text_of(totals->launch_us).text);
     tw_bytes_printf(out, "Kernels         %zu (%zu distinct)\n", plan->kernels.count, plan->groups.count);
     tw_bytes_printf(out, "Multiply-adds   %.0f\n", totals->macs);
-    tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights", byte_size(plan->memory.peak_bytes).text,
-                    byte_size(plan->memory.resident_bytes).text);
+    tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights",
+                    tw_size_text_of(plan->memory.peak_bytes).text, tw_size_text_of(plan->memory.resident_bytes).text);
     if (target->memory_bytes && plan->memory.peak_bytes > target->memory_bytes)
-        tw_bytes_printf(out, ": more than the device's %s", byte_size(target->memory_bytes).text);
+        tw_bytes_printf(out, ": more than the device's %s", tw_size_text_of(target->memory_bytes).text);
     tw_bytes_puts(out, "\n");
     put_baseline(out, "Unfused", totals->unfused_us, totals->searched_us, "fusion");
     if (totals->greedy_count)
@@ -218,14 +206,14 @@ static void put_model(tw_bytes *out, const tw_plan *plan, const tw_target *targe
         tw_bytes_printf(out, ", of which a token uses %.2f", active / 1e9);
     tw_bytes_printf(out, "\nOne rank        tp=%" PRId64 ", ep=%" PRId64 ", %s, quant %s\n", report->tp, report->ep,
                     tw_dtype_name(report->dtype), tw_quant_scheme_names[report->quant]);
-    tw_bytes_printf(out, "Its memory      %s of weights and %s of cache", byte_size(report->weight_bytes).text,
-                    byte_size(report->cache_bytes).text);
+    tw_bytes_printf(out, "Its memory      %s of weights and %s of cache", tw_size_text_of(report->weight_bytes).text,
+                    tw_size_text_of(report->cache_bytes).text);
     if (target->memory_bytes)
         tw_bytes_printf(out, "; the pass %s the device's %s",
                         plan->memory.peak_bytes > target->memory_bytes ? "does not fit" : "fits",
-                        byte_size(target->memory_bytes).text);
+                        tw_size_text_of(target->memory_bytes).text);
     for (size_t i = 0; i < report->notes.count; i++)
-        put_name(out, "\n", report->notes.items[i]);
+        tw_put_terminal_text(out, "\n", report->notes.items[i]);
     tw_bytes_puts(out, "\n");
 }
 
@@ -234,7 +222,7 @@ static void put_unused_scopes(tw_bytes *out, tw_arena *arena, const tw_bound_gra
     tw_names paths;
     out->failed |= !tw_unused_scopes(arena, graph, &paths);
     for (size_t i = 0; i < paths.count; i++) {
-        put_name(out, "\nThe scope \"", paths.items[i]);
+        tw_put_terminal_text(out, "\nThe scope \"", paths.items[i]);
         tw_bytes_puts(out, "\" encloses no node, so it pins nothing.\n");
     }
 }
@@ -258,18 +246,18 @@ void tw_plan_explanation(tw_bytes *out, const tw_plan *plan)
     for (size_t k = 0; k < plan->kernels.count; k++) {
         const tw_planned_kernel *kernel = &plan->kernels.items[k];
         tw_bytes_printf(out, "%6zu %10s %11s", k, tw_time_text_of(kernel->start_us).text,
-                        byte_size(kernel->memory_bytes).text);
+                        tw_size_text_of(kernel->memory_bytes).text);
         for (size_t m = 0; m < kernel->node_count; m++)
-            put_name(out, m ? ", " : "  ", nodes[kernel->nodes[m]].name);
+            tw_put_terminal_text(out, m ? ", " : "  ", nodes[kernel->nodes[m]].name);
         tw_bytes_puts(out, "\n");
     }
     if (plan->not_fused.count)
         tw_bytes_puts(out, "\nNot fused:\n");
     for (size_t i = 0; i < plan->not_fused.count; i++) {
         const tw_not_fused *pair = &plan->not_fused.items[i];
-        put_name(out, "  ", nodes[pair->producer].name);
-        put_name(out, " -> ", nodes[pair->consumer].name);
-        put_name(out, ": ", pair->why);
+        tw_put_terminal_text(out, "  ", nodes[pair->producer].name);
+        tw_put_terminal_text(out, " -> ", nodes[pair->consumer].name);
+        tw_put_terminal_text(out, ": ", pair->why);
         tw_bytes_printf(out, " [%s]\n", pair->rule);
     }
 }

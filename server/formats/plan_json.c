@@ -186,7 +186,7 @@ static bool sort_dims(tw_arena *arena, tw_bindings *bindings)
     return true;
 }
 
-static tw_status read_dims(tw_arena *arena, const cJSON *json, tw_bindings *bindings, tw_error *err)
+static tw_status read_dims(tw_arena *arena, const cJSON *json, bool may_be_lists, tw_bindings *bindings, tw_error *err)
 {
     TW_TRY(tw_json_dictionary(arena, json, MAX_DIMS, &bindings->dim_count, err));
     tw_dim_binding *dim = TW_NEW(arena, tw_dim_binding, bindings->dim_count);
@@ -195,12 +195,14 @@ static tw_status read_dims(tw_arena *arena, const cJSON *json, tw_bindings *bind
     bindings->dims = dim;
     for (const cJSON *extent = json->child; extent; extent = extent->next, dim++) {
         dim->symbol = extent->string;
-        TW_TRY(tw_at_key(tw_json_int(extent, 0, TW_MAX_EXTENT, &dim->extent, err), extent->string, err));
+        const cJSON *first = may_be_lists && cJSON_IsArray(extent) && extent->child ? extent->child : extent;
+        TW_TRY(tw_at_key(tw_json_int(first, 0, TW_MAX_EXTENT, &dim->extent, err), extent->string, err));
     }
     return sort_dims(arena, bindings) ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err)
+static tw_status read_terms(tw_arena *arena, const cJSON *object, bool may_have_lists, tw_plan_terms *out_terms,
+                            tw_error *err)
 {
     const cJSON *dims = tw_json_get(object, "dims");
     const char *dtype = NULL;
@@ -208,10 +210,20 @@ tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms
     TW_TRY(tw_backend_field(object, &backend, err));
     *out_terms = (tw_plan_terms){.has_backend = backend != TW_NO_BACKEND, .backend = backend};
     if (dims)
-        TW_TRY(tw_at_key(read_dims(arena, dims, &out_terms->bindings, err), "dims", err));
+        TW_TRY(tw_at_key(read_dims(arena, dims, may_have_lists, &out_terms->bindings, err), "dims", err));
     TW_TRY(tw_settings_read(arena, object, &out_terms->bindings, err));
     TW_TRY(tw_json_field_string(object, "dtype", TW_OPTIONAL, SIZE_MAX, &dtype, err));
     return dtype ? tw_at_key(tw_dtype_parse(dtype, &out_terms->bindings.dtype, err), "dtype", err) : TW_OK;
+}
+
+tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err)
+{
+    return read_terms(arena, object, false, out_terms, err);
+}
+
+tw_status tw_plan_terms_read_first(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err)
+{
+    return read_terms(arena, object, true, out_terms, err);
 }
 
 void tw_put_dims(tw_bytes *out, const tw_bindings *bindings)

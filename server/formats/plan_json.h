@@ -93,6 +93,8 @@ tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, con
                               tw_plan_record *out_record, tw_error *err);
 /* All but the environment, from the fields of a request or a lock file. */
 tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
+/* The same, with the first value of a dimension that is a list. */
+tw_status tw_plan_terms_read_first(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
 /* "dims" and "dtype", into the open object. */
 void tw_put_dims(tw_bytes *out, const tw_bindings *bindings);
 void tw_put_dtype(tw_bytes *out, const tw_bindings *bindings);

@@ -41,16 +41,16 @@ void tw_put_python_notes(tw_bytes *out, int indent, const tw_python *python, con
     }
 }
 
-static void put_calls(tw_bytes *out, const tw_group_record *group, const tw_exported_tile *tile)
+void tw_put_tile_calls(tw_bytes *out, int indent, const char *config, const tw_exported_tile *tile)
 {
     tw_bytes calls = {0};
     if (tile->python.text)
         tw_config_print_python(&tile->config, &calls);
     else
-        put_note(out, INDENT, "Its config, for ascendc", group->config);
-    tw_bytes_put_lines(out, INDENT, calls.data);
+        put_note(out, indent, "Its config, for ascendc", config);
+    tw_bytes_put_lines(out, indent, calls.data);
     if (!calls.data || !strstr(calls.data, "pypto."))
-        tw_bytes_puts(out, "    pass  # PyPTO's Python has no setter for this kernel.\n");
+        tw_bytes_printf(out, "%*spass  # PyPTO's Python has no setter for this kernel.\n", indent, "");
     out->failed |= calls.failed;
     tw_bytes_deinit(&calls);
 }
@@ -80,7 +80,7 @@ static void put_functions(tw_bytes *out, size_t index, const tw_group_record *gr
     tw_bytes_printf(out, ": %" PRId64 " kernel%s, %s. Workload %s.\n", group->count, group->count == 1 ? "" : "s",
                     group->source, group->workload);
     tw_put_python_notes(out, INDENT, &tile->python, &tile->verdict);
-    put_calls(out, group, tile);
+    tw_put_tile_calls(out, INDENT, group->config, tile);
     if (tile->python.has_loop)
         put_loop_function(out, index, tile);
 }

@@ -17,6 +17,8 @@ typedef struct {
 void tw_put_comment_text(tw_bytes *out, const char *text);
 /* Python comments: why there is no line, and each violation and warning. Either may be NULL. */
 void tw_put_python_notes(tw_bytes *out, int indent, const tw_python *python, const tw_verdict *verdict);
+/* Its calls as statements; where it has none, `config`, which is its JSON, as a comment. */
+void tw_put_tile_calls(tw_bytes *out, int indent, const char *config, const tw_exported_tile *tile);
 
 /* `tiles` has one for each of the plan's groups. */
 void tw_export_python(tw_bytes *out, const tw_plan_record *plan, const tw_exported_tile *tiles);

@@ -10,10 +10,24 @@
 #include "server/store/plans.h"
 
 typedef struct {
-    tw_db *db;
+    const tw_stored_evidence *stored;
     tw_arena *arena;
     tw_series series;
 } series_reader;
+
+static void lock(const tw_stored_evidence *stored)
+{
+    if (stored->lock)
+        pthread_mutex_lock(stored->lock);
+}
+
+/* Passes `status` through. */
+static tw_status unlock(const tw_stored_evidence *stored, tw_status status)
+{
+    if (stored->lock)
+        pthread_mutex_unlock(stored->lock);
+    return status;
+}
 
 static tw_status find_runs(void *state, tw_backend backend, const tw_config *config, tw_runs *out_runs, tw_error *err)
 {
@@ -24,7 +38,8 @@ static tw_status find_runs(void *state, tw_backend backend, const tw_config *con
     if (!canonical)
         return tw_fail_memory(err);
     tw_measured option;
-    TW_TRY(tw_options_find(reader->db, &view, canonical, &option, err));
+    lock(reader->stored);
+    TW_TRY(unlock(reader->stored, tw_options_find(reader->stored->service->db, &view, canonical, &option, err)));
     *out_runs = (tw_runs){option.standing, option.summary.median_us, option.summary.sample_count};
     return TW_OK;
 }
@@ -53,8 +68,7 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
     if (ruling.best.config && ruling.best.backend == ruling.backend)
         TW_TRY(read_config(arena, ruling.best.config, &evidence->fastest, err));
     evidence->find_runs = find_runs;
-    evidence->state =
-        tw_arena_copy(arena, &(series_reader){stored->service->db, arena, ruling.series}, 1, sizeof(series_reader));
+    evidence->state = tw_arena_copy(arena, &(series_reader){stored, arena, ruling.series}, 1, sizeof(series_reader));
     return evidence->state ? TW_OK : tw_fail_memory(err);
 }
 
@@ -78,10 +92,9 @@ static tw_status borrow_vendor_time(const tw_stored_evidence *stored, const tw_w
     return TW_OK;
 }
 
-static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
-                               tw_evidence *out_evidence, tw_error *err)
+static tw_status consult(tw_stored_evidence *stored, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                         tw_evidence *out_evidence, tw_error *err)
 {
-    tw_stored_evidence *stored = user;
     tw_service *service = stored->service;
     tw_consulted_workload *consulted = TW_PUSH(&service->arena, &stored->consulted);
     if (!consulted)
@@ -94,6 +107,13 @@ static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *w
     if (number)
         TW_TRY(read_evidence(stored, arena, number, backend, out_evidence, err));
     return out_evidence->vendor_us > 0 ? TW_OK : borrow_vendor_time(stored, workload, out_evidence, err);
+}
+
+static tw_status find_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                               tw_evidence *out_evidence, tw_error *err)
+{
+    lock(user);
+    return unlock(user, consult(user, arena, workload, backend, out_evidence, err));
 }
 
 tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *service, const tw_platform *platform,

@@ -2,6 +2,8 @@
 #ifndef TW_SERVICE_PLAN_EVIDENCE_H
 #define TW_SERVICE_PLAN_EVIDENCE_H
 
+#include <pthread.h>
+
 #include "server/service/workloads.h"
 #include "tiling/plan/plan.h"
 
@@ -15,6 +17,7 @@ typedef struct {
     const char *platform;
     const char *env; /* NULL for each workload's current one. */
     TW_LIST(tw_consulted_workload) consulted;
+    pthread_mutex_t *lock; /* For the service, where plans are made side by side; else NULL. */
 } tw_stored_evidence;
 
 /* For a worker: gives the request its calibration and its evidence, which must outlive the planning. */

@@ -2,27 +2,45 @@
 
 #include <string.h>
 
-#include "server/service/plan_evidence.h"
 #include "server/service/platforms.h"
 #include "server/store/plans.h"
 
-typedef struct {
-    tw_graph_ref *graph;
-    tw_stored_evidence evidence;
-    tw_plan_outcome *outcome;
-} new_plan;
-
-static tw_status store_plan(tw_service *service, void *context, tw_error *err)
+tw_status tw_plan_draft_open(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
+                             const tw_plan_terms *terms, tw_plan_draft *out_draft, tw_error *err)
 {
-    new_plan *made = context;
-    tw_plan_record *plan = &made->outcome->plan;
+    *out_draft = (tw_plan_draft){graph,
+                                 {graph->row.name, graph->row.digest, platform, *terms},
+                                 .request = {.target = &platform->target, .backend = tw_terms_backend(terms)}};
+    TW_TRY(tw_at_key(tw_platform_check_plannable(platform, err), "platform", err));
+    return service->db ? tw_stored_evidence_attach(&out_draft->evidence, service, platform, terms->env,
+                                                   &out_draft->request, err)
+                       : TW_OK;
+}
+
+tw_status tw_plan_draft_bind(tw_arena *arena, tw_plan_draft *draft, tw_error *err)
+{
+    TW_TRY(tw_graph_bind(arena, draft->graph->graph, &draft->origin.terms.bindings, &draft->bound, err));
+    draft->request.graph = &draft->bound;
+    return TW_OK;
+}
+
+tw_status tw_plan_draft_make(tw_arena *arena, tw_plan_draft *draft, tw_error *err)
+{
+    TW_TRY(tw_plan_graph(arena, &draft->request, &draft->plan, &draft->outcome.refusal, err));
+    return tw_plan_record_make(arena, &draft->origin, &draft->plan, &draft->outcome.plan, err);
+}
+
+tw_status tw_plan_draft_store(tw_service *service, void *context, tw_error *err)
+{
+    tw_plan_draft *made = context;
+    tw_plan_record *plan = &made->outcome.plan;
     bool is_new;
     TW_TRY(tw_graphs_add(service->db, &made->graph->row, &is_new, err));
     plan->graph = made->graph->row.id;
     tw_consulted_workload *consulted = made->evidence.consulted.items;
     for (size_t i = 0; i < made->evidence.consulted.count; i++)
         TW_TRY(tw_service_workload_store(service, &consulted[i].workload, err));
-    TW_TRY(tw_plans_add(service->db, plan, &made->outcome->is_new, err));
+    TW_TRY(tw_plans_add(service->db, plan, &made->outcome.is_new, err));
     for (size_t i = 0; i < made->evidence.consulted.count; i++)
         TW_TRY(
             tw_plans_save_stamp(service->db, plan->number, consulted[i].workload.row.number, consulted[i].stamp, err));
@@ -30,14 +48,11 @@ static tw_status store_plan(tw_service *service, void *context, tw_error *err)
 }
 
 /* A fault that has no place in the graph is one of the bindings. A path of one step names its own field. */
-static tw_status bind_graph(tw_service *service, const tw_graph *graph, const tw_bindings *bindings,
-                            tw_bound_graph *out_bound, tw_error *err)
+tw_status tw_plan_draft_blame(const tw_plan_draft *draft, tw_status status, tw_error *err)
 {
-    tw_status status = tw_graph_bind(&service->arena, graph, bindings, out_bound, err);
-    if (status != TW_INVALID)
+    if (status != TW_INVALID || draft->request.graph || (err->path[0] && !strchr(err->path + 1, '/')))
         return status;
-    if (err->path[0] && !strchr(err->path + 1, '/'))
-        return status;
+    const tw_bindings *bindings = &draft->origin.terms.bindings;
     bool is_dtype_wrong = bindings->dtype && !tw_dtype_is_float(bindings->dtype);
     return tw_at_key(status, err->path[0] ? "graph" : is_dtype_wrong ? "dtype" : "dims", err);
 }
@@ -45,19 +60,14 @@ static tw_status bind_graph(tw_service *service, const tw_graph *graph, const tw
 tw_status tw_service_plan_create(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
                                  const tw_plan_terms *terms, tw_plan_outcome *out_outcome, tw_error *err)
 {
-    TW_TRY(tw_at_key(tw_platform_check_plannable(platform, err), "platform", err));
-    tw_bound_graph bound;
-    TW_TRY(bind_graph(service, graph->graph, &terms->bindings, &bound, err));
-
-    new_plan made = {.graph = graph, .outcome = out_outcome};
-    tw_plan_request request = {.graph = &bound, .target = &platform->target, .backend = tw_terms_backend(terms)};
-    TW_TRY(tw_stored_evidence_attach(&made.evidence, service, platform, terms->env, &request, err));
-    tw_plan plan;
-    TW_TRY(tw_plan_graph(&service->arena, &request, &plan, &out_outcome->refusal, err));
-
-    const tw_plan_origin origin = {graph->row.name, graph->row.digest, platform, *terms};
-    TW_TRY(tw_plan_record_make(&service->arena, &origin, &plan, &out_outcome->plan, err));
-    return tw_service_write(service, store_plan, &made, err);
+    tw_plan_draft draft;
+    TW_TRY(tw_plan_draft_open(service, graph, platform, terms, &draft, err));
+    TW_TRY(tw_plan_draft_blame(&draft, tw_plan_draft_bind(&service->arena, &draft, err), err));
+    tw_status status = tw_plan_draft_make(&service->arena, &draft, err);
+    if (status == TW_OK)
+        status = tw_service_write(service, tw_plan_draft_store, &draft, err);
+    *out_outcome = draft.outcome;
+    return status;
 }
 
 tw_status tw_service_plan_again(tw_service *service, const char *id, tw_plan_outcome *out_outcome, tw_error *err)

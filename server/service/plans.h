@@ -4,6 +4,7 @@
 
 #include "server/formats/plan_json.h"
 #include "server/service/graphs.h"
+#include "server/service/plan_evidence.h"
 
 /* How much of a stored plan to read. Each takes in those before it. */
 typedef enum {
@@ -18,6 +19,26 @@ typedef struct {
     bool is_new;
     tw_pin_refusal refusal; /* Its `node` is set if planning failed for a scope. */
 } tw_plan_outcome;
+
+/* A plan being made. It must not move. */
+typedef struct {
+    tw_graph_ref *graph;
+    tw_plan_origin origin;
+    tw_stored_evidence evidence;
+    tw_bound_graph bound;
+    tw_plan_request request; /* It has its graph once that is bound. */
+    tw_plan plan;
+    tw_plan_outcome outcome;
+} tw_plan_draft;
+
+/* The steps, in order. Only the first and the last need the service; without a database, there is no evidence. */
+tw_status tw_plan_draft_open(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
+                             const tw_plan_terms *terms, tw_plan_draft *out_draft, tw_error *err);
+tw_status tw_plan_draft_bind(tw_arena *arena, tw_plan_draft *draft, tw_error *err);
+tw_status tw_plan_draft_make(tw_arena *arena, tw_plan_draft *draft, tw_error *err);
+tw_service_step tw_plan_draft_store;
+/* Passes a draft's failure through. One of binding gets the field of the request that is at fault. */
+tw_status tw_plan_draft_blame(const tw_plan_draft *draft, tw_status status, tw_error *err);
 
 tw_status tw_service_plan(tw_service *service, const char *id, tw_plan_depth depth, tw_plan_record *out_plan,
                           tw_error *err);

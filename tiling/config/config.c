@@ -177,3 +177,8 @@ tw_config tw_dist_config(const tw_dist_tile *tile)
 {
     return (tw_config){1, {{.kind = TW_TILE_DIST, .dist = *tile}}};
 }
+
+bool tw_config_has_named_stages(const tw_config *config)
+{
+    return config->count > 0 && config->stages[config->count - 1].name[0];
+}

@@ -29,6 +29,8 @@ bool tw_config_has_tile(const tw_config *config);
 
 /* A total order. 0 means the same spelling; `tw_tiling_canonical` decides which spellings are one config. */
 int tw_config_compare(const tw_config *a, const tw_config *b);
+/* Its kernel sets several tiles of a kind, so its Python is a whole kernel and not a line. */
+bool tw_config_has_named_stages(const tw_config *config);
 /* Appends bytes that are equal just where that order gives 0. For tables in memory. */
 void tw_config_key(const tw_config *config, tw_bytes *key);
 

@@ -5,9 +5,11 @@
 
 #include "server/formats/digest.h"
 #include "server/service/judge.h"
+#include "server/service/plans.h"
 #include "server/service/studies/picks.h"
 #include "server/service/studies/space.h"
 #include "server/store/programs.h"
+#include "tiling/plan/buckets.h"
 
 typedef struct {
     tw_study study;
@@ -67,7 +69,6 @@ static tw_status switch_backend(tw_service *service, const draft *d, tw_study_pa
     return TW_OK;
 }
 
-/* A kernel that a scope pins would not use what tuning found. */
 static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, draft *d, tw_error *err)
 {
     d->study.plan = plan->id;
@@ -75,8 +76,6 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
     TW_TRY(make_room(service, d, plan->groups.count, err));
     for (size_t i = 0; i < plan->groups.count; i++) {
         const tw_group_record *group = &plan->groups.items[i];
-        if (strcmp(group->source, tw_source_names[TW_SOURCE_SCOPE]) == 0)
-            continue;
         d->parts[d->part_count++] = (tw_study_part){
             .series.backend = group->backend,
             .workload_id = group->workload,
@@ -97,11 +96,56 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
     return TW_OK;
 }
 
+/* A kernel that a scope pins would not use what tuning found. */
+static tw_status merge_groups(tw_arena *arena, const tw_plan_record *other, tw_map *by_workload, tw_plan_record *all,
+                              tw_error *err)
+{
+    for (size_t i = 0; i < other->groups.count; i++) {
+        const tw_group_record *group = &other->groups.items[i];
+        if (strcmp(group->source, tw_source_names[TW_SOURCE_SCOPE]) == 0)
+            continue;
+        size_t *index = tw_map_slot(by_workload, arena, group->workload, strlen(group->workload));
+        if (index && *index != TW_NONE) {
+            all->groups.items[*index].count += group->count;
+            continue;
+        }
+        tw_group_record *added = index ? TW_PUSH(arena, &all->groups) : NULL;
+        if (!added)
+            return tw_fail_memory(err);
+        *added = *group;
+        *index = all->groups.count - 1;
+    }
+    return TW_OK;
+}
+
+tw_status tw_study_plans(tw_service *service, const char *ids, tw_plan_record *out_plan, tw_error *err)
+{
+    char *rest = tw_arena_strdup(&service->arena, ids);
+    tw_map by_workload = {0};
+    if (!rest)
+        return tw_fail_memory(err);
+    for (size_t count = 0; rest; count++) {
+        tw_plan_record plan;
+        if (count == TW_MAX_BUCKETS)
+            return tw_fail(err, TW_INVALID, "a study takes at most %d plans", TW_MAX_BUCKETS);
+        TW_TRY(tw_service_plan(service, strsep(&rest, ","), TW_PLAN_GROUPS, &plan, err));
+        if (count == 0) {
+            *out_plan = plan;
+            memset(&out_plan->groups, 0, sizeof out_plan->groups);
+        }
+        if (strcmp(plan.platform, out_plan->platform) != 0)
+            return tw_fail(err, TW_INVALID, "a study is on one platform, and the plans are for %s and %s",
+                           out_plan->platform, plan.platform);
+        TW_TRY(merge_groups(&service->arena, &plan, &by_workload, out_plan, err));
+    }
+    return TW_OK;
+}
+
 static tw_status set_fingerprint(tw_service *service, draft *d, tw_error *err)
 {
     tw_study *study = &d->study;
     tw_bytes text = {0};
-    tw_put_string(&text, NULL, study->plan ? study->plan : d->workloads[0].row.id);
+    tw_put_string(&text, NULL, study->plan ? d->request->plan_ids : d->workloads[0].row.id);
     tw_put_string(&text, NULL, study->platform);
     tw_put_raw(&text, NULL, d->request->env);
     tw_put_string(&text, NULL, study->name);

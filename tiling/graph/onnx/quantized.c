@@ -195,6 +195,25 @@ static tw_status packed_gather(tw_inference *in, tw_error *err)
                                              *tw_parameter_get(in, "block_size"))));
 }
 
+/* Its three tables and its norm's two parameters are quantised, with their scales and then their zero points after
+ * them. */
+static tw_status quantized_embedding(tw_inference *in, tw_error *err)
+{
+    (void)err;
+    enum { IDS, SEGMENT_IDS, FIRST_TABLE, MASK = 7, FIRST_SCALE, FIRST_ZERO = 13 };
+    size_t inputs[MASK + 1] = {in->inputs[IDS], optional(in, SEGMENT_IDS), [MASK] = optional(in, MASK)};
+    for (size_t i = 0; FIRST_TABLE + i < MASK; i++)
+        inputs[FIRST_TABLE + i] = tw_has_operand(in, FIRST_TABLE + i)
+                                      ? tw_emit(in->binder, TW_OP_DEQUANTIZE_LINEAR,
+                                                TW_VALUES(in->inputs[FIRST_TABLE + i], optional(in, FIRST_SCALE + i),
+                                                          optional(in, FIRST_ZERO + i)),
+                                                TW_NO_ATTRS)
+                                      : TW_NONE;
+    tw_emit_named(in->binder, "com.microsoft.EmbedLayerNormalization", inputs, TW_COUNT(inputs),
+                  tw_parameter_get(in, "epsilon"), 1, in->results, in->output_count);
+    return tw_rewritten(in, in->results[0]);
+}
+
 /* QuantizeLinear and DequantizeLinear, which ONNX Runtime has too, for types that older opsets lack. */
 static tw_status same_as_onnx(tw_inference *in, tw_error *err)
 {
@@ -290,6 +309,7 @@ const tw_op_info tw_quantized_ops[] = {
      PARAMETERS(PACKED, IGNORED("quant_type"), IGNORED("training_mode"))},
     {MICROSOFT("MatMulIntegerToFloat"), 4, 7, product_to_float},
     {MICROSOFT("MatMulNBits"), 3, 6, packed_product, PARAMETERS(PACKED, IGNORED("accuracy_level"))},
+    {MICROSOFT("QEmbedLayerNormalization"), 1, 18, quantized_embedding, PARAMETERS(FLOAT("epsilon", 1e-12)), 1},
     {MICROSOFT("QGemm"), 2, 9, linear_gemm, PARAMETERS(FLAG("transA", 0), FLAG("transB", 0), FLOAT("alpha", 1))},
     {MICROSOFT("QLinearAdd"), 2, 8, of_two},
     {MICROSOFT("QLinearAveragePool"), 2, 5, of_one,

@@ -87,14 +87,14 @@ static tw_status term_frequencies(tw_inference *in, tw_error *err)
     return no_kernel(in, err);
 }
 
-/* RNN, GRU and LSTM: every step's state, then the last ones. */
+/* RNN, GRU and LSTM: every step's state, then the last ones. A quantised LSTM has its weights transposed. */
 static tw_status recurrent(tw_inference *in, tw_error *err)
 {
     TW_TRY(tw_need_rank(in, 0, 3, 3, err));
     TW_TRY(tw_need_rank(in, 2, 3, 3, err));
     bool batch_leads = tw_parameter_int(in, "layout");
     int64_t steps = dims_of(in, 0)[batch_leads], batch = dims_of(in, 0)[!batch_leads];
-    int64_t directions = dims_of(in, 2)[0], hidden = dims_of(in, 2)[2];
+    int64_t directions = dims_of(in, 2)[0], hidden = tw_min(dims_of(in, 2)[1], dims_of(in, 2)[2]);
     for (size_t i = 1; i < in->output_count; i++)
         in->outputs[i].shape =
             batch_leads ? (tw_shape){3, {batch, directions, hidden}} : (tw_shape){3, {directions, batch, hidden}};
@@ -271,6 +271,7 @@ const tw_op_info tw_shape_only_ops[] = {
     {"BlackmanWindow", TW_CLASS_UNKNOWN, 1, 1, window, signal},
     {"CausalConvWithState", TW_CLASS_UNKNOWN, 2, 4, causal_conv, any, 1},
     {"Col2Im", TW_CLASS_UNKNOWN, 3, 3, columns_to_image, any},
+    {"com.microsoft.DynamicQuantizeLSTM", TW_CLASS_UNKNOWN, 3, 12, recurrent, layout, 2},
     {"CumProd", TW_CLASS_UNKNOWN, 2, 2, no_kernel, any},
     {"DeformConv", TW_CLASS_UNKNOWN, 3, 5, deformable_conv, any},
     {"Det", TW_CLASS_UNKNOWN, 1, 1, determinant},
