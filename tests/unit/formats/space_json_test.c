@@ -46,14 +46,14 @@ static const refusal bad_spaces[] = {
     {"{'parameters': {'a': []}}", "/parameters/a", "at least one value"},
     {"{'parameters': {'a': 4}}", "/parameters/a", "array"},
     {"{'parameters': {'': [1]}}", "/parameters/", "name"},
-    {"{'parameters': {'a': [1, null]}}", "/parameters/a/1", "a number, a string or a boolean"},
+    {"{'parameters': {'a': [1, {}]}}", "/parameters/a/1", "a boolean, a list or null"},
     {"{'parameters': {'a': [1]}, 'constraints': ['a > 0', 'a >']}", "/constraints/1", "column 4"},
     {"{'parameters': {'a': [1]}, 'constraints': [1]}", "/constraints/0", "string"},
     {"{'columns': ['a', 'a'], 'rows': [[1, 2]]}", "/columns", "a is given twice"},
     {"{'columns': [], 'rows': [[]]}", "/columns", "at least one column"},
     {"{'columns': ['a'], 'rows': []}", "/rows", "at least one row"},
     {"{'columns': ['a', 'b'], 'rows': [[1, 2], [1]]}", "/rows/1", "2 values"},
-    {"{'columns': ['a', 'b'], 'rows': [[1, [2]]]}", "/rows/0/1", "a number, a string or a boolean"},
+    {"{'columns': ['a', 'b'], 'rows': [[1, {}]]}", "/rows/0/1", "a boolean, a list or null"},
 };
 
 START_TEST(refuses_a_bad_space_and_says_where)
@@ -87,7 +87,7 @@ static const refusal bad_configs[] = {
     {"{'m': 32, 'n': 64}", "/Pad", "needs a value for Pad", TW_INVALID},
     {"{'m': 32, 'n': 64, 'pad': true}", "/pad", "nearest name is Pad", TW_INVALID},
     {"{'m': 32, 'm': 32, 'n': 64, 'Pad': true}", "/m", "twice", TW_INVALID},
-    {"{'m': 33, 'n': {}, 'Pad': true}", "/n", "a number, a string or a boolean", TW_INVALID},
+    {"{'m': 33, 'n': {}, 'Pad': true}", "/n", "a boolean, a list or null", TW_INVALID},
     {"{'m': 33, 'n': 64, 'Pad': true}", "/m", "33 is not a value of m, which takes 32,64", TW_INFEASIBLE},
     {"{'m': 64, 'n': 128, 'Pad': true}", "", "breaks the constraint m * n <= 4096", TW_INFEASIBLE},
 };
