@@ -40,7 +40,9 @@ describe('tiles through POST /tilings', () => {
 
   for (const { name, soc, kind, op, tile, valid, rule } of cases) {
     test(name, async () => {
-      const request = { ...operators[kind](op), platform: soc, config: { [kind]: tile } };
+      // PyPTO rewrites the formats of a conv's operands, under a vec tile.
+      const config = { ...(kind === 'conv' && { vec: { shape: [16, 16, 1, 16] } }), [kind]: tile };
+      const request = { ...operators[kind](op), platform: soc, config };
       if (valid) {
         assert.ok((await accepted(request)).predicted_us > 0);
         return;

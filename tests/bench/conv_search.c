@@ -36,7 +36,8 @@ static double search_ms(const tw_conv *conv, const tw_target *target, size_t lim
         tw_options options;
         tw_error err;
         clock_t start = clock();
-        if (tw_conv_search(conv, target, &arena, limit, &options, &err) == TW_OK && !options.cut_short)
+        tw_conv_model model = tw_conv_ascendc_model(conv, target);
+        if (tw_conv_search(&model, &arena, limit, &options, &err) == TW_OK && !options.cut_short)
             least_ms = fmin(least_ms, (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC);
         tw_arena_deinit(&arena);
     }

@@ -27,6 +27,18 @@ double tw_cube_peak_us(const tw_target *target, tw_dtype dtype, double flops)
     return flops / (2 * tw_cube_macs_per_cycle(target, dtype) * (double)target->cube_cores * target->clock_mhz);
 }
 
+/* A rate that the chip's description leaves out is taken to be no limit. */
+static double cycles_at(double bytes, double bytes_per_cycle)
+{
+    return bytes_per_cycle > 0 ? bytes / bytes_per_cycle : 0;
+}
+
+double tw_cube_l0_cycles(const tw_target *target, double a_bytes, double b_bytes)
+{
+    return cycles_at(a_bytes, target->l1_to_l0a_bytes_per_cycle) +
+           cycles_at(b_bytes, target->l1_to_l0b_bytes_per_cycle);
+}
+
 double tw_launch_us(const tw_target *target, tw_unit unit, int64_t cores)
 {
     const tw_unit_coefficients *core = &tw_coefficients_of(target)->units[unit];

@@ -20,6 +20,8 @@ typedef struct {
 double tw_cube_macs_per_cycle(const tw_target *target, tw_dtype dtype);
 /* The time of `flops` at the peak of all cube cores. */
 double tw_cube_peak_us(const tw_target *target, tw_dtype dtype, double flops);
+/* To pass that many bytes of A and of B from L1 to L0. */
+double tw_cube_l0_cycles(const tw_target *target, double a_bytes, double b_bytes);
 
 double tw_launch_us(const tw_target *target, tw_unit unit, int64_t cores);
 /* Without the launch. Never falls as a pipe or the traffic grows, nor rises with `steps`. */

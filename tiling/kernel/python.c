@@ -42,7 +42,7 @@ static tw_status find_python(const tw_tiling_context *context, tw_arena *scratch
     if (tw_config_has(config, TW_TILE_SCHEDULE))
         return tw_fail(out_refusal, TW_INFEASIBLE, "%s", schedule_reason);
     tw_status status = tw_tiling_kernel(context, scratch, config, source, verdict, out_refusal);
-    if (status == TW_INTERNAL || (status == TW_INFEASIBLE && is_ascendc_kernel(context, scratch, config)))
+    if (status == TW_INTERNAL || (status != TW_OK && is_ascendc_kernel(context, scratch, config)))
         return status;
     if (status == TW_OK && source->needs_loop) {
         source->text.data[--source->text.size] = '\0';

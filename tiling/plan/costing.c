@@ -5,12 +5,31 @@
 #include "tiling/kernel/canonical.h"
 #include "tiling/kernel/tiling.h"
 
+/* A scope pins only its lead node's kind of tile, and PyPTO may need a vec tile or a loop beside that. */
+static void add_missing_stages(const tw_tiling_context *context, tw_arena *arena, tw_config *config)
+{
+    tw_option option;
+    tw_options best;
+    tw_error ignored;
+    if (tw_tiling_evaluate(context, arena, config, &option, NULL, &ignored) == TW_OK ||
+        tw_tiling_search(context, arena, 1, &best, &ignored) != TW_OK)
+        return;
+    const tw_config *whole = &best.items[0].config;
+    for (const tw_stage *stage = whole->stages; stage < whole->stages + whole->count; stage++) {
+        bool is_missing = !tw_config_find(config, (tw_stage_id){stage->name, stage->kind});
+        if (is_missing && stage->kind != TW_TILE_SCHEDULE && config->count < TW_MAX_STAGES)
+            tw_config_put(config, stage);
+    }
+}
+
 tw_status tw_pin_complete(const tw_tiling_context *context, tw_arena *arena, const tw_config *pin,
                           tw_config *out_config, tw_error *err)
 {
     *out_config = *pin;
-    if (tw_config_has_tile(pin))
+    if (tw_config_has_tile(pin)) {
+        add_missing_stages(context, arena, out_config);
         return TW_OK;
+    }
     tw_options best;
     TW_TRY(tw_tiling_search(context, arena, 1, &best, err));
     *out_config = best.items[0].config;

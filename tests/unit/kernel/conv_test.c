@@ -79,7 +79,8 @@ START_TEST(search_matches_brute_force)
     double best_us[MAX_BLOCKS];
     brute_force(&conv, &target, best_us);
     tw_options options;
-    assert_ok(tw_conv_search(&conv, &target, test_arena, 3, &options, &err));
+    tw_conv_model model = tw_conv_ascendc_model(&conv, &target);
+    assert_ok(tw_conv_search(&model, test_arena, 3, &options, &err));
     ck_assert(!options.cut_short);
     ck_assert(options.count == 3 || isinf(best_us[options.count]));
     for (size_t i = 0; i < options.count; i++) {
@@ -106,8 +107,9 @@ START_TEST(real_layers_get_valid_tiles_that_no_sampled_one_beats)
             square_conv(variant < 2 ? TW_FLOAT16 : TW_FLOAT32, layers[_i].cin, layers[_i].cout, layers[_i].groups,
                         layers[_i].side, layers[_i].kernel, layers[_i].stride, layers[_i].pad);
         tw_options best, survey;
-        assert_ok(tw_conv_search(&conv, &target, test_arena, 1, &best, &err));
-        assert_ok(tw_conv_survey(&conv, &target, test_arena, 12, &survey, &err));
+        tw_conv_model model = tw_conv_ascendc_model(&conv, &target);
+        assert_ok(tw_conv_search(&model, test_arena, 1, &best, &err));
+        assert_ok(tw_conv_survey(&model, test_arena, 12, &survey, &err));
         ck_assert(best.count == 1 && !best.cut_short && survey.count > 3);
         ck_assert_double_eq(survey.items[0].prediction.time_us, best.items[0].prediction.time_us);
         for (size_t i = 0; i < survey.count; i++) {

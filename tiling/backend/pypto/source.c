@@ -22,7 +22,10 @@ tw_pypto_name tw_pypto_load_name(const tw_bound_graph *graph, size_t value)
 
     for (size_t v = 0; v < value; v++)
         earlier += tw_pypto_is_load(&graph->values[v]);
-    snprintf(name.text, sizeof name.text, "x%zu", earlier);
+    if (tw_pypto_is_load(&graph->values[value]))
+        snprintf(name.text, sizeof name.text, "x%zu", earlier);
+    else
+        snprintf(name.text, sizeof name.text, "t%zu", value);
     return name;
 }
 

@@ -24,7 +24,8 @@ typedef struct {
 
 /* Whether the value is a parameter that the kernel reads: a constant of one element is written as a number instead. */
 bool tw_pypto_is_load(const tw_value *value);
-/* The parameter that a load is. */
+/* The parameter that a load is; for any other value, the variable in which one part of a kernel leaves it to the next.
+ */
 tw_pypto_name tw_pypto_load_name(const tw_bound_graph *graph, size_t value);
 /* The parameter that takes the graph's output of this index. */
 tw_pypto_name tw_pypto_output_name(size_t index);
@@ -64,7 +65,7 @@ typedef struct {
 /* Gives the name of a parameter in this shape: its own if it has it, else `alias`, which shares its memory. */
 tw_pypto_name tw_pypto_write_reshape(tw_pypto_source *source, const tw_pypto_operand *from, const tw_shape *shape,
                                      const char *alias);
-/* Opens a loop for each axis that the views cut, if there are any. They last to the end of the kernel. */
+/* Opens a loop for each axis that the views cut, if there are any. Lowering `depth` again closes them. */
 void tw_pypto_write_loops(tw_pypto_source *source, const tw_pypto_views *views);
 /* Gives the name of this turn's part of `from`: its own if the loops do not cut it, else that of a new view. */
 tw_pypto_name tw_pypto_write_view(tw_pypto_source *source, const tw_pypto_views *views, const tw_pypto_operand *from);

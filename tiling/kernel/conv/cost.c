@@ -105,11 +105,6 @@ static double store_cycles(const tw_conv_block *b, const loops *l)
                        (double)((columns == width ? b->hout : 1) * columns * size), true);
 }
 
-static double l0_cycles(double bytes, double bytes_per_cycle)
-{
-    return bytes_per_cycle > 0 ? bytes / bytes_per_cycle : 0;
-}
-
 static double output_elements(const tw_conv *conv)
 {
     const tw_conv_axis *axes = conv->axes;
@@ -123,17 +118,18 @@ static double inputs_read(const tw_conv_axis *axis)
     return (double)tw_min(axis->input, axis->output * axis->kernel);
 }
 
-static tw_traffic traffic_of(const tw_conv_block *b, const loops *l)
+double tw_conv_flops(const tw_conv *conv)
+{
+    return 2 * output_elements(conv) * (double)(conv->group_cin * tw_conv_taps(conv));
+}
+
+tw_traffic tw_conv_traffic(const tw_conv_block *b, double loaded)
 {
     const tw_conv *conv = b->conv;
     double size = (double)tw_dtype_bytes(conv->dtype);
     double image = size * (double)conv->cin * inputs_read(&conv->axes[TW_CONV_D]) *
                    inputs_read(&conv->axes[TW_CONV_H]) * inputs_read(&conv->axes[TW_CONV_W]);
     double weights = size * (double)conv->cout * (double)(conv->group_cin * tw_conv_taps(conv) + conv->has_bias);
-    /* The other cores' blocks are no fuller than the busiest core's. */
-    double loaded =
-        (double)b->count / (double)b->waves *
-        (b->fmap_blocks * l->fmap_passes * b->fmap_bytes + b->weight_blocks * l->weight_passes * b->weight_bytes);
     tw_traffic traffic = {.read_bytes = (double)conv->batch * image + weights,
                           .written_bytes = size * output_elements(conv)};
     traffic.moved_bytes = loaded + traffic.written_bytes;
@@ -142,6 +138,15 @@ static tw_traffic traffic_of(const tw_conv_block *b, const loops *l)
     if (loaded > traffic.read_bytes)
         traffic.missed_bytes = (loaded - traffic.read_bytes) * tw_memory_miss_share(b->target, reuse_bytes);
     return traffic;
+}
+
+static tw_traffic traffic_of(const tw_conv_block *b, const loops *l)
+{
+    /* The other cores' blocks are no fuller than the busiest core's. */
+    double loaded =
+        (double)b->count / (double)b->waves *
+        (b->fmap_blocks * l->fmap_passes * b->fmap_bytes + b->weight_blocks * l->weight_passes * b->weight_bytes);
+    return tw_conv_traffic(b, loaded);
 }
 
 /* Large tiles do the least work, and small ones leave most room and overlap best: each side supplies its own. */
@@ -161,9 +166,8 @@ static tw_timed_stage stage_of(const tw_conv_block *b, const tw_conv_tile *small
     stage.pipe_cycles[TW_PIPE_CUBE] =
         macs / (tw_cube_macs_per_cycle(target, conv->dtype) * c->cube_efficiency) +
         (double)b->waves * l.m_steps * l.n_steps * (c->block_cycles + l.k_steps * c->mmad_cycles);
-    stage.pipe_cycles[TW_PIPE_MTE1] =
-        l0_cycles(b->fmap_blocks * rows * depth_bytes * l.n_steps, target->l1_to_l0a_bytes_per_cycle) +
-        l0_cycles(b->weight_blocks * (double)b->n * depth_bytes * l.m_steps, target->l1_to_l0b_bytes_per_cycle);
+    stage.pipe_cycles[TW_PIPE_MTE1] = tw_cube_l0_cycles(target, b->fmap_blocks * rows * depth_bytes * l.n_steps,
+                                                        b->weight_blocks * (double)b->n * depth_bytes * l.m_steps);
     stage.pipe_cycles[TW_PIPE_MTE2] = load_cycles(b, &l);
     stage.pipe_cycles[TW_PIPE_FIXPIPE] = store_cycles(b, &l);
     stage.is_serial[TW_PIPE_MTE1] =
@@ -191,7 +195,7 @@ tw_prediction tw_conv_predict(const tw_conv *conv, const tw_target *target, cons
     tw_timed_stage stage = stage_of(&block, tile, footprint, tile);
     tw_prediction prediction = {
         .basis = TW_BASIS_UNVALIDATED,
-        .flops = 2 * output_elements(conv) * (double)(conv->group_cin * tw_conv_taps(conv)),
+        .flops = tw_conv_flops(conv),
         .block_dim = block.cores,
         .tile_count = block.count,
         .waves = block.waves,

@@ -25,6 +25,9 @@ tw_conv_block tw_conv_block_of(const tw_conv *conv, const tw_target *target, int
  * time itself if the two are one tile. Infinite if not even `low` fits the buffers.
  */
 double tw_conv_bound_us(const tw_conv_block *block, const tw_conv_tile *low, const tw_conv_tile *high);
+/* Of all cores, which load `loaded` bytes in all. */
+tw_traffic tw_conv_traffic(const tw_conv_block *block, double loaded);
+double tw_conv_flops(const tw_conv *conv);
 /* For a valid tile with an L0 group. */
 tw_prediction tw_conv_predict(const tw_conv *conv, const tw_target *target, const tw_conv_tile *tile);
 /* 2 if a buffer has room to take the next load while the last is in use, else 1. */

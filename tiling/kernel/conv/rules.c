@@ -57,6 +57,12 @@ static bool check_axis(const tw_conv *conv, tw_conv_axis_name name, tw_verdict *
            operator_range(verdict, "the output extent", on, axis->output, 1, MAX_EXTENT);
 }
 
+bool tw_conv_check_present(const tw_config *config, tw_verdict *verdict)
+{
+    return TW_RULE(verdict, tw_config_has(config, TW_TILE_CONV), "conv.missing",
+                   "a convolution needs a conv tile, and the config has none");
+}
+
 bool tw_conv_check_operator(const tw_conv *conv, tw_verdict *verdict)
 {
     tw_dtype dtype = conv->dtype;

@@ -28,6 +28,8 @@ typedef struct {
     bool has_bias;
 } tw_conv;
 
+/* The rule `conv.missing`. */
+bool tw_conv_check_present(const tw_config *config, tw_verdict *verdict);
 /* The rule `conv.operator`. The functions after the next two need a convolution that keeps it. */
 bool tw_conv_check_operator(const tw_conv *conv, tw_verdict *verdict);
 /* Whether the operator and the tile keep every `conv.*` rule. */

@@ -10,7 +10,6 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/map.h"
 #include "tiling/core/random.h"
-#include "tiling/kernel/conv/cost.h"
 #include "tiling/kernel/shortlist.h"
 
 /* Of blocks, and of boxes. Each takes a fraction of a second to use up, and real models stay far below both. */
@@ -26,6 +25,7 @@ typedef struct {
 } box;
 
 typedef struct {
+    const tw_conv_model *model;
     const tw_conv *conv;
     const tw_target *target;
     tw_conv_tile least, greatest;
@@ -35,9 +35,28 @@ typedef struct {
     double best_us; /* What a tile of the current block has to beat. */
 } search;
 
-static search start(const tw_conv *conv, const tw_target *target)
+static double ascendc_bound_us(const tw_conv_model *model, const tw_conv_block *block, const tw_conv_tile *low,
+                               const tw_conv_tile *high)
 {
-    return (search){conv, target, tw_conv_least_tile(conv), tw_conv_greatest_tile(conv), .boxes_left = BOX_BUDGET};
+    (void)model;
+    return tw_conv_bound_us(block, low, high);
+}
+
+static tw_prediction ascendc_predict(const tw_conv_model *model, const tw_conv_tile *tile)
+{
+    return tw_conv_predict(model->conv, model->target, tile);
+}
+
+tw_conv_model tw_conv_ascendc_model(const tw_conv *conv, const tw_target *target)
+{
+    return (tw_conv_model){conv, target, ascendc_bound_us, ascendc_predict};
+}
+
+static search start(const tw_conv_model *model)
+{
+    const tw_conv *conv = model->conv;
+    return (search){
+        model, conv, model->target, tw_conv_least_tile(conv), tw_conv_greatest_tile(conv), .boxes_left = BOX_BUDGET};
 }
 
 static int64_t gcd(int64_t a, int64_t b)
@@ -108,7 +127,7 @@ static double bound_us(search *s, box *b)
 {
     s->boxes_left--;
     return tighten_output(s, b) && tighten_channels(s, b) && tighten_depth(s, b)
-               ? tw_conv_bound_us(&s->block, &b->low, &b->high)
+               ? s->model->bound_us(s->model, &s->block, &b->low, &b->high)
                : INFINITY;
 }
 
@@ -181,6 +200,11 @@ static box enter_block(search *s, int64_t hout, int64_t wout, int64_t n)
     b.low.l1.hout = b.high.l1.hout = b.high.l0.h = hout;
     b.low.l1.wout = b.high.l1.wout = b.high.l0.w = wout;
     b.low.l1.n = b.high.l1.n = b.high.l0.n = n;
+    if (s->model->has_one_l0_block) {
+        b.low.l0.h = hout;
+        b.low.l0.w = wout;
+        b.low.l0.n = n;
+    }
     return b;
 }
 
@@ -195,7 +219,8 @@ static bool solve(search *s, box b, double limit_us)
 
 tw_conv_tile tw_conv_complete(const tw_conv *conv, const tw_target *target, const tw_conv_tile *tile)
 {
-    search s = start(conv, target);
+    tw_conv_model model = tw_conv_ascendc_model(conv, target);
+    search s = start(&model);
     box b = enter_block(&s, tile->l1.hout, tile->l1.wout, tile->l1.n);
     b.low.l1.cin_fmap = b.high.l1.cin_fmap = tile->l1.cin_fmap;
     b.low.l1.cin_weight = b.high.l1.cin_weight = tile->l1.cin_weight;
@@ -258,7 +283,7 @@ static tw_status list_blocks(search *s, tw_arena *arena, candidates *list, tw_er
 
 static void offer(const search *s, const tw_conv_tile *tile, tw_shortlist *shortlist)
 {
-    tw_option option = {.config = tw_conv_config(tile), .prediction = tw_conv_predict(s->conv, s->target, tile)};
+    tw_option option = {.config = tw_conv_config(tile), .prediction = s->model->predict(s->model, tile)};
     tw_shortlist_offer(shortlist, &option);
 }
 
@@ -280,10 +305,10 @@ static tw_status find_best(search *s, tw_shortlist *shortlist, tw_error *err)
     return status;
 }
 
-tw_status tw_conv_search(const tw_conv *conv, const tw_target *target, tw_arena *arena, size_t limit,
-                         tw_options *out_options, tw_error *err)
+tw_status tw_conv_search(const tw_conv_model *model, tw_arena *arena, size_t limit, tw_options *out_options,
+                         tw_error *err)
 {
-    search s = start(conv, target);
+    search s = start(model);
     tw_shortlist shortlist;
     TW_TRY(tw_shortlist_init(&shortlist, arena, limit, err));
     TW_TRY(find_best(&s, &shortlist, err));
@@ -311,10 +336,10 @@ static tw_conv_tile draw_tile(search *s, tw_random *random)
     return tile;
 }
 
-tw_status tw_conv_survey(const tw_conv *conv, const tw_target *target, tw_arena *arena, size_t limit,
-                         tw_options *out_options, tw_error *err)
+tw_status tw_conv_survey(const tw_conv_model *model, tw_arena *arena, size_t limit, tw_options *out_options,
+                         tw_error *err)
 {
-    search s = start(conv, target);
+    search s = start(model);
     tw_shortlist shortlist;
     TW_TRY(tw_shortlist_init(&shortlist, arena, limit, err));
     shortlist.limit = (limit + 3) / 4;
@@ -323,7 +348,7 @@ tw_status tw_conv_survey(const tw_conv *conv, const tw_target *target, tw_arena 
     tw_random random = {0};
     for (size_t i = 0; i / SAMPLES_PER_OPTION < limit && shortlist.options.count < limit; i++) {
         tw_conv_tile tile = draw_tile(&s, &random);
-        if (tw_conv_check(conv, target, &tile, NULL))
+        if (tw_conv_check(s.conv, s.target, &tile, NULL) && isfinite(model->bound_us(model, &s.block, &tile, &tile)))
             offer(&s, &tile, &shortlist);
     }
     *out_options = shortlist.options;

@@ -1,5 +1,5 @@
 /* The tiler of Conv in one, two and three dimensions. */
-#include "tiling/kernel/conv/cost.h"
+#include "tiling/kernel/conv/tiler.h"
 
 #include "tiling/core/arithmetic.h"
 #include "tiling/kernel/builtin.h"
@@ -31,7 +31,7 @@ static const tw_tiling_field fields[] = {
     {"has_bias", TW_FIELD_U32, 1, "1 with a bias, else 0"},
 };
 
-static const tw_tiling_layout layout = {
+const tw_tiling_layout tw_conv_layout = {
     .struct_name = "ConvTilingData",
     .key_meaning =
         "Decimal digits SBT. S: spatial axes, 1 to 3. B: 1 with a bias. T: 0 float16, 1 bfloat16, 2 float32.",
@@ -50,7 +50,7 @@ static size_t spatial_rank(const tw_workload *workload)
     return tw_node_input(&workload->graph, tw_workload_lead(workload), 0)->shape.rank - FIRST_SPATIAL_AXIS;
 }
 
-static tw_conv conv_of(const tw_workload *workload)
+tw_conv tw_conv_of(const tw_workload *workload)
 {
     const tw_node *node = tw_workload_lead(workload);
     const tw_tensor *input = tw_node_input(&workload->graph, node, 0);
@@ -105,17 +105,19 @@ static tw_status check_feasible(const tw_conv *conv, const tw_target *target, tw
 static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_conv conv = conv_of(context->workload);
+    tw_conv conv = tw_conv_of(context->workload);
     TW_TRY(check_feasible(&conv, context->target, err));
-    return tw_conv_search(&conv, context->target, arena, limit, out_options, err);
+    tw_conv_model model = tw_conv_ascendc_model(&conv, context->target);
+    return tw_conv_search(&model, arena, limit, out_options, err);
 }
 
 static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_conv conv = conv_of(context->workload);
+    tw_conv conv = tw_conv_of(context->workload);
     TW_TRY(check_feasible(&conv, context->target, err));
-    return tw_conv_survey(&conv, context->target, arena, limit, out_options, err);
+    tw_conv_model model = tw_conv_ascendc_model(&conv, context->target);
+    return tw_conv_survey(&model, arena, limit, out_options, err);
 }
 
 /* Every tile that we give out has an L0 group, since PyPTO cannot run one without. */
@@ -130,10 +132,8 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 {
     (void)arena;
     const tw_target *target = context->target;
-    tw_conv conv = conv_of(context->workload);
-    if (!TW_RULE(verdict, tw_config_has(config, TW_TILE_CONV), "conv.missing",
-                 "a convolution needs a conv tile, and the config has none") ||
-        !tw_conv_check(&conv, target, tw_config_conv(config), verdict))
+    tw_conv conv = tw_conv_of(context->workload);
+    if (!tw_conv_check_present(config, verdict) || !tw_conv_check(&conv, target, tw_config_conv(config), verdict))
         return tw_verdict_fail(verdict, err);
     *out_option = (tw_option){.config = config_of(&conv, target, tw_config_conv(config))};
     /* On a chip whose L0 buffers hold no block at all, the L1 group alone can pass. */
@@ -148,7 +148,7 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
 {
     (void)arena;
-    tw_conv conv = conv_of(context->workload);
+    tw_conv conv = tw_conv_of(context->workload);
     tw_conv_tile tile;
     if (!tw_config_has(config, TW_TILE_CONV) || !tw_conv_nearest(&conv, context->target, tw_config_conv(config), &tile))
         return false;
@@ -165,16 +165,17 @@ static uint64_t key_of(const tw_workload *workload, const tw_conv *conv)
 #define EACH_AXIS(conv, member) \
     (conv).axes[TW_CONV_D].member, (conv).axes[TW_CONV_H].member, (conv).axes[TW_CONV_W].member
 
-static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
-                      tw_error *err)
+tw_status tw_conv_emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option,
+                       tw_tiling *out_tiling, tw_error *err)
 {
     const tw_target *target = context->target;
     const tw_conv_tile *t = tw_config_conv(&option->config);
-    tw_conv conv = conv_of(context->workload);
+    tw_conv conv = tw_conv_of(context->workload);
     int64_t bytes[TW_BUFFER_COUNT];
     tw_conv_footprint(&conv, t, bytes);
+    tw_conv_block block = tw_conv_block_of(&conv, target, t->l1.hout, t->l1.wout, t->l1.n);
     const int64_t values[] = {
-        option->prediction.tile_count,
+        block.count,
         conv.batch,
         conv.groups,
         conv.cin,
@@ -206,19 +207,19 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
     };
     *out_tiling =
         (tw_tiling){.tiling_key = key_of(context->workload, &conv), .block_dim = option->prediction.block_dim};
-    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+    return tw_layout_pack(arena, &tw_conv_layout, values, TW_COUNT(values), out_tiling, err);
 }
 
 const tw_tiler tw_conv_tiler = {
     .name = "conv",
     .ops = (const char *const[]){"Conv", NULL},
     .priority = 100,
-    .layout = &layout,
+    .layout = &tw_conv_layout,
     .stages = TW_STAGES({"", TW_TILE_CONV}),
     .accepts = accepts,
     .search = search,
     .evaluate = evaluate,
     .nearest = nearest,
     .survey = survey,
-    .emit = emit,
+    .emit = tw_conv_emit,
 };

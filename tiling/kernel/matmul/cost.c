@@ -126,18 +126,6 @@ tw_traffic tw_matmul_traffic(const tw_matmul_blocks *blocks, double loaded_bytes
     };
 }
 
-/* A rate that the chip's description leaves out is taken to be no limit. */
-static double cycles_at(double bytes, double bytes_per_cycle)
-{
-    return bytes_per_cycle > 0 ? bytes / bytes_per_cycle : 0;
-}
-
-double tw_matmul_l0_cycles(const tw_target *target, double a_bytes, double b_bytes)
-{
-    return cycles_at(a_bytes, target->l1_to_l0a_bytes_per_cycle) +
-           cycles_at(b_bytes, target->l1_to_l0b_bytes_per_cycle);
-}
-
 /* A pipe idles while the first block's operands arrive, and while the last one is multiplied and stored. */
 static void set_idle_cycles(tw_timed_stage *stage, double first_load, double last_multiply, double last_store)
 {
@@ -213,7 +201,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     stage->pipe_cycles[TW_PIPE_CUBE] =
         macs * cycles_per_mac + tasks->waves * all->block_cycles + multiplies * all->mmad_cycles;
     stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
-    stage->pipe_cycles[TW_PIPE_MTE1] = tw_matmul_l0_cycles(target, a.l0_bytes, b.l0_bytes);
+    stage->pipe_cycles[TW_PIPE_MTE1] = tw_cube_l0_cycles(target, a.l0_bytes, b.l0_bytes);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
     stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + passes * tasks->waves * copy_cycles;
     if (!blocks->is_l0c_doubled)

@@ -98,8 +98,6 @@ tw_matmul_timer tw_matmul_time_us;
 double tw_matmul_load_cycles_per_byte(const tw_matmul_blocks *blocks, tw_matmul_side side, tw_depth_range depth);
 /* Of all cores, which load `loaded_bytes` in all and write each output `pieces` times. */
 tw_traffic tw_matmul_traffic(const tw_matmul_blocks *blocks, double loaded_bytes, double pieces);
-/* To pass that many bytes of A and of B from L1 to L0. */
-double tw_matmul_l0_cycles(const tw_target *target, double a_bytes, double b_bytes);
 
 /* A valid tile with its schedule choices resolved. */
 typedef struct {

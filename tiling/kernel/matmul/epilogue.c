@@ -56,34 +56,44 @@ tw_status tw_epilogue_check(const tw_workload *workload, tw_error *err)
     return has_work ? TW_OK : tw_fail(err, TW_UNSUPPORTED, "no elementwise work follows the matmul");
 }
 
-/* Every node but the matmul and the views that only it needs. */
+const bool *tw_epilogue_tail_nodes(tw_arena *arena, const tw_workload *workload)
+{
+    const tw_bound_graph *graph = &workload->graph;
+    bool *is_needed = TW_NEW(arena, bool, graph->value_count), *is_tail = TW_NEW(arena, bool, graph->node_count);
+
+    if (!is_needed || !is_tail)
+        return NULL;
+    for (size_t o = 0; o < graph->output_count; o++)
+        is_needed[graph->outputs[o]] = true;
+    for (size_t n = graph->node_count; n-- > 0;) {
+        const tw_node *node = &graph->nodes[n];
+        is_tail[n] = n != workload->lead && is_needed[node->outputs[0]];
+        for (size_t i = 0; is_tail[n] && i < node->input_count; i++)
+            if (node->inputs[i] != TW_NONE)
+                is_needed[node->inputs[i]] = true;
+    }
+    return is_tail;
+}
+
 static tw_status extract_tail(tw_arena *arena, const tw_workload *workload, tw_epilogue *epilogue, tw_error *err)
 {
     const tw_bound_graph *graph = &workload->graph;
     size_t product = tw_workload_lead(workload)->outputs[0];
     size_t *nodes = TW_NEW(arena, size_t, graph->node_count), *outputs = TW_NEW(arena, size_t, graph->output_count);
-    bool *is_needed = TW_NEW(arena, bool, graph->value_count);
-    size_t first = graph->node_count, output_count = 0;
+    const bool *is_tail = tw_epilogue_tail_nodes(arena, workload);
+    tw_subgraph part = {nodes, .outputs = outputs};
 
-    if (!nodes || !outputs || !is_needed)
+    if (!nodes || !outputs || !is_tail)
         return tw_fail_memory(err);
     for (size_t o = 0; o < graph->output_count; o++) {
-        is_needed[graph->outputs[o]] = true;
         if (graph->outputs[o] == product)
             epilogue->stores_product = true;
         else
-            outputs[output_count++] = graph->outputs[o];
+            outputs[part.output_count++] = graph->outputs[o];
     }
-    for (size_t n = graph->node_count; n-- > 0;) {
-        const tw_node *node = &graph->nodes[n];
-        if (n == workload->lead || !is_needed[node->outputs[0]])
-            continue;
-        nodes[--first] = n;
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] != TW_NONE)
-                is_needed[node->inputs[i]] = true;
-    }
-    tw_subgraph part = {nodes + first, graph->node_count - first, outputs, output_count};
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (is_tail[n])
+            nodes[part.node_count++] = n;
     TW_TRY(tw_workload_extract(arena, graph, &part, &epilogue->tail, err));
     epilogue->product = TW_NONE;
     for (size_t v = 0; v < epilogue->tail.graph.value_count; v++)
@@ -149,8 +159,7 @@ tw_status tw_epilogue_split(const tw_tiling_context *context, tw_arena *arena, t
     return TW_OK;
 }
 
-/* The tile of at most `rows` consecutive rows of the result. */
-static tw_shape slab_of(const tw_shape *result, int64_t rows, int64_t columns)
+tw_shape tw_epilogue_slab(const tw_shape *result, int64_t rows, int64_t columns)
 {
     tw_shape slab = {.rank = result->rank > 0 ? result->rank : 1};
 
@@ -237,7 +246,8 @@ tw_status tw_epilogue_hand_over(tw_epilogue *epilogue, const tw_cube_tile *tile,
     if (kind == TW_HANDOVER_GM) {
         int64_t columns = tw_max(last_extent(result), 1);
         int64_t rows = tw_ceil_div(tw_shape_elements(result) / columns, target->vector_cores);
-        return fit_slab(epilogue, slab_of(result, rows, tw_round_up(columns, ROW_STEP)), out_handover, verdict, err);
+        return fit_slab(epilogue, tw_epilogue_slab(result, rows, tw_round_up(columns, ROW_STEP)), out_handover, verdict,
+                        err);
     }
     if (!TW_RULE(verdict, !epilogue->why_not_ub, "epilogue.ub-handover", "%s", epilogue->why_not_ub) ||
         !TW_RULE(verdict, !tile->split_k, "epilogue.split-k",
@@ -246,7 +256,7 @@ tw_status tw_epilogue_hand_over(tw_epilogue *epilogue, const tw_cube_tile *tile,
     int64_t columns = tw_min(tile->n_l0, tw_round_up(matmul->n, ROW_STEP));
     out_handover->core_rows = tw_ceil_div(tw_min(tile->m_l0, matmul->m), target->vector_cores / target->cube_cores);
     out_handover->buffer_bytes = out_handover->core_rows * columns * tw_dtype_bytes(matmul->out_dtype);
-    return fit_slab(epilogue, slab_of(result, out_handover->core_rows, columns), out_handover, verdict, err);
+    return fit_slab(epilogue, tw_epilogue_slab(result, out_handover->core_rows, columns), out_handover, verdict, err);
 }
 
 /* The busiest vector core's slabs, against those that it would have if the tail were a kernel of its own. */

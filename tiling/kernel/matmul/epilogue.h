@@ -46,6 +46,10 @@ typedef struct {
 
 /* TW_UNSUPPORTED, with the reason, unless the workload is a matmul followed by elementwise work. */
 tw_status tw_epilogue_check(const tw_workload *workload, tw_error *err);
+/* For each node, whether it is work after the matmul: not that, nor a view that only it needs. NULL without memory. */
+const bool *tw_epilogue_tail_nodes(tw_arena *arena, const tw_workload *workload);
+/* The tile of at most `rows` consecutive rows of the result. */
+tw_shape tw_epilogue_slab(const tw_shape *result, int64_t rows, int64_t columns);
 /* Of a workload that passes that check. The result lives in `arena`, and must not be moved. */
 tw_status tw_epilogue_split(const tw_tiling_context *context, tw_arena *arena, tw_epilogue *out_epilogue,
                             tw_error *err);
@@ -53,5 +57,10 @@ tw_status tw_epilogue_split(const tw_tiling_context *context, tw_arena *arena, t
 tw_status tw_epilogue_hand_over(tw_epilogue *epilogue, const tw_cube_tile *tile, tw_handover_kind kind,
                                 tw_handover *out_handover, tw_verdict *verdict, tw_error *err);
 tw_prediction tw_epilogue_predict(const tw_epilogue *epilogue, const tw_config *config, const tw_handover *handover);
+
+/* The tiling data, under either backend. */
+extern const tw_tiling_layout tw_epilogue_layout;
+tw_status tw_epilogue_pack(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, const tw_option *option,
+                           const tw_handover *handover, tw_tiling *out_tiling, tw_error *err);
 
 #endif

@@ -1,5 +1,4 @@
 /* The tiler of a matmul with elementwise work after it: each cube tile, with each way to hand the product over. */
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -200,10 +199,10 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
     return resolve(&epilogue, out_config, &handover, NULL, &err) == TW_OK;
 }
 
-enum { MATMUL_FIELDS = 17, OWN_NUMBERS = 4, HANDOVER_KEY_STEP = 1000 };
+enum { OWN_NUMBERS = 4, HANDOVER_KEY_STEP = 1000 };
 
 static const tw_tiling_field fields[] = {
-    {"matmul", TW_FIELD_I64, MATMUL_FIELDS, "The fields of MatmulTilingData, in order"},
+    {"matmul", TW_FIELD_I64, TW_MATMUL_FIELD_COUNT, "The fields of MatmulTilingData, in order"},
     {"handover_rows", TW_FIELD_I64, 1, "Rows of each block that go to one vector core; 0 through GM"},
     {"handover_bytes", TW_FIELD_I64, 1, "Of one copy of those rows in UB"},
     {"handover_buffers", TW_FIELD_I64, 1, "Such copies"},
@@ -211,13 +210,27 @@ static const tw_tiling_field fields[] = {
     {"slab", TW_FIELD_I64, TW_MAX_RANK, "The part of the result that a vector core works on at once"},
 };
 
-static const tw_tiling_layout layout = {
+const tw_tiling_layout tw_epilogue_layout = {
     .struct_name = "MatmulEpilogueTilingData",
     .key_meaning = "The matmul's key, plus 1000 for a hand-over through GM, 2000 through one buffer in UB, or 3000 "
                    "through two.",
     .fields = fields,
     .field_count = TW_COUNT(fields),
 };
+
+tw_status tw_epilogue_pack(const tw_matmul *matmul, const tw_target *target, tw_arena *arena, const tw_option *option,
+                           const tw_handover *handover, tw_tiling *out_tiling, tw_error *err)
+{
+    const tw_shape *slab = &handover->slab.shape;
+    int64_t copies = tw_handovers[handover->kind].copies;
+    int64_t values[TW_MATMUL_FIELD_COUNT + OWN_NUMBERS + TW_MAX_RANK] = {
+        [TW_MATMUL_FIELD_COUNT] = handover->core_rows, handover->buffer_bytes, copies, (int64_t)slab->rank};
+
+    tw_matmul_launch(matmul, target, option, values, out_tiling);
+    memcpy(values + TW_MATMUL_FIELD_COUNT + OWN_NUMBERS, slab->dims, slab->rank * sizeof *values);
+    out_tiling->tiling_key += HANDOVER_KEY_STEP * (uint64_t)(1 + copies);
+    return tw_layout_pack(arena, &tw_epilogue_layout, values, TW_COUNT(values), out_tiling, err);
+}
 
 static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option, tw_tiling *out_tiling,
                       tw_error *err)
@@ -226,29 +239,15 @@ static tw_status emit(const tw_tiling_context *context, tw_arena *arena, const t
     tw_handover handover;
     TW_TRY(tw_epilogue_split(context, arena, &epilogue, err));
     TW_TRY(resolve(&epilogue, &option->config, &handover, NULL, err));
-    tw_tiling_context head = {.workload = &epilogue.head, .target = context->target};
-    TW_TRY(tw_matmul_tiler.emit(&head, arena, option, out_tiling, err));
-
-    const tw_tiling_layout *matmul = tw_matmul_tiler.layout;
-    const tw_shape *slab = &handover.slab.shape;
-    int64_t copies = tw_handovers[handover.kind].copies;
-    int64_t values[MATMUL_FIELDS + OWN_NUMBERS + TW_MAX_RANK] = {
-        [MATMUL_FIELDS] = handover.core_rows, handover.buffer_bytes, copies, (int64_t)slab->rank};
-
-    assert(matmul->field_count == MATMUL_FIELDS);
-    for (size_t i = 0; i < MATMUL_FIELDS; i++)
-        values[i] = tw_layout_read(matmul, out_tiling, matmul->fields[i].name, 0);
-    memcpy(values + MATMUL_FIELDS + OWN_NUMBERS, slab->dims, slab->rank * sizeof *values);
-    out_tiling->tiling_key += HANDOVER_KEY_STEP * (uint64_t)(1 + copies);
     out_tiling->local_memory_size = epilogue.scheduler.ub_bytes;
-    return tw_layout_pack(arena, &layout, values, TW_COUNT(values), out_tiling, err);
+    return tw_epilogue_pack(&epilogue.matmul, context->target, arena, option, &handover, out_tiling, err);
 }
 
 const tw_tiler tw_matmul_epilogue_tiler = {
     .name = "matmul_epilogue",
     .ops = tw_matmul_ops,
     .priority = 60,
-    .layout = &layout,
+    .layout = &tw_epilogue_layout,
     .stages = tw_matmul_stage_ids,
     .accepts = accepts,
     .search = search,

@@ -60,7 +60,8 @@ static void profile(const tw_workload *workload, float out_features[TW_PROFILE_F
 const tw_family tw_matmul_family = {
     .name = "matmul",
     .op_classes = TW_CLASS_BIT(TW_CLASS_MATMUL),
-    .tilers = TW_TILERS(&tw_matmul_tiler, &tw_matmul_epilogue_tiler, &tw_pypto_matmul_tiler),
+    .tilers =
+        TW_TILERS(&tw_matmul_tiler, &tw_matmul_epilogue_tiler, &tw_pypto_matmul_tiler, &tw_pypto_matmul_epilogue_tiler),
     .pinned_stages = TW_STAGES({"", TW_TILE_CUBE}, {"", TW_TILE_MATRIX_SIZE}),
     .describe = describe,
     .profile = profile,

@@ -43,8 +43,7 @@ static void shorten_view(int64_t *view, int64_t extent, int64_t tile)
         *view = tw_round_up(tw_ceil_div(extent, tw_ceil_div(extent, tw_round_down(TW_VIEW_ROW, tile))), tile);
 }
 
-tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *product, const tw_cube_tile *tile,
-                                     double operations)
+tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *product, const tw_cube_tile *tile)
 {
     size_t m = product->rank - 2, n = product->rank - 1;
     tw_matmul shortened = tw_matmul_view(matmul);
@@ -52,7 +51,7 @@ tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *pr
 
     block.dims[m] = tw_min(tile->m_l0, matmul->m);
     block.dims[n] = tw_min(tile->n_l0, matmul->n);
-    tw_pypto_views views = tw_pypto_views_of(product, &block, NULL, operations);
+    tw_pypto_views views = tw_pypto_views_of(product, &block, NULL, tw_pypto_block_operations(matmul, tile));
     if (shortened.m < matmul->m)
         shorten_view(&views.view.dims[m], matmul->m, block.dims[m]);
     if (shortened.n < matmul->n)
@@ -129,7 +128,7 @@ static double cost_task(const tw_matmul_blocks *blocks, const tw_matmul_depths *
     pipes[TW_PIPE_CUBE] = macs / (tw_matmul_macs_per_cycle(blocks->matmul, target) * all->cube_efficiency) +
                           multiplies * all->mmad_cycles;
     pipes[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
-    pipes[TW_PIPE_MTE1] = task->blocks * tw_matmul_l0_cycles(target, strip_bytes[0], strip_bytes[1]);
+    pipes[TW_PIPE_MTE1] = task->blocks * tw_cube_l0_cycles(target, strip_bytes[0], strip_bytes[1]);
     pipes[TW_PIPE_FIXPIPE] = task->blocks * store;
 
     double moves = depths->is_l0_doubled ? tw_larger(pipes[TW_PIPE_CUBE], pipes[TW_PIPE_MTE1])

@@ -21,12 +21,8 @@ typedef struct {
 
 /* What one output block unrolls into. */
 double tw_pypto_block_operations(const tw_matmul *matmul, const tw_cube_tile *tile);
-/*
- * The views of a product of this shape, whose last axes are M and N. They also keep the rows of ND operands within
- * PyPTO's limit. `block_operations` is the figure above, and that of any work after it.
- */
-tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *product, const tw_cube_tile *tile,
-                                     double block_operations);
+/* Of a product of this shape, whose last axes are M and N. They also keep ND operands' rows within PyPTO's limit. */
+tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *product, const tw_cube_tile *tile);
 
 /* The tasks in the order of their dependence. Gives how many sets it wrote. */
 size_t tw_pypto_matmul_tasks(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,

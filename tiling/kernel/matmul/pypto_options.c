@@ -77,11 +77,10 @@ tw_status tw_pypto_matmul_options(const tw_matmul *matmul, const tw_target *targ
     return TW_OK;
 }
 
-void tw_pypto_matmul_warn_of_loops(const tw_matmul *matmul, const tw_cube_tile *tile, double block_operations,
-                                   tw_verdict *verdict)
+static void warn_of_loops(const tw_matmul *matmul, const tw_cube_tile *tile, tw_verdict *verdict)
 {
-    double operations = block_operations * (double)matmul->batch * (double)tw_ceil_div(matmul->m, tile->m_l0) *
-                        (double)tw_ceil_div(matmul->n, tile->n_l0);
+    double operations = tw_pypto_block_operations(matmul, tile) * (double)matmul->batch *
+                        (double)tw_ceil_div(matmul->m, tile->m_l0) * (double)tw_ceil_div(matmul->n, tile->n_l0);
 
     tw_matmul_warn_of_views(matmul, verdict);
     if (operations >= TW_PYPTO_MAX_OPERATIONS)
@@ -100,6 +99,7 @@ tw_status tw_pypto_matmul_evaluate(const tw_matmul *matmul, const tw_target *tar
     if (!tw_cube_check_present(config, verdict) || !tw_pypto_matmul_check(&seen, target, tile, verdict))
         return tw_verdict_fail(verdict, err);
     tw_cube_check_matrix_size(matmul, config, verdict);
+    warn_of_loops(matmul, tile, verdict);
     *out_option = option_of(matmul, target, tile);
     return TW_OK;
 }

@@ -21,8 +21,5 @@ tw_status tw_pypto_matmul_evaluate(const tw_matmul *matmul, const tw_target *tar
                                    tw_option *out_option, tw_verdict *verdict, tw_error *err);
 bool tw_pypto_matmul_nearest(const tw_matmul *matmul, const tw_target *target, const tw_config *config,
                              tw_config *out_config);
-/* Warns if the kernel has to loop over views. `block_operations` is what each output block unrolls into. */
-void tw_pypto_matmul_warn_of_loops(const tw_matmul *matmul, const tw_cube_tile *tile, double block_operations,
-                                   tw_verdict *verdict);
 
 #endif

@@ -1,6 +1,14 @@
 #include "tiling/kernel/matmul/pypto_source.h"
 
-enum { A, B, BIAS };
+#include "tiling/kernel/matmul/pypto_cost.h"
+
+enum { A, B, BIAS, FACTOR_COUNT };
+
+/* The operands as PyPTO wants them: of one rank, with a bias of one row. */
+typedef struct {
+    tw_pypto_name names[FACTOR_COUNT];
+    tw_shape shapes[FACTOR_COUNT];
+} factor_list;
 
 /* The operand's batch axes, after as many 1s as make up the product's rank, and then its two own. */
 static tw_shape stacked(const tw_matmul *matmul, const tw_shape *given, int64_t rows, int64_t columns,
@@ -24,7 +32,8 @@ static tw_shape factor_shape(const tw_workload *workload, const tw_matmul *matmu
                          : (tw_shape){2, {1, matmul->n}};
 }
 
-tw_shape tw_pypto_product_shape(const tw_workload *workload, const tw_matmul *matmul)
+/* Any batch axes, then M and N. */
+static tw_shape product_shape(const tw_workload *workload, const tw_matmul *matmul)
 {
     tw_shape product = factor_shape(workload, matmul, A), b = factor_shape(workload, matmul, B);
 
@@ -35,12 +44,12 @@ tw_shape tw_pypto_product_shape(const tw_workload *workload, const tw_matmul *ma
     return product;
 }
 
-tw_pypto_factors tw_pypto_write_factors(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul)
+static factor_list write_factors(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul)
 {
     static const char *const aliases[] = {[A] = "a", [B] = "b", [BIAS] = "bias"};
     const tw_bound_graph *graph = &workload->graph;
     const tw_node *lead = tw_workload_lead(workload);
-    tw_pypto_factors factors = {0};
+    factor_list factors = {0};
 
     for (size_t factor = 0; factor < lead->input_count; factor++) {
         size_t load = tw_value_before_views(graph, lead->inputs[factor]);
@@ -54,7 +63,7 @@ tw_pypto_factors tw_pypto_write_factors(tw_pypto_source *source, const tw_worklo
 }
 
 /* `axis` is the product's own that the factor has, and `is_last` whether it is stored last. */
-static tw_pypto_name write_factor_view(tw_pypto_source *source, const tw_pypto_factors *factors, size_t factor,
+static tw_pypto_name write_factor_view(tw_pypto_source *source, const factor_list *factors, size_t factor,
                                        const tw_pypto_views *views, size_t axis, bool is_last)
 {
     size_t rank = factors->shapes[factor].rank, axes[TW_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -70,8 +79,8 @@ static void add_parameter(tw_bytes *parameters, const char *key, const char *val
     tw_bytes_printf(parameters, "%s\"%s\": %s", parameters->size ? ", " : ", extend_params={", key, value);
 }
 
-void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_factors *factors,
-                            const tw_pypto_views *views, const char *name)
+static void write_product(tw_pypto_source *source, const tw_matmul *matmul, const factor_list *factors,
+                          const tw_pypto_views *views)
 {
     size_t m = views->whole.rank - 2, n = views->whole.rank - 1;
     tw_pypto_name a = write_factor_view(source, factors, A, views, m, matmul->transpose_a);
@@ -84,10 +93,52 @@ void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, co
         add_parameter(&parameters, "relu_type", "pypto.ReLuType.RELU");
     if (matmul->is_hf32)
         add_parameter(&parameters, "trans_mode", "pypto.TransMode.CAST_RINT");
-    tw_pypto_line(source, "%s = pypto.matmul(%s, %s, %s%s%s%s%s)", name, a.text, b.text,
+    tw_pypto_line(source, "product = pypto.matmul(%s, %s, %s%s%s%s%s)", a.text, b.text,
                   tw_pypto_dtype_name(matmul->out_dtype), matmul->transpose_a ? ", a_trans=True" : "",
                   matmul->transpose_b ? ", b_trans=True" : "", parameters.data ? parameters.data : "",
                   parameters.data ? "}" : "");
     source->text.failed |= parameters.failed;
     tw_bytes_deinit(&parameters);
+}
+
+static size_t output_index(const tw_bound_graph *graph, size_t value)
+{
+    for (size_t i = 0; i < graph->output_count; i++) {
+        if (graph->outputs[i] == value)
+            return i;
+    }
+    return TW_NONE;
+}
+
+void tw_pypto_write_matmul(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul,
+                           const tw_cube_tile *tile, size_t value)
+{
+    const tw_bound_graph *graph = &workload->graph;
+    const tw_shape *given = &graph->values[value].tensor.shape, *shape = given->rank ? given : &(tw_shape){1, {1}};
+    size_t output = output_index(graph, value);
+    tw_pypto_name name = tw_pypto_load_name(graph, value), stored = tw_pypto_output_name(output);
+    tw_shape product = product_shape(workload, matmul);
+    tw_pypto_views views = tw_pypto_matmul_views(matmul, &product, tile);
+    factor_list factors = write_factors(source, workload, matmul);
+    bool is_looped = tw_pypto_view_count(&views) > 1, is_reshaped = !tw_shape_equal(shape, &product);
+    /* PyPTO loses what is written to a reshaped output, so a product of another shape is put together apart. */
+    bool is_direct = is_looped && !is_reshaped && output != TW_NONE;
+    const char *whole = is_direct ? stored.text : is_looped ? "whole" : "product";
+    int depth = source->depth;
+
+    if (is_looped && !is_direct)
+        tw_pypto_line(source, "whole = pypto.tensor(%s, %s)", tw_shape_text(&product).text,
+                      tw_pypto_dtype_name(matmul->out_dtype));
+    tw_pypto_write_loops(source, &views);
+    write_product(source, matmul, &factors, &views);
+    if (is_looped)
+        tw_pypto_write_store(source, &views, "product", &(tw_pypto_operand){whole, &product});
+    source->depth = depth;
+    if (is_reshaped)
+        tw_pypto_line(source, "%s = pypto.reshape(%s, %s)", whole, whole, tw_shape_text(shape).text);
+    if (output != TW_NONE && !is_direct)
+        tw_pypto_line(source, "%s.move(%s)", stored.text, whole);
+    /* A move leaves its source empty, so later work reads the output. */
+    if (graph->output_count > 1 || output == TW_NONE)
+        tw_pypto_line(source, "%s = %s", name.text, output == TW_NONE ? whole : stored.text);
 }

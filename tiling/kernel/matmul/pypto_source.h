@@ -5,19 +5,11 @@
 #include "tiling/backend/pypto/source.h"
 #include "tiling/graph/workload.h"
 
-/* The shape of what `pypto.matmul` gives: any batch axes, then M and N. */
-tw_shape tw_pypto_product_shape(const tw_workload *workload, const tw_matmul *matmul);
-
-/* The matmul's operands as PyPTO wants them: of one rank, with a bias of one row. */
-typedef struct {
-    tw_pypto_name names[3];
-    tw_shape shapes[3];
-} tw_pypto_factors;
-
-/* Before the loops: reshapes the loads that need it. */
-tw_pypto_factors tw_pypto_write_factors(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul);
-/* Inside the loops over `views`, which are of the product: sets `name` to this turn's part of it. */
-void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_factors *factors,
-                            const tw_pypto_views *views, const char *name);
+/*
+ * From the kernel's parameters to `value`, which is the product in any shape, with the loops that the tile needs. The
+ * value is stored if it is an output, and later statements find it under `tw_pypto_load_name`.
+ */
+void tw_pypto_write_matmul(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul,
+                           const tw_cube_tile *tile, size_t value);
 
 #endif

@@ -38,12 +38,9 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
                           tw_option *out_option, tw_verdict *verdict, tw_error *err)
 {
     tw_matmul matmul = tw_matmul_of_lone(context->workload);
-    const tw_cube_tile *tile = tw_config_cube(config);
 
     (void)arena;
-    TW_TRY(tw_pypto_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err));
-    tw_pypto_matmul_warn_of_loops(&matmul, tile, tw_pypto_block_operations(&matmul, tile), verdict);
-    return TW_OK;
+    return tw_pypto_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err);
 }
 
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
@@ -57,28 +54,13 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
 static tw_status write_kernel(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                               tw_pypto_source *source, tw_error *err)
 {
-    const tw_bound_graph *graph = &context->workload->graph;
-    const tw_cube_tile *tile = tw_config_cube(config);
     tw_matmul matmul = tw_matmul_of_lone(context->workload);
-    tw_shape product = tw_pypto_product_shape(context->workload, &matmul);
-    tw_pypto_views views = tw_pypto_matmul_views(&matmul, &product, tile, tw_pypto_block_operations(&matmul, tile));
-    tw_pypto_name name = tw_pypto_output_name(0);
-    tw_pypto_operand out = {name.text, &graph->values[graph->outputs[0]].tensor.shape};
 
     (void)arena;
     (void)err;
     tw_pypto_write_tiles(source, config);
-    tw_pypto_factors factors = tw_pypto_write_factors(source, context->workload, &matmul);
-    if (tw_pypto_view_count(&views) == 1 && !tw_shape_equal(out.shape, &product)) {
-        /* Outside a loop, PyPTO drops a kernel that writes only to a reshaped output. */
-        tw_pypto_write_product(source, &matmul, &factors, &views, "product");
-        tw_pypto_line(source, "%s.move(pypto.reshape(product, %s))", out.name, tw_shape_text(out.shape).text);
-    } else {
-        tw_pypto_name c = tw_pypto_write_reshape(source, &out, &product, "c");
-        tw_pypto_write_loops(source, &views);
-        tw_pypto_write_product(source, &matmul, &factors, &views, "product");
-        tw_pypto_write_store(source, &views, "product", &(tw_pypto_operand){c.text, &product});
-    }
+    tw_pypto_write_matmul(source, context->workload, &matmul, tw_config_cube(config),
+                          context->workload->graph.outputs[0]);
     return TW_OK;
 }
 
