@@ -6,65 +6,19 @@ It prints each disagreement and then the shares that agree, and exits with 1 if 
 """
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 from collections import Counter
-from contextlib import contextmanager
-from pathlib import Path
 from random import Random
-from typing import Callable, Iterator, Optional, TextIO
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, Request, build_opener
+from typing import Callable, Optional, TextIO
 
 import vector_problems
 from problems import Json, Problem
 from pypto_compiler import Answer, Kernel, ask
+from tilewright_client import Tilewright, serve
 
 FAMILIES: dict[str, Callable[[Random], Problem]] = {"vector": vector_problems.draw}
 TARGETS = {"first picks that compile": 1.0, "refused tiles that we catch": 0.97, "compiled tiles that we allow": 0.98}
 PICKS, CAUGHT, ALLOWED = TARGETS
-
-
-class Tilewright:
-    def __init__(self, url: str, platform: str) -> None:
-        self.url, self.platform = url, platform
-
-    def post(self, path: str, workload: Json, **fields: object) -> Optional[Json]:
-        """None if the request is refused."""
-        body = {"workload": workload, "platform": self.platform, "backend": "pypto", **fields}
-        request = Request(f"{self.url}/api/v1{path}", json.dumps(body).encode(), {"Content-Type": "application/json"})
-        try:
-            with build_opener(ProxyHandler({})).open(request) as reply:
-                return dict(json.load(reply))
-        except HTTPError as error:
-            if error.code != 422:
-                raise
-            return None
-
-    def pick(self, workload: Json) -> Optional[Json]:
-        return self.post("/tilings", workload)
-
-    def allows(self, workload: Json, line: str) -> bool:
-        reply = self.post("/tilings/check", workload, config=line)
-        return bool(reply and reply["valid"])
-
-    def kernel(self, workload: Json, line: str) -> Kernel:
-        reply = self.post("/tilings/check", workload, config=line)
-        assert reply
-        return Kernel(reply["body"], reply["ins"], reply["outs"])
-
-
-@contextmanager
-def serve(binary: str, platform: str) -> Iterator[Tilewright]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [binary, "serve", "--db", str(Path(folder, "differential.db")), "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-            try:
-                assert server.stdout
-                yield Tilewright(server.stdout.readline().split()[-1], platform)
-            finally:
-                server.terminate()
 
 
 def kernel_of(tilewright: Tilewright, problem: Problem, pick: Optional[Json], line: str) -> Optional[Kernel]:

@@ -180,7 +180,8 @@ def composed(rng: Random) -> Problem:
 
 def chain(rng: Random) -> Problem:
     shape, dtype = draw_shape(rng, 2), rng.choice(FLOATS)
-    inputs, nodes = [{"name": "t0", **tensor(shape, dtype)}], []
+    inputs = [{"name": "t0", **tensor(shape, dtype)}]
+    nodes: list[Json] = []
     constants = [{"name": "half", **tensor([], dtype), "values": [0.5]},
                  {"name": "two", **tensor([], dtype), "values": [2]}]
 

@@ -181,7 +181,8 @@ static tw_status read_tile(const parser *p, const tw_term *args, tw_stage *stage
     if (info->field_count == 1)
         return read_field(p, unwrap(args), info->noun, info->fields, stage);
     /* A scope's key holds the arguments in one more list. */
-    bool is_wrapped = info->fields->holds == TW_HOLDS_LIST && unwrap(args) != args && args->first->count > 2;
+    bool is_wrapped =
+        info->fields->holds == TW_HOLDS_LIST && args->first && unwrap(args) != args && args->first->count > 2;
     return read_fields(p, is_wrapped ? args->first : args, info->noun, info->fields, info->field_count, stage);
 }
 

@@ -157,6 +157,19 @@ static void prune(tw_pypto_chain *chain)
     chain->steps.count = kept;
 }
 
+double tw_pypto_step_repeats(const tw_pypto_chain *chain, const tw_pypto_step *step)
+{
+    const tw_pypto_value *output = &chain->values.items[step->output];
+    double largest = 0, moved = output->is_stored ? (double)tw_tensor_bytes(&output->tensor) : 0;
+    for (size_t i = 0; i < step->input_count; i++) {
+        const tw_pypto_value *input = &chain->values.items[step->inputs[i]];
+        double bytes = (double)tw_tensor_bytes(step->opcode == TW_PYPTO_GATHER ? &output->tensor : &input->tensor);
+        largest = bytes > largest ? bytes : largest;
+        moved += input->step == TW_NONE ? bytes : 0;
+    }
+    return (largest + moved) / 256;
+}
+
 static void measure(tw_pypto_chain *chain)
 {
     int64_t most = 0;
@@ -169,6 +182,7 @@ static void measure(tw_pypto_chain *chain)
         const tw_shape *shape = &tw_pypto_cut_tensor(chain, step)->shape;
         if (tw_pypto_opcode_is(step->opcode, TW_PYPTO_IS_FREE))
             continue;
+        chain->repeats += tw_pypto_step_repeats(chain, step);
         for (size_t axis = 0; axis < shape->rank; axis++) {
             int64_t *extent = &chain->extents.dims[step->entries[axis]];
             *extent = tw_max(*extent, shape->dims[axis]);

@@ -78,6 +78,7 @@ typedef struct {
     tw_dtype dtype;   /* Of the largest tensor that it loads or stores. Likewise. */
     size_t spine;     /* The step that cuts the largest tensor; TW_NONE if all are free. Likewise. */
     tw_pypto_placement *placements; /* By value. Likewise. */
+    double repeats;                 /* Of all its steps, by `tw_pypto_step_repeats`. Likewise. */
     const char *advice;             /* NULL, or a call to use in place of the obvious one, which PyPTO refuses. */
 
     const char *call_name; /* Of the call under way. */
@@ -130,6 +131,9 @@ static inline const tw_tensor *tw_pypto_cut_tensor(const tw_pypto_chain *chain, 
 {
     return &chain->values.items[tw_pypto_cut_value(step)].tensor;
 }
+
+/* How PyPTO sizes a step when it forms subgraphs: the 256-byte repeats of its work, its loads and its store. */
+double tw_pypto_step_repeats(const tw_pypto_chain *chain, const tw_pypto_step *step);
 
 /* For builders. Adds a step, with the casts that the compiler puts around it, and gives its result. */
 size_t tw_pypto_add_step(tw_pypto_chain *chain, const tw_pypto_step *step, const tw_tensor *result);

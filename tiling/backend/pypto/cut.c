@@ -69,7 +69,15 @@ double tw_pypto_operation_count(const tw_pypto_chain *chain, const tw_vec_tile *
     if (!spine)
         return 0;
     tw_pypto_cut cut = tw_pypto_cut_of(chain, spine, tile);
-    return tw_pypto_tile_count(&cut.whole->shape, &cut.first) * (double)(chain->loads.count + chain->stores.count);
+    return tw_pypto_tile_count(&cut.whole->shape, &cut.first) *
+           (double)(chain->steps.count + chain->loads.count + chain->stores.count);
+}
+
+double tw_pypto_subgraph_limit(const tw_pypto_chain *chain, const tw_vec_tile *tile)
+{
+    const double instance_repeats = 9;
+    double repeats = chain->repeats + instance_repeats * tw_pypto_operation_count(chain, tile);
+    return repeats >= 1e7 ? 5e6 : repeats >= 290000 ? 150000 : repeats >= 50000 ? 10000 : 1536;
 }
 
 static int64_t row_count(const tw_shape *shape)
@@ -100,10 +108,12 @@ static int64_t input_bytes(const tw_pypto_cut *cut, size_t index)
     if (is(cut, TW_PYPTO_PADS_ROWS) && part.rank > 1)
         part.dims[part.rank - 2] +=
             tw_ceil_div(REPEAT_BLOCKS, tw_ceil_div(part.dims[part.rank - 1] * bytes, TW_BLOCK_BYTES)) - 1;
-    /* V1 spreads each number of a column over a block before it broadcasts it. */
+    /* V1 spreads each number of a column over a block before it broadcasts it, in a multiple of 16 rows if
+     * the numbers have 16 bits, which it reaches by doubling. */
     if (is(cut, TW_PYPTO_BROADCASTS) && is_column(whole) && cut->first.dims[part.rank - 1] > 1 &&
         !tw_pypto_is_v2(cut->chain->target)) {
-        part.dims[part.rank - 2] = tw_round_up(part.dims[part.rank - 2], TW_BLOCK_BYTES / bytes);
+        int64_t rows = tw_round_up(part.dims[part.rank - 2], REPEAT_BLOCKS);
+        part.dims[part.rank - 2] = bytes == 2 && rows % 16 != 0 ? 2 * rows : rows;
         return row_count(&part) * TW_BLOCK_BYTES;
     }
     return buffer_bytes(cut, whole, part);
@@ -139,7 +149,7 @@ static int64_t operand_bytes(const tw_pypto_cut *cut)
             continue;
         int64_t bytes = input_bytes(cut, i);
         total += bytes;
-        is_in_place |= bytes == result && input_of(cut, i)->readers == 1 &&
+        is_in_place |= bytes == result && (input_of(cut, i)->readers == 1 || (cut->sole_inputs >> i & 1)) &&
                        tw_dtype_bytes(input_of(cut, i)->tensor.dtype) == tw_dtype_bytes(output->dtype);
     }
     /* A plain copy is dropped, and its input stored in its place. */
@@ -152,8 +162,11 @@ static int64_t combining_bytes(const tw_pypto_cut *cut)
 {
     size_t axis = cut->step->axis;
     int64_t rest = cut->whole->shape.dims[axis] - cut->first.dims[axis];
-    if (rest == 0 || !is(cut, TW_PYPTO_REDUCES) || cut->step->opcode == TW_PYPTO_ARG_REDUCE)
+    if (rest == 0 || !is(cut, TW_PYPTO_REDUCES))
         return 0;
+    /* Here it is their results that are combined: a value and an index for each. */
+    if (cut->step->opcode == TW_PYPTO_ARG_REDUCE)
+        return 6 * tw_pypto_cut_result_bytes(cut);
     tw_shape second = cut->first;
     second.dims[axis] = tw_min(rest, second.dims[axis]);
     return 2 * buffer_bytes(cut, cut->whole, cut->first) + buffer_bytes(cut, cut->whole, second);

@@ -14,6 +14,7 @@ typedef struct {
     tw_pypto_lowerer *lower;
     bool in_float32;        /* A composition of ours, which keeps its floating-point steps wide, as PyPTO's own do. */
     bool needs_equal_ranks; /* Its call does not add leading axes to a smaller operand, as arithmetic does. */
+    const char *unmodelled; /* The call that PyPTO has for it, if we have no rules for that. */
 } recipe;
 
 static const recipe *recipe_of(const tw_node *node);
@@ -293,17 +294,21 @@ static const recipe recipes[TW_OP_COUNT] = {
     [TW_OP_RESHAPE] = {.lower = tw_pypto_lower_reshape},
     [TW_OP_RMS_NORMALIZATION] = {.lower = lower_rms_norm, WIDE},
     [TW_OP_ROUND] = {"x round"},
+    [TW_OP_SCATTER_ND] = {.unmodelled = "index_put_"},
     [TW_OP_SIGMOID] = {"x sigmoid"},
     [TW_OP_SIGN] = {"x sign"},
     [TW_OP_SIN] = {"x sin"},
     [TW_OP_SLICE] = {.lower = tw_pypto_lower_slice},
     [TW_OP_SOFTMAX] = {"softmax", lower_along_axis},
     [TW_OP_SOFTPLUS] = {"x abs neg exp 1 add log x relu add", WIDE},
+    [TW_OP_SORT] = {.unmodelled = "argsort"},
     [TW_OP_SPLIT] = {.lower = tw_pypto_lower_split},
     [TW_OP_SQRT] = {"x sqrt"},
     [TW_OP_SUB] = {"x y sub"},
     [TW_OP_TANH] = {"x tanh"},
+    [TW_OP_TENSOR_SCATTER] = {.unmodelled = "scatter_update"},
     [TW_OP_TILE] = {.lower = tw_pypto_lower_tile},
+    [TW_OP_TOP_K] = {.unmodelled = "topk"},
     [TW_OP_TRANSPOSE] = {.lower = tw_pypto_lower_transpose},
     [TW_OP_TRILU] = {.lower = lower_triangle},
     [TW_OP_WHERE] = {"x y z where", EQUAL_RANKS},
@@ -406,6 +411,9 @@ tw_status tw_pypto_chain_of_nodes(tw_pypto_chain *chain, tw_arena *arena, const 
     for (const tw_node *node = graph->nodes + first_node; node < graph->nodes + end_node; node++) {
         if (node->unplannable)
             return tw_fail(err, TW_UNSUPPORTED, "%s", node->unplannable);
+        if (recipe_of(node)->unmodelled)
+            return tw_fail(err, TW_UNSUPPORTED, "the rules of pypto.%s are not modelled; the ascendc backend tiles %s",
+                           recipe_of(node)->unmodelled, node->op_name);
         if (!recipe_of(node)->formula && !recipe_of(node)->lower)
             return tw_fail(err, TW_UNSUPPORTED, "PyPTO has no vector operator for %s; the ascendc backend tiles it",
                            node->op_name);

@@ -10,7 +10,52 @@ static bool is_tiled(const tw_pypto_step *step)
     return !tw_pypto_opcode_is(step->opcode, TW_PYPTO_IS_FREE);
 }
 
-static int64_t hungriest(const tw_pypto_chain *chain, const tw_vec_tile *tile, const tw_pypto_step **out_step)
+/* The steps that share a subgraph with `step`, if subgraphs are filled in order up to their limit. */
+static void find_subgraph(const tw_pypto_cut *cut, size_t *out_first, size_t *out_end)
+{
+    const tw_pypto_chain *chain = cut->chain;
+    size_t own = (size_t)(cut->step - chain->steps.items);
+    double share = (double)tw_shape_elements(&cut->first) / (double)tw_shape_elements(&cut->whole->shape);
+    double limit = tw_pypto_subgraph_limit(chain, cut->tile), repeats = 0;
+    *out_first = 0;
+    for (*out_end = 0; *out_end < chain->steps.count; ++*out_end) {
+        const tw_pypto_step *step = &chain->steps.items[*out_end];
+        double more = is_tiled(step) ? share * tw_pypto_step_repeats(chain, step) : 0;
+        if (repeats > 0 && repeats + more > limit) {
+            if (*out_end > own)
+                return;
+            *out_first = *out_end;
+            repeats = 0;
+        }
+        repeats += more;
+    }
+}
+
+/* The inputs that the step's subgraph loads for it alone. */
+static unsigned sole_inputs(const tw_pypto_cut *cut)
+{
+    size_t first, end;
+    unsigned sole = 0;
+    find_subgraph(cut, &first, &end);
+    for (size_t i = 0; i < cut->step->input_count; i++) {
+        bool is_shared = false;
+        for (const tw_pypto_step *step = cut->chain->steps.items + first; step < cut->chain->steps.items + end;
+             step++) {
+            is_shared |= step->output == cut->step->inputs[i];
+            for (size_t k = 0; step != cut->step && k < step->input_count; k++)
+                is_shared |= step->inputs[k] == cut->step->inputs[i];
+        }
+        sole |= (unsigned)!is_shared << i;
+    }
+    return sole;
+}
+
+/*
+ * A step that is too large may fit after all where its kernel is cut into subgraphs, since it can then overwrite an
+ * input that others read too. Searches do not count on that.
+ */
+static int64_t hungriest(const tw_pypto_chain *chain, const tw_vec_tile *tile, bool counts_on_subgraphs,
+                         const tw_pypto_step **out_step)
 {
     int64_t most = 0;
     for (const tw_pypto_step *step = chain->steps.items; step < chain->steps.items + chain->steps.count; step++) {
@@ -18,6 +63,10 @@ static int64_t hungriest(const tw_pypto_chain *chain, const tw_vec_tile *tile, c
             continue;
         tw_pypto_cut cut = tw_pypto_cut_of(chain, step, tile);
         int64_t bytes = tw_pypto_cut_bytes(&cut);
+        if (counts_on_subgraphs && bytes > tw_max(most, chain->target->buffer_bytes[TW_UB])) {
+            cut.sole_inputs = sole_inputs(&cut);
+            bytes = tw_pypto_cut_bytes(&cut);
+        }
         if (bytes > most) {
             most = bytes;
             *out_step = step;
@@ -29,7 +78,7 @@ static int64_t hungriest(const tw_pypto_chain *chain, const tw_vec_tile *tile, c
 int64_t tw_pypto_vec_bytes(const tw_pypto_chain *chain, const tw_vec_tile *tile)
 {
     const tw_pypto_step *ignored;
-    return hungriest(chain, tile, &ignored);
+    return hungriest(chain, tile, false, &ignored);
 }
 
 int64_t tw_pypto_vec_row_step(const tw_pypto_chain *chain)
@@ -55,7 +104,7 @@ static bool needs_exact_rank(const tw_pypto_chain *chain)
 static bool check_capacity(const tw_pypto_chain *chain, const tw_vec_tile *tile, tw_verdict *verdict)
 {
     const tw_pypto_step *step = NULL;
-    int64_t bytes = hungriest(chain, tile, &step), capacity = chain->target->buffer_bytes[TW_UB];
+    int64_t bytes = hungriest(chain, tile, true, &step), capacity = chain->target->buffer_bytes[TW_UB];
     if (verdict)
         verdict->buffer_bytes[TW_UB] = bytes;
     return !step || TW_RULE(verdict, bytes <= capacity, "vec.ub-capacity",
@@ -114,9 +163,12 @@ tw_vec_tile tw_pypto_vec_trim(const tw_pypto_chain *chain, const tw_vec_tile *ti
     return trimmed;
 }
 
-static bool is_valid(const void *chain, const tw_vec_tile *tile)
+/* For a tile with the right number of positive entries. */
+static bool is_valid(const void *context, const tw_vec_tile *tile)
 {
-    return tw_pypto_vec_check(chain, tile, NULL);
+    const tw_pypto_chain *chain = context;
+    return tw_pypto_vec_bytes(chain, tile) <= chain->target->buffer_bytes[TW_UB] &&
+           tile->shape.dims[tile->shape.rank - 1] % tw_pypto_vec_row_step(chain) == 0;
 }
 
 bool tw_pypto_vec_nearest(const tw_pypto_chain *chain, const tw_vec_tile *tile, tw_vec_tile *out_tile)

@@ -1,6 +1,6 @@
 /*
  * Every task has a price, so good tiles are large. For each choice of the other entries, one axis is filled up to what
- * UB holds, and then cut finer for as long as a bound from the number of tiles leaves hope.
+ * UB holds, and then cut finer while there are few enough tiles for the balance between cores to matter.
  */
 #include "tiling/backend/pypto/vec_search.h"
 
@@ -13,18 +13,30 @@
 /* Steps costed, over all tiles. */
 #define BUDGET 400000
 /* From one rung to the next, the number of pieces grows by these shares, and by at least one. */
-static const double fine_growth = 0.12, coarse_growth = 0.5;
-/* Past the fewest tiles that fit, and past enough for every core, this many times more are never faster. */
-static const double finest_factor = 3, finest_survey_factor = 16;
+static const double fine_growth = 0.06, coarse_growth = 0.5;
+/* Past this many tiles a core, and past this many pieces of an axis, how evenly they divide no longer matters. */
+static const double balanced_waves = 3;
+static const int64_t balanced_pieces = 8;
+/* Shorter rows help only an operator that works across them. */
+static const int64_t long_row_bytes = 256;
+
+/* How far a search looks. */
+typedef enum { FOR_BEST, FOR_OTHERS, FOR_SURVEY } reach;
+/* How many times the fewest tiles that fit it goes up to, counting those as at least half the cores. */
+static const double finest_factors[] = {[FOR_BEST] = 3, [FOR_OTHERS] = 3, [FOR_SURVEY] = 16};
 
 typedef struct {
     const tw_pypto_chain *chain;
     size_t limit;
-    bool is_survey, allows_spills, is_out_of_memory;
-    size_t filled;              /* The entry that is chosen last. */
+    reach reach;
+    bool allows_spills, is_out_of_memory;
+    size_t filled;   /* The entry that is chosen last. */
+    unsigned active; /* Bit i: a step reduces, scans or moves the axis of entry i. */
+    unsigned reduced;
     int64_t steps[TW_MAX_RANK]; /* What a cut entry is a multiple of. */
+    int64_t whole_row;          /* The last entry that covers its axis. */
     tw_vec_tile tile;
-    double fewest_tiles, slowest_us;
+    double fewest_tiles, fastest_us, slowest_us;
     int64_t budget;
     tw_pypto_vec_picks *picks;
 } search;
@@ -45,17 +57,19 @@ static int compare_picks(const void *left, const void *right)
 static void keep_best(search *s)
 {
     __typeof__(s->picks->list) *list = &s->picks->list;
-    qsort(list->items, list->count, sizeof list->items[0], compare_picks);
-    if (!s->is_survey && list->count >= s->limit) {
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof list->items[0], compare_picks);
+    if (s->reach != FOR_SURVEY && list->count >= s->limit) {
         list->count = s->limit;
         s->slowest_us = list->items[s->limit - 1].time_us;
     }
 }
 
-static bool fits(search *s)
+/* The tile's UB bytes over what there are. */
+static double load(search *s)
 {
     s->budget -= (int64_t)s->chain->steps.count / 2 + 1;
-    return tw_pypto_vec_bytes(s->chain, &s->tile) <= s->chain->target->buffer_bytes[TW_UB];
+    return (double)tw_pypto_vec_bytes(s->chain, &s->tile) / (double)s->chain->target->buffer_bytes[TW_UB];
 }
 
 /* False if the tile spills. */
@@ -64,16 +78,16 @@ static bool offer(search *s)
     tw_pypto_vec_work work;
     s->budget -= (int64_t)s->chain->steps.count + 1;
     tw_pypto_vec_work_of(s->chain, &s->tile, &work);
-    if (tw_pypto_vec_spills(s->chain, &work) && !(s->allows_spills && fits(s)))
+    if (tw_pypto_vec_spills(s->chain, &work) && !(s->allows_spills && load(s) <= 1))
         return false;
     double time_us = tw_pypto_time_us(s->chain->target, work.passes, work.pass_count);
-    if (time_us > s->slowest_us)
+    if (time_us > s->slowest_us || time_us <= s->fastest_us)
         return true;
     tw_pypto_vec_pick *pick = TW_PUSH(s->chain->arena, &s->picks->list);
     s->is_out_of_memory |= !pick;
     if (pick)
         *pick = (tw_pypto_vec_pick){s->tile, time_us};
-    if (!s->is_survey && s->picks->list.count / 2 >= s->limit)
+    if (s->reach != FOR_SURVEY && s->picks->list.count / 2 >= s->limit)
         keep_best(s);
     return true;
 }
@@ -82,7 +96,7 @@ static bool offer(search *s)
 static int64_t entry_for(const search *s, size_t axis, int64_t pieces)
 {
     int64_t extent = s->chain->extents.dims[axis];
-    int64_t whole = axis + 1 == s->tile.shape.rank ? tw_round_up(extent, tw_pypto_vec_row_step(s->chain)) : extent;
+    int64_t whole = axis + 1 == s->tile.shape.rank ? s->whole_row : extent;
     int64_t entry = tw_round_up(tw_ceil_div(extent, pieces), s->steps[axis]);
     return entry >= extent ? whole : entry;
 }
@@ -103,16 +117,19 @@ static bool fill(search *s, size_t axis)
 {
     int64_t *entry = &s->tile.shape.dims[axis], extent = s->chain->extents.dims[axis], step = s->steps[axis];
     *entry = entry_for(s, axis, 1);
-    if (fits(s))
+    double share = load(s);
+    if (share <= 1)
         return true;
-    int64_t low = 0, high = tw_min((extent - 1) / step, s->chain->target->buffer_bytes[TW_UB] / step);
-    while (low < high) {
-        int64_t middle = low < 4 ? tw_min(2 * low + 1, high) : (low + tw_min(high, 4 * low) + 1) / 2;
-        *entry = middle * step;
-        if (fits(s))
-            low = middle;
+    int64_t low = 0, high = (extent - 1) / step;
+    /* Bytes grow nearly in proportion to the entry, so two or three guesses mostly close the range. */
+    for (int guesses = 0; low < high; guesses++) {
+        int64_t guess = guesses < 4 ? tw_saturated((double)*entry / share) / step : (low + high) / 2;
+        *entry = step * tw_min(tw_max(guess, low + 1), high);
+        share = load(s);
+        if (share <= 1)
+            low = *entry / step;
         else
-            high = middle - 1;
+            high = *entry / step - 1;
     }
     *entry = low > 0 ? entry_for(s, axis, tw_ceil_div(extent, low * step)) : step;
     return low > 0;
@@ -121,26 +138,53 @@ static bool fill(search *s, size_t axis)
 static bool is_too_fine(const search *s, double tiles)
 {
     double enough = tw_larger(s->fewest_tiles, (double)s->chain->target->vector_cores / 2);
-    return tiles > enough * (s->is_survey ? finest_survey_factor : finest_factor);
+    return tiles > enough * finest_factors[s->reach];
 }
 
+/* The tiles of a reduced row count as one where there are rows for every core, since one task then takes them all. */
 static double tile_count(const search *s)
 {
-    return tw_pypto_tile_count(&s->chain->extents, &s->tile.shape);
+    tw_shape rows = s->tile.shape;
+    for (size_t axis = 0; axis < rows.rank; axis++)
+        rows.dims[axis] = s->reduced >> axis & 1 ? s->chain->extents.dims[axis] : rows.dims[axis];
+    double count = tw_pypto_tile_count(&s->chain->extents, &rows);
+    return count >= (double)s->chain->target->vector_cores ? count
+                                                           : tw_pypto_tile_count(&s->chain->extents, &s->tile.shape);
+}
+
+/* Whether an axis that is like any other takes room which the filled one, already cut finely, could use as well. */
+static bool is_redundant(search *s)
+{
+    bool takes_room = false;
+    for (size_t axis = 0; axis + 1 < s->tile.shape.rank; axis++)
+        takes_room |= axis != s->filled && !(s->active >> axis & 1) && s->tile.shape.dims[axis] > 1;
+    if (!takes_room || s->reach != FOR_BEST)
+        return false;
+    s->tile.shape.dims[s->filled] = entry_for(s, s->filled, balanced_pieces);
+    return tw_shape_elements(&s->tile.shape) > s->chain->target->buffer_bytes[TW_UB] || load(s) > 1;
 }
 
 static void try_filled(search *s)
 {
     int64_t *entry = &s->tile.shape.dims[s->filled];
-    if (!fill(s, s->filled))
+    if (is_redundant(s) || !fill(s, s->filled))
         return;
-    for (bool is_first = true; *entry > 0 && !is_too_fine(s, tile_count(s)) && s->budget > 0; is_first = false) {
+    while (*entry > 0 && !is_too_fine(s, tile_count(s)) && s->budget > 0) {
         double tiles = tile_count(s);
         /* Only a tile that does not spill shows how few there can be. */
-        if (offer(s))
+        if (offer(s)) {
             s->fewest_tiles = tw_smaller(s->fewest_tiles, tiles);
-        *entry = next_entry(s, s->filled, is_first || tiles <= 2 * s->fewest_tiles ? fine_growth : coarse_growth);
+            if (s->reach == FOR_BEST && tiles > balanced_waves * (double)s->chain->target->vector_cores)
+                return;
+        }
+        *entry = next_entry(s, s->filled, tiles <= 2 * s->fewest_tiles ? fine_growth : coarse_growth);
     }
+}
+
+static bool is_row_too_short(const search *s, size_t axis)
+{
+    return s->reach == FOR_BEST && axis + 1 == s->tile.shape.rank && (s->active & ~(1U << axis)) == 0 &&
+           s->fewest_tiles < INFINITY && s->tile.shape.dims[axis] * tw_dtype_bytes(s->chain->dtype) < long_row_bytes;
 }
 
 /* Chooses the entries before `end`, from the last. Those not yet chosen are whole. */
@@ -156,7 +200,8 @@ static void try_entries(search *s, size_t end)
         try_entries(s, axis);
         return;
     }
-    for (int64_t *entry = &s->tile.shape.dims[axis]; *entry > 0 && !is_too_fine(s, tile_count(s)) && s->budget > 0;
+    for (int64_t *entry = &s->tile.shape.dims[axis];
+         *entry > 0 && !is_too_fine(s, tile_count(s)) && !is_row_too_short(s, axis) && s->budget > 0;
          *entry = next_entry(s, axis, coarse_growth))
         try_entries(s, axis);
     s->tile.shape.dims[axis] = entry_for(s, axis, 1);
@@ -179,10 +224,26 @@ static void find_steps(search *s)
     }
     size_t last = s->chain->extents.rank - 1;
     s->steps[last] = tw_max(s->steps[last], tw_pypto_vec_row_step(s->chain));
+    s->whole_row = tw_round_up(s->chain->extents.dims[last], tw_pypto_vec_row_step(s->chain));
 }
 
-static void run(search *s)
+static void find_active_axes(search *s)
 {
+    for (const tw_pypto_step *step = s->chain->steps.items; step < s->chain->steps.items + s->chain->steps.count;
+         step++) {
+        size_t last = tw_pypto_cut_tensor(s->chain, step)->shape.rank - 1;
+        if (tw_pypto_opcode_is(step->opcode, TW_PYPTO_ALONG_AXIS))
+            s->active |= 1U << step->entries[step->axis];
+        if (tw_pypto_opcode_is(step->opcode, TW_PYPTO_REDUCES))
+            s->reduced |= 1U << step->entries[step->axis];
+        if (tw_pypto_opcode_is(step->opcode, TW_PYPTO_PERMUTES))
+            s->active |= 1U << step->entries[step->perm[last]];
+    }
+}
+
+static void run(search *s, reach how_far)
+{
+    s->reach = how_far;
     const tw_shape *extents = &s->chain->extents;
     s->tile.shape.rank = extents->rank;
     s->filled = extents->rank - 1;
@@ -198,7 +259,7 @@ static void run(search *s)
         }
     }
     try_entries(s, extents->rank);
-    s->picks->cut_short = s->budget <= 0;
+    s->picks->cut_short |= s->budget <= 0 && how_far != FOR_SURVEY;
 }
 
 static void thin_out(tw_pypto_vec_picks *picks, size_t limit)
@@ -211,13 +272,14 @@ static void thin_out(tw_pypto_vec_picks *picks, size_t limit)
 tw_status tw_pypto_vec_search(const tw_pypto_chain *chain, size_t limit, bool is_survey, tw_pypto_vec_picks *out_picks,
                               tw_error *err)
 {
-    search s = {chain, limit > 0 ? limit : 1, is_survey, .picks = out_picks};
+    search s = {chain, limit > 0 ? limit : 1, .picks = out_picks};
     *out_picks = (tw_pypto_vec_picks){0};
     find_steps(&s);
-    run(&s);
+    find_active_axes(&s);
+    run(&s, FOR_BEST);
     if (out_picks->list.count == 0) {
         s.allows_spills = true;
-        run(&s);
+        run(&s, FOR_OTHERS);
     }
     if (out_picks->list.count == 0) {
         /* Narrower than any on the ladders. */
@@ -227,9 +289,16 @@ tw_status tw_pypto_vec_search(const tw_pypto_chain *chain, size_t limit, bool is
             return tw_verdict_fail(&verdict, err);
         offer(&s);
     }
+    keep_best(&s);
+    if (s.limit > 1 && !s.is_out_of_memory) {
+        /* The first pick is the same whatever the limit. */
+        out_picks->list.count = 1;
+        s.fastest_us = out_picks->list.items[0].time_us;
+        run(&s, is_survey ? FOR_SURVEY : FOR_OTHERS);
+        keep_best(&s);
+    }
     if (s.is_out_of_memory)
         return tw_fail_memory(err);
-    keep_best(&s);
     if (out_picks->list.count > s.limit)
         thin_out(out_picks, s.limit);
     return TW_OK;

@@ -10,7 +10,7 @@
 #include "tiling/core/arithmetic.h"
 
 /* The defaults of PyPTO's options pg_parallel_lower_bound, pg_lower_bound and mg_vec_parallel_lb. */
-static const double least_parallel_tasks = 20, small_subgraph_cycles = 512, least_merged_tasks = 48;
+static const double least_parallel_tasks = 20, small_subgraph_repeats = 512, least_merged_tasks = 48;
 /* Of the tasks that combine the tiles of a row, each takes the results of this many before it. */
 static const double combining_fan_in = 4;
 
@@ -23,6 +23,7 @@ typedef struct {
     uint64_t ancestors; /* The groups that it waits for, a bit each. */
     size_t level;
     double tasks, tiles;
+    double repeats; /* Of all its tasks, by `tw_pypto_step_repeats`. */
     double sharers; /* How many of its tasks read one result of an earlier subgraph, if they do; else 0. */
     double mean_share;
     double cycles[TW_PIPE_COUNT]; /* Of all its tasks, if every tile were the first. */
@@ -35,6 +36,8 @@ typedef struct {
     group groups[MAX_GROUPS];
     size_t group_count;
     int64_t live_bytes;
+    double subgraph_limit;
+    double step_repeats; /* Of the step in hand. */
     tw_pypto_vec_work *work;
 } partition;
 
@@ -125,6 +128,7 @@ static void absorb(group *g, group *other)
     g->level = other->level > g->level ? other->level : g->level;
     g->tasks = tw_smaller(g->tasks, other->tasks);
     g->sharers = tw_larger(g->sharers, other->sharers);
+    g->repeats += other->repeats;
     g->mean_share = other->tiles >= g->tiles ? other->mean_share : g->mean_share;
     g->tiles = tw_larger(g->tiles, other->tiles);
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
@@ -167,9 +171,13 @@ static bool joins(partition *p, const tw_pypto_cut *cut, size_t index, double ti
     const group *maker = maker_of(p, cut->step->inputs[index]);
     if (!is_at_hand(p, cut, index, &part) || (awaited & bit_of(maker)))
         return false;
-    if (place->tiles == tiles || place->tiles >= least_parallel_tasks || maker->tiles == tiles)
+    if (maker->repeats + p->step_repeats > p->subgraph_limit * maker->tasks)
+        return false;
+    if (place->tiles == tiles || maker->tiles == tiles)
         return true;
-    return place->tiles > 1 && maker->cycles[TW_PIPE_VECTOR] <= small_subgraph_cycles * maker->tasks;
+    /* A broadcast result takes over its readers only after those have joined all that they can. */
+    bool is_small = place->tiles > 1 && maker->repeats <= small_subgraph_repeats * maker->tasks;
+    return (is_small || place->tiles >= least_parallel_tasks) && p->chain->repeats <= p->subgraph_limit * place->tiles;
 }
 
 static group *place_step(partition *p, const tw_pypto_cut *cut, double tiles)
@@ -200,18 +208,17 @@ static group *place_step(partition *p, const tw_pypto_cut *cut, double tiles)
     return g;
 }
 
-/* A transposing copy moves runs of the last axis, or single elements if that axis moves. */
+/* A gathering or transposing copy moves runs of the last axis. If that axis moves, it picks each element apart. */
 static double gathering_cycles(const tw_pypto_cut *cut, bool is_store)
 {
     const tw_pypto_step *step = cut->step;
-    size_t last = cut->first.rank - 1;
-    bool moves_last = step->opcode == TW_PYPTO_GATHER
-                          ? step->axis + 1 == cut->chain->values.items[step->inputs[0]].tensor.shape.rank
-                          : step->perm[last] != last;
-    double element_bytes = (double)tw_dtype_bytes(cut->whole->dtype);
-    tw_copy copy = {1, (double)tw_shape_elements(&cut->first) * element_bytes,
-                    moves_last ? element_bytes : (double)cut->first.dims[last] * element_bytes, 1, is_store};
-    return tw_pypto_copy_cycles(cut->chain->target, TW_UNIT_VECTOR, &copy);
+    const tw_target *target = cut->chain->target;
+    size_t last = cut->first.rank - 1, table_rank = cut->chain->values.items[step->inputs[0]].tensor.shape.rank;
+    bool moves_last = step->opcode == TW_PYPTO_GATHER ? step->axis + 1 == table_rank : step->perm[last] != last;
+    double elements = (double)tw_shape_elements(&cut->first), element_bytes = (double)tw_dtype_bytes(cut->whole->dtype);
+    tw_copy copy = {1, elements * element_bytes, (double)cut->first.dims[last] * element_bytes, 1, is_store};
+    return tw_pypto_copy_cycles(target, TW_UNIT_VECTOR, &copy) +
+           (moves_last ? tw_instruction_cycles(target, TW_INSTRUCTION_GATHER, cut->whole->dtype, 1, elements) : 0);
 }
 
 static void read_in(partition *p, group *g, const tw_pypto_cut *cut, size_t index, double tiles)
@@ -246,7 +253,8 @@ static void read_in(partition *p, group *g, const tw_pypto_cut *cut, size_t inde
 static group *combine(partition *p, group *g, const tw_pypto_cut *cut, double tiles, double rows)
 {
     double tasks = ceil(tiles / rows / 2) * rows;
-    while (tasks > rows && tw_larger(ceil(tasks / rows / combining_fan_in) * rows, rows) >= least_parallel_tasks)
+    double fewest = tw_larger(least_parallel_tasks, g->repeats / p->subgraph_limit);
+    while (tasks > rows && ceil(tasks / rows / combining_fan_in) * rows >= fewest)
         tasks = ceil(tasks / rows / combining_fan_in) * rows;
     g->tasks = tw_smaller(g->tasks, tasks);
     double bytes = (double)tw_shape_elements(&cut->first) * (double)tw_dtype_bytes(cut->whole->dtype);
@@ -292,8 +300,10 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
     const tw_tensor *output = &p->chain->values.items[step->output].tensor;
     tw_pypto_placement *place = &p->places[step->output];
     double tiles = tw_pypto_tile_count(&cut->whole->shape, &cut->first), row_tiles = 1;
+    p->step_repeats = tw_pypto_step_repeats(p->chain, step);
     group *g = place_step(p, cut, tiles);
     assert(g);
+    g->repeats += p->step_repeats;
     for (size_t i = 0; i < step->input_count; i++)
         read_in(p, g, cut, i, tiles);
     g->cycles[TW_PIPE_VECTOR] += tiles * tw_pypto_cut_cycles(cut);
@@ -404,6 +414,7 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
     p.places = chain->placements;
     p.group_count = 0;
     p.live_bytes = 0;
+    p.subgraph_limit = tw_pypto_subgraph_limit(chain, tile);
     p.work = out_work;
     out_work->pass_count = 0;
     out_work->flops = out_work->workspace_bytes = 0;
