@@ -41,6 +41,9 @@ static tw_status read_settings(tw_call *call, const cJSON *body, tw_study_reques
     TW_TRY(tw_json_field_string(body, "script", TW_OPTIONAL, SIZE_MAX, &script, err));
     TW_TRY(script ? tw_at_key(tw_parse_id(script, "script", &request->script, err), "script", err) : TW_OK);
     TW_TRY(tw_backend_field(body, &request->backend, err));
+    TW_TRY(tw_json_field_bool(body, "only_backend", TW_OPTIONAL, &request->is_only_backend, err));
+    if (request->is_only_backend && request->backend == TW_NO_BACKEND)
+        return tw_at_key(tw_fail(err, TW_INVALID, "say which with \"backend\""), "only_backend", err);
     TW_TRY(tw_json_field_bool(body, "simulated", TW_OPTIONAL, &request->is_simulated, err));
     return tw_at_key(tw_env_read(&call->service.arena, tw_json_get(body, "env"), &request->env, err), "env", err);
 }
@@ -66,7 +69,7 @@ static tw_status create_study(tw_call *call, tw_error *err)
     const cJSON *body;
     TW_TRY(tw_call_object(call,
                           TW_KEYS("workload", "plan", "platform", "budget", "seed", "lease_s", "env", "name",
-                                  "remeasure", "history", "backend", "simulated", "script"),
+                                  "remeasure", "history", "backend", "only_backend", "simulated", "script"),
                           &body, err));
     tw_subject subject;
     tw_plan_record plan;

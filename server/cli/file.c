@@ -1,7 +1,9 @@
 #include "server/cli/file.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -76,4 +78,29 @@ tw_status tw_file_find_platform(tw_arena *arena, const char *name, tw_platform *
     if (status != TW_OK)
         tw_error_prefix(err, "%s", name);
     return status;
+}
+
+tw_status tw_scratch_open(tw_arena *arena, const char **out_folder, tw_error *err)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = tw_arena_printf(arena, "%s/tilewright-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
+    if (!folder)
+        return tw_fail_memory(err);
+    if (!(*out_folder = mkdtemp(folder)))
+        return tw_fail(err, TW_INTERNAL, "cannot make %s: %s", folder, strerror(errno));
+    return TW_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void tw_scratch_remove(const char *folder)
+{
+    enum { OPEN_FOLDERS = 16 };
+    if (folder)
+        nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -2,13 +2,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "server/cli/tune/kernel.h"
 #include "server/cli/tune/session.h"
 #include "server/cli/workload.h"
 #include "server/formats/json_write.h"
 
 /* The flags that only say how to create a study. */
-static const char *const creation_flags[] = {"workload", "plan", "platform",  "external",   "budget",  "seed", "lease",
-                                             "name",     "env",  "remeasure", "no-history", "backend", NULL};
+static const char *const creation_flags[] = {"workload",   "plan",    "platform", "external", "budget",
+                                             "seed",       "lease",   "name",     "env",      "remeasure",
+                                             "no-history", "backend", "simulate", NULL};
 
 static tw_status put_workload(tw_args *args, tw_bytes *body, const char *given, tw_error *err)
 {
@@ -21,13 +23,21 @@ static tw_status put_workload(tw_args *args, tw_bytes *body, const char *given, 
     return TW_OK;
 }
 
-static tw_status put_study(tw_args *args, tw_bytes *body, tw_error *err)
+/* The kernels that Tilewright writes are PyPTO's. A simulator gives the same time again, so it measures once. */
+static tw_status put_study(tw_session *session, tw_bytes *body, tw_error *err)
 {
-    const char *workload = tw_args_get(args, "workload");
+    tw_args *args = session->args;
+    const char *workload = tw_args_get(args, "workload"), *backend = tw_args_get(args, "backend");
+    bool is_simulated = tw_args_switch(args, "simulate"), takes_kernel = session->worker.takes_kernel;
     tw_put_object(body, NULL);
     TW_TRY(tw_session_put_settings(args, body, err));
-    for (const char *const *flag = TW_KEYS("plan", "remeasure", "backend"); *flag; flag++)
-        tw_put_string(body, *flag, tw_args_get(args, *flag));
+    tw_put_string(body, "plan", tw_args_get(args, "plan"));
+    tw_put_string(body, "remeasure", is_simulated ? "never" : tw_args_get(args, "remeasure"));
+    tw_put_string(body, "backend", !backend && takes_kernel ? "pypto" : backend);
+    if (takes_kernel)
+        tw_put_bool(body, "only_backend", true);
+    if (is_simulated)
+        tw_put_bool(body, "simulated", true);
     if (workload)
         TW_TRY(put_workload(args, body, workload, err));
     tw_end_object(body);
@@ -45,10 +55,12 @@ static tw_status add_external_platform(tw_args *args, tw_link *link, tw_error *e
     return tw_link_post(link, &args->arena, "/platforms", tw_bytes_finish(&body, &args->arena), NULL, err);
 }
 
-static tw_status create_study(tw_args *args, tw_link *link, const cJSON **out_study, tw_error *err)
+static tw_status create_study(tw_session *session, const cJSON **out_study, tw_error *err)
 {
+    tw_args *args = session->args;
+    tw_link *link = &session->worker.link;
     tw_bytes body = {0};
-    tw_status status = put_study(args, &body, err);
+    tw_status status = put_study(session, &body, err);
     const char *text = tw_bytes_finish(&body, &args->arena);
     TW_TRY(status);
     if (tw_args_switch(args, "external"))
@@ -56,13 +68,14 @@ static tw_status create_study(tw_args *args, tw_link *link, const cJSON **out_st
     return tw_link_post(link, &args->arena, "/studies", text, out_study, err);
 }
 
-static tw_status find_study(tw_args *args, tw_link *link, const cJSON **out_study, tw_error *err)
+static tw_status find_study(tw_session *session, const cJSON **out_study, tw_error *err)
 {
+    tw_args *args = session->args;
     if (!tw_args_get(args, "study"))
-        return create_study(args, link, out_study, err);
+        return create_study(session, out_study, err);
     const char *id = tw_client_escape(&args->arena, tw_args_get(args, "study"));
     const char *path = id ? tw_arena_printf(&args->arena, "/studies/%s?view=summary", id) : NULL;
-    return tw_link_get(link, &args->arena, path, out_study, err);
+    return tw_link_get(&session->worker.link, &args->arena, path, out_study, err);
 }
 
 static tw_status check_subject(const tw_args *args, tw_error *err)
@@ -87,9 +100,14 @@ static tw_status work(tw_session *session, tw_error *err)
     tw_args *args = session->args;
     const cJSON *study;
     TW_TRY(check_subject(args, err));
+    if (args->operand_count == 0)
+        session->worker.command = tw_kernel_command;
+    session->worker.takes_kernel = tw_command_takes_kernel(session->worker.command);
     tw_store_mode mode = tw_args_get(args, "workload") ? TW_STORE_CREATE : TW_STORE_EXISTING;
     TW_TRY(tw_client_open(args, mode, &session->worker.link.client, err));
-    TW_TRY(find_study(args, &session->worker.link, &study, err));
+    TW_TRY(find_study(session, &study, err));
+    if (session->worker.takes_kernel && tw_args_get(args, "plan") && !tw_args_switch(args, "quiet"))
+        tw_progress_note(session->worker.link.progress, "Kernels that PyPTO lacks, such as collectives, are left out");
     TW_TRY(tw_session_work(session, &study, err));
     if (!tw_args_switch(args, "json")) {
         tw_progress_print_outcome(&args->arena, study);
@@ -115,6 +133,7 @@ static const tw_flag flags[] = {
     {"external", NULL, "add the platform as an external one, such as a CPU, if it is new"},
     {"budget", "N", "trials, over all workers", NULL, "100"},
     {"backend", "NAME", "what builds the kernel: pypto or ascendc"},
+    {"simulate", NULL, "the times are a simulator's: PyPTO's, for {kernel}; they are kept apart"},
     TW_SESSION_FLAGS,
     {"json", NULL, "print the study as JSON at the end"},
     TW_CLIENT_FLAGS,
@@ -123,21 +142,23 @@ static const tw_flag flags[] = {
 
 const tw_command tw_tune_command = {
     .name = "tune",
-    .summary = "find the fastest config by running your benchmark",
-    .usage = "(--workload FILE --platform NAME | --plan ID | --study ID) [FLAGS] -- COMMAND [ARGUMENT]...",
+    .summary = "find the fastest config by running a PyPTO kernel, or your benchmark",
+    .usage = "(--workload FILE --platform NAME | --plan ID | --study ID) [FLAGS] [-- COMMAND [ARGUMENT]...]",
     .description =
         "Asks for a config, runs COMMAND with it, reads the time that it prints, and tells; until the study\n"
         "ends. Workers that start with the same flags share one study. Ctrl-C hands the trial back.\n\n"
         "COMMAND runs with no shell. A parameter such as block_m, or a part of a tile such as cube.m.0, is\n"
         "{block_m} in its arguments and TW_BLOCK_M in its environment. {config} and TILEWRIGHT_CONFIG are the\n"
         "whole config as JSON. A planned workload adds {python} and {workload}, named likewise.\n\n"
+        "{kernel} is a file that runs the trial as a PyPTO kernel, checks it against torch and times it. So a\n"
+        "planned workload needs no code: with no COMMAND, it is `python3 {kernel}`.\n\n"
         "Each line of its standard output such as `time_us: 61.5` or `time_ms=0.06` is a sample. With none,\n"
         "the last line that has a time such as `0.06 ms`, or is a bare number, counts. `status: wrong_result`\n"
         "or `status: compile_error` reports that failure; any other non-zero exit is a runtime_error.\n"
         "Failures are stored only once a later run succeeds, so a broken COMMAND blames no config.\n\n"
+        "  tilewright tune --workload matmul.json --platform Ascend910B2\n"
         "  tilewright tune --workload gemm.json --platform A100 --external -- ./bench {block_m} {block_n}",
     .flags = flags,
-    .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,
 };

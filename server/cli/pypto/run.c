@@ -1,7 +1,6 @@
 #include "server/cli/pypto/run.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -31,40 +30,24 @@ static tw_status write_scratch(const tw_hook *hook, tw_arena *arena, const char 
 tw_status tw_hook_open(tw_arena *arena, tw_hook *out_hook, tw_error *err)
 {
     char root[PATH_MAX];
-    const char *temporary = getenv("TMPDIR");
     *out_hook = (tw_hook){0};
     if (!getcwd(root, sizeof root))
         return tw_fail(err, TW_INVALID, "cannot find the working directory: %s", strerror(errno));
-    char *folder = tw_arena_printf(arena, "%s/tilewright-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
-    if (!folder || !(out_hook->root = tw_arena_strdup(arena, root)))
+    TW_TRY(tw_scratch_open(arena, &out_hook->folder, err));
+    const char *package = tw_arena_printf(arena, "%s/" PACKAGE, out_hook->folder);
+    if (!package || !(out_hook->root = tw_arena_strdup(arena, root)))
         return tw_fail_memory(err);
-    out_hook->folder = mkdtemp(folder);
-    const char *package = tw_arena_printf(arena, "%s/" PACKAGE, folder);
-    if (!out_hook->folder || !package || mkdir(package, S_IRWXU) != 0)
-        return tw_fail(err, TW_INTERNAL, "cannot make %s: %s", folder, strerror(errno));
+    if (mkdir(package, S_IRWXU) != 0)
+        return tw_fail(err, TW_INTERNAL, "cannot make %s: %s", package, strerror(errno));
     for (const tw_embedded *file = NULL; (file = tw_embedded_next(PYTHON_FOLDER, file));)
         TW_TRY(write_scratch(out_hook, arena, file->name + strlen(PYTHON_FOLDER), file->data, tw_embedded_size(file),
                              err));
     return TW_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path)
-{
-    enum { OPEN_FOLDERS = 16 };
-    if (path)
-        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-}
-
 void tw_hook_close(tw_hook *hook)
 {
-    remove_tree(hook->folder);
+    tw_scratch_remove(hook->folder);
     hook->folder = NULL;
 }
 
@@ -218,7 +201,7 @@ tw_status tw_hook_run(const tw_hook *hook, tw_arena *arena, const tw_hook_job *j
         return tw_fail_memory(err);
     TW_TRY(write_job(hook, arena, job, err));
     TW_TRY(tw_process_run(&hooked, &out_report->end, err));
-    remove_tree(output);
+    tw_scratch_remove(output);
     if (out_report->end.how == TW_INTERRUPTED)
         return tw_fail(err, TW_CONFLICT, "interrupted");
     return read_records(hook, arena, out_report, err);

@@ -23,7 +23,7 @@ static tw_status prepare_run(tuning *t, const cJSON *config, tw_process *out_pro
 {
     const tw_tune_worker *worker = &t->session->worker;
     tw_invocation invocation;
-    TW_TRY(tw_invocation_build(&t->args->arena, worker->command, "0", config, NULL, &invocation, err));
+    TW_TRY(tw_invocation_build(&t->args->arena, worker->command, &(tw_trial_facts){"0", config}, &invocation, err));
     if (!(t->reading = TW_NEW(&t->args->arena, tw_reading, 1)))
         return tw_fail_memory(err);
     t->reading->rules = worker->rules;

@@ -138,22 +138,26 @@ static char **build_environment(builder *b)
     return environment;
 }
 
-tw_status tw_invocation_build(tw_arena *arena, char *const *command, const char *trial, const cJSON *json,
-                              const char *definition, tw_invocation *out_invocation, tw_error *err)
+tw_status tw_invocation_build(tw_arena *arena, char *const *command, const tw_trial_facts *trial,
+                              tw_invocation *out_invocation, tw_error *err)
 {
     builder b = {arena};
-    const char *config_text = tw_json_text(arena, json);
-    add_members(&b, "", json);
+    const char *config_text = tw_json_text(arena, trial->config);
+    add_members(&b, "", trial->config);
     add_value(&b, "config", "TILEWRIGHT_CONFIG", config_text);
-    add_value(&b, "trial", "TILEWRIGHT_TRIAL", trial);
-    if (definition) {
+    add_value(&b, "trial", "TILEWRIGHT_TRIAL", trial->id);
+    if (trial->definition) {
         tw_config config;
         tw_bytes python = {0};
-        TW_TRY(tw_config_read(json, &config, err));
+        TW_TRY(tw_config_read(trial->config, &config, err));
         tw_config_print_python(&config, &python);
         add_value(&b, "python", "TILEWRIGHT_PYTHON", tw_bytes_finish(&python, arena));
-        add_value(&b, "workload", "TILEWRIGHT_WORKLOAD", definition);
+        add_value(&b, "workload", "TILEWRIGHT_WORKLOAD", trial->definition);
     }
+    if (trial->kernel)
+        add_value(&b, "kernel", "TILEWRIGHT_KERNEL", trial->kernel);
+    if (trial->is_simulated)
+        add_value(&b, "simulated", "TILEWRIGHT_SIMULATED", "1");
     char **argv = TW_NEW(arena, char *, count_words(command) + 1);
     for (size_t i = 0; argv && command[i]; i++)
         argv[i] = fill_in(&b, command[i]);

@@ -10,8 +10,15 @@ typedef struct {
     const char *warning;        /* NULL, or that a placeholder looks misspelt. */
 } tw_invocation;
 
-/* `json` is the config. `definition` is that of a planned workload, or NULL for a custom one. */
-tw_status tw_invocation_build(tw_arena *arena, char *const *command, const char *trial, const cJSON *json,
-                              const char *definition, tw_invocation *out_invocation, tw_error *err);
+typedef struct {
+    const char *id;
+    const cJSON *config;
+    const char *definition; /* Of a planned workload; NULL for a custom one. */
+    const char *kernel;     /* NULL, or the path of its kernel's file. */
+    bool is_simulated;
+} tw_trial_facts;
+
+tw_status tw_invocation_build(tw_arena *arena, char *const *command, const tw_trial_facts *trial,
+                              tw_invocation *out_invocation, tw_error *err);
 
 #endif

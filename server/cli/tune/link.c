@@ -17,6 +17,8 @@ static tw_status send_patiently(tw_link *link, tw_arena *arena, const tw_request
     double pause_s = FIRST_PAUSE_S;
     for (;;) {
         const cJSON *reply;
+        if (request->sink)
+            rewind(request->sink);
         tw_status status = tw_client_send(link->client, arena, request, out_reply ? out_reply : &reply, err);
         link->has_connected |= status == TW_OK;
         if ((status != TW_BUSY && status != TW_NO_SPACE) || link->interrupt->is_raised || tw_steady_s() >= deadline_s)
@@ -31,6 +33,11 @@ static tw_status send_patiently(tw_link *link, tw_arena *arena, const tw_request
 tw_status tw_link_get(tw_link *link, tw_arena *arena, const char *path, const cJSON **out_reply, tw_error *err)
 {
     return send_patiently(link, arena, &(tw_request){"GET", path}, out_reply, err);
+}
+
+tw_status tw_link_download(tw_link *link, tw_arena *arena, const char *path, FILE *sink, tw_error *err)
+{
+    return send_patiently(link, arena, &(tw_request){"GET", path, .sink = sink}, NULL, err);
 }
 
 tw_status tw_link_post(tw_link *link, tw_arena *arena, const char *path, const char *body, const cJSON **out_reply,

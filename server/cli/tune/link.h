@@ -18,6 +18,7 @@ typedef struct {
 
 /* A NULL path or POST body is out of memory. `out_reply` may be NULL. */
 tw_status tw_link_get(tw_link *link, tw_arena *arena, const char *path, const cJSON **out_reply, tw_error *err);
+tw_status tw_link_download(tw_link *link, tw_arena *arena, const char *path, FILE *sink, tw_error *err);
 tw_status tw_link_post(tw_link *link, tw_arena *arena, const char *path, const char *body, const cJSON **out_reply,
                        tw_error *err);
 

@@ -76,6 +76,8 @@ tw_status tw_session_work(tw_session *session, const cJSON **study, tw_error *er
     TW_TRY(tw_json_field_string(*study, "id", TW_REQUIRED, SIZE_MAX, &id, err));
     if (!(worker->study_path = tw_arena_printf(&session->args->arena, "/studies/%s", id)))
         return tw_fail_memory(err);
+    TW_TRY(tw_json_field_string(*study, "platform", TW_REQUIRED, SIZE_MAX, &worker->platform, err));
+    worker->is_simulated = cJSON_IsTrue(tw_json_get(*study, "simulated"));
     if (tw_args_switch(session->args, "retry-failed")) {
         tw_arena *arena = &session->args->arena;
         const cJSON *reply;

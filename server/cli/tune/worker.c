@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "server/cli/duration.h"
-#include "server/cli/tune/invocation.h"
+#include "server/cli/tune/kernel.h"
 #include "server/cli/tune/process.h"
 #include "server/formats/json_write.h"
+#include "tiling/backend/backend.h"
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/clock.h"
 #include "tiling/core/map.h"
@@ -22,6 +23,7 @@ typedef struct {
     tw_arena arena;
     const char *id; /* NULL if there is no trial. */
     const char *workload;
+    bool is_ascendc;
     const cJSON *config;
     const char *lease_body; /* For renewing it or handing it back. */
     tw_invocation invocation;
@@ -38,6 +40,7 @@ typedef struct {
     TW_LIST(trial) held; /* Leased and untold, oldest first: those that failed, and then the one that is running. */
     trial good;          /* The last that succeeded. */
     tw_lease_keeper keeper;
+    tw_kernel_file kernel;
     int64_t told;
     tw_map warned; /* The rules that the server has warned of. */
     bool has_read_a_time, has_warned, is_done;
@@ -51,6 +54,7 @@ static tw_status read_trial(const cJSON *json, trial *t, tw_error *err)
     TW_TRY(tw_json_field_int(json, "attempt", TW_REQUIRED, 1, TW_JSON_MAX_INT, &attempt, err));
     TW_TRY(tw_json_field_string(json, "workload", TW_REQUIRED, SIZE_MAX, &t->workload, err));
     TW_TRY(tw_json_field(json, "config", &t->config, err));
+    t->is_ascendc = strcmp(tw_json_text_or(json, "backend", ""), tw_backend_names[TW_BACKEND_ASCENDC]) == 0;
     if (!(t->lease_body = tw_arena_printf(&t->arena, "{\"attempt\":%" PRId64 "}", attempt)))
         return tw_fail_memory(err);
     return tw_json_field_string(json, "id", TW_REQUIRED, SIZE_MAX, &t->id, err);
@@ -163,7 +167,13 @@ static tw_status start_keeper(shift *s, tw_arena *arena, tw_error *err)
 static tw_status measure(shift *s, trial *t, tw_error *err)
 {
     TW_TRY(learn_workload(s, t, err));
-    TW_TRY(tw_invocation_build(&t->arena, s->worker->command, t->id, t->config, s->definition, &t->invocation, err));
+    tw_trial_facts facts = {t->id, t->config, s->definition, .is_simulated = s->worker->is_simulated};
+    if (s->worker->takes_kernel && s->definition && t->is_ascendc)
+        return tw_fail(err, TW_INVALID,
+                       "this study tunes a kernel for ascendc, and Tilewright writes only PyPTO's; give a COMMAND");
+    if (s->worker->takes_kernel)
+        TW_TRY(tw_kernel_file_write(&s->kernel, &s->worker->link, &t->arena, t->workload, &facts, err));
+    TW_TRY(tw_invocation_build(&t->arena, s->worker->command, &facts, &t->invocation, err));
     if (t->invocation.warning && !s->has_warned)
         tw_progress_note(s->worker->link.progress, "warning: %s", t->invocation.warning);
     s->has_warned = true;
@@ -380,7 +390,7 @@ static tw_status take_turn(shift *s, tw_error *err)
 
 tw_status tw_tune_worker_run(tw_tune_worker *worker, tw_error *err)
 {
-    shift s = {worker, .keeper.client = worker->link.client};
+    shift s = {worker, .keeper.client = worker->link.client, .kernel.platform = worker->platform};
     tw_status status = TW_OK;
     while (status == TW_OK && !s.is_done && s.told < worker->max_trials)
         status = take_turn(&s, err);
@@ -388,6 +398,7 @@ tw_status tw_tune_worker_run(tw_tune_worker *worker, tw_error *err)
         hand_back(&s, &s.held.items[i]);
         tw_arena_deinit(&s.held.items[i].arena);
     }
+    tw_kernel_file_close(&s.kernel);
     tw_arena_deinit(&s.good.arena);
     tw_arena_deinit(&s.workload_arena);
     tw_arena_deinit(&s.arena);

@@ -28,8 +28,11 @@ typedef struct {
 typedef struct {
     tw_link link;
     const char *study_path; /* "/studies/ID" */
+    const char *platform;   /* The study's. */
+    bool is_simulated;      /* Likewise. */
     const char *name;
     char *const *command;
+    bool takes_kernel; /* The command runs the kernel that Tilewright writes for each trial. */
     const tw_time_rules *rules;
     double timeout_s;
     int64_t repeats, max_trials;

@@ -76,7 +76,8 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
     TW_TRY(make_room(service, d, plan->groups.count, err));
     for (size_t i = 0; i < plan->groups.count; i++) {
         const tw_group_record *group = &plan->groups.items[i];
-        d->parts[d->part_count++] = (tw_study_part){
+        tw_study_part *part = &d->parts[d->part_count];
+        *part = (tw_study_part){
             .series.backend = group->backend,
             .workload_id = group->workload,
             .launches = group->count,
@@ -84,15 +85,17 @@ static tw_status take_kernels(tw_service *service, const tw_plan_record *plan, d
             .floor_us = tw_group_time_us(group) - group->headroom_us,
             .best_us = group->measured_us,
         };
+        if (d->request->backend != TW_NO_BACKEND && d->request->backend != group->backend)
+            TW_TRY(switch_backend(service, d, part, err));
+        d->part_count += !d->request->is_only_backend || part->series.backend == d->request->backend;
     }
     if (d->part_count == 0)
-        return tw_fail(err, TW_INVALID, "the plan has no kernel to tune: none is planned, or scopes pin them all");
+        return tw_fail(err, TW_INVALID,
+                       "the plan has no kernel to tune: none is planned, scopes pin them all, or the"
+                       " backend lacks them");
     qsort(d->parts, d->part_count, sizeof *d->parts, compare_by_headroom);
-    for (size_t i = 0; i < d->part_count; i++) {
+    for (size_t i = 0; i < d->part_count; i++)
         TW_TRY(tw_service_workload_by_id(service, d->parts[i].workload_id, &d->workloads[i], err));
-        if (d->request->backend != TW_NO_BACKEND && d->request->backend != d->parts[i].series.backend)
-            TW_TRY(switch_backend(service, d, &d->parts[i], err));
-    }
     return TW_OK;
 }
 
@@ -154,6 +157,8 @@ static tw_status set_fingerprint(tw_service *service, draft *d, tw_error *err)
                 5);
     if (d->request->backend != TW_NO_BACKEND || d->request->is_simulated) /* So release 0.1.0's studies are found. */
         tw_put_ints(&text, NULL, (const int64_t[]){d->request->backend, d->request->is_simulated}, 2);
+    if (d->request->is_only_backend && study->plan)
+        tw_put_bool(&text, NULL, true);
     if (d->parts[0].script)
         tw_put_int(&text, NULL, d->parts[0].script);
     tw_digest digest = tw_digest_of(text.data, text.size);

@@ -9,8 +9,9 @@
 typedef struct {
     tw_study settings; /* Without the fingerprint, the plan and the platform. */
     const char *env;
-    int64_t script;     /* For a program; 0 is its latest. */
-    tw_backend backend; /* With TW_NO_BACKEND, each workload is tuned for the one that a plan takes. */
+    int64_t script;       /* For a program; 0 is its latest. */
+    tw_backend backend;   /* With TW_NO_BACKEND, each workload is tuned for the one that a plan takes. */
+    bool is_only_backend; /* The kernels of a plan that the backend lacks are left out. */
     bool is_simulated;
     tw_subject *subject;        /* What to tune: this, */
     const tw_plan_record *plan; /* or the kernels of this, from `tw_study_plans`, */

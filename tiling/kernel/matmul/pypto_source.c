@@ -51,7 +51,7 @@ static factor_list write_factors(tw_pypto_source *source, const tw_workload *wor
     const tw_node *lead = tw_workload_lead(workload);
     factor_list factors = {0};
 
-    for (size_t factor = 0; factor < lead->input_count; factor++) {
+    for (size_t factor = 0; factor < FACTOR_COUNT && factor < lead->input_count; factor++) {
         size_t load = tw_value_before_views(graph, lead->inputs[factor]);
         tw_pypto_name name = tw_pypto_load_name(graph, load);
         tw_pypto_operand given = {name.text, &graph->values[load].tensor.shape};
