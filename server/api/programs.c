@@ -57,18 +57,16 @@ static tw_status put_option(tw_call *call, const char *key, const tw_known_progr
     return TW_OK;
 }
 
-static tw_status put_evidence(tw_call *call, const tw_known_program *program, tw_error *err)
+static tw_status put_evidence(tw_call *call, const tw_known_program *program, const tw_inquiry *inquiry, tw_error *err)
 {
     tw_service *service = &call->service;
-    tw_inquiry inquiry;
     tw_series series;
     tw_measured written, best;
-    tw_trace_key key = {program->subject.workload.row.number, program->subject.platform.name};
-    TW_TRY(tw_api_inquiry(call, &inquiry, err));
-    TW_TRY(tw_service_series(service, key.workload, key.platform, &inquiry, &series, err));
+    tw_trace_key key = {program->subject.workload.row.number, program->subject.platform.name, inquiry->is_simulated};
+    TW_TRY(tw_service_series(service, key.workload, key.platform, inquiry, &series, err));
     TW_TRY(tw_options_find(service->db, &series, program->written, &written, err));
     TW_TRY(tw_service_program_best(service, program, &series, &best, err));
-    tw_put_bool(&call->out, "simulated", key.is_simulated = inquiry.is_simulated);
+    tw_put_bool(&call->out, "simulated", key.is_simulated);
     key.config = program->written;
     TW_TRY(put_option(call, "written", program, &key, &written, err));
     key.config = best.config;
@@ -80,22 +78,22 @@ static tw_status get_program(tw_call *call, tw_error *err)
     const char *platform, *script = tw_call_query(call, "script");
     int64_t number = 0;
     tw_known_program program;
-    tw_program_model model;
+    tw_inquiry inquiry;
     tw_program_review review;
     TW_TRY(tw_call_query_required(call, "platform", &platform, err));
     TW_TRY(script ? tw_parse_id(script, "script", &number, err) : TW_OK);
     TW_TRY(tw_subject_by_names(&call->service, call->params[0], platform, &program.subject, err));
     TW_TRY(tw_service_program_load(&call->service, number, &program, err));
-    TW_TRY(tw_service_program_model(&program, &call->service.arena, &model, err));
+    TW_TRY(tw_api_inquiry(call, &inquiry, err));
+    TW_TRY(tw_service_program_review(&call->service, &program, inquiry.is_simulated, &review, err));
     const tw_script *own = &program.tunable.script;
-    TW_TRY(tw_program_review_of(&model, &call->service.arena, own->arch == model.target->arch, &review, err));
     put_identity(&call->out, &program);
     tw_put_program_review(&call->out, &own->program, &review);
     tw_put_object(&call->out, "sources");
     for (const cJSON *file = own->sources ? own->sources->child : NULL; file; file = file->next)
         tw_put_string(&call->out, file->string, file->valuestring);
     tw_end_object(&call->out);
-    TW_TRY(put_evidence(call, &program, err));
+    TW_TRY(put_evidence(call, &program, &inquiry, err));
     tw_end_object(&call->out);
     return TW_OK;
 }

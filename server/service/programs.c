@@ -5,6 +5,7 @@
 
 #include "server/formats/digest.h"
 #include "server/service/platforms.h"
+#include "tiling/program/simulator.h"
 
 enum { MAX_TITLE_BYTES = 120 };
 
@@ -85,13 +86,16 @@ tw_status tw_service_program_load(tw_service *service, int64_t script, tw_known_
     return read_tunable(service, json, program, err);
 }
 
-tw_status tw_service_program_model(const tw_known_program *program, tw_arena *arena, tw_program_model *out_model,
-                                   tw_error *err)
+tw_status tw_service_program_review(tw_service *service, const tw_known_program *program, bool is_simulated,
+                                    tw_program_review *out_review, tw_error *err)
 {
+    const tw_script *script = &program->tunable.script;
+    const tw_target *chip = &program->subject.platform.target;
     TW_TRY(tw_platform_check_plannable(&program->subject.platform, err));
-    return tw_program_model_init(out_model, arena, &program->tunable.script.program, &program->subject.platform.target)
-               ? TW_OK
-               : tw_fail_memory(err);
+    const tw_target *target = is_simulated ? tw_simulated_target(&service->arena, chip) : chip;
+    return target ? tw_program_review_of(&script->program, target, &service->arena, script->arch == chip->arch,
+                                         out_review, err)
+                  : tw_fail_memory(err);
 }
 
 static bool fits(const tw_known_program *program, const char *config)

@@ -7,8 +7,9 @@
 #include "server/service/judge.h"
 #include "server/service/subject.h"
 #include "server/store/programs.h"
+#include "tiling/program/review.h"
 
-/* Do not copy it: the model points at the tunable and the platform. */
+/* Do not copy it: its subject points into itself. */
 typedef struct {
     tw_subject subject;
     int64_t script;
@@ -20,9 +21,9 @@ typedef struct {
 tw_status tw_service_program_add(tw_service *service, const cJSON *json, tw_known_program *out_program, tw_error *err);
 /* Reads a script into a program whose subject is set: the latest for 0. TW_NOT_FOUND if there is none. */
 tw_status tw_service_program_load(tw_service *service, int64_t script, tw_known_program *program, tw_error *err);
-/* TW_UNSUPPORTED for a platform that has no predictions. It borrows the program. */
-tw_status tw_service_program_model(const tw_known_program *program, tw_arena *arena, tw_program_model *out_model,
-                                   tw_error *err);
+/* With `is_simulated`, its predictions are of the simulator's times. */
+tw_status tw_service_program_review(tw_service *service, const tw_known_program *program, bool is_simulated,
+                                    tw_program_review *out_review, tw_error *err);
 /* The fastest config that the script can be patched to, given its pins. Its config is NULL if none has a time. */
 tw_status tw_service_program_best(tw_service *service, const tw_known_program *program, const tw_series *series,
                                   tw_measured *out_best, tw_error *err);

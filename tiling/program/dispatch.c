@@ -1,6 +1,7 @@
 #include "tiling/program/dispatch.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "tiling/core/arithmetic.h"
 
@@ -9,10 +10,15 @@ enum { MAX_WAVES = 6, MAX_CORES = 128 };
 
 /* For a scheduler to poll all of its cores, and to send a task to one. */
 static const double poll_cycles = 2880, send_cycles = 200;
-/* Before the first task starts, and after the last ends. */
-static const double opening_cycles = 6100, closing_cycles = 3500;
+/* From an opening hub's turn until its first task starts; and from the last task's end to the launch's. */
+static const double opening_cycles = 6100, closing_cycles = 5000;
 /* PyPTO puts a hub between tasks where that saves more edges than this. A hub tells its successors one by one. */
 static const double hub_saving = 10, least_opened_tasks = 3;
+
+typedef struct {
+    double ready[2]; /* When its first and its last task may start. */
+    size_t place;    /* In its set. */
+} lump;
 
 typedef struct {
     double tasks; /* In one round. */
@@ -77,14 +83,13 @@ static double place_in_queue(double first, double last, double size, bool is_las
     return !is_last ? fmod(first, size) : floor(first / size) == floor(last / size) ? fmod(last, size) : size - 1;
 }
 
-/* When the first and the last task of each lump may start. */
-static void await_link(dispatcher *d, const tw_task_link *link, double (*ready)[2])
+static void await_link(dispatcher *d, const tw_task_link *link, lump *lumps)
 {
     const set_state *from = &d->states[link->from], *to = &d->states[link->to];
     double bands = bands_of(d, link), size = to->tasks / bands, weight = to->tasks / (double)to->lump_count;
     double known_band = -1, band_end = 0;
-    for (size_t lump = 0; lump < to->lump_count; lump++) {
-        double tasks[2] = {(double)lump * weight, ((double)lump + 1) * weight - 1};
+    for (size_t at = 0; at < to->lump_count; at++) {
+        double tasks[2] = {(double)at * weight, ((double)at + 1) * weight - 1};
         for (int side = 0; side < 2; side++) {
             double band = floor(tasks[side] / size);
             if (band != known_band) {
@@ -98,23 +103,23 @@ static void await_link(dispatcher *d, const tw_task_link *link, double (*ready)[
             double wait = has_hub(d, link)
                               ? poll_cycles + TW_PYPTO_RELEASE_CYCLES * place_in_queue(tasks[0], tasks[1], size, side)
                               : 0;
-            ready[lump][side] = tw_larger(ready[lump][side], band_end + wait);
+            lumps[at].ready[side] = tw_larger(lumps[at].ready[side], band_end + wait);
         }
     }
     d->dispatch->work += to->lump_count;
 }
 
-static void await_opening(dispatcher *d, size_t index, double (*ready)[2])
+static void await_opening(dispatcher *d, size_t index, lump *lumps)
 {
     const tw_task_set *set = &d->graph->sets.items[index];
     const set_state *state = &d->states[index];
     double weight = state->tasks / (double)state->lump_count, *opened = &d->opened[set->lead->body];
     if (d->openers[set->lead->body] < least_opened_tasks)
         return;
-    for (size_t lump = 0; lump < state->lump_count; lump++) {
+    for (size_t at = 0; at < state->lump_count; at++) {
         for (int side = 0; side < 2; side++) {
-            double place = place_in_queue((double)lump * weight, ((double)lump + 1) * weight - 1, set->count, side);
-            ready[lump][side] = opening_cycles + TW_PYPTO_RELEASE_CYCLES * (*opened + place);
+            double place = place_in_queue((double)at * weight, ((double)at + 1) * weight - 1, set->count, side);
+            lumps[at].ready[side] = opening_cycles + TW_PYPTO_RELEASE_CYCLES * (*opened + place);
         }
     }
     *opened += set->count;
@@ -131,16 +136,30 @@ static void sort_cores(double *free_at, size_t count)
     }
 }
 
-/* From a task's end until its scheduler has dealt with it, and with its other cores that have just finished. */
+/* How many turns of its serial loop a set goes through in one round; 1 if it is in none. */
+static double serial_turns(const dispatcher *d, size_t index)
+{
+    const tw_task_set *set = &d->graph->sets.items[index];
+    if (set->serial_loop == TW_NONE)
+        return 1;
+    return tw_smaller(ceil(d->flow->launch->regions[set->serial_loop].repeats), d->states[index].tasks / set->count);
+}
+
+/*
+ * From a task's end until its scheduler has dealt with it, and with its other cores that have just finished. Tasks that
+ * are ready together fill one scheduler's cores first; those of a serial loop come a few at a time.
+ */
 static double turn_cycles(const dispatcher *d, size_t index)
 {
     const set_state *state = &d->states[index];
     double cores = (double)d->core_counts[d->graph->sets.items[index].unit] / TW_PYPTO_SCHEDULERS;
-    return poll_cycles + tw_smaller(state->tasks, cores) * (send_cycles + TW_PYPTO_RELEASE_CYCLES * state->edges);
+    double turns = serial_turns(d, index),
+           busy = turns > 1 ? ceil(state->tasks / turns / TW_PYPTO_SCHEDULERS) : state->tasks;
+    return poll_cycles + tw_smaller(busy, cores) * (send_cycles + TW_PYPTO_RELEASE_CYCLES * state->edges);
 }
 
 /* The turns of a loop that carries a tensor take their places on its path one after another. */
-static void serialise(dispatcher *d, size_t index, double (*ready)[2])
+static void serialise(dispatcher *d, size_t index, lump *lumps)
 {
     const tw_task_set *set = &d->graph->sets.items[index];
     set_state *state = &d->states[index];
@@ -151,39 +170,63 @@ static void serialise(dispatcher *d, size_t index, double (*ready)[2])
     }
     const tw_region *loop = &d->flow->launch->regions[set->serial_loop];
     state->serial_path += (set->cycles + turn_cycles(d, index)) * tw_smaller(set->runs / loop->runs, 1);
-    double runs = state->tasks / set->count, turns = tw_smaller(ceil(loop->repeats), runs);
-    double lumps = (double)state->lump_count * turns / runs; /* For one pass through the loop. */
-    for (size_t lump = 0; lump < state->lump_count; lump++) {
-        double pass = floor((double)lump / lumps),
-               turn = lumps > 1 ? floor(((double)lump / lumps - pass) * turns) : turns - 1;
-        ready[lump][1] = tw_larger(ready[lump][1], ready[(size_t)(pass * lumps)][0] + turn * state->serial_path);
+    double runs = state->tasks / set->count, turns = serial_turns(d, index);
+    double size = (double)state->lump_count * turns / runs; /* Of one pass through the loop. */
+    for (size_t at = 0; at < state->lump_count; at++) {
+        double pass = floor((double)at / size),
+               opening = lumps[(size_t)tw_smaller(ceil(pass * size), (double)at)].ready[0];
+        for (int side = 0; side < 2; side++) {
+            double turn = floor((((double)at + 0.999 * side) / size - pass) * turns);
+            lumps[at].ready[side] =
+                tw_larger(lumps[at].ready[side], opening + tw_smaller(turn, turns - 1) * state->serial_path);
+        }
     }
+}
+
+static int compare_lumps(const void *a, const void *b)
+{
+    const lump *left = a, *right = b;
+    if (left->ready[0] != right->ready[0])
+        return left->ready[0] < right->ready[0] ? -1 : 1;
+    return (left->place > right->place) - (left->place < right->place);
+}
+
+static void sort_lumps(lump *lumps, size_t count)
+{
+    bool is_sorted = true;
+    for (size_t at = 0; at < count; at++) {
+        lumps[at].place = at;
+        is_sorted &= at == 0 || lumps[at - 1].ready[0] <= lumps[at].ready[0];
+    }
+    if (!is_sorted)
+        qsort(lumps, count, sizeof *lumps, compare_lumps);
 }
 
 static bool place(dispatcher *d, size_t index)
 {
     const tw_task_set *set = &d->graph->sets.items[index];
     set_state *state = &d->states[index];
-    double(*ready)[2] = tw_arena_alloc(d->arena, state->lump_count, sizeof *ready);
-    if (!ready || !(state->ends = TW_NEW(d->arena, double, state->lump_count)))
+    lump *lumps = TW_NEW(d->arena, lump, state->lump_count);
+    if (!lumps || !(state->ends = TW_NEW(d->arena, double, state->lump_count)))
         return false;
     if (opens_body(d, index))
-        await_opening(d, index, ready);
+        await_opening(d, index, lumps);
     for (size_t l = state->first_link; l != TW_NONE; l = d->next_links[l])
-        await_link(d, &d->graph->links.items[l], ready);
+        await_link(d, &d->graph->links.items[l], lumps);
     if (set->serial_loop != TW_NONE)
-        serialise(d, index, ready);
+        serialise(d, index, lumps);
 
     size_t cores = d->core_counts[set->unit];
     double *free_at = d->free_at[set->unit], turn = turn_cycles(d, index), step = set->cycles + turn;
     tw_set_time *time = &d->dispatch->sets[index];
     *time = (tw_set_time){INFINITY, 0, set->count * set->runs * step / (double)cores};
     sort_cores(free_at, cores);
+    sort_lumps(lumps, state->lump_count);
     state->first_end = INFINITY;
-    for (size_t lump = 0; lump < state->lump_count; lump++) {
-        double *core = &free_at[lump % cores], start = tw_larger(*core, ready[lump][0]);
-        *core = state->ends[lump] =
-            tw_larger(start + step * state->tasks / (double)state->lump_count, ready[lump][1] + step);
+    for (size_t at = 0; at < state->lump_count; at++) {
+        double *core = &free_at[at % cores], start = tw_larger(*core, lumps[at].ready[0]);
+        *core = state->ends[lumps[at].place] =
+            tw_larger(start + step * state->tasks / (double)state->lump_count, lumps[at].ready[1] + step);
         state->first_end = tw_smaller(state->first_end, *core);
         time->start = tw_smaller(time->start, start);
         time->end = tw_larger(time->end, *core - turn);
@@ -196,15 +239,11 @@ static bool place(dispatcher *d, size_t index)
 /* Of those whose inputs are all placed, the one whose first task can start soonest. */
 static size_t next_set(const dispatcher *d, const double *soonest)
 {
-    size_t best = TW_NONE, fallback = TW_NONE;
+    size_t best = TW_NONE;
     for (size_t s = 0; s < d->graph->sets.count; s++) {
-        if (d->states[s].is_placed)
-            continue;
-        fallback = fallback == TW_NONE ? s : fallback;
-        if (d->states[s].awaited == 0 && (best == TW_NONE || soonest[s] < soonest[best]))
+        if (!d->states[s].is_placed && d->states[s].awaited == 0 && (best == TW_NONE || soonest[s] < soonest[best]))
             best = s;
     }
-    assert(best != TW_NONE || fallback == TW_NONE);
     return best;
 }
 

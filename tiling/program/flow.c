@@ -19,8 +19,9 @@ typedef struct {
     tw_arena *arena;
     tw_flow *flow;
     content *tensors;
-    size_t loop;      /* Of the last operation. */
-    double most_runs; /* In the last body. */
+    const double *runs; /* For each region. */
+    size_t loop;        /* Of the last operation. */
+    double most_runs;   /* In the last body. */
 } builder;
 
 static size_t loop_around(const tw_program_launch *launch, size_t region)
@@ -74,7 +75,7 @@ static tw_operation *add_operation(builder *b, const tw_program_op *op, const tw
         flow->body_count++;
         b->most_runs = 0;
     }
-    double runs = flow->launch->regions[op->region].runs;
+    double runs = b->runs[op->region];
     flow->body_runs += tw_larger(runs - b->most_runs, 0);
     b->most_runs = tw_larger(runs, b->most_runs);
     b->loop = loop;
@@ -101,6 +102,7 @@ static void read_tensor(builder *b, const tw_tensor *tensor, content *from)
     if (from->serial_loop != TW_NONE && lies_in(b->flow->launch, operation->region, from->serial_loop))
         operation->serial_loop = from->serial_loop;
     for (size_t i = 0; i < from->writer_count; i++) {
+        operations[from->writers[i]].feeds_cube |= operation->model->kind != TW_TILE_VEC;
         size_t depth = operations[from->writers[i]].depth + 1;
         operation->depth = depth > operation->depth ? depth : operation->depth;
     }
@@ -122,11 +124,15 @@ static bool add_whole(builder *b, const tw_program_op *op, const tw_op_model *mo
         return true;
     if (!add_operation(b, op, model, op->input_count))
         return false;
-    for (size_t i = 0; i < op->input_count; i++)
+    /* A scatter touches only as much of its target, which may be a whole cache, as its last operand has. */
+    bool scatters =
+        op->input_count > 1 && (strncmp(op->name, "scatter", 7) == 0 || strncmp(op->name, "index_", 6) == 0);
+    for (size_t i = scatters; i < op->input_count; i++)
         read_tensor(b, &tensors[op->inputs[i]], &b->tensors[op->inputs[i]]);
     bool is_written = true;
     for (size_t i = op->output_count; i-- > 0;)
-        is_written &= write_tensor(b, &tensors[op->outputs[i]], &b->tensors[op->outputs[i]]);
+        is_written &= write_tensor(b, &tensors[scatters ? op->inputs[op->input_count - 1] : op->outputs[i]],
+                                   &b->tensors[op->outputs[i]]);
     return is_written;
 }
 
@@ -176,18 +182,51 @@ static const size_t *order_by_depth(tw_arena *arena, const tw_flow *flow)
     return order;
 }
 
+/*
+ * PyPTO compiles each path through a body on its own. Where both sides of a branch do something, the commoner one
+ * stands for both.
+ */
+static const double *runs_on_main_path(tw_arena *arena, const tw_program_launch *launch)
+{
+    const tw_region *regions = launch->regions;
+    double *runs = TW_NEW(arena, double, launch->region_count);
+    size_t *then_sides =
+        TW_NEW(arena, size_t, launch->region_count); /* Within each region, one that awaits its else. */
+    bool *is_busy = TW_NEW(arena, bool, launch->region_count);
+    if (!runs || !then_sides || !is_busy)
+        return NULL;
+    for (size_t i = 0; i < launch->op_count; i++)
+        is_busy[launch->ops[i].region] = true;
+    for (size_t r = launch->region_count; r-- > 1;)
+        is_busy[regions[r].parent] |= is_busy[r];
+    for (size_t r = 0; r < launch->region_count; r++) {
+        runs[r] = regions[r].repeats;
+        if (r == 0 || regions[r].is_loop)
+            continue;
+        size_t other = then_sides[regions[r].parent];
+        then_sides[regions[r].parent] = other ? 0 : r;
+        if (other && is_busy[other] && is_busy[r]) {
+            runs[other] = regions[other].repeats > regions[r].repeats;
+            runs[r] = 1 - runs[other];
+        }
+    }
+    for (size_t r = 1; r < launch->region_count; r++)
+        runs[r] *= runs[regions[r].parent];
+    return runs;
+}
+
 bool tw_flow_init(tw_flow *flow, tw_arena *arena, const tw_target *target, const tw_program_launch *launch)
 {
     *flow = (tw_flow){launch, tw_op_models_of(arena, target, launch)};
-    builder b = {arena, flow, TW_NEW(arena, content, launch->tensor_count)};
-    if (!flow->models || !b.tensors)
+    builder b = {arena, flow, TW_NEW(arena, content, launch->tensor_count), runs_on_main_path(arena, launch)};
+    if (!flow->models || !b.tensors || !b.runs)
         return false;
     for (size_t i = 0; i < launch->tensor_count; i++)
         b.tensors[i] = (content){.serial_loop = TW_NONE, .last_reader = TW_NONE};
     for (size_t i = 0; i < launch->op_count; i++) {
         const tw_program_op *op = &launch->ops[i];
         const tw_op_model *model = &flow->models[i];
-        bool runs = launch->regions[op->region].runs > 0;
+        bool runs = b.runs[op->region] > 0;
         if (!(model->role == TW_ROLE_MOVE || !runs ? move(&b, op)
               : model->role == TW_ROLE_VECTOR      ? add_steps(&b, op, model)
                                                    : add_whole(&b, op, model)))

@@ -23,13 +23,15 @@ typedef struct {
     size_t serial_loop; /* One whose last turn it waits for, or TW_NONE. */
     size_t depth;       /* Operations on the longest path to it. */
     double runs;
+    bool feeds_cube;
     bool is_assembled; /* Into a larger tensor, or a parameter. */
 } tw_operation;
 
 typedef struct {
     const tw_program_launch *launch;
     const tw_op_model *models;
-    TW_LIST(tw_operation) operations; /* Writers first. Those that never run are left out. */
+    TW_LIST(tw_operation)
+    operations; /* Writers first. Those that never run are left out, as is the rarer side of a branch. */
     const size_t *by_depth;
     size_t body_count;
     double body_runs; /* Of them all. */

@@ -7,11 +7,15 @@
 #include "tiling/kernel/matmul/pypto_cost.h"
 #include "tiling/program/tiles.h"
 
-/* The figures here are those of PyPTO's partitioner, with its default options. */
+/*
+ * The figures here are those of PyPTO's partitioner, with its default options. It weighs an operation, and each load
+ * and store, by the bytes of its largest operand.
+ */
+static const double least_weight = 10, bytes_a_weight = 256;
 
-/* Unequal sets merge if this many tasks are left, or if the tasks of one are this short. */
-static const double least_parallel_tasks = 20, short_task_cycles = 512;
-/* A merged task may take `limit` cycles in a body that takes at least `total` in all. */
+/* Unequal sets merge if this many tasks are left, or if the tasks of one are this light. */
+static const double least_parallel_tasks = 20, light_task_weight = 512;
+/* A merged task may weigh `limit` in a body that weighs at least `total` in all. */
 static const struct {
     double total, limit;
 } task_limits[] = {{1e7, 5e6}, {290000, 150000}, {50000, 10000}, {0, 1536}};
@@ -25,13 +29,13 @@ typedef struct {
 /* Each operation starts as one. */
 typedef struct {
     size_t parent;
-    size_t birth; /* Groups that it reads from are older, until merging begins. */
-    double count, cycles;
+    size_t birth;         /* Groups that it reads from are older, until merging begins. */
+    double count, weight; /* Of its tasks, and of one. */
     bool is_cube;
 } group;
 
 typedef struct {
-    double cycles;
+    double weight;
     double vector_tasks; /* Before those are packed. */
     bool has_cube;
 } body;
@@ -72,10 +76,32 @@ static bool add_edges(grouper *g, size_t reader)
     return true;
 }
 
-static size_t matmul_tasks(const grouper *g, const tw_tiled *tiled, double reuse, tw_pypto_tasks *out_sets)
+static double part_bytes(const tw_tensor *tensor, const tw_shape *part)
 {
-    return tw_pypto_matmul_tasks(tiled->operation->model->matmul, g->target, &tiled->tile->cube,
-                                 &(tw_pypto_matmul_setting){.reuse = (int64_t)reuse}, out_sets);
+    return (double)tw_shape_elements(part) * (double)tw_dtype_bytes(tensor->dtype);
+}
+
+static bool is_loaded(const grouper *g, const tw_operation *reader, const tw_flow_input *input)
+{
+    const tw_operation *writer = input->writer_count ? &g->flow->operations.items[input->writers[0]] : NULL;
+    return input->earlier_reader == TW_NONE &&
+           (!writer || writer->body != reader->body || writer->model->kind != TW_TILE_VEC);
+}
+
+/* Of one instance. A matmul's operands pass through L1 and L0 before they are multiplied. */
+static double weigh(const grouper *g, const tw_tiled *tiled)
+{
+    const tw_operation *operation = tiled->operation;
+    double largest = 0, loaded = 0, stored = part_bytes(operation->output, &tiled->written);
+    bool is_cube = operation->model->kind != TW_TILE_VEC;
+    for (size_t i = 0; i < operation->input_count; i++) {
+        tw_shape piece = tw_tiled_piece(tiled, i);
+        double bytes = part_bytes(operation->inputs[i].tensor, &piece);
+        largest = tw_larger(largest, bytes);
+        loaded += is_cube ? 2 * bytes : is_loaded(g, operation, &operation->inputs[i]) ? bytes : 0;
+    }
+    stored = is_cube || operation->is_assembled || operation->feeds_cube ? stored : 0;
+    return tiled->pieces * (least_weight + (largest + loaded) / bytes_a_weight) + stored / bytes_a_weight;
 }
 
 static bool cut_all(grouper *g, const tw_stage *const *tiles)
@@ -83,40 +109,33 @@ static bool cut_all(grouper *g, const tw_stage *const *tiles)
     for (size_t i = 0; i < g->count; i++) {
         const tw_operation *operation = &g->flow->operations.items[i];
         const tw_op_model *model = operation->model;
-        const tw_tiled *tiled = &g->tiled[i];
         g->tiled[i] = tw_tiled_of(g->target, operation, model->call == TW_NONE ? NULL : tiles[model->call]);
-        g->groups[i] = (group){i, 0, tiled->count, tiled->cycles, model->kind != TW_TILE_VEC};
-        g->bodies[operation->body].cycles += tiled->count * tiled->cycles;
-        if (model->role == TW_ROLE_MATMUL && tiled->tile) {
-            tw_pypto_tasks sets[TW_PYPTO_MATMUL_SETS];
-            matmul_tasks(g, tiled, 1, sets);
-            g->bodies[operation->body].cycles +=
-                sets[0].count * (sets[0].pipe_cycles[TW_PIPE_CUBE] + sets[0].pipe_cycles[TW_PIPE_MTE1]);
-        }
+        g->groups[i] = (group){i, 0, g->tiled[i].count, weigh(g, &g->tiled[i]), model->kind != TW_TILE_VEC};
+        g->bodies[operation->body].weight += g->groups[i].count * g->groups[i].weight;
         if (!add_edges(g, i))
             return false;
     }
     return true;
 }
 
-static double merged_cycles(const group *a, const group *b)
+static double merged_weight(const group *a, const group *b)
 {
-    return (a->count * a->cycles + b->count * b->cycles) / tw_smaller(a->count, b->count);
+    return (a->count * a->weight + b->count * b->weight) / tw_smaller(a->count, b->count);
 }
 
 static bool may_share_tasks(const grouper *g, size_t a, size_t b)
 {
     size_t in = g->tiled[a].operation->body, row = 0;
-    while (g->bodies[in].cycles < task_limits[row].total)
+    while (g->bodies[in].weight < task_limits[row].total)
         row++;
     return !g->groups[a].is_cube && !g->groups[b].is_cube && g->tiled[b].operation->body == in &&
-           merged_cycles(&g->groups[a], &g->groups[b]) <= task_limits[row].limit;
+           merged_weight(&g->groups[a], &g->groups[b]) <= task_limits[row].limit;
 }
 
 static void join(grouper *g, size_t kept, size_t gone)
 {
     group *a = &g->groups[kept], *b = &g->groups[gone];
-    a->cycles = merged_cycles(a, b);
+    a->weight = merged_weight(a, b);
     a->count = tw_smaller(a->count, b->count);
     b->parent = kept;
 }
@@ -160,7 +179,7 @@ static bool should_merge(const group *a, const group *b)
 {
     return (a->count == 1) == (b->count == 1) &&
            (a->count == b->count || tw_smaller(a->count, b->count) >= least_parallel_tasks ||
-            tw_smaller(a->cycles, b->cycles) <= short_task_cycles);
+            tw_smaller(a->weight, b->weight) <= light_task_weight);
 }
 
 /* Merges groups into their only source or their only sink, which can make no cycle. Gives whether any did. */
@@ -172,10 +191,8 @@ static bool merge_round(grouper *g, neighbour (*sides)[2], bool *has_changed)
         size_t from = group_of(g, e->writer), to = group_of(g, e->reader);
         if (from == to || g->tiled[from].operation->body != g->tiled[to].operation->body)
             continue;
-        bool is_nested =
-            e->meeting.is_nested && e->meeting.bands >= tw_smaller(g->groups[from].count, g->groups[to].count);
-        meet_neighbour(&sides[to][0], from, is_nested);
-        meet_neighbour(&sides[from][1], to, is_nested);
+        meet_neighbour(&sides[to][0], from, e->meeting.is_nested);
+        meet_neighbour(&sides[from][1], to, e->meeting.is_nested);
     }
     bool has_merged = false;
     for (size_t turn = 0; turn < g->count; turn++) {
@@ -189,11 +206,6 @@ static bool merge_round(grouper *g, neighbour (*sides)[2], bool *has_changed)
         }
     }
     return has_merged;
-}
-
-static double part_bytes(const tw_tensor *tensor, const tw_shape *part)
-{
-    return (double)tw_shape_elements(part) * (double)tw_dtype_bytes(tensor->dtype);
 }
 
 static double copy_cycles(const grouper *g, const tw_tensor *tensor, const tw_shape *part, double count, bool is_store)
@@ -223,7 +235,6 @@ static void add_vector_work(const grouper *g, size_t index, bool is_stored, cons
     const tw_tiled *tiled = &g->tiled[index];
     const tw_operation *operation = tiled->operation;
     double instances = ceil(tiled->count / set->count), share = operation->runs / set->runs;
-    work->steps = tw_larger(work->steps, instances * tiled->pieces);
     work->pipe_cycles[TW_PIPE_VECTOR] += share * instances * tiled->cycles;
     for (size_t i = 0; i < operation->input_count; i++) {
         const tw_flow_input *input = &operation->inputs[i];
@@ -231,6 +242,7 @@ static void add_vector_work(const grouper *g, size_t index, bool is_stored, cons
             continue;
         tw_shape piece = tw_tiled_piece(tiled, i);
         double loads = tw_smaller(instances * tiled->pieces, tw_pypto_tile_count(&input->tensor->shape, &piece));
+        work->steps += loads;
         work->pipe_cycles[TW_PIPE_MTE2] += share * copy_cycles(g, input->tensor, &piece, loads, false);
     }
     if (is_stored)
@@ -257,7 +269,8 @@ static void cost_matmul(grouper *g, size_t index, tw_task_set *set)
     reuse = reuse > 0 ? reuse : tw_larger(floor(counted / (2 * (double)g->target->cube_cores)), 1);
 
     tw_pypto_tasks sets[TW_PYPTO_MATMUL_SETS];
-    size_t count = matmul_tasks(g, tiled, reuse, sets);
+    size_t count = tw_pypto_matmul_tasks(tiled->operation->model->matmul, g->target, &tiled->tile->cube,
+                                         &(tw_pypto_matmul_setting){.reuse = (int64_t)reuse}, sets);
     const tw_pypto_tasks *cube = &sets[sets[0].unit != TW_UNIT_CUBE];
     set->count = ceil(cube->count / tw_larger((double)g->settings[TW_CUBE_NBUFFER], 1));
     set->cycles = tw_pypto_task_cycles(g->target, cube) * ceil(cube->count / set->count);
@@ -302,6 +315,9 @@ static bool make_sets(grouper *g, tw_task_graph *graph, size_t *set_of)
         *set = (tw_task_set){operation, is_cube ? TW_UNIT_CUBE : TW_UNIT_VECTOR,
                              is_cube ? g->groups[i].count : packed_count(g, i), .serial_loop = TW_NONE};
         set_of[i] = graph->sets.count - 1;
+        graph->ragged_count +=
+            g->groups[i].count > 1 && g->tiled[i].count * (double)tw_shape_elements(&g->tiled[i].written) >
+                                          (double)tw_shape_elements(&operation->output->shape);
         g->bodies[operation->body].vector_tasks += is_cube ? 0 : set->count;
     }
     for (size_t i = 0; i < g->count; i++) {
@@ -358,7 +374,7 @@ static bool cost_sets(grouper *g, tw_task_graph *graph)
     }
     for (size_t s = 0; s < graph->sets.count; s++) {
         work[s].unit = TW_UNIT_VECTOR;
-        if (work[s].steps > 0)
+        if (graph->sets.items[s].cycles == 0)
             graph->sets.items[s].cycles = tw_pypto_task_cycles(g->target, &work[s]);
     }
     return true;

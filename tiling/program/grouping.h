@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     TW_LIST(tw_task_set) sets;
     TW_LIST(tw_task_link) links; /* One at most for each pair of sets. */
+    size_t ragged_count;         /* Sets with smaller tiles at their edges, which PyPTO treats apart, and we do not. */
     bool spills;                 /* Some task would hold more than its core's buffer does. */
     const size_t *set_of;        /* For each operation. */
 } tw_task_graph;

@@ -89,7 +89,8 @@ static size_t load(tw_pypto_chain *chain, const tw_program_launch *launch, size_
 static tw_status build_chain(tw_pypto_chain *chain, const tw_program_launch *launch, const tw_program_op *op,
                              const size_t *readers)
 {
-    size_t arity = tw_pypto_call_arity(op->name), used = 0;
+    const char *name = strcmp(op->name, "zeros") == 0 || strcmp(op->name, "ones") == 0 ? "full" : op->name;
+    size_t arity = tw_pypto_call_arity(name), used = 0;
     size_t count = arity > op->input_count ? arity : op->input_count, *inputs = TW_NEW(chain->arena, size_t, count);
     tw_pypto_arguments arguments = {inputs, count, op->arguments.axis, .result = launch->tensors[op->outputs[0]]};
     if (!inputs)
@@ -104,7 +105,7 @@ static tw_status build_chain(tw_pypto_chain *chain, const tw_program_launch *lau
     int64_t rank = (int64_t)arguments.result.shape.rank;
     for (size_t i = 0; i < op->arguments.list.rank; i++)
         arguments.list[i] = (op->arguments.list.dims[i] % rank + rank) % rank;
-    tw_pypto_store(chain, tw_pypto_call(chain, op->name, &arguments), op->outputs[0]);
+    tw_pypto_store(chain, tw_pypto_call(chain, name, &arguments), op->outputs[0]);
     tw_error ignored;
     return tw_pypto_chain_finish(chain, &ignored);
 }

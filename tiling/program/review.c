@@ -189,15 +189,16 @@ static void compare_tiles(tw_search *search, const tw_knob *knob, tw_program_rev
         review->launches[op->launch].calls[op->model->call].own_best = bests[op->launch];
 }
 
-tw_status tw_program_review_of(const tw_program_model *model, tw_arena *arena, bool trusts_refusals,
-                               tw_program_review *out_review, tw_error *err)
+tw_status tw_program_review_of(const tw_program *program, const tw_target *target, tw_arena *arena,
+                               bool trusts_refusals, tw_program_review *out_review, tw_error *err)
 {
-    const tw_program *program = model->program;
+    tw_program_model *model = TW_NEW(arena, tw_program_model, 1);
     *out_review = (tw_program_review){TW_NEW(arena, tw_launch_review, program->launches.count),
                                       TW_NEW(arena, tw_site_review, program->sites.count)};
     double *least_us = TW_NEW(arena, double, program->launches.count);
     const tw_stage **bests = TW_NEW(arena, const tw_stage *, program->launches.count);
-    bool has_memory = out_review->launches && out_review->sites && least_us && bests;
+    bool has_memory = model && tw_program_model_init(model, arena, program, target) && out_review->launches &&
+                      out_review->sites && least_us && bests;
     for (size_t l = 0; l < program->launches.count && has_memory; l++)
         has_memory = review_launch(model, arena, l, trusts_refusals, out_review);
     if (!has_memory)

@@ -61,7 +61,7 @@ typedef struct {
 } tw_program_review;
 
 /* `trusts_refusals` says that PyPTO built the graphs for this very chip, so that what it refused is invalid. */
-tw_status tw_program_review_of(const tw_program_model *model, tw_arena *arena, bool trusts_refusals,
-                               tw_program_review *out_review, tw_error *err);
+tw_status tw_program_review_of(const tw_program *program, const tw_target *target, tw_arena *arena,
+                               bool trusts_refusals, tw_program_review *out_review, tw_error *err);
 
 #endif

@@ -1,10 +1,15 @@
 #include "tiling/program/search.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { LEADING_SITES = 12 };
 
 /* Spills are not modelled, and PyPTO's simulator cannot run them. */
 static const double spill_markup = 3;
+/* If every set is ragged. Such choices tend to be slower than predicted. */
+static const double ragged_markup = 0.1;
 /* The work of grouping one operation, against that of placing one task. */
 static const double operation_work = 12;
 /* Less than this is no gain. */
@@ -30,7 +35,10 @@ static double predict(tw_search *search, const tw_knob *knob)
         tw_launch_prediction prediction;
         search->failed = !tw_launch_predict(search->model, &scratch, l, &search->choice, &prediction);
         if (!search->failed) {
-            search->launch_us[l] = prediction.time_us * (prediction.graph.spills ? spill_markup : 1);
+            search->launch_us[l] = prediction.time_us *
+                                   (1 + ragged_markup * (double)prediction.graph.ragged_count /
+                                            tw_larger((double)prediction.graph.sets.count, 1)) *
+                                   (prediction.graph.spills ? spill_markup : 1);
             search->work_left -= (double)prediction.dispatch.work +
                                  operation_work * (double)(search->model->flows[l].operations.count + 4);
         }
@@ -99,6 +107,37 @@ static void add_knob(tw_search *search, tw_knob knob)
     search->failed |= !added;
 }
 
+/* Elements written, where a cube's count for more the deeper their sums are. */
+static double work_of(const tw_program_model *model, size_t site)
+{
+    double work = 0;
+    for (size_t i = 0; i < model->sites[site].ops.count; i++) {
+        const tw_governed *governed = &model->sites[site].ops.items[i];
+        const tw_program_launch *launch = &model->program->launches.items[governed->launch];
+        const tw_program_op *op = &launch->ops[governed->op];
+        double depth = governed->model->matmul ? 1 + (double)governed->model->matmul->k / 64 : 1;
+        work += launch->regions[op->region].runs * depth *
+                (double)tw_shape_elements(&launch->tensors[op->outputs[0]].shape);
+    }
+    return work;
+}
+
+static int compare_knobs(const void *a, const void *b)
+{
+    const tw_knob *left = a, *right = b;
+    if (left->work != right->work || left->is_site != right->is_site)
+        return left->work > right->work || (left->work == right->work && left->is_site) ? -1 : 1;
+    size_t first = left->owner * TW_SETTING_COUNT + left->setting,
+           second = right->owner * TW_SETTING_COUNT + right->setting;
+    return (first > second) - (first < second);
+}
+
+static void sort_knobs(tw_search *search)
+{
+    if (search->knobs.count > 0)
+        qsort(search->knobs.items, search->knobs.count, sizeof *search->knobs.items, compare_knobs);
+}
+
 void tw_search_init(tw_search *search, tw_arena *arena, const tw_program_model *model, bool varies_settings)
 {
     const tw_program *program = model->program;
@@ -110,15 +149,22 @@ void tw_search_init(tw_search *search, tw_arena *arena, const tw_program_model *
         tw_alternatives tiles = {0};
         search->failed = !tw_site_alternatives(model, arena, site, &tiles);
         if (tiles.count > 0)
-            add_knob(search, (tw_knob){site, true, .tiles = tiles, .value_count = tiles.count + 1});
+            add_knob(search, (tw_knob){site, true, .tiles = tiles, .value_count = tiles.count + 1,
+                                       .work = work_of(model, site)});
     }
+    sort_knobs(search);
+    /* Settings pack what tiles have cut, so they come after the sites that matter most. */
+    size_t leaders = search->knobs.count < LEADING_SITES ? search->knobs.count : LEADING_SITES;
+    double setting_work = leaders ? search->knobs.items[leaders - 1].work : 0;
     for (size_t k = 0; k < program->kernels.count && varies_settings; k++) {
         for (tw_kernel_setting setting = 0; setting < TW_SETTING_COUNT; setting++) {
             const tw_kernel_setting_info *info = &tw_kernel_settings[setting]; /* We have no model of the mode. */
             if (program->kernels.items[k].is_editable[setting] && setting != TW_SCHEDULER_MODE)
-                add_knob(search, (tw_knob){k, false, setting, .value_count = info->value_count + 1});
+                add_knob(search,
+                         (tw_knob){k, false, setting, .value_count = info->value_count + 1, .work = setting_work});
         }
     }
+    sort_knobs(search);
     for (size_t i = 0; i < search->knobs.count && !search->failed; i++) {
         const tw_knob *knob = &search->knobs.items[i];
         assign(search, knob, first_value(search, knob) ? knob->tiles.count : 0);
@@ -178,15 +224,14 @@ void tw_search_wander(tw_search *search, tw_random *random, size_t knob_count, s
 {
     size_t bytes = search->model->program->launches.count * sizeof(double);
     for (size_t step = 0; step < steps && knob_count > 0 && has_work_left(search); step++) {
-        size_t index = tw_random_next(random) % knob_count, way = tw_random_next(random) % 4;
-        const tw_knob *knob = &search->knobs.items[index];
-        const tw_knob *other = &search->knobs.items[(way == 0 ? index + 1 : tw_random_next(random)) % knob_count];
+        const tw_knob *knob = &search->knobs.items[tw_random_next(random) % knob_count];
+        const tw_knob *other = &search->knobs.items[tw_random_next(random) % knob_count];
         size_t old = tw_search_value(search, knob), other_old = tw_search_value(search, other);
         double allowed_us =
             tw_search_time_us(search) * (1 - heat * log((double)(tw_random_next(random) % 1000 + 1) / 1000));
         memcpy(search->saved_us, search->launch_us, bytes);
         double time_us = tw_search_set(search, knob, random_value(search, random, knob));
-        if (way < 2 && time_us > allowed_us)
+        if (step % 2 == 0 && time_us > allowed_us)
             time_us =
                 tw_search_set(search, other, matching_value(search, other, knob, random_value(search, random, other)));
         if (time_us <= allowed_us)

@@ -12,6 +12,7 @@ typedef struct {
     tw_kernel_setting setting;
     tw_alternatives tiles;
     size_t value_count;
+    double work; /* That it bears on, roughly. Knobs with more come first. */
 } tw_knob;
 
 /* Running out of memory is sticky. One thread uses it at a time. */

@@ -6,6 +6,7 @@
 
 #include "tiling/core/arithmetic.h"
 #include "tiling/program/search.h"
+#include "tiling/program/simulator.h"
 
 enum {
     MAX_ROWS = 600,
@@ -204,27 +205,54 @@ static tw_status build_space(surveyor *s, tw_arena *arena, tw_space *space, tw_e
     return TW_OK;
 }
 
-tw_status tw_program_survey(const tw_program_model *model, const tw_survey_terms *terms, tw_arena *arena,
-                            tw_arena *scratch, tw_space *out_space, tw_survey_rows *out_rows, tw_error *err)
+/* Gives false when memory runs out. */
+static bool survey(surveyor *s, tw_arena *scratch, const tw_program *program, const tw_target *target)
 {
-    surveyor s = {terms};
+    tw_program_model *model = TW_NEW(scratch, tw_program_model, 1);
     tw_survey_row written = {0};
-    tw_search_init(&s.search, scratch, model, true);
-    if (s.search.failed || !tw_program_choice_init(&written.choice, scratch, model->program, NULL))
+    if (!model || !target || !tw_program_model_init(model, scratch, program, target) ||
+        !tw_program_choice_init(&written.choice, scratch, program, NULL))
+        return false;
+    tw_search_init(&s->search, scratch, model, true);
+    const tw_knob *knobs = s->search.knobs.items;
+    size_t width = 2 + s->terms->parameter_count;
+    for (; s->knob_count < s->search.knobs.count && width + COLUMNS_A_KNOB <= TW_MAX_PARAMETERS; s->knob_count++)
+        width += put_knob(program, &knobs[s->knob_count], &written.choice, (double[COLUMNS_A_KNOB]){0});
+    if (s->search.failed)
+        return false;
+    written.time_us = tw_search_time_us(&s->search) * 1.0001; /* Its mended form, with the same time, comes first. */
+    add_row(s, &written);
+    if (!s->search.failed)
+        explore(s);
+    return !s->search.failed;
+}
+
+/* They come with this chip's times. */
+static void adopt_rows(surveyor *s, const tw_survey_rows *rows)
+{
+    for (size_t i = 1; i < rows->count && !s->search.failed; i++) {
+        tw_survey_row row = rows->items[i];
+        tw_search_go_to(&s->search, &row.choice);
+        row.time_us = tw_search_time_us(&s->search);
+        add_row(s, &row);
+    }
+}
+
+tw_status tw_program_survey(const tw_program *program, const tw_target *target, const tw_survey_terms *terms,
+                            tw_arena *arena, tw_arena *scratch, tw_space *out_space, tw_survey_rows *out_rows,
+                            tw_error *err)
+{
+    surveyor simulated = {terms}, real = {terms}, *s = terms->is_simulated ? &simulated : &real;
+    if (!survey(&simulated, scratch, program, tw_simulated_target(scratch, target)) ||
+        (s == &real && !survey(&real, scratch, program, target)))
         return tw_fail_memory(err);
-    size_t width = 2 + terms->parameter_count;
-    for (; s.knob_count < s.search.knobs.count && width + COLUMNS_A_KNOB <= TW_MAX_PARAMETERS; s.knob_count++)
-        width +=
-            put_knob(model->program, &s.search.knobs.items[s.knob_count], &written.choice, (double[COLUMNS_A_KNOB]){0});
-    written.time_us =
-        tw_search_time_us(&s.search) * 1.0001; /* Its mended form, which has the same time, comes first. */
-    add_row(&s, &written);
-    if (!s.search.failed)
-        explore(&s);
-    vary_parameters(&s);
-    if (!terms->is_simulated)
-        vary_scheduling(&s);
-    TW_TRY(s.search.failed ? tw_fail_memory(err) : build_space(&s, arena, out_space, err));
-    *out_rows = s.rows;
+    vary_parameters(&simulated);
+    if (s == &real) {
+        vary_parameters(&real);
+        vary_scheduling(&real);
+        adopt_rows(&real, &simulated.rows);
+    }
+    TW_TRY(simulated.search.failed || real.search.failed ? tw_fail_memory(err) : build_space(s, arena, out_space, err));
+    *out_rows = s->rows;
     return TW_OK;
 }

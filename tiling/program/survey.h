@@ -14,7 +14,7 @@ typedef struct {
     const tw_parameter
         *parameters; /* The user's own, which the model knows nothing of. Each first value is as written. */
     size_t parameter_count;
-    bool is_simulated; /* Leaves out what the simulator ignores. Its rows are then the first of the hardware's. */
+    bool is_simulated; /* For the simulator. The chip's rows include its, so that its times can serve as history. */
 } tw_survey_terms;
 
 typedef struct {
@@ -26,7 +26,8 @@ typedef struct {
 typedef TW_LIST(tw_survey_row) tw_survey_rows;
 
 /* The same terms give the same rows, of which the first is as written. Those live in `scratch`. */
-tw_status tw_program_survey(const tw_program_model *model, const tw_survey_terms *terms, tw_arena *arena,
-                            tw_arena *scratch, tw_space *out_space, tw_survey_rows *out_rows, tw_error *err);
+tw_status tw_program_survey(const tw_program *program, const tw_target *target, const tw_survey_terms *terms,
+                            tw_arena *arena, tw_arena *scratch, tw_space *out_space, tw_survey_rows *out_rows,
+                            tw_error *err);
 
 #endif

@@ -122,6 +122,8 @@ tw_meeting tw_tiles_meet(const tw_tiled *writer, const tw_tiled *reader, size_t 
     tw_meeting meeting = {ceil(tw_smaller(elements, read_elements) / tw_larger(stretch(&a), stretch(&b))), false};
     if (a.whole.rank == b.whole.rank && !is_reshaped)
         meeting = meet_by_axes(&a, &b);
-    meeting.bands = tw_smaller(meeting.bands, tw_smaller(writer->count, reader->count));
+    double fewer = tw_smaller(writer->count, reader->count);
+    meeting.is_nested &= meeting.bands >= fewer;
+    meeting.bands = tw_smaller(meeting.bands, fewer);
     return meeting;
 }

@@ -9,7 +9,8 @@
 
 #define MAX_SOURCE_BYTES TW_MIB(4)
 
-static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_hook_report *report, tw_error *err)
+static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_hook_report *report, bool has_run,
+                          tw_error *err)
 {
     const char *trouble = tw_process_trouble(arena, process, &report->end);
     if (report->unhookable)
@@ -20,9 +21,13 @@ static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_h
                        "the command %s%s%s without importing PyPTO. It must run a Python that has pypto, and that"
                        " reads PYTHONPATH: not one under -I, -E or -S, or in a container",
                        trouble ? "failed (" : "ended", trouble ? trouble : "", trouble ? ")" : "");
-    if (trouble && !(tw_hook_only_asserted(report) && report->launches.count > 0))
+    if (trouble && (has_run || !(tw_hook_only_asserted(report) && report->launches.count > 0)))
         return tw_fail(err, TW_INVALID, "the command failed (%s)%s", trouble,
-                       report->end.how == TW_TIMED_OUT ? "; --timeout gives it longer" : "");
+                       report->end.how == TW_TIMED_OUT ? "; --timeout gives it longer"
+                       : has_run || report->launches.count == 0
+                           ? ""
+                           : ". Its kernels were only read, so any check of their outputs must be skipped while "
+                             "TILEWRIGHT_PYPTO is \"capture\" or \"simulate\"");
     if (report->launches.count == 0)
         return tw_fail(err, TW_INVALID, "the command ran no kernel: it must call a function under @pypto.frontend.jit");
     return TW_OK;
@@ -69,12 +74,15 @@ static tw_status read_script(tw_arena *arena, const tw_hook_report *report, tw_c
     return tw_script_read(arena, capture->json, &capture->script, err);
 }
 
-tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, tw_capture *out_capture,
-                         tw_error *err)
+tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, bool may_run,
+                         tw_capture *out_capture, tw_error *err)
 {
     tw_hook_report report;
     TW_TRY(tw_hook_run(hook, arena, &(tw_hook_job){TW_HOOK_CAPTURE}, process, &report, err));
-    if (diagnose(arena, process, &report, err) != TW_OK) {
+    bool runs = may_run && report.end.how == TW_EXITED && report.end.code != 0 && report.launches.count > 0;
+    if (runs)
+        TW_TRY(tw_hook_run(hook, arena, &(tw_hook_job){TW_HOOK_WATCH}, process, &report, err));
+    if (diagnose(arena, process, &report, runs, err) != TW_OK) {
         fputs(process->echoes ? "" : report.end.stderr_tail, stderr);
         return err->status;
     }

@@ -11,9 +11,12 @@ typedef struct {
     bool has_failed_assertion; /* As a check of outputs will, since none were computed. */
 } tw_capture;
 
-/* Fails, with the cause, unless the command ran a kernel and ended well. */
-tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, tw_capture *out_capture,
-                         tw_error *err);
+/*
+ * Fails, with the cause, unless the command ran a kernel and ended well. With `may_run`, one that fails without its
+ * kernels' outputs gets a second try, in which they run.
+ */
+tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process *process, bool may_run,
+                         tw_capture *out_capture, tw_error *err);
 /* TW_CONFLICT if a file has changed since, as places in it would no longer be found. */
 tw_status tw_capture_check_sources(const tw_capture *capture, tw_error *err);
 

@@ -17,7 +17,7 @@ static tw_status capture_command(tw_args *args, const tw_target *target, tw_capt
     tw_status status = tw_hook_open(&args->arena, &hook, err);
     hook.arch = target->arch;
     if (status == TW_OK)
-        status = tw_capture_run(&hook, &args->arena, &process, out_capture, err);
+        status = tw_capture_run(&hook, &args->arena, &process, false, out_capture, err);
     tw_hook_close(&hook);
     tw_interrupt_close(&interrupt);
     return status;
@@ -28,16 +28,14 @@ static tw_status run(tw_args *args, tw_error *err)
     const char *name;
     tw_platform platform;
     tw_capture capture;
-    tw_program_model model;
     tw_program_review review;
     TW_TRY(tw_args_required(args, "platform", &name, err));
     TW_TRY(tw_file_find_platform(&args->arena, name, &platform, err));
     TW_TRY(tw_platform_check_plannable(&platform, err));
     TW_TRY(capture_command(args, &platform.target, &capture, err));
     const tw_program *program = &capture.script.program;
-    if (!tw_program_model_init(&model, &args->arena, program, &platform.target))
-        return tw_fail_memory(err);
-    TW_TRY(tw_program_review_of(&model, &args->arena, capture.script.arch == platform.target.arch, &review, err));
+    TW_TRY(tw_program_review_of(program, &platform.target, &args->arena, capture.script.arch == platform.target.arch,
+                                &review, err));
 
     tw_bytes out = {0};
     if (tw_args_switch(args, "json")) {

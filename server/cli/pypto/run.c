@@ -18,7 +18,7 @@
 #define PACKAGE "tilewright_hook"
 #define MAX_RECORD_BYTES TW_MIB(256)
 
-static const char *const mode_names[] = {"capture", "simulate", "profile", "run"};
+static const char *const mode_names[] = {"capture", "watch", "simulate", "profile", "run"};
 
 static tw_status write_scratch(const tw_hook *hook, tw_arena *arena, const char *name, const char *data, size_t size,
                                tw_error *err)
@@ -190,13 +190,14 @@ tw_status tw_hook_run(const tw_hook *hook, tw_arena *arena, const tw_hook_job *j
     const char *output = tw_arena_printf(arena, "%s/output", hook->folder);
     const variable variables[] = {
         {"PYTHONPATH", hook->folder, ":"},
+        {"PYTHONDONTWRITEBYTECODE", "1"},
         {"PYTEST_PLUGINS", PACKAGE ".plugin", ","},
         {"TILEWRIGHT_PYPTO", mode_names[job->mode]},
         {"TILE_FWK_OUTPUT_DIR", output}, /* Last: a script that times itself may read what PyPTO writes. */
     };
     tw_process hooked = *process;
-    hooked.environment =
-        with_variables(arena, process->environment, variables, TW_COUNT(variables) - (job->mode == TW_HOOK_RUN));
+    hooked.environment = with_variables(arena, process->environment, variables,
+                                        TW_COUNT(variables) - (job->mode == TW_HOOK_RUN || job->mode == TW_HOOK_WATCH));
     if (!hooked.environment)
         return tw_fail_memory(err);
     TW_TRY(write_job(hook, arena, job, err));

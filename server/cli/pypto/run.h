@@ -14,6 +14,7 @@ typedef struct {
 
 typedef enum {
     TW_HOOK_CAPTURE,  /* Kernels are written down, and neither compiled nor run. */
+    TW_HOOK_WATCH,    /* They are written down, and then run. */
     TW_HOOK_SIMULATE, /* They are timed by PyPTO's simulator, */
     TW_HOOK_PROFILE,  /* or by its profiler, */
     TW_HOOK_RUN,      /* or by the command itself. */

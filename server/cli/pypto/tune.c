@@ -73,7 +73,8 @@ static tw_status add_program(tuning *t, tw_error *err)
     tw_process process;
     TW_TRY(tw_request_parameters(t->args, true, &first_values, err));
     TW_TRY(prepare_run(t, first_values, &process, err));
-    TW_TRY(tw_capture_run(&t->trials.hook, arena, &process, &t->trials.capture, err));
+    TW_TRY(tw_capture_run(&t->trials.hook, arena, &process, !tw_args_switch(t->args, "simulate"), &t->trials.capture,
+                          err));
     TW_TRY(choose_mode(t, err));
     TW_TRY(tw_request_program(t->args, &t->trials.capture, &body, err));
     TW_TRY(tw_tunable_read(arena, body, &t->trials.tunable, err));

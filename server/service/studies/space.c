@@ -75,12 +75,12 @@ static tw_status build_program(tw_service *service, const tw_subject *subject, c
                                tw_arena *arena, tw_arena *scratch, tw_study_space *built, tw_error *err)
 {
     tw_known_program program = {{subject->workload, subject->platform}};
-    tw_program_model model;
     tw_survey_rows rows;
     TW_TRY(tw_service_program_load(service, part->script, &program, err));
-    TW_TRY(tw_service_program_model(&program, scratch, &model, err));
+    TW_TRY(tw_platform_check_plannable(&subject->platform, err));
     program.tunable.terms.is_simulated = part->series.is_simulated;
-    TW_TRY(tw_program_survey(&model, &program.tunable.terms, arena, scratch, &built->space, &rows, err));
+    TW_TRY(tw_program_survey(&program.tunable.script.program, &subject->platform.target, &program.tunable.terms, arena,
+                             scratch, &built->space, &rows, err));
     if (!(built->configs = TW_NEW(arena, const char *, rows.count)))
         return tw_fail_memory(err);
     for (size_t i = 0; i < rows.count; i++) {

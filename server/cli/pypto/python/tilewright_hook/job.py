@@ -11,7 +11,7 @@ FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 with open(os.path.join(FOLDER, "job.json"), encoding="utf-8") as job_file:
     _job = json.load(job_file)
 
-# "capture" builds each kernel's graph and runs nothing. "simulate" and "profile" take PyPTO's times, and "run" none.
+# As `tw_hook_mode` describes them: "capture", "watch", "simulate", "profile" or "run".
 MODE: str = _job["mode"]
 ARCH: str | None = _job["arch"]
 ROOT: str = _job["root"]  # Files under it are named from it.

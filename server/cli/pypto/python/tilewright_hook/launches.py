@@ -43,8 +43,9 @@ def plain_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def begin_recording(inputs: list[Any]) -> None:
-    recording.current = recording.Recording(scalars, inputs)
-    tiles.listener = recording.current.take_scope
+    if recording.is_capturing:
+        recording.current = recording.Recording(scalars, inputs)
+        tiles.listener = recording.current.take_scope
 
 
 def capture(kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
@@ -55,11 +56,12 @@ def capture(kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
     with pypto.options("jit_scope"):
         kernel._set_config_option()
         options = {**pypto.get_pass_options(), **pypto.get_current_scope().get_options("runtime")}
+        recording.is_capturing = True
         try:
-            pypto_impl.DeviceInit()
             kernel.compile(inputs)
         finally:
             launch, recording.current, tiles.listener = recording.current, None, None
+            recording.is_capturing = False
     assert launch
     job.report("launch", {
         "name": kernel.__name__, **place, "decorator": source.describe_decorator(place["file"], place["line"]),
@@ -75,14 +77,19 @@ def install_capture() -> None:
     control.install()
 
     @around(JitCallableWrapper, "_get_or_create_kmodule")
-    def prepare(_: object, kernel: Any, values: dict[str, Any]) -> None:
+    def prepare(original: Callable[..., None], kernel: Any, values: dict[str, Any]) -> None:
         kernel.kwargs = values
+        if job.MODE == "watch":
+            original(kernel, values)
 
     @around(JitCallableWrapper, "_execute_kernel")
-    def execute(_: object, kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
+    def execute(original: Callable[..., None], kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
         if not is_repeat(kernel, tensors):
             capture(kernel, tensors, definitions)
-        comparisons.let_through()
+        if job.MODE == "watch":
+            original(kernel, tensors, definitions)
+        else:
+            comparisons.let_through()
 
     @around(sys.modules["pypto.pil.pil2ir"], "pil2ir")  # The second of the interpreter's two passes.
     def interpret(original: Callable[..., Any], function: Any, arguments: Any, inputs: list[Any]) -> Any:
@@ -95,12 +102,15 @@ def install_capture() -> None:
         original(parser, inputs)
 
     # Nothing is compiled, under either front end.
-    around(sys.modules["pypto.pil.compile_pipeline"], "_run_pipeline")(lambda _, program, passes: program)
+    @around(sys.modules["pypto.pil.compile_pipeline"], "_run_pipeline")
+    def lower(original: Callable[..., Any], program: Any, passes: Any) -> Any:
+        return program if recording.is_capturing else original(program, passes)
 
     @around(pypto._controller, "_finalize_function_recording")
-    def finish(_: object, function: Any, error: Exception | None) -> Exception | None:
-        if function is not None:
-            function.AbortRecording()
+    def finish(original: Callable[..., Any], function: Any, error: Exception | None) -> Any:
+        if function is None or not recording.is_capturing:
+            return original(function, error)
+        function.AbortRecording()
         return error
 
 
@@ -144,7 +154,7 @@ def install_trial() -> None:
 def install() -> None:
     job.report("arch", pypto.platform.npuarch)
     tiles.install()
-    if job.MODE == "capture":
+    if job.MODE in ("capture", "watch"):
         install_capture()
     else:
         install_trial()

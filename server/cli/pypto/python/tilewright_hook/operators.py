@@ -4,6 +4,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import re
 import sys
 from typing import Any, Callable, Iterator
 
@@ -57,6 +58,12 @@ def has_empty_tile() -> bool:
     return any(n <= 0 for tile in configs for key in ("shape", "m", "k", "n") for n in tile.get(key, []))
 
 
+def first_words(error: Exception) -> str:
+    """Without the place in PyPTO's own source that comes before, and the stack that comes after."""
+    message = re.sub(r"(?s)^.*?Enum: \S+\s*", "", str(error)).strip()
+    return re.split(r"\n|, func \w+, file ", message)[0]
+
+
 def survive(attempt: Callable[[], Any], arguments: dict[str, Any]) -> tuple[Any, str | None]:
     """The operator's result, and PyPTO's objection to the script's own tile. Any other fault is raised."""
     refusal = None
@@ -68,7 +75,7 @@ def survive(attempt: Callable[[], Any], arguments: dict[str, Any]) -> tuple[Any,
     for stand_in in stand_ins(arguments):
         try:
             with tiles.standing_in(stand_in):
-                return attempt(), str(refusal) if refusal else None
+                return attempt(), first_words(refusal) if refusal else None
         except Exception as error:
             refusal = refusal or error
     raise refusal or RuntimeError("no tile suits the operator")
@@ -77,7 +84,7 @@ def survive(attempt: Callable[[], Any], arguments: dict[str, Any]) -> tuple[Any,
 def record(name: str, arguments: dict[str, Any], attempt: Callable[[], Any], target: Any = None) -> Any:
     """`target` is the tensor that the operator writes into, if it returns none."""
     global is_inside_operator
-    if is_inside_operator:
+    if is_inside_operator or not recording.is_capturing:
         return attempt()
     launch = recording.current
     inputs = [launch.number(tensor) for tensor in tensors_in(arguments)] if launch else []

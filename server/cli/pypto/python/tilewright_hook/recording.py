@@ -106,5 +106,6 @@ class Recording:
         return self.region(taken, name=None, is_loop=False, repeats=repeats, is_guess=None in values)
 
 
-# The launch whose graph is being built, if any.
+# Whether a graph is being built only to be written down, and the launch that it is of once that has begun.
+is_capturing = False
 current: Recording | None = None
