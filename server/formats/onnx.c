@@ -3,80 +3,9 @@
 
 #include <string.h>
 
-#include "server/formats/onnx_wire.h"
+#include "server/formats/onnx_reader.h"
 
-typedef struct {
-    tw_arena *arena;
-    tw_graph *graph;
-    tw_wire body;   /* The GraphProto. */
-    tw_map defined; /* Names of initializers; once a subgraph needs them, of every tensor. */
-    bool are_all_defined;
-    size_t frame_count;
-    TW_LIST(tw_wire) functions;
-    tw_map function_named; /* By domain, name and overload. */
-    size_t inlined_bytes;
-    tw_error *err;
-} reader;
-
-/*
- * A branch of an If, or a call of one of the model's functions. Its nodes join the graph, with tensors under names of
- * their own. What a branch reads from outside passes through an If that gives nothing for the other outcome, so the
- * branch that is not taken is never held to its shapes.
- */
-typedef struct frame {
-    struct frame *outer;   /* NULL in the model's own graph. */
-    const char *condition; /* NULL in a call. */
-    bool is_else;
-    tw_wire caller, defaults; /* Of a call: the NodeProto, and the fields of the FunctionProto that hold defaults. */
-    const char *path;         /* The names of the calls that lead here; NULL if there are none. */
-    size_t number, depth;
-    tw_map index_of; /* By the file's names: what it defines, and what it has read from outside. */
-    tw_names names;
-} frame;
-
-static size_t size_of(tw_wire wire)
-{
-    return (size_t)(wire.end - wire.next);
-}
-
-static tw_status read_text(reader *r, tw_wire wire, size_t limit, const char **out_text)
-{
-    if (size_of(wire) > limit)
-        return tw_fail(r->err, TW_INVALID, "the name that starts \"%.40s\" is over the limit of %zu bytes",
-                       (const char *)wire.next, limit);
-    *out_text = tw_arena_strndup(r->arena, (const char *)wire.next, size_of(wire));
-    return *out_text ? TW_OK : tw_fail_memory(r->err);
-}
-
-static tw_status read_name(reader *r, tw_wire message, uint64_t number, const char **out_name)
-{
-    return read_text(r, tw_wire_find(message, number).bytes, TW_MAX_NAME_BYTES, out_name);
-}
-
-static tw_status count_fields(reader *r, tw_wire message, uint64_t number, size_t limit, const char *what,
-                              size_t *out_count)
-{
-    *out_count = tw_wire_count(message, number, WIRE_BYTES);
-    if (*out_count > limit)
-        return tw_fail(r->err, TW_TOO_LARGE, "the model has %zu %s, and the limit is %zu", *out_count, what, limit);
-    return TW_OK;
-}
-
-static tw_status define(reader *r, tw_wire name)
-{
-    size_t *slot = tw_map_slot(&r->defined, r->arena, name.next, size_of(name));
-    if (!slot)
-        return tw_fail_memory(r->err);
-    *slot = 0;
-    return TW_OK;
-}
-
-static bool is_defined(const reader *r, tw_wire name)
-{
-    return tw_map_get(&r->defined, name.next, size_of(name)) != TW_NONE;
-}
-
-static tw_status append(reader *r, tw_declarations *list, const tw_declared *tensor)
+static tw_status append(tw_onnx_reader *r, tw_declarations *list, const tw_declared *tensor)
 {
     if (list->count == TW_MAX_TENSORS)
         return tw_fail(r->err, TW_TOO_LARGE, "the model declares more than %d tensors", TW_MAX_TENSORS);
@@ -87,16 +16,8 @@ static tw_status append(reader *r, tw_declarations *list, const tw_declared *ten
     return TW_OK;
 }
 
-static tw_status append_name(reader *r, tw_names *names, tw_wire name)
-{
-    if (names->count == TW_MAX_TENSORS)
-        return tw_fail(r->err, TW_TOO_LARGE, "a list of the model names more than %d tensors", TW_MAX_TENSORS);
-    const char **item = TW_PUSH(r->arena, names);
-    return item ? read_text(r, name, TW_MAX_NAME_BYTES, item) : tw_fail_memory(r->err);
-}
-
 /* A dynamic dimension with no name gets one, so that it can be bound. */
-static tw_status read_dim(reader *r, tw_wire dim, const char *tensor, size_t axis, int64_t *out_extent,
+static tw_status read_dim(tw_onnx_reader *r, tw_wire dim, const char *tensor, size_t axis, int64_t *out_extent,
                           const char **out_symbol)
 {
     tw_wire_field extent = tw_wire_find(dim, DIM_VALUE);
@@ -105,19 +26,20 @@ static tw_status read_dim(reader *r, tw_wire dim, const char *tensor, size_t axi
         *out_extent = (int64_t)extent.value;
         return TW_OK;
     }
-    if (size_of(symbol) > 0 && size_of(symbol) <= TW_MAX_SYMBOL_BYTES && *symbol.next != '?' && *symbol.next != '\0')
-        return read_text(r, symbol, TW_MAX_SYMBOL_BYTES, out_symbol);
+    if (tw_wire_size(symbol) > 0 && tw_wire_size(symbol) <= TW_MAX_SYMBOL_BYTES && *symbol.next != '?' &&
+        *symbol.next != '\0')
+        return tw_onnx_read_text(r, symbol, TW_MAX_SYMBOL_BYTES, out_symbol);
     *out_symbol = tw_arena_printf(r->arena, "%.100s_dim%zu", tensor, axis);
     return *out_symbol ? TW_OK : tw_fail_memory(r->err);
 }
 
 /* Leaves `has_shape` false unless it is a tensor with a type and a shape within our limits. */
-static tw_status read_value_info(reader *r, tw_wire info, tw_declared *out_tensor)
+static tw_status read_value_info(tw_onnx_reader *r, tw_wire info, tw_declared *out_tensor)
 {
     tw_wire type = tw_wire_find(tw_wire_find(info, VALUE_TYPE).bytes, TYPE_TENSOR).bytes;
     tw_wire_field dims = tw_wire_find(type, TYPE_SHAPE);
     *out_tensor = (tw_declared){.tensor.dtype = tw_dtype_from_onnx((int64_t)tw_wire_find(type, TYPE_ELEMENT).value)};
-    TW_TRY(read_name(r, info, VALUE_NAME, &out_tensor->name));
+    TW_TRY(tw_onnx_read_name(r, info, VALUE_NAME, &out_tensor->name));
     if (!dims.number || !out_tensor->tensor.dtype || tw_wire_count(dims.bytes, SHAPE_DIM, WIRE_BYTES) > TW_MAX_RANK)
         return TW_OK;
     tw_shape *shape = &out_tensor->tensor.shape;
@@ -133,192 +55,7 @@ static tw_status read_value_info(reader *r, tw_wire info, tw_declared *out_tenso
     return TW_OK;
 }
 
-static tw_status read_numbers(reader *r, tw_wire attribute, uint64_t number, tw_attr *attr)
-{
-    bool are_floats = attr->kind == TW_ATTR_FLOAT || attr->kind == TW_ATTR_FLOATS;
-    int type = are_floats ? WIRE_FIXED32 : WIRE_VARINT;
-    size_t count = tw_wire_count(attribute, number, type), taken = 0;
-    if (count > TW_MAX_TENSORS)
-        return tw_fail(r->err, TW_TOO_LARGE, "the attribute \"%.64s\" has more than %d numbers", attr->name,
-                       TW_MAX_TENSORS);
-    /* A writer may leave out a single number that is 0. */
-    tw_scalar *numbers = TW_NEW(r->arena, tw_scalar, count + 1);
-    if (!numbers)
-        return tw_fail_memory(r->err);
-    for (tw_wire_field field; tw_wire_next(&attribute, &field);) {
-        for (uint64_t bits; field.number == number && tw_wire_number(&field.bytes, type, &bits);)
-            numbers[taken++] =
-                are_floats ? (tw_scalar){.real = tw_wire_float(bits)} : (tw_scalar){.integer = (int64_t)bits};
-    }
-    attr->count = attr->kind == TW_ATTR_INT || attr->kind == TW_ATTR_FLOAT ? 1 : count;
-    attr->floats = are_floats ? &numbers->real : NULL;
-    attr->ints = are_floats ? NULL : &numbers->integer;
-    return TW_OK;
-}
-
-static tw_wire_field find_attribute(tw_wire message, uint64_t number, tw_wire name)
-{
-    for (tw_wire_field field; tw_wire_next(&message, &field);) {
-        tw_wire own = field.number == number ? tw_wire_find(field.bytes, ATTRIBUTE_NAME).bytes : (tw_wire){0};
-        if (size_of(own) == size_of(name) && memcmp(own.next, name.next, size_of(name)) == 0)
-            return field;
-    }
-    return (tw_wire_field){0};
-}
-
-/* In a function, an attribute may stand for the caller's, or else the default. False if there is neither. */
-static bool follow_reference(reader *r, const frame *in, tw_wire *attribute)
-{
-    for (tw_wire name; size_of(name = tw_wire_find(*attribute, ATTRIBUTE_REFERENCE).bytes) > 0; in = in->outer) {
-        while (in && in->condition)
-            in = in->outer;
-        if (!in)
-            return false;
-        tw_wire_field given = find_attribute(in->caller, NODE_ATTRIBUTE, name);
-        given = given.number ? given : find_attribute(in->defaults, FUNCTION_DEFAULT, name);
-        if (!given.number)
-            return false;
-        *attribute = given.bytes;
-        r->inlined_bytes += size_of(in->caller) + size_of(in->defaults);
-    }
-    return true;
-}
-
-/* Adds nothing for a kind of attribute that only operators outside our table have. */
-static tw_status read_attribute(reader *r, const frame *in, tw_wire attribute, tw_attr *attrs, size_t *count)
-{
-    static const struct {
-        uint64_t type, field;
-        tw_attr_kind kind;
-    } kinds[] = {{ATTRIBUTE_IS_FLOAT, ATTRIBUTE_FLOAT, TW_ATTR_FLOAT},
-                 {ATTRIBUTE_IS_INT, ATTRIBUTE_INT, TW_ATTR_INT},
-                 {ATTRIBUTE_IS_FLOATS, ATTRIBUTE_FLOATS, TW_ATTR_FLOATS},
-                 {ATTRIBUTE_IS_INTS, ATTRIBUTE_INTS, TW_ATTR_INTS},
-                 {ATTRIBUTE_IS_STRING, ATTRIBUTE_STRING, TW_ATTR_STRING}};
-    const tw_wire named = attribute;
-    if (!follow_reference(r, in, &attribute))
-        return TW_OK;
-    tw_wire_field tensor = tw_wire_find(attribute, ATTRIBUTE_TENSOR);
-    if (tensor.number && *count == 0) {
-        tw_declared value;
-        TW_TRY(tw_onnx_tensor_read(r->arena, tensor.bytes.next, size_of(tensor.bytes), &value, r->err));
-        *count = tw_tensor_attrs(r->arena, &value, attrs);
-        return *count ? TW_OK : tw_fail_memory(r->err);
-    }
-    uint64_t type = tw_wire_find(attribute, ATTRIBUTE_TYPE).value;
-    for (size_t i = 0; i < TW_COUNT(kinds); i++) {
-        if (type ? type != kinds[i].type : !tw_wire_find(attribute, kinds[i].field).number)
-            continue;
-        tw_attr attr = {.kind = kinds[i].kind};
-        TW_TRY(read_name(r, named, ATTRIBUTE_NAME, &attr.name));
-        TW_TRY(attr.kind == TW_ATTR_STRING ? read_name(r, attribute, ATTRIBUTE_STRING, &attr.text)
-                                           : read_numbers(r, attribute, kinds[i].field, &attr));
-        if (!tw_node_attr(&(tw_node){.attrs = attrs, .attr_count = *count}, attr.name))
-            attrs[(*count)++] = attr;
-        break;
-    }
-    return TW_OK;
-}
-
-static tw_status define_all(reader *r)
-{
-    tw_wire body = r->body;
-    for (tw_wire_field field; !r->are_all_defined && tw_wire_next(&body, &field);) {
-        if (field.number == GRAPH_INPUT)
-            TW_TRY(define(r, tw_wire_find(field.bytes, VALUE_NAME).bytes));
-        for (tw_wire_field part; field.number == GRAPH_NODE && tw_wire_next(&field.bytes, &part);) {
-            if (part.number == NODE_OUTPUT)
-                TW_TRY(define(r, part.bytes));
-        }
-    }
-    r->are_all_defined = true;
-    return TW_OK;
-}
-
-/* A branch sees the tensors around it, and a function only its own. */
-static bool is_visible(const reader *r, const frame *in, tw_wire name)
-{
-    if (!in)
-        return is_defined(r, name);
-    return tw_map_get(&in->index_of, name.next, size_of(name)) != TW_NONE ||
-           (in->condition && is_visible(r, in->outer, name));
-}
-
-/* What the subgraph of a Loop or a Scan reads from outside counts as that node's input, or it would be pruned. */
-static tw_status add_captures(reader *r, const frame *in, tw_wire attribute, tw_names *inputs)
-{
-    tw_wire subgraph = tw_wire_find(attribute, ATTRIBUTE_GRAPH).bytes;
-    for (tw_wire_field field; tw_wire_next(&subgraph, &field);) {
-        TW_TRY(define_all(r));
-        for (tw_wire_field part; field.number == GRAPH_NODE && tw_wire_next(&field.bytes, &part);) {
-            if (part.number == NODE_INPUT && is_visible(r, in, part.bytes))
-                TW_TRY(append_name(r, inputs, part.bytes));
-            if (part.number == NODE_ATTRIBUTE)
-                TW_TRY(add_captures(r, in, part.bytes, inputs));
-        }
-    }
-    return TW_OK;
-}
-
-static bool is_default_domain(const char *domain)
-{
-    return !*domain || strcmp(domain, "ai.onnx") == 0;
-}
-
-/* Another domain's operator is not ONNX's of the same name; but ONNX has no collectives or stitch to confuse. */
-static tw_status read_op(reader *r, tw_wire message, tw_graph_node *node)
-{
-    const char *domain;
-    TW_TRY(read_name(r, message, NODE_OP, &node->op));
-    TW_TRY(read_name(r, message, NODE_DOMAIN, &domain));
-    if (!*node->op)
-        return tw_fail(r->err, TW_MALFORMED, "not a valid ONNX model: a node has no operator");
-    if (is_default_domain(domain))
-        return TW_OK;
-    tw_op_class class = tw_op_class_of(tw_op_find(node->op));
-    if (class != TW_CLASS_COLLECTIVE && class != TW_CLASS_STITCH)
-        node->op = tw_arena_printf(r->arena, "%.200s.%.200s", domain, node->op);
-    return node->op ? TW_OK : tw_fail_memory(r->err);
-}
-
-static tw_status read_node(reader *r, const frame *in, tw_wire message, tw_graph_node *node)
-{
-    size_t attr_limit, output_limit;
-    TW_TRY(count_fields(r, message, NODE_ATTRIBUTE, TW_MAX_ATTRS - 2, "attributes on one node", &attr_limit));
-    TW_TRY(count_fields(r, message, NODE_OUTPUT, TW_MAX_TENSORS, "outputs on one node", &output_limit));
-    TW_TRY(read_name(r, message, NODE_NAME, &node->name));
-    TW_TRY(read_op(r, message, node));
-    tw_attr *attrs = TW_NEW(r->arena, tw_attr, attr_limit ? attr_limit + 2 : 0);
-    tw_declared *outputs = TW_NEW(r->arena, tw_declared, output_limit);
-    tw_names inputs = {0};
-    if (!attrs || !outputs)
-        return tw_fail_memory(r->err);
-    for (tw_wire_field field; tw_wire_next(&message, &field);) {
-        if (field.number == NODE_INPUT)
-            TW_TRY(append_name(r, &inputs, field.bytes));
-        if (field.number == NODE_OUTPUT)
-            TW_TRY(read_text(r, field.bytes, TW_MAX_NAME_BYTES, &outputs[node->output_count++].name));
-        if (field.number == NODE_ATTRIBUTE) {
-            TW_TRY(read_attribute(r, in, field.bytes, attrs, &node->attr_count));
-            TW_TRY(strcmp(node->op, TW_IF) == 0 ? TW_OK : add_captures(r, in, field.bytes, &inputs));
-        }
-    }
-    if (in && in->path &&
-        !(node->name = tw_arena_printf(r->arena, "%.700s/%.300s", in->path, *node->name ? node->name : node->op)))
-        return tw_fail_memory(r->err);
-    *node = (tw_graph_node){*node->name ? node->name : NULL,
-                            NULL,
-                            node->op,
-                            inputs.items,
-                            inputs.count,
-                            outputs,
-                            node->output_count,
-                            attrs,
-                            node->attr_count};
-    return TW_OK;
-}
-
-static tw_status add_node(reader *r, const tw_graph_node *node)
+static tw_status add_node(tw_onnx_reader *r, const tw_graph_node *node)
 {
     if (r->graph->nodes.count == TW_MAX_NODES)
         return tw_fail(r->err, TW_TOO_LARGE, "with its branches and functions, the model has more than %d nodes",
@@ -330,7 +67,7 @@ static tw_status add_node(reader *r, const tw_graph_node *node)
     return TW_OK;
 }
 
-static tw_status add_made_node(reader *r, const char *name, const char *op, const char *const *inputs,
+static tw_status add_made_node(tw_onnx_reader *r, const char *name, const char *op, const char *const *inputs,
                                size_t input_count, const char *output)
 {
     tw_graph_node node = {.name = name,
@@ -342,13 +79,13 @@ static tw_status add_made_node(reader *r, const char *name, const char *op, cons
     return node.inputs && node.outputs ? add_node(r, &node) : tw_fail_memory(r->err);
 }
 
-static tw_status add_if(reader *r, const char *name, const char *const inputs[3], const char *output)
+static tw_status add_if(tw_onnx_reader *r, const char *name, const char *const inputs[3], const char *output)
 {
     return add_made_node(r, name, TW_IF, inputs, 3, output);
 }
 
 /* From here on, the tensor that the file calls `name` within `in` is the graph's `meaning`. */
-static tw_status alias(reader *r, frame *in, const char *name, const char *meaning)
+static tw_status alias(tw_onnx_reader *r, tw_onnx_frame *in, const char *name, const char *meaning)
 {
     size_t *slot = tw_map_slot(&in->index_of, r->arena, name, strlen(name));
     const char **item = TW_PUSH(r->arena, &in->names);
@@ -363,7 +100,7 @@ static tw_status alias(reader *r, frame *in, const char *name, const char *meani
 }
 
 /* Turns the file's name of a tensor that `in` defines into the graph's. */
-static tw_status name_own(reader *r, frame *in, const char **name)
+static tw_status name_own(tw_onnx_reader *r, tw_onnx_frame *in, const char **name)
 {
     if (!in || !**name)
         return TW_OK;
@@ -373,7 +110,7 @@ static tw_status name_own(reader *r, frame *in, const char **name)
 }
 
 /* The same for a tensor that it reads. ONNX defines a tensor before its readers, so a new name is from outside. */
-static tw_status name_read(reader *r, frame *in, const char **name)
+static tw_status name_read(tw_onnx_reader *r, tw_onnx_frame *in, const char **name)
 {
     if (!in || !**name)
         return TW_OK;
@@ -397,18 +134,18 @@ static tw_status name_read(reader *r, frame *in, const char **name)
                   *name);
 }
 
-static tw_status read_initializer(reader *r, frame *in, tw_wire message)
+static tw_status read_initializer(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire message)
 {
     tw_declared tensor;
-    TW_TRY(tw_onnx_tensor_read(r->arena, message.next, size_of(message), &tensor, r->err));
-    TW_TRY(read_name(r, message, TENSOR_NAME, &tensor.name));
+    TW_TRY(tw_onnx_tensor_read(r->arena, message.next, tw_wire_size(message), &tensor, r->err));
+    TW_TRY(tw_onnx_read_name(r, message, TENSOR_NAME, &tensor.name));
     if (!*tensor.name)
         return TW_OK;
-    TW_TRY(in ? name_own(r, in, &tensor.name) : define(r, tw_wire_find(message, TENSOR_NAME).bytes));
+    TW_TRY(in ? name_own(r, in, &tensor.name) : tw_onnx_define(r, tw_wire_find(message, TENSOR_NAME).bytes));
     return append(r, &r->graph->constants, &tensor);
 }
 
-static tw_status read_initializers(reader *r, frame *in, tw_wire body)
+static tw_status read_initializers(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire body)
 {
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
         if (field.number == GRAPH_INITIALIZER)
@@ -417,39 +154,39 @@ static tw_status read_initializers(reader *r, frame *in, tw_wire body)
     return TW_OK;
 }
 
-static tw_status read_nodes(reader *r, frame *in, tw_wire body, uint64_t number);
+static tw_status read_nodes(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire body, uint64_t number);
 
-static frame frame_within(reader *r, frame *outer)
+static tw_onnx_frame frame_within(tw_onnx_reader *r, tw_onnx_frame *outer)
 {
-    return (frame){outer, .path = outer ? outer->path : NULL, .number = ++r->frame_count,
-                   .depth = outer ? outer->depth + 1 : 1};
+    return (tw_onnx_frame){outer, .path = outer ? outer->path : NULL, .number = ++r->frame_count,
+                           .depth = outer ? outer->depth + 1 : 1};
 }
 
-static tw_status read_branch(reader *r, frame *in, tw_wire body, tw_names *outputs)
+static tw_status read_branch(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire body, tw_names *outputs)
 {
     TW_TRY(read_initializers(r, in, body));
     TW_TRY(read_nodes(r, in, body, GRAPH_NODE));
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
         if (field.number != GRAPH_OUTPUT)
             continue;
-        TW_TRY(append_name(r, outputs, tw_wire_find(field.bytes, VALUE_NAME).bytes));
+        TW_TRY(tw_onnx_append_name(r, outputs, tw_wire_find(field.bytes, VALUE_NAME).bytes));
         TW_TRY(name_read(r, in, &outputs->items[outputs->count - 1]));
     }
     return TW_OK;
 }
 
 /* Both branches, and then for each output an If that picks between them. */
-static tw_status read_if(reader *r, frame *in, tw_wire message, const tw_graph_node *node)
+static tw_status read_if(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire message, const tw_graph_node *node)
 {
     tw_names given[2] = {0};
     for (tw_wire_field field; node->input_count > 0 && tw_wire_next(&message, &field);) {
         const char *name = "";
         if (field.number == NODE_ATTRIBUTE)
-            TW_TRY(read_name(r, field.bytes, ATTRIBUTE_NAME, &name));
+            TW_TRY(tw_onnx_read_name(r, field.bytes, ATTRIBUTE_NAME, &name));
         bool is_else = strcmp(name, "else_branch") == 0;
         if (!is_else && strcmp(name, "then_branch") != 0)
             continue;
-        frame branch = frame_within(r, in);
+        tw_onnx_frame branch = frame_within(r, in);
         branch.condition = node->inputs[0];
         branch.is_else = is_else;
         TW_TRY(read_branch(r, &branch, tw_wire_find(field.bytes, ATTRIBUTE_GRAPH).bytes, &given[is_else]));
@@ -464,9 +201,10 @@ static tw_status read_if(reader *r, frame *in, tw_wire message, const tw_graph_n
 }
 
 /* The function's nodes, and for each output an Identity that gives it the caller's name. */
-static tw_status read_call(reader *r, frame *in, tw_wire message, tw_wire function, const tw_graph_node *node)
+static tw_status read_call(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire message, tw_wire function,
+                           const tw_graph_node *node)
 {
-    frame call = frame_within(r, in);
+    tw_onnx_frame call = frame_within(r, in);
     call.caller = message;
     if (!(call.path = node->name ? node->name : tw_arena_printf(r->arena, "%s_%zu", node->op, call.number)))
         return tw_fail_memory(r->err);
@@ -476,7 +214,7 @@ static tw_status read_call(reader *r, frame *in, tw_wire message, tw_wire functi
         return tw_fail(r->err, TW_MALFORMED,
                        "the ONNX model's function \"%.200s\" calls itself, or is nested more than %d deep", node->op,
                        TW_ONNX_MAX_CALL_DEPTH);
-    r->inlined_bytes += size_of(function);
+    r->inlined_bytes += tw_wire_size(function);
     tw_names inputs = {0}, outputs = {0};
     tw_wire_field field;
     for (tw_wire rest = function, before = rest; tw_wire_next(&rest, &field); before = rest) {
@@ -484,7 +222,7 @@ static tw_status read_call(reader *r, frame *in, tw_wire message, tw_wire functi
             call.defaults =
                 (tw_wire){call.defaults.next ? call.defaults.next : before.next, rest.next, rest.is_damaged};
         if (field.number == FUNCTION_INPUT || field.number == FUNCTION_OUTPUT)
-            TW_TRY(append_name(r, field.number == FUNCTION_INPUT ? &inputs : &outputs, field.bytes));
+            TW_TRY(tw_onnx_append_name(r, field.number == FUNCTION_INPUT ? &inputs : &outputs, field.bytes));
     }
     if (node->input_count > inputs.count || node->output_count > outputs.count)
         return tw_fail(r->err, TW_MALFORMED,
@@ -502,16 +240,16 @@ static tw_status read_call(reader *r, frame *in, tw_wire message, tw_wire functi
 }
 
 /* What a node and the function that it calls have in common. `fields` are those of the domain, name and overload. */
-static tw_status function_key(reader *r, tw_wire message, const uint64_t fields[3], const char **out_key)
+static tw_status function_key(tw_onnx_reader *r, tw_wire message, const uint64_t fields[3], const char **out_key)
 {
     const char *parts[3];
     for (size_t i = 0; i < TW_COUNT(parts); i++)
-        TW_TRY(read_name(r, message, fields[i], &parts[i]));
+        TW_TRY(tw_onnx_read_name(r, message, fields[i], &parts[i]));
     *out_key = tw_arena_printf(r->arena, "%s\n%s\n%s", parts[0], parts[1], parts[2]);
     return *out_key ? TW_OK : tw_fail_memory(r->err);
 }
 
-static tw_status add_function(reader *r, tw_wire function)
+static tw_status add_function(tw_onnx_reader *r, tw_wire function)
 {
     const char *key;
     TW_TRY(function_key(r, function, (const uint64_t[]){FUNCTION_DOMAIN, FUNCTION_NAME, FUNCTION_OVERLOAD}, &key));
@@ -524,7 +262,7 @@ static tw_status add_function(reader *r, tw_wire function)
     return TW_OK;
 }
 
-static tw_status add_or_inline(reader *r, frame *in, tw_wire message, const tw_graph_node *node)
+static tw_status add_or_inline(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire message, const tw_graph_node *node)
 {
     const char *key = "";
     if (r->inlined_bytes > (size_t)TW_ONNX_MAX_KEPT_BYTES)
@@ -539,13 +277,13 @@ static tw_status add_or_inline(reader *r, frame *in, tw_wire message, const tw_g
     return function == TW_NONE ? add_node(r, node) : read_call(r, in, message, r->functions.items[function], node);
 }
 
-static tw_status read_nodes(reader *r, frame *in, tw_wire body, uint64_t number)
+static tw_status read_nodes(tw_onnx_reader *r, tw_onnx_frame *in, tw_wire body, uint64_t number)
 {
     for (tw_wire_field field; tw_wire_next(&body, &field);) {
         if (field.number != number)
             continue;
         tw_graph_node node = {0};
-        TW_TRY(read_node(r, in, field.bytes, &node));
+        TW_TRY(tw_onnx_read_node(r, in, field.bytes, &node));
         for (size_t i = 0; i < node.input_count; i++)
             TW_TRY(name_read(r, in, (const char **)&node.inputs[i]));
         for (size_t i = 0; i < node.output_count; i++)
@@ -555,14 +293,14 @@ static tw_status read_nodes(reader *r, frame *in, tw_wire body, uint64_t number)
     return TW_OK;
 }
 
-static tw_status read_declaration(reader *r, const tw_wire_field *field)
+static tw_status read_declaration(tw_onnx_reader *r, const tw_wire_field *field)
 {
     tw_declared tensor;
     tw_wire name = tw_wire_find(field->bytes, VALUE_NAME).bytes;
     if (field->number == GRAPH_OUTPUT)
-        TW_TRY(append_name(r, &r->graph->outputs, name));
+        TW_TRY(tw_onnx_append_name(r, &r->graph->outputs, name));
     /* Older exporters list each initializer as an input too. */
-    if (is_defined(r, name))
+    if (tw_onnx_is_defined(r, name))
         return TW_OK;
     TW_TRY(read_value_info(r, field->bytes, &tensor));
     if (tensor.has_shape)
@@ -575,11 +313,11 @@ static tw_status read_declaration(reader *r, const tw_wire_field *field)
                    tensor.name, TW_MAX_RANK);
 }
 
-static tw_status read_graph(reader *r)
+static tw_status read_graph(tw_onnx_reader *r)
 {
     tw_graph *graph = r->graph;
     tw_wire_field field;
-    TW_TRY(count_fields(r, r->body, GRAPH_NODE, TW_MAX_NODES, "nodes", &graph->nodes.capacity));
+    TW_TRY(tw_onnx_count_fields(r, r->body, GRAPH_NODE, TW_MAX_NODES, "nodes", &graph->nodes.capacity));
     if (!(graph->nodes.items = TW_NEW(r->arena, tw_graph_node, graph->nodes.capacity)))
         return tw_fail_memory(r->err);
     TW_TRY(read_initializers(r, NULL, r->body));
@@ -591,7 +329,7 @@ static tw_status read_graph(reader *r)
     return graph->outputs.count > 0 ? TW_OK : tw_fail(r->err, TW_INVALID, "the ONNX model's graph has no outputs");
 }
 
-static tw_status read_model(reader *r, tw_wire model)
+static tw_status read_model(tw_onnx_reader *r, tw_wire model)
 {
     tw_wire_field body = tw_wire_find(model, MODEL_GRAPH);
     if (!body.number)
@@ -603,8 +341,8 @@ static tw_status read_model(reader *r, tw_wire model)
         if (field.number != MODEL_OPSET)
             continue;
         const char *domain;
-        TW_TRY(read_name(r, field.bytes, OPSET_DOMAIN, &domain));
-        if (is_default_domain(domain))
+        TW_TRY(tw_onnx_read_name(r, field.bytes, OPSET_DOMAIN, &domain));
+        if (tw_onnx_is_default_domain(domain))
             r->graph->opset = tw_max(1, tw_min((int64_t)tw_wire_find(field.bytes, OPSET_VERSION).value, TW_MAX_OPSET));
     }
     r->graph->opset = r->graph->opset ? r->graph->opset : TW_MAX_OPSET;
@@ -616,7 +354,7 @@ tw_status tw_onnx_finish(tw_onnx_sieve *sieve, tw_arena *arena, const tw_graph *
     const void *data;
     size_t size;
     TW_TRY(tw_onnx_sieved(sieve, &data, &size, err));
-    reader r = {arena, TW_NEW(arena, tw_graph, 1), .err = err};
+    tw_onnx_reader r = {arena, TW_NEW(arena, tw_graph, 1), .err = err};
     if (!r.graph)
         return tw_fail_memory(err);
     bool is_damaged = false;

@@ -5,6 +5,7 @@
 #include "server/formats/digest.h"
 #include "server/formats/graph_json.h"
 #include "server/formats/id.h"
+#include "tiling/graph/model.h"
 
 static const char *symbols_text(tw_arena *arena, const tw_names *symbols)
 {
@@ -33,18 +34,28 @@ bool tw_is_graph_fingerprint(const char *text)
     return strlen(text) == sizeof(tw_digest) - 1;
 }
 
+/* Every model's file is called config.json, so that name tells none apart. NULL when memory runs out. */
+static const char *name_of(tw_arena *arena, const tw_graph *graph)
+{
+    bool has_name = graph->name && *graph->name;
+    if (graph->model && (!has_name || strcmp(graph->name, "config") == 0))
+        return tw_arena_printf(arena, "%s %.4gB", graph->model->family, tw_model_parameters(graph->model, false) / 1e9);
+    return has_name ? graph->name : "unnamed";
+}
+
 tw_status tw_graph_describe(tw_arena *arena, const tw_graph *graph, tw_graph_ref *out_ref, tw_error *err)
 {
     tw_names symbols;
     TW_TRY(tw_graph_symbols(arena, graph, &symbols, err));
     tw_bytes text = {0};
     tw_put_graph(&text, NULL, graph);
-    tw_graph_row row = {.name = graph->name && *graph->name ? graph->name : "unnamed",
+    tw_graph_row row = {.name = name_of(arena, graph),
                         .node_count = (int64_t)graph->nodes.count,
                         .is_model = graph->model != NULL,
                         .dims = symbols_text(arena, &symbols),
                         .body = tw_bytes_finish(&text, arena)};
-    if (!row.dims || !row.body || !(row.digest = tw_arena_strdup(arena, tw_digest_of(row.body, strlen(row.body)).text)))
+    if (!row.name || !row.dims || !row.body ||
+        !(row.digest = tw_arena_strdup(arena, tw_digest_of(row.body, strlen(row.body)).text)))
         return tw_fail_memory(err);
     if (!(row.fingerprint = fingerprint_of(arena, graph, row.body)))
         return tw_fail_memory(err);

@@ -78,12 +78,20 @@ const COUNTED = {
   glm4_7: 352.8,
 };
 
+const MEASURED = {
+  'Qwen/Qwen3-8B': 'qwen3_dense_8b',
+  'moonshotai/Kimi-K2.5': 'kimi_k2_5',
+  'MiniMaxAI/MiniMax-M2.7': 'minimax_m2_7',
+  'deepseek-ai/DeepSeek-V3.1': 'deepseek_v3',
+  'zai-org/GLM-4.7': 'glm4_7',
+};
+
 describe("a model's config", () => {
   const server = sharedServer();
   const request = (graph, fields) => ({ graph, platform: V1, dims: DECODE, backend: 'ascendc', ...fields });
   const plan = (graph, fields) => server.post('/plans?view=compact', request(graph, fields));
   const refusal = (graph, fields) => server.expect(422, 'POST', '/plans', request(graph, fields));
-  const configs = data('model-configs');
+  const [configs, timings] = [data('model-configs'), data('ascend-timings')];
 
   for (const [name, billions] of Object.entries(COUNTED)) {
     test(`${name} is planned whole, with its counted parameters`, { skip: configs.skip }, async () => {
@@ -94,6 +102,30 @@ describe("a model's config", () => {
       assert.equal(made.memory.fits, billions < 30 || name === 'qwen3_dense_32b');
     });
   }
+
+  test('predicted steps are near measured ones', { skip: configs.skip || timings.skip }, async (t) => {
+    const [header, ...rows] = readFileSync(join(timings.path, 'steps.csv'), 'utf8')
+      .trim()
+      .split(/\r?\n/)
+      .map((line) => line.split(','));
+    const errors = [];
+    for (const cells of rows) {
+      const row = Object.fromEntries(header.map((name, i) => [name, cells[i]]));
+      const made = await plan(readJson(configs.path, `${MEASURED[row.model]}.json`), {
+        platform: row.soc.endsWith('20core') ? 'Ascend910_9372' : 'Ascend910_9392',
+        dims: { batch: Math.ceil(row.batch / row.dp), seq: Number(row.q_len), past: Number(row.context || 1024) },
+        tp: Number(row.tp),
+        ep: Number(row.ep),
+        quant: row.quant.slice(0, 4),
+      });
+      assert.ok(made.complete);
+      errors.push(made.predicted_us / row.time_us - 1);
+      t.diagnostic(`${row.model} ${row.phase}, batch ${row.batch}, ${row.quant}: ${(100 * errors.at(-1)).toFixed(0)}%`);
+    }
+    const median = errors.map(Math.abs).sort((a, b) => a - b)[errors.length >> 1];
+    t.diagnostic(`median error ${(100 * median).toFixed(1)}%`);
+    assert.ok(median < 0.2, `${median}`);
+  });
 
   for (const [name, billions, config] of PUBLISHED) {
     test(`${name} has its published size`, async () => {
@@ -232,7 +264,10 @@ describe("a model's config", () => {
     writeFileSync(file, JSON.stringify(PUBLISHED[0][2]));
     const dims = ['--dim', 'batch=64', '--dim', 'seq=1', '--dim', 'past=4095'];
     const print = async (...args) => (await tilewright(['plan', file, '--platform', V1, ...dims, ...args])).stdout;
-    assert.match(await print(), /6\.74 billion[^]*12\.6 GiB of weights and 128\.0 GiB of cache; the pass does not fit/);
+    assert.match(
+      await print(),
+      /^Llama 6\.738B on[^]*6\.74 billion[^]*12\.6 GiB of weights and 128\.0 GiB of cache; the pass does not fit/,
+    );
     assert.match(
       await print('--tp', '4', '--quant', 'w8a8'),
       /32\.0 GiB of cache; the pass fits the device's 64\.0 GiB/,

@@ -40,7 +40,8 @@ tw_status tw_settle_in_place(tw_arena *arena, tw_arena *scratch, const tw_bound_
                              tw_error *err)
 {
     size_t *roots = NULL, *uses = NULL;
-    for (tw_node *node = nodes; node < nodes + graph->node_count; node++) {
+    for (size_t n = 0; n < graph->node_count; n++) {
+        tw_node *node = &nodes[n];
         if (!tw_node_is_in_place(node))
             continue;
         if (!roots) {

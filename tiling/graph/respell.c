@@ -73,9 +73,8 @@ static size_t respell(tw_inference *in, const tw_node *conv, const tw_tensor *re
 }
 
 /* The last new node writes the convolution's own value, so its readers stay as they are. */
-static tw_status replace(tw_binder *binder, const tw_node *conv)
+static tw_status replace(tw_binder *binder, const tw_node *conv, tw_tensor result)
 {
-    const tw_tensor result = binder->values.items[conv->outputs[0]].tensor;
     binder->scope = conv->scope;
     size_t first = binder->nodes.count, made = respell(&(tw_inference){binder}, conv, &result);
     TW_TRY(binder->status);
@@ -109,7 +108,7 @@ tw_status tw_respell_convs(tw_arena *arena, const tw_bound_graph *graph, const b
     for (size_t n = 0; n < graph->node_count; n++) {
         TW_TRY(binder.status);
         if (is_refused[n])
-            TW_TRY(replace(&binder, &graph->nodes[n]));
+            TW_TRY(replace(&binder, &graph->nodes[n], *tw_node_output(graph, &graph->nodes[n], 0)));
         else
             tw_binder_add_node(&binder, graph->nodes[n]);
     }
