@@ -141,7 +141,8 @@ static tw_status run(tw_args *args, tw_error *err)
 
 static const tw_flag flags[] = {
     {"platform", "NAME", "a built-in chip, such as Ascend910B1, or a CANN .ini file", "TILEWRIGHT_PLATFORM"},
-    {"dim", "NAME=N[,N...]", "binds a symbolic dimension; repeat it for each. A list gives a plan for each value"},
+    {"dim", "NAME=N",
+     "binds a symbolic dimension; repeat it for each. A list such as batch=1,8,64 gives a plan for each value"},
     {"loss", "PERCENT", "finds the fewest tiles within this much of each bucket's best, such as 5%"},
     {"dispatch", "FORM", "prints those tiles as Python, chosen by size or by unroll level: size or unroll"},
     {"dtype", "TYPE", "runs the floating-point tensors in this type, such as float16"},

@@ -127,7 +127,7 @@ static tw_status run(tw_args *args, tw_error *err)
 
 static const tw_flag flags[] = {
     {"workload", "FILE", "tune this workload: a JSON file, JSON itself, or an id"},
-    {"plan", "ID[,ID...]", "tune every kernel of these plans, on one budget"},
+    {"plan", "ID", "tune every kernel of this plan, or of several between commas, on one budget"},
     {"study", "ID", "join this study"},
     {"platform", "NAME", "where the command measures"},
     {"external", NULL, "add the platform as an external one, such as a CPU, if it is new"},

@@ -172,7 +172,7 @@ tw_status tw_apply(tw_inference *in, const tw_attr *attrs, size_t attr_count, tw
     in->outputs = in->output_count == 1 ? &only_output : TW_NEW(in->binder->arena, tw_tensor, in->output_count);
     if (!in->outputs)
         return tw_fail_memory(err);
-    for (size_t i = 0; in->input_count > 0 && i < in->output_count; i++)
+    for (size_t i = 0; tw_has_operand(in, 0) && i < in->output_count; i++)
         in->outputs[i] = (tw_tensor){tw_operand(in, 0)->shape, tw_operand(in, 0)->dtype};
 
     tw_status status = in->info->infer(in, err);

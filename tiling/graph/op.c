@@ -284,9 +284,9 @@ const tw_op_info *tw_op_info_of(tw_op op)
 /* The rows of every table in turn, from NULL to NULL. `table` starts at 0. */
 static const tw_op_info *next_row(const tw_op_info *row, size_t *table)
 {
-    static const tw_op_info *const others[] = {tw_equivalent_ops,        tw_conv_transpose_ops, tw_sequence_ops,
-                                               tw_shape_only_ops,        tw_quantized_ops,      tw_runtime_ops,
-                                               tw_runtime_attention_ops, tw_runtime_expert_ops};
+    static const tw_op_info *const others[] = {tw_equivalent_ops, tw_conv_transpose_ops,    tw_sequence_ops,
+                                               tw_loop_ops,       tw_shape_only_ops,        tw_quantized_ops,
+                                               tw_runtime_ops,    tw_runtime_attention_ops, tw_runtime_expert_ops};
     row = row ? row + 1 : &ops[TW_OP_UNKNOWN + 1];
     if (*table == 0 ? row < ops + TW_COUNT(ops) : row->name != NULL)
         return row;
@@ -309,8 +309,8 @@ tw_op tw_op_of_info(const tw_op_info *info)
 
 const char *tw_op_unknown_reason(tw_arena *arena, const char *name)
 {
-    if (strcmp(name, "Loop") == 0 || strcmp(name, "Scan") == 0 || strcmp(name, "SequenceMap") == 0)
-        return tw_arena_printf(arena, "the body of a %s is not planned", name);
+    if (strcmp(name, "SequenceMap") == 0)
+        return "the body of a SequenceMap is not planned";
     tw_suggestion suggestion = {.wanted = name};
     size_t table = 0;
     for (const tw_op_info *row = NULL; (row = next_row(row, &table));)

@@ -31,7 +31,7 @@
         WORD("auto_pad", CHOICES("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), TRANSIENT)
 
 /* Operators with no `tw_op`, a table for each file of the folder `onnx`. Each ends with a zeroed row. */
-extern const tw_op_info tw_equivalent_ops[], tw_shape_only_ops[], tw_sequence_ops[], tw_conv_transpose_ops[],
-    tw_quantized_ops[], tw_runtime_ops[], tw_runtime_attention_ops[], tw_runtime_expert_ops[];
+extern const tw_op_info tw_equivalent_ops[], tw_shape_only_ops[], tw_sequence_ops[], tw_loop_ops[],
+    tw_conv_transpose_ops[], tw_quantized_ops[], tw_runtime_ops[], tw_runtime_attention_ops[], tw_runtime_expert_ops[];
 
 #endif

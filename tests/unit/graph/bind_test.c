@@ -42,6 +42,10 @@ static const struct {
     {NODE("SequenceEmpty", "", "e", "") "," NODE("SequenceInsert", "'e','w'", "s", "") "," NODE("SequenceInsert", "'s','w'", "t", "") "," NODE("ConcatFromSequence", "'t'", "y", "'axis':-1,'new_axis':1"), "[16, 4, 2]", 3},
     {NODE("SequenceConstruct", "'x','w','at'", "s", "") "," NODE("SequenceErase", "'s'", "t", "'position':0") "," NODE("SequenceAt", "'t'", "u", "'position':-2") "," NODE("Relu", "'u'", "y", ""), "[16, 4]", 1},
     {NODE("SequenceConstruct", "'x','w'", "y", ""), "[]", 1, 1},
+    {NODE("Loop", "'','one','w'", "t", "'body':[3,7,0,9,0,1,-1,9,0,1,2,16,4]") "," NODE("Neg", "'t'", "y", ""), "[16, 4]", 2, 1},
+    {NODE("Loop", "'one','','w'", "t", "'body':[3,7,0,9,0,1,-1,9,0,1,2,1,4]") "," NODE("Neg", "'t'", "y", ""), "[]", 2, 2},
+    {NODE("Scan", "'x'", "y", "'num_scan_inputs':1,'scan_input_axes':[1],'scan_output_axes':[-1],'body':[1,1,-1,1,1,5]"), "[5, 8]", 1, 1},
+    {NODE("Scan", "'x'", "y", "'num_scan_inputs':1,'scan_input_axes':[1],'body':[1,1,2,1,16,1,2,1,16]"), "[]", 1, 1},
     {NODE("NonZero", "'x'", "t", "") "," NODE("Neg", "'t'", "y", ""), "[]", 2, 2},
     {NODE("Einsum", "'x','x','x'", "y", "'equation':'abc,abc,abc'"), "[]", 8},
 };

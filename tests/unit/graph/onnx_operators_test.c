@@ -1,4 +1,5 @@
 /* ONNX's own operator tests: Debian's libonnx-testdata, or the `node` folder that $TILEWRIGHT_ONNX_TESTS names. */
+#include <fnmatch.h>
 #include <glob.h>
 #include <math.h>
 #include <stdio.h>
@@ -15,14 +16,24 @@ enum { MAX_EVALUATED_ELEMENTS = 4096 };
 
 /* Random dropout, and casts that round to narrow floats, which doubles do not. */
 static const char *const shapes_only[] = {"training", "test_cast", NULL};
-/* Their shapes depend on their data, or they are not tensors. */
-static const char *const unknown_shapes[] = {"image_decoder", "nonmaxsuppression", "string_split",
-                                             "strnorm",       "test_unique",       "sequence",
-                                             "test_if_seq",   "test_if_opt",       NULL};
+/* Their shapes depend on their data or on a body that does not declare them, or they are not tensors. */
+static const char *const unknown_shapes[] = {"image_decoder",
+                                             "nonmaxsuppression",
+                                             "string_split",
+                                             "strnorm",
+                                             "test_unique",
+                                             "_sequence",
+                                             "test_if_seq",
+                                             "test_loop",
+                                             "test_scan_sum",
+                                             "delta_expanded",
+                                             "linear_attention*_expanded",
+                                             "test_if_opt",
+                                             NULL};
 
 static bool is_listed(const char *folder, const char *const *parts)
 {
-    while (*parts && !strstr(basename(folder), *parts))
+    while (*parts && fnmatch(tw_arena_printf(test_arena, "*%s*", *parts), basename(folder), 0) != 0)
         parts++;
     return *parts != NULL;
 }
@@ -38,12 +49,11 @@ static tw_declared read_tensor(const char *folder, const char *kind, size_t inde
     return tensor;
 }
 
-/* Operators of other domains have theirs before their names. The bodies of loops are not read. */
-static bool has_shape_rules(const tw_graph *graph)
+/* Operators of other domains have theirs before their names. */
+static bool is_standard(const tw_graph *graph)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const char *op = graph->nodes.items[i].op;
-        if (strchr(op, '.') || strcmp(op, "Loop") == 0 || strcmp(op, "Scan") == 0)
+        if (strchr(graph->nodes.items[i].op, '.'))
             return false;
     }
     return true;
@@ -113,7 +123,7 @@ static void run_case(const char *folder, tally *seen)
         ck_assert_msg(strstr(err.message, "must be a tensor"), "%s: %s", folder, err.message);
         return;
     }
-    if (!has_shape_rules(source) || is_listed(folder, unknown_shapes))
+    if (!is_standard(source) || is_listed(folder, unknown_shapes))
         return;
     tw_declarations fed = {0};
     tw_graph graph = with_constants(source, folder, &fed);
