@@ -12,10 +12,10 @@ test('the installed manual page has an entry for every flag of every command', a
   const sections = page.split('\n.SS ').slice(1);
   const matches = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
 
-  const commands = matches((await tilewright(['--help'])).stdout, /^ {2}(\w+)/gm);
+  const commands = matches((await tilewright(['--help'])).stdout, /^ {2}(\w+(?: \w+)?)/gm);
   assert.ok(commands.includes('serve'));
   for (const [index, command] of commands.entries()) {
-    const { stdout } = await tilewright([command, '--help']);
+    const { stdout } = await tilewright([...command.split(' '), '--help']);
     assert.ok(sections[index].startsWith(`${command}\n`));
     assert.deepEqual(matches(sections[index], /^\.TP\n\\fB(--[\w-]+)/gm), matches(stdout, /^ {2}(--[\w-]+)/gm));
   }
