@@ -145,7 +145,10 @@ describe('vector kernels in PyPTO', () => {
   test('a tile that unrolls too far comes with its loop, which leaves the reduced axis whole', async () => {
     const workload = { op: 'Softmax', inputs: [tensor([40001, 8192])], attrs: { axis: 1 } };
     const { python, config, warnings } = await pick(workload);
-    assert.match(python, /for i0 in pypto\.loop\(\d+.*\n +x0_view = pypto\.view\(x0, \[\d+, 8192\].*valid_shape/);
+    assert.match(
+      python,
+      /for i0 in pypto\.loop\(\d+.*\n +x0_view = pypto\.view\(x0, \[\d+, 8192\], \[\(i0 \* \d+\)\.min/,
+    );
     assert.match(python, /pypto\.softmax\(x0_view, 1\)\n +pypto\.assemble\(/);
     assert.deepEqual(rules(warnings), ['vec.tile-count']);
     assert.deepEqual((await check(workload, python)).config, config);

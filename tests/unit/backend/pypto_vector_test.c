@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "tests/unit/kernel/support.h"
+#include "tests/unit/kernel/vector/random_graph.h"
 #include "tests/unit/support/graphs.h"
 #include "tiling/backend/pypto/calls.h"
 #include "tiling/backend/pypto/nodes.h"
@@ -53,10 +54,10 @@ static const struct {
     {"{'op':'Gather','inputs':[" X("[12000,64]", "float32") "," X("[12000]", "int32") "]}",
      {{2, {1, 64}}},
      "    x1_view = pypto.view(x1, [1500], [i0 * 1500])\n    v0 = pypto.index_select(x0, 0, x1_view)\n"},
-    /* A call that names a shape names the view's. */
+    /* A call that names a shape names the view's, and the last view ends where the tensor does. */
     {"{'op':'Expand','inputs':[" X("[1,64]", "float32") "],'attrs':{'shape':[9001,64]}}",
      {{2, {1, 64}}},
-     "pypto.expand_clone(x0, [1801, 64], valid_shape=[(9001 - i0 * 1801).min(1801), 64])\n"},
+     "pypto.expand_clone(x0, [1801, 64])\n    pypto.assemble(v0, [(i0 * 1801).min(7200), 0], out)\n"},
     /* No loop can cut the one axis that is reduced. */
     {"{'op':'ReduceMax','inputs':[" X("[1000000]", "float32") "]}", {{1, {8}}}, "\nout.move(v0)\n"},
 };
@@ -148,6 +149,39 @@ START_TEST(a_survey_holds_the_best_tile_and_slow_ones)
     ck_assert(spread.list.items[19].time_us > 3 * best.list.items[0].time_us);
 }
 
+/* Small odd graphs of every vector operator, under tiles from zero to far too large. */
+START_TEST(any_chain_has_a_valid_pick_a_nearest_tile_and_a_body)
+{
+    int built = 0;
+    for (int i = 0; i < 150; i++) {
+        tw_error err;
+        tw_random random = {(uint64_t)(1000 * _i + i)};
+        const char *text = test_random_graph(&random, 1 + i % 5, false);
+        const tw_bound_graph *graph = test_bound_graph("%s", text);
+        tw_pypto_chain chain;
+        if (graph->node_count == 0 || tw_pypto_chain_of_nodes(&chain, test_arena, test_target(chips[_i]), graph, 0,
+                                                              graph->node_count, &err) != TW_OK)
+            continue;
+        tw_pypto_vec_picks picks;
+        assert_ok(tw_pypto_vec_search(&chain, 3, false, &picks, &err));
+        for (size_t k = 0; k < picks.list.count; k++)
+            ck_assert_msg(tw_pypto_vec_check(&chain, &picks.list.items[k].tile, NULL) &&
+                              picks.list.items[k].time_us > 0,
+                          "%s", text);
+        tw_vec_tile any = {{(size_t)tw_random_int(&random, 1, 5)}}, nearest;
+        for (size_t axis = 0; axis < any.shape.rank; axis++)
+            any.shape.dims[axis] = tw_random_int(&random, 0, INT64_C(1) << tw_random_int(&random, 0, 40));
+        if (!tw_pypto_vec_check(&chain, &any, &(tw_verdict){0}))
+            ck_assert_msg(tw_pypto_vec_nearest(&chain, &any, &nearest) && tw_pypto_vec_check(&chain, &nearest, NULL),
+                          "%s", text);
+        tw_pypto_source source = {0};
+        assert_ok(tw_pypto_write_body(&source, &chain, graph, &picks.list.items[0].tile, &err));
+        ck_assert_msg(strstr(tw_bytes_finish(&source.text, test_arena), ".move(v"), "%s", text);
+        built++;
+    }
+    ck_assert_int_gt(built, 50);
+}
+
 /* As the simulator counted them, for a float32 [512, 2048]. */
 static const struct {
     const char *op, *more;
@@ -182,6 +216,7 @@ TW_SUITE(pypto_vector)
     tcase_add_loop_test(tests, writes_the_statements_and_their_loops, 0, TW_COUNT(bodies));
     tcase_add_test(tests, reaches_operators_by_pyptos_names);
     tcase_add_loop_test(tests, no_random_tile_is_much_faster_than_the_first_pick, 0, 2 * TW_COUNT(searched));
+    tcase_add_loop_test(tests, any_chain_has_a_valid_pick_a_nearest_tile_and_a_body, 0, TW_COUNT(chips));
     tcase_add_test(tests, a_survey_holds_the_best_tile_and_slow_ones);
     tcase_add_loop_test(tests, groups_tiles_into_tasks_as_pypto_does, 0, TW_COUNT(counted));
 }

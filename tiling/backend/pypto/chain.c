@@ -26,6 +26,12 @@ size_t tw_pypto_refuse(tw_pypto_chain *chain, const char *rule, const char *form
     return TW_NONE;
 }
 
+void tw_pypto_refuse_empty(tw_pypto_chain *chain, const tw_shape *shape)
+{
+    if (tw_shape_elements(shape) == 0)
+        tw_pypto_refuse(chain, NULL, "PyPTO has no empty tensors, such as %s", tw_shape_text(shape).text);
+}
+
 void *tw_pypto_allocated(tw_pypto_chain *chain, void *memory)
 {
     if (!memory && !tw_pypto_has_failed(chain))
@@ -51,9 +57,7 @@ static size_t add_value(tw_pypto_chain *chain, const tw_tensor *tensor, size_t s
 
 size_t tw_pypto_load(tw_pypto_chain *chain, const tw_tensor *tensor, size_t origin)
 {
-    if (tw_shape_elements(&tensor->shape) == 0)
-        return tw_pypto_refuse(chain, NULL, "PyPTO has no empty tensors, such as %s",
-                               tw_shape_text(&tensor->shape).text);
+    tw_pypto_refuse_empty(chain, &tensor->shape);
     if (tensor->format != TW_FORMAT_ND)
         return tw_pypto_refuse(chain, "vec.operator", "PyPTO's vector operators take no NZ tensors; store it as ND");
     size_t value = add_value(chain, tensor->shape.rank > 0 ? tensor : &(tw_tensor){{1, {1}}, tensor->dtype}, TW_NONE);

@@ -140,6 +140,8 @@ size_t tw_pypto_add_step(tw_pypto_chain *chain, const tw_pypto_step *step, const
 /* For builders. Fails the chain: under `rule`, or as unsupported if that is NULL. Gives TW_NONE. */
 size_t tw_pypto_refuse(tw_pypto_chain *chain, const char *rule, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* For builders. Fails the chain if the shape has no elements. */
+void tw_pypto_refuse_empty(tw_pypto_chain *chain, const tw_shape *shape);
 /* For builders. Gives `memory`, and fails the chain if it is NULL. */
 void *tw_pypto_allocated(tw_pypto_chain *chain, void *memory);
 

@@ -127,5 +127,8 @@ tw_pypto_views tw_pypto_loop_views(const tw_pypto_loop_axes *axes, const tw_vec_
         return (tw_pypto_views){0};
     tw_pypto_cut cut = tw_pypto_cut_of(axes->chain, spine, tile);
     double each = tw_pypto_operation_count(axes->chain, tile) / tw_pypto_tile_count(&cut.whole->shape, &cut.first);
-    return tw_pypto_views_of(&cut.whole->shape, &cut.first, axes->is_uncut, each);
+    tw_pypto_views views = tw_pypto_views_of(&cut.whole->shape, &cut.first, axes->is_uncut, each);
+    /* `concat` and `rms_norm` lose a view's valid shape, and would run past the end of the tensor. */
+    views.last_overlaps = true;
+    return views;
 }

@@ -337,8 +337,8 @@ static void lower_node(tw_pypto_lowering *l, const tw_node *node, size_t shared_
     const tw_tensor *output = tw_node_output(l->graph, node, 0);
     l->node = node;
     l->rank = own > shared_rank ? own : shared_rank;
-    if (tw_shape_elements(&output->shape) == 0)
-        tw_pypto_refuse(l->chain, NULL, "PyPTO has no empty tensors, such as %s", tw_shape_text(&output->shape).text);
+    for (size_t i = 0; i < node->output_count; i++)
+        tw_pypto_refuse_empty(l->chain, &tw_node_output(l->graph, node, i)->shape);
     if (tw_pypto_has_failed(l->chain))
         return;
     for (size_t i = 0; recipe_of(node)->needs_equal_ranks && i < node->input_count; i++) {

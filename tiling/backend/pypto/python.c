@@ -107,9 +107,6 @@ static void put_parameter(writer *w, const tw_pypto_statement *statement, char c
     case 't':
         tw_bytes_puts(&w->text, tw_pypto_dtype_name(result.dtype));
         break;
-    case 'v':
-        tw_pypto_put_valid_shape(&w->text, &w->views, &shaped);
-        break;
     default: /* One input, by its digit. */
         put_value(w, arguments->inputs[code - '0'], false);
     }

@@ -172,11 +172,14 @@ static part part_of(const tw_pypto_views *views, const tw_pypto_operand *operand
         const char *comma = axis > 0 ? ", " : "";
 
         tw_bytes_printf(&p.shape, "%s%" PRId64, comma, extent);
+        bool is_ragged = whole % extent != 0;
         if (loop == TW_NONE)
             tw_bytes_printf(&p.offsets, "%s0", comma);
+        else if (is_ragged && views->last_overlaps)
+            tw_bytes_printf(&p.offsets, "%s(i%zu * %" PRId64 ").min(%" PRId64 ")", comma, loop, extent, whole - extent);
         else
             tw_bytes_printf(&p.offsets, "%si%zu * %" PRId64, comma, loop, extent);
-        if (loop != TW_NONE && whole % extent != 0) {
+        if (is_ragged && !views->last_overlaps) {
             tw_bytes_printf(&p.valid_shape, "%s(%" PRId64 " - i%zu * %" PRId64 ").min(%" PRId64 ")", comma, whole, loop,
                             extent, extent);
             p.has_tail = true;
@@ -223,16 +226,6 @@ void tw_pypto_put_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pyp
     out->failed |= p.shape.failed;
     if (!out->failed)
         tw_bytes_printf(out, "[%s]", p.shape.data);
-    part_deinit(&p);
-}
-
-void tw_pypto_put_valid_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand)
-{
-    part p = part_of(views, operand);
-
-    out->failed |= p.valid_shape.failed;
-    if (p.has_tail && !out->failed)
-        tw_bytes_printf(out, ", valid_shape=[%s]", p.valid_shape.data);
     part_deinit(&p);
 }
 

@@ -40,6 +40,7 @@ void tw_pypto_write_tiles(tw_pypto_source *source, const tw_config *config);
 /* The axes that a kernel runs over, and the part of them that one turn of its loops covers. */
 typedef struct {
     tw_shape whole, view;
+    bool last_overlaps; /* A last view that would be short starts earlier instead, and repeats a little work. */
 } tw_pypto_views;
 
 /*
@@ -69,10 +70,8 @@ tw_pypto_name tw_pypto_write_reshape(tw_pypto_source *source, const tw_pypto_ope
 void tw_pypto_write_loops(tw_pypto_source *source, const tw_pypto_views *views);
 /* Gives the name of this turn's part of `from`: its own if the loops do not cut it, else that of a new view. */
 tw_pypto_name tw_pypto_write_view(tw_pypto_source *source, const tw_pypto_views *views, const tw_pypto_operand *from);
-/* For a call that names its result's shape: appends this turn's as a list, and `, valid_shape=[...]` if it has a tail.
- */
+/* For a call that names its result's shape: appends this turn's, as a list. */
 void tw_pypto_put_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand);
-void tw_pypto_put_valid_shape(tw_bytes *out, const tw_pypto_views *views, const tw_pypto_operand *operand);
 /* Stores an expression as this turn's part of `to`. */
 void tw_pypto_write_store(tw_pypto_source *source, const tw_pypto_views *views, const char *expression,
                           const tw_pypto_operand *to);
