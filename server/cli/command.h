@@ -44,7 +44,7 @@ struct tw_command {
 };
 
 extern const tw_command tw_serve_command, tw_plan_command, tw_tune_command, tw_import_command, tw_export_command,
-    tw_backup_command, tw_token_command, tw_pypto_check_command, tw_pypto_tune_command;
+    tw_retract_command, tw_backup_command, tw_token_command, tw_pypto_check_command, tw_pypto_tune_command;
 
 #define TW_DB_FLAG                                                     \
     {                                                                  \

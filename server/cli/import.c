@@ -2,6 +2,7 @@
 
 #include "server/cli/client.h"
 #include "server/cli/file.h"
+#include "server/cli/retract.h"
 #include "server/formats/import/import.h"
 #include "server/formats/json_write.h"
 
@@ -131,22 +132,6 @@ static tw_status import_file(tw_client *client, const tw_args *args, const char 
     return TW_OK;
 }
 
-static tw_status retract(tw_client *client, tw_args *args, tw_error *err)
-{
-    const char *reason, *id = tw_client_escape(&args->arena, tw_args_get(args, "retract"));
-    TW_TRY(tw_args_required(args, "reason", &reason, err));
-    tw_bytes body = {0};
-    tw_put_object(&body, NULL);
-    tw_put_string(&body, "reason", reason);
-    tw_end_object(&body);
-    const tw_request request = {"POST", id ? tw_arena_printf(&args->arena, "/imports/%s/retraction", id) : NULL,
-                                tw_bytes_finish(&body, &args->arena)};
-    const cJSON *reply;
-    TW_TRY(tw_client_send(client, &args->arena, &request, &reply, err));
-    printf("%.0f results retracted\n", tw_json_number(reply, "retracted"));
-    return TW_OK;
-}
-
 static tw_status run(tw_args *args, tw_error *err)
 {
     bool is_retraction = tw_args_get(args, "retract");
@@ -154,7 +139,8 @@ static tw_status run(tw_args *args, tw_error *err)
         return tw_fail(err, TW_INVALID, "give files to import, or --retract ID; see --help");
     tw_client *client;
     TW_TRY(tw_client_open(args, is_retraction ? TW_STORE_EXISTING : TW_STORE_CREATE, &client, err));
-    tw_status status = is_retraction ? retract(client, args, err) : TW_OK;
+    tw_status status =
+        is_retraction ? tw_cli_retract(client, args, "imports", tw_args_get(args, "retract"), err) : TW_OK;
     for (size_t i = 0; i < args->operand_count && status == TW_OK; i++) {
         tw_arena arena = {0};
         status = import_file(client, args, args->operands[i], &arena, err);

@@ -10,8 +10,8 @@
 enum { EXIT_MISUSE = 2 };
 
 static const tw_command *const commands[] = {
-    &tw_serve_command,  &tw_plan_command,  &tw_tune_command,        &tw_import_command,     &tw_export_command,
-    &tw_backup_command, &tw_token_command, &tw_pypto_check_command, &tw_pypto_tune_command,
+    &tw_serve_command,   &tw_plan_command,   &tw_tune_command,  &tw_import_command,      &tw_export_command,
+    &tw_retract_command, &tw_backup_command, &tw_token_command, &tw_pypto_check_command, &tw_pypto_tune_command,
 };
 
 static void print_usage(FILE *out)

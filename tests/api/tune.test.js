@@ -317,3 +317,15 @@ test('wrong flags are explained', async () => {
     assert.match(stderr, message);
   }
 });
+
+test('a study, and one result, are retracted from the command line', async () => {
+  const db = ['--db', join(scratch(), 'test.db')];
+  const run = (...args) => tilewright([...args, ...db]);
+  assert.equal((await tilewright(['tune', ...db, ...naming(grid(2)), '--', 'echo', '5'])).code, 0);
+  assert.match((await run('retract', 'study', '1')).stderr, /--reason is required/);
+  assert.match((await run('retract', 'plan', '1', '--reason', 'a test')).stderr, /say study, import or result/);
+  assert.equal((await run('retract', 'study', '9', '--reason', 'a test')).code, 1);
+  assert.equal((await run('retract', 'result', '2', '--reason', 'a test')).stdout, '1 results retracted\n');
+  assert.equal((await run('retract', 'study', '1', '--reason', 'a test')).stdout, '3 results retracted\n');
+  assert.equal((await run('export', 'jsonl')).stdout.includes('time_us'), false);
+});
