@@ -39,6 +39,11 @@ CREATE INDEX results_impossible ON results (series) WHERE is_impossible AND retr
 -- From here on `rank_us` is also 1e300 for an option that is unreliable.
 ALTER TABLE options ADD COLUMN impossible_count INTEGER NOT NULL DEFAULT 0;
 
+-- So slow that its unit is probably wrong. An option's `sample_count` and median are of its plausible samples, if any.
+ALTER TABLE results ADD COLUMN is_implausible INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE options ADD COLUMN plausible_samples INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE options ADD COLUMN implausible_samples INTEGER NOT NULL DEFAULT 0;
+
 ALTER TABLE study_parts ADD COLUMN backend INTEGER NOT NULL DEFAULT -1;
 ALTER TABLE proposals ADD COLUMN backend INTEGER NOT NULL DEFAULT -1;
 

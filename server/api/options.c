@@ -6,7 +6,7 @@
 #include "server/formats/option_json.h"
 #include "server/service/options.h"
 
-enum { DEFAULT_PREDICTED = 20, MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
+enum { MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
 
 static tw_status read_subject(tw_call *call, tw_subject *out_subject, tw_inquiry *out_inquiry, tw_error *err)
 {
@@ -22,9 +22,8 @@ static bool is_same(const tw_measured *option, const char *config, tw_backend ba
 }
 
 static tw_status put_option(tw_call *call, const tw_option_listing *listing, const tw_listed_option *listed,
-                            tw_yardstick *yardstick, tw_error *err)
+                            const tw_subject *subject, tw_error *err)
 {
-    const tw_subject *subject = yardstick->subject;
     const tw_measured *option = &listed->measured, *best = &listing->best;
     const tw_choice *choice = &listing->ruling.choice;
     tw_assessment assessment;
@@ -52,7 +51,7 @@ static tw_status put_option(tw_call *call, const tw_option_listing *listing, con
     tw_put_bool(out, "approved", is_same(option, choice->config, choice->backend));
     tw_put_bool(out, "best", is_best);
     tw_put_bool(out, "tied", comparison == TW_TIE);
-    const tw_marks marks = tw_option_marks(listing, option, &assessment, yardstick);
+    const tw_marks marks = tw_option_marks(listing, option, &assessment);
     tw_put_marks(out, &marks);
     tw_put_findings(out, "violations", &assessment.verdict.violations);
     tw_put_findings(out, "warnings", &assessment.verdict.warnings);
@@ -111,7 +110,7 @@ static tw_status put_setting(tw_call *call, const tw_subject *subject, const tw_
 
 static tw_status read_request(tw_call *call, const tw_page *page, tw_option_request *request, tw_error *err)
 {
-    int64_t count = DEFAULT_PREDICTED;
+    int64_t count = TW_USUAL_PREDICTED_COUNT;
     int is_survey = 0;
     TW_TRY(tw_call_query_int(call, "predicted", 0, MAX_PREDICTED, &count, err));
     TW_TRY(tw_call_query_word(call, "survey", TW_KEYS("false", "true"), &is_survey, err));
@@ -136,10 +135,9 @@ static tw_status list_options(tw_call *call, tw_error *err)
     page.total = listing.total;
     page.next = page.total - request.first > page.limit ? request.first + page.limit : 0;
 
-    tw_yardstick yardstick = {&subject};
     tw_put_list(&call->out, "options");
     for (size_t i = 0; i < listing.page.count; i++)
-        TW_TRY(put_option(call, &listing, &listing.page.items[i], &yardstick, err));
+        TW_TRY(put_option(call, &listing, &listing.page.items[i], &subject, err));
     tw_end_list(&call->out, &page);
     TW_TRY(put_setting(call, &subject, &listing, err));
     tw_end_object(&call->out);

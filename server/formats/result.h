@@ -35,7 +35,8 @@ typedef struct {
     const char *config;   /* Canonical JSON, or TW_VENDOR_CONFIG. */
     tw_backend backend;   /* TW_NO_BACKEND where nothing can be predicted, unless it names one. */
     bool is_simulated;
-    bool is_impossible; /* Faster than the chip can be. */
+    bool is_impossible;  /* Faster than the chip can be. */
+    bool is_implausible; /* So slow that its unit is probably wrong. */
     tw_result_status status;
     const double *samples_us; /* At least one for a success, none for a failure; each in (0, TW_MAX_TIME_US]. */
     size_t sample_count;

@@ -40,15 +40,28 @@ static tw_status enter(tw_service *service, const tw_series *series, const tw_op
     return tw_rows_end(&rows, err);
 }
 
-static tw_option_scan challengers_of(const tw_measured *fastest)
+static tw_times without_range(const tw_summary *summary)
 {
-    return (tw_option_scan){.most_us = tw_judge_reach_us(fastest->summary.median_us),
-                            .least_samples = tw_judge_outweighing_samples(fastest->summary.sample_count)};
+    return (tw_times){.median_us = summary->median_us,
+                      .sample_count = summary->sample_count,
+                      .result_count = tw_summary_timed_count(summary),
+                      .is_implausible = summary->plausible_samples == 0};
+}
+
+/* The options that might be preferred to the fastest. */
+static tw_option_scan challengers_of(const field *runners)
+{
+    tw_times times[TW_CHALLENGE_OPTIONS];
+    size_t count = 0;
+    for (; count < runners->count && count < TW_CHALLENGE_OPTIONS; count++)
+        times[count] = without_range(&runners->items[count].summary);
+    tw_challenge challenge = tw_judge_challenge(times, count);
+    return (tw_option_scan){.most_us = challenge.most_us, .least_samples = challenge.least_samples};
 }
 
 static tw_status times_of(tw_db *db, const tw_summary *summary, tw_times *out_times, tw_error *err)
 {
-    *out_times = (tw_times){.median_us = summary->median_us, .sample_count = summary->sample_count};
+    *out_times = without_range(summary);
     if (summary->sample_count < TW_MIN_COMPARED_SAMPLES)
         return TW_OK;
     return tw_summary_range(db, summary, tw_judge_range_rank(summary->sample_count), &out_times->low_us,
@@ -90,7 +103,7 @@ tw_status tw_service_leaders(tw_service *service, const tw_series *series, tw_le
     if (runners.count == 0)
         return TW_OK;
     /* Any number of lucky samples may stand in front of an established option. */
-    tw_option_scan challengers = challengers_of(&runners.items[0]);
+    tw_option_scan challengers = challengers_of(&runners);
     if (runners.count == TW_MAX_LEADERS)
         TW_TRY(enter(service, series, &challengers, TW_COUNT(runners.items), &runners, err));
 
@@ -113,11 +126,12 @@ tw_status tw_service_leaders(tw_service *service, const tw_series *series, tw_le
 tw_status tw_service_best(tw_service *service, const tw_series *series, tw_measured *out_best, tw_error *err)
 {
     field runners = {0};
-    TW_TRY(enter(service, series, &(tw_option_scan){0}, 1, &runners, err));
+    TW_TRY(enter(service, series, &(tw_option_scan){0}, TW_CHALLENGE_OPTIONS, &runners, err));
     *out_best = runners.items[0];
-    if (runners.count == 0)
+    if (runners.count <= 1)
         return TW_OK;
-    tw_option_scan challengers = challengers_of(out_best);
+    tw_option_scan challengers = challengers_of(&runners);
+    runners.count = 1;
     TW_TRY(enter(service, series, &challengers, 2, &runners, err));
     if (runners.count == 1)
         return TW_OK;

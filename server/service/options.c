@@ -188,6 +188,65 @@ static void find_pick(const lister *l)
     }
 }
 
+/* The measured best, if it passes against ascendc's first pick. */
+static tw_status pick_as_under_ascendc(const lister *l, tw_error *err)
+{
+    tw_option_listing *listing = l->listing;
+    tw_tiling_context context = l->subject->context;
+    context.backend = TW_BACKEND_ASCENDC;
+    context.calibration = NULL;
+    tw_options found;
+    tw_status status = tw_tiling_search(&context, &l->service->arena, 1, &found, err);
+    if (status != TW_OK)
+        return status == TW_INTERNAL ? status : TW_OK;
+    const char *config = tw_config_text(&l->service->arena, &found.items[0].config);
+    if (!config)
+        return tw_fail_memory(err);
+    tw_series view = listing->ruling.series;
+    tw_measured first;
+    view.backend = TW_NO_BACKEND;
+    TW_TRY(tw_options_find(l->service->db, &view, config, &first, err));
+    if (tw_judge_takes_measured(listing->ruling.best.summary.median_us, first.standing,
+                                found.items[0].prediction.time_us)) {
+        listing->pick = listing->ruling.best;
+        listing->source = TW_SOURCE_MEASURED;
+    }
+    return TW_OK;
+}
+
+/* Results that are too poor to be taken do not settle the backend either. */
+static tw_status pick_under_default(const lister *l, tw_error *err)
+{
+    tw_subject subject = *l->subject;
+    tw_option_request request = {l->request->inquiry, .predicted_count = l->request->predicted_count};
+    request.inquiry.backend = tw_subject_use(&subject, TW_NO_BACKEND);
+    if (request.inquiry.backend == l->listing->ruling.backend)
+        return TW_OK;
+    tw_option_listing usual = {0};
+    lister other = {l->service, &subject, &request, &usual};
+    TW_TRY(tw_service_rule(l->service, subject.workload.row.number, subject.platform.name, &request.inquiry,
+                           &usual.ruling, err));
+    TW_TRY(predict(&other, err));
+    find_pick(&other);
+    if (usual.pick.config) {
+        l->listing->pick = usual.pick;
+        l->listing->source = usual.source;
+    }
+    return TW_OK;
+}
+
+/* Where no backend is named and the measured best was passed over, a plan looks to the other backend too. */
+static tw_status review_pick(const lister *l, tw_error *err)
+{
+    const tw_option_listing *listing = l->listing;
+    if (l->request->inquiry.backend != TW_NO_BACKEND || !listing->ruling.best.config || !listing->pick.config ||
+        listing->source != TW_SOURCE_PREDICTED)
+        return TW_OK;
+    if (listing->ruling.backend != TW_BACKEND_ASCENDC)
+        TW_TRY(pick_as_under_ascendc(l, err));
+    return listing->source == TW_SOURCE_PREDICTED ? pick_under_default(l, err) : TW_OK;
+}
+
 static tw_status count_all(const lister *l, int64_t *out_total, tw_error *err)
 {
     *out_total = l->position;
@@ -220,11 +279,11 @@ tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_
     TW_TRY(offer_timed(&l, err));
     TW_TRY(offer_rest(&l, err));
     find_pick(&l);
+    TW_TRY(review_pick(&l, err));
     return count_all(&l, &out_listing->total, err);
 }
 
-tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment,
-                         tw_yardstick *yardstick)
+tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment)
 {
     const tw_summary *summary = &option->summary;
     const tw_ruling *ruling = &listing->ruling;
@@ -232,8 +291,7 @@ tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *op
     return (tw_marks){{
         [TW_MARK_INVALID] = assessment->verdict.violations.count > 0,
         [TW_MARK_IMPOSSIBLE] = summary->impossible_count > 0,
-        [TW_MARK_IMPLAUSIBLE] = !is_simulated && tw_yardstick_judge(yardstick, summary->median_us,
-                                                                    tw_assessed_us(assessment)) == TW_IMPLAUSIBLE,
+        [TW_MARK_IMPLAUSIBLE] = summary->implausible_samples > 0,
         [TW_MARK_UNRELIABLE] = option->standing == TW_UNRELIABLE,
         [TW_MARK_UNCONFIRMED] =
             option->standing == TW_TIMED && !is_vendor(option) && summary->median_us < ruling->best.summary.median_us,

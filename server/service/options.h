@@ -7,8 +7,10 @@
 
 #include "server/formats/marks.h"
 #include "server/service/judge.h"
-#include "server/service/plausibility.h"
+#include "server/service/subject.h"
 #include "tiling/plan/plan.h"
+
+#define TW_USUAL_PREDICTED_COUNT 20
 
 typedef struct {
     tw_inquiry inquiry;
@@ -40,7 +42,6 @@ typedef struct {
 /* Leaves the subject under the backend whose predictions are listed. */
 tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_option_request *request,
                              tw_option_listing *out_listing, tw_error *err);
-tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment,
-                         tw_yardstick *yardstick);
+tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment);
 
 #endif

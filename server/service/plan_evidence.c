@@ -63,6 +63,12 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
     evidence->backend = ruling.backend;
     evidence->env = ruling.series.number ? ruling.series.env : NULL;
     evidence->vendor_us = ruling.vendor.summary.median_us;
+    if (stored->env && !evidence->env) {
+        tw_series current;
+        TW_TRY(tw_service_series(stored->service, workload, stored->platform, &(tw_inquiry){.backend = backend},
+                                 &current, err));
+        evidence->other_env = current.number ? current.env : NULL;
+    }
     if (ruling.choice.proposal)
         TW_TRY(read_config(arena, ruling.choice.config, &evidence->approved, err));
     if (ruling.best.config && ruling.best.backend == ruling.backend)

@@ -75,8 +75,9 @@ const char *tw_yardstick_explain(const tw_yardstick *yardstick, tw_arena *arena,
                                "%s cannot run %s in %.6g µs: it needs %.3g µs at the very least. The time is stored "
                                "and counts for nothing; is it in milliseconds?",
                                subject->platform.name, subject->workload.row.title, time_us, yardstick->floor_us);
-    return tw_arena_printf(arena,
-                           "%.6g µs is over %g times what %s should take on %s, so it corrects no prediction; if it is "
-                           "in nanoseconds, retract it",
-                           time_us, TW_IMPLAUSIBLE_FACTOR, subject->workload.row.title, subject->platform.name);
+    return tw_arena_printf(
+        arena,
+        "%.6g µs is over %g times what %s should take on %s, so it corrects no prediction and yields to "
+        "any other time of its config; if it is in nanoseconds, retract it",
+        time_us, TW_IMPLAUSIBLE_FACTOR, subject->workload.row.title, subject->platform.name);
 }

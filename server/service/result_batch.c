@@ -9,6 +9,7 @@
 #include "server/service/platforms.h"
 #include "server/service/upgrade.h"
 #include "server/store/trials.h"
+#include "tiling/kernel/canonical.h"
 
 struct tw_batch_config {
     const char *text;
@@ -112,6 +113,23 @@ static tw_status assess(tw_service *service, const tw_subject *subject, struct t
     return config->violation ? TW_OK : tw_fail_memory(err);
 }
 
+/* What ran under PyPTO is the tile calls alone, so the time is filed under those, and the sender is told. */
+static tw_status drop_choices(tw_service *service, const tw_subject *subject, tw_config *tile,
+                              struct tw_batch_config *config, tw_error *err)
+{
+    if (subject->unpredictable || config->backend != TW_BACKEND_PYPTO || !tw_config_has(tile, TW_TILE_SCHEDULE))
+        return TW_OK;
+    tw_tiling_context context = subject->context;
+    tw_verdict verdict = {0};
+    context.backend = config->backend;
+    if (tw_tiling_check_backend(&context, tile, &verdict))
+        return TW_OK;
+    tw_config_set_schedule(tile, &(tw_schedule_choice){0});
+    config->violation = tw_arena_printf(&service->arena, "the config breaks %s, and is stored without its schedule: %s",
+                                        verdict.violations.items[0].rule, verdict.violations.items[0].detail);
+    return config->violation ? TW_OK : tw_fail_memory(err);
+}
+
 static tw_status resolve_config(tw_service *service, const tw_subject *subject, const tw_result_draft *draft,
                                 struct tw_batch_config *config, tw_error *err)
 {
@@ -121,13 +139,15 @@ static tw_status resolve_config(tw_service *service, const tw_subject *subject, 
         TW_TRY(tw_subject_config(service, subject, json, &config->backend, &config->text, err));
         return assess(service, subject, config, err);
     }
-    tw_config read;
-    const tw_config *tile = draft->tile ? draft->tile : &read;
-    if (!draft->tile)
-        TW_TRY(tw_config_read(json, &read, err));
+    tw_config tile;
+    if (draft->tile)
+        tile = *draft->tile;
+    else
+        TW_TRY(tw_config_read(json, &tile, err));
+    TW_TRY(drop_choices(service, subject, &tile, config, err));
     if (draft->is_format_1 && config->backend == TW_NO_BACKEND)
-        config->backend = tw_format_1_backend(subject, tile);
-    TW_TRY(tw_subject_file(service, subject, tile, &config->backend, &config->text, &config->predicted_us, err));
+        config->backend = tw_format_1_backend(subject, &tile);
+    TW_TRY(tw_subject_file(service, subject, &tile, &config->backend, &config->text, &config->predicted_us, err));
     return config->predicted_us > 0 ? TW_OK : assess(service, subject, config, err);
 }
 
@@ -167,6 +187,7 @@ static tw_status weigh(tw_service *service, tw_result_batch *batch, size_t subje
         TW_TRY(tw_judged_time(&service->arena, result, &time_us, err));
     tw_plausibility plausibility = tw_yardstick_judge(yardstick, time_us, config->predicted_us);
     result->is_impossible = plausibility == TW_IMPOSSIBLE;
+    result->is_implausible = plausibility == TW_IMPLAUSIBLE;
     batch->flagged += config->violation || plausibility != TW_PLAUSIBLE;
     if (config->violation && batch->doubts[TW_DOUBT_INVALID].count++ == 0)
         batch->doubts[TW_DOUBT_INVALID].detail = config->violation;

@@ -13,7 +13,7 @@ typedef struct {
     bool names_backend;                /* Or else the result's is ignored, and the config's default is taken. */
     /*
      * Its outcome and optional fields, whose memory must last as long as the batch. `platform` is in any letter case;
-     * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config`, `is_impossible` and `author`.
+     * `env` is from `tw_env_read`, or NULL. The batch sets `workload`, `config`, `author` and its plausibility.
      */
     tw_result result;
     bool is_format_1; /* It was exported before there were backends, and its default is the upgrade's. */

@@ -24,17 +24,15 @@ tw_status tw_service_mark_result(tw_service *service, tw_result_marker *marker, 
     const tw_result *result = &row->result;
     tw_subject *subject = &marker->subject;
     if (subject->workload.row.number != result->workload || strcmp(subject->platform.name, result->platform) != 0) {
-        *marker = (tw_result_marker){.yardstick = {subject}};
+        *marker = (tw_result_marker){0};
         TW_TRY(tw_subject_by_names(service, row->workload_id, result->platform, subject, err));
     }
     TW_TRY(tw_subject_assess(subject, result->config, result->backend, out_assessment, err));
     *out_marks = (tw_marks){{[TW_MARK_INVALID] = out_assessment->verdict.violations.count > 0,
                              [TW_MARK_IMPOSSIBLE] = result->is_impossible,
+                             [TW_MARK_IMPLAUSIBLE] = result->is_implausible,
                              [TW_MARK_SIMULATED] = result->is_simulated}};
     if (result->is_simulated)
         return TW_OK;
-    out_marks->has[TW_MARK_IMPLAUSIBLE] =
-        !result->is_impossible &&
-        tw_yardstick_judge(&marker->yardstick, result->time_us, tw_assessed_us(out_assessment)) == TW_IMPLAUSIBLE;
     return is_stale(service, marker, result, &out_marks->has[TW_MARK_STALE], err);
 }

@@ -3,13 +3,12 @@
 #define TW_SERVICE_RESULTS_H
 
 #include "server/formats/marks.h"
-#include "server/service/plausibility.h"
+#include "server/service/subject.h"
 
 /* Remembers the subject of the last result, which the next in a list tends to share. Start it zeroed; do not copy it.
  */
 typedef struct {
     tw_subject subject;
-    tw_yardstick yardstick;
     const char *current_envs[TW_NO_BACKEND + 1]; /* NULL until asked for. */
 } tw_result_marker;
 

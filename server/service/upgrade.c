@@ -1,6 +1,7 @@
 #include "server/service/upgrade.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,15 +42,19 @@ static tw_status refile_config(tw_service *service, const tw_stored_subject *sto
     const tw_subject *subject = yardstick->subject;
     const char *text = old->text;
     tw_backend backend = TW_BACKEND_ASCENDC;
+    double predicted_us = 0;
     if (strcmp(text, TW_VENDOR_CONFIG) != 0) {
         tw_config config;
         TW_TRY(tw_config_of_text(&service->arena, text, &config, err));
         backend = tw_format_1_backend(subject, &config);
-        TW_TRY(tw_subject_tile(service, subject, &config, &backend, &text, err));
+        TW_TRY(tw_subject_file(service, subject, &config, &backend, &text, &predicted_us, err));
     }
-    bool has_impossible = tw_yardstick_judge(yardstick, old->least_us, 0) == TW_IMPOSSIBLE;
-    return tw_upgrade_move(service->db, stored, old->text, text, backend, has_impossible ? yardstick->floor_us : 0,
-                           err);
+    tw_move move = {text, backend, .ceiling_us = INFINITY};
+    if (tw_yardstick_judge(yardstick, old->least_us, predicted_us) == TW_IMPOSSIBLE)
+        move.floor_us = yardstick->floor_us;
+    if (tw_yardstick_judge(yardstick, old->most_us, predicted_us) == TW_IMPLAUSIBLE)
+        move.ceiling_us = tw_judge_ceiling_us(predicted_us > 0 ? predicted_us : yardstick->best_us);
+    return tw_upgrade_move(service->db, stored, old->text, &move, err);
 }
 
 /* What today's readers refuse stays where it is: one such row must not keep a database shut. */

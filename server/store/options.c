@@ -7,19 +7,26 @@
     tw_sql_int((series)->number), tw_sql_int((series)->workload), tw_sql_text((series)->platform), \
         tw_sql_backend((series)->backend)
 #define IN_VIEW TW_IN_VIEW("c", "?4")
-#define EVER_WRONG                                                                                               \
-    "EXISTS (SELECT 1 FROM configs twin CROSS JOIN series s CROSS JOIN options w WHERE twin.text = c.text"       \
+#define GAVE_WRONG(text)                                                                                         \
+    "EXISTS (SELECT 1 FROM configs twin CROSS JOIN series s CROSS JOIN options w WHERE twin.text = " text        \
     " AND s.workload = ?2 AND s.platform = ?3 AND (NOT s.is_simulated OR s.number = ?1) AND w.series = s.number" \
     " AND w.config = twin.number AND w.wrong_count > 0)"
-#define SELECT_OPTION "SELECT " TW_SUMMARY_COLUMNS ", c.text, c.backend, " EVER_WRONG
+/* A config's text ends with its schedule, if it has one. */
+#define SCHEDULE_AT(text) "instr(" text ", ',\"schedule\":{')"
+/* Bare tiles leave the schedule open, so their wrong result tells against every schedule of them. */
+#define EVER_WRONG(text)                                                                 \
+    "CASE WHEN " GAVE_WRONG(text) " THEN 1 WHEN " SCHEDULE_AT(text) " THEN " GAVE_WRONG( \
+        "substr(" text ", 1, " SCHEDULE_AT(text) " - 1) || '}'") " END"
+#define SELECT_OPTION(text) "SELECT " TW_SUMMARY_COLUMNS ", c.text, c.backend, " EVER_WRONG(text)
 
 tw_rows tw_options_scan(tw_db *db, const tw_series *series, const tw_option_scan *scan)
 {
     double ranked_us = scan->most_us > 0 ? scan->most_us : nextafter(TW_UNRANKED_US, 0);
     return tw_db_query(
         db,
-        SELECT_OPTION " FROM options o CROSS JOIN configs c ON c.number = o.config WHERE o.series = ?1"
-                      " AND o.rank_us BETWEEN ?5 AND ?6 AND o.sample_count >= ?7 AND " IN_VIEW " ORDER BY o.rank_us",
+        SELECT_OPTION("c.text") " FROM options o CROSS JOIN configs c ON c.number = o.config WHERE o.series = ?1"
+                                " AND o.rank_us BETWEEN ?5 AND ?6 AND o.sample_count >= ?7 AND " IN_VIEW
+                                " ORDER BY o.rank_us",
         TW_ARGS(VIEW_ARGS(series), tw_sql_real(scan->is_unranked ? TW_UNRANKED_US : 0),
                 tw_sql_real(scan->is_unranked ? TW_UNRANKED_US : ranked_us), tw_sql_int(scan->least_samples)));
 }
@@ -49,11 +56,11 @@ tw_status tw_options_count(tw_db *db, const tw_series *series, int64_t *out_coun
 tw_status tw_options_find(tw_db *db, const tw_series *series, const char *config, tw_measured *out_option,
                           tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    SELECT_OPTION " FROM configs c LEFT JOIN options o ON o.series = ?1"
-                                  " AND o.config = c.number AND " IN_VIEW " WHERE c.text = ?5 ORDER BY c.backend DESC",
-                    TW_ARGS(VIEW_ARGS(series), tw_sql_text(config)));
+    tw_rows rows = tw_db_query(
+        db,
+        SELECT_OPTION("?5") " FROM (SELECT 1) LEFT JOIN configs c ON c.text = ?5 LEFT JOIN options o ON o.series = ?1"
+                            " AND o.config = c.number AND " IN_VIEW " ORDER BY c.backend DESC",
+        TW_ARGS(VIEW_ARGS(series), tw_sql_text(config)));
     *out_option = (tw_measured){0};
     while (out_option->summary.result_count == 0 && tw_options_next(&rows, out_option)) {
     }

@@ -94,7 +94,7 @@ static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_
                     "SELECT s.workload, s.platform, s.env, c.text, r.status, r.key, r.author, r.source, r.metrics, "
                     "r.trial, r.import,"
                     " r.created_ms, r.time_us, r.samples, w.id, x.reason, x.author, x.created_ms, w.title,"
-                    " c.backend, s.is_simulated, r.is_impossible FROM results r"
+                    " c.backend, s.is_simulated, r.is_impossible, r.is_implausible FROM results r"
                     " JOIN series s ON s.number = r.series JOIN configs c ON c.number = r.config"
                     " JOIN workloads w ON w.number = s.workload LEFT JOIN retractions x ON x.number = r.retraction"
                     " WHERE r.number = ?",
@@ -107,6 +107,7 @@ static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_
                                               .backend = tw_row_backend(&rows, 19),
                                               .is_simulated = tw_row_int(&rows, 20),
                                               .is_impossible = tw_row_int(&rows, 21),
+                                              .is_implausible = tw_row_int(&rows, 22),
                                               .status = (tw_result_status)tw_row_int(&rows, 4),
                                               .key = tw_row_strdup(&rows, 5, arena),
                                               .author = tw_row_strdup(&rows, 6, arena),

@@ -119,7 +119,7 @@ static void count_in_series(series_change *series, const tw_result *result, int 
     series->backends |= tw_backend_bit(result->backend);
     if (result->sample_count == 0 || result->is_impossible || series->needs_recount)
         return;
-    const tw_timed_run run = {result->created_ms, result->number, (int64_t)result->sample_count};
+    const tw_timed_run run = {result->created_ms, result->number, (int32_t)result->sample_count, result->import != 0};
     if (change > 0)
         tw_activity_add(&series->activity, run);
     else
@@ -131,22 +131,15 @@ static tw_status count_in_option(batch *work, int64_t series, int64_t config, co
 {
     tw_tally *tally;
     TW_TRY(tally_of(work, series, config, &tally, err));
-    tw_summary *summary = &tally->summary;
-    summary->result_count += change;
-    summary->failure_count += result->status != TW_RESULT_OK ? change : 0;
-    summary->wrong_count += result->status == TW_RESULT_WRONG ? change : 0;
-    summary->impossible_count += result->is_impossible ? change : 0;
-    for (size_t i = 0; i < result->sample_count && !result->is_impossible; i++)
-        TW_TRY(tw_tally_count_sample(work->db, &work->arena, tally, result->samples_us[i], change, err));
-    return TW_OK;
+    return tw_tally_count(work->db, &work->arena, tally, result, change, err);
 }
 
 /* What counting needs of a stored result, from `results r` and `configs c`. Its config is only told from the vendor's.
  */
 #define COUNTED_COLUMNS                                                                             \
     "r.config, r.number, r.created_ms, r.status, r.time_us, r.samples, r.is_impossible, c.backend," \
-    " iif(c.text = '" TW_VENDOR_CONFIG "', c.text, '')"
-#define COUNTED_COLUMN_COUNT 9
+    " iif(c.text = '" TW_VENDOR_CONFIG "', c.text, ''), r.is_implausible, r.import"
+#define COUNTED_COLUMN_COUNT 11
 #define COUNTED_TABLES " FROM results r CROSS JOIN configs c ON c.number = r.config"
 
 static void read_counted(batch *work, tw_rows *rows, tw_result *out_result)
@@ -159,7 +152,9 @@ static void read_counted(batch *work, tw_rows *rows, tw_result *out_result)
                               .samples_us = tw_row_blobdup(rows, 5, &work->arena, &size),
                               .is_impossible = tw_row_int(rows, 6),
                               .backend = tw_row_backend(rows, 7),
-                              .config = tw_row_text(rows, 8)};
+                              .config = tw_row_text(rows, 8),
+                              .is_implausible = tw_row_int(rows, 9),
+                              .import = tw_row_int(rows, 10)};
     out_result->sample_count = size ? size / sizeof(double) : out_result->time_us > 0;
     if (size == 0)
         out_result->samples_us = &out_result->time_us;
@@ -206,14 +201,15 @@ static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *
     size_t count = result->sample_count;
     TW_TRY(tw_db_run(work->db,
                      "INSERT INTO results (series, config, status, time_us, created_ms, trial, import, key, author,"
-                     " source, metrics, samples, is_impossible) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                     " source, metrics, samples, is_impossible, is_implausible)"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                      " ON CONFLICT DO NOTHING",
                      TW_ARGS(tw_sql_int(series), tw_sql_int(config), tw_sql_int(result->status),
                              count ? tw_sql_real(result->time_us) : tw_sql_null(), tw_sql_int(result->created_ms),
                              tw_sql_id(result->trial), tw_sql_id(result->import), tw_sql_text(result->key),
                              tw_sql_text(result->author), tw_sql_text(result->source), tw_sql_text(result->metrics),
                              tw_sql_blob(count > 1 ? result->samples_us : NULL, count * sizeof(double)),
-                             tw_sql_int(result->is_impossible)),
+                             tw_sql_int(result->is_impossible), tw_sql_int(result->is_implausible)),
                      err));
     result->number = tw_db_changes(work->db) ? tw_db_last_id(work->db) : 0;
     return result->number && result->trial ? tw_trials_tell(work->db, result, series, err) : TW_OK;

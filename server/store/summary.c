@@ -1,5 +1,6 @@
 #include "server/store/summary.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,9 +13,9 @@ enum { MAX_RECENT = 96 };
 
 tw_summary tw_summary_of_row(const tw_rows *rows)
 {
-    return (tw_summary){tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_real(rows, 2),
-                        tw_row_int(rows, 3), tw_row_int(rows, 4), tw_row_int(rows, 5),
-                        tw_row_int(rows, 6), tw_row_int(rows, 7), tw_row_int(rows, 8)};
+    return (tw_summary){tw_row_int(rows, 0), tw_row_int(rows, 1), tw_row_real(rows, 2), tw_row_int(rows, 3),
+                        tw_row_int(rows, 4), tw_row_int(rows, 5), tw_row_int(rows, 6),  tw_row_int(rows, 7),
+                        tw_row_int(rows, 8), tw_row_int(rows, 9), tw_row_int(rows, 10)};
 }
 
 tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err)
@@ -43,9 +44,8 @@ static tw_status file_sample(tw_db *db, tw_summary *summary, double time_us, int
     return tw_db_run(db, "DELETE FROM samples" THIS_OPTION " AND time_us = ?3 AND count = 0", args, err);
 }
 
-tw_status tw_tally_count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err)
+static tw_status count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err)
 {
-    tally->summary.sample_count += change;
     if (change > 0) {
         double *added = TW_PUSH(arena, &tally->recent_us);
         if (!added)
@@ -62,9 +62,27 @@ tw_status tw_tally_count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, dou
     return file_sample(db, &tally->summary, time_us, -1, err);
 }
 
+tw_status tw_tally_count(tw_db *db, tw_arena *arena, tw_tally *tally, const tw_result *result, int change,
+                         tw_error *err)
+{
+    tw_summary *summary = &tally->summary;
+    summary->result_count += change;
+    summary->failure_count += result->status != TW_RESULT_OK ? change : 0;
+    summary->wrong_count += result->status == TW_RESULT_WRONG ? change : 0;
+    summary->impossible_count += result->is_impossible ? change : 0;
+    if (result->is_impossible)
+        return TW_OK;
+    *(result->is_implausible ? &summary->implausible_samples : &summary->plausible_samples) +=
+        change * (int64_t)result->sample_count;
+    summary->sample_count = summary->plausible_samples ? summary->plausible_samples : summary->implausible_samples;
+    for (size_t i = 0; i < result->sample_count; i++)
+        TW_TRY(count_sample(db, arena, tally, result->samples_us[i], change, err));
+    return TW_OK;
+}
+
 static bool has_filed_samples(const tw_tally *tally)
 {
-    return tally->summary.sample_count > (int64_t)tally->recent_us.count;
+    return tally->summary.plausible_samples + tally->summary.implausible_samples > (int64_t)tally->recent_us.count;
 }
 
 /* Merges the filed samples with the recent ones, which are in order, from the median outwards. */
@@ -73,6 +91,7 @@ static tw_status sample_at(tw_db *db, const tw_tally *tally, int64_t rank, doubl
     const tw_summary *summary = &tally->summary;
     const double *recent_us = tally->recent_us.items;
     int64_t recent_count = (int64_t)tally->recent_us.count, next = 0;
+    assert(rank >= 0);
     if (rank < recent_count && !has_filed_samples(tally)) {
         *out_time_us = recent_us[rank];
         return TW_OK;
@@ -173,12 +192,15 @@ tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err)
         has_time && !is_ranked ? tw_sql_real(summary->median_us) : tw_sql_null(), tw_sql_int(summary->below),
         tw_sql_int(summary->sample_count), tw_sql_int(summary->result_count), tw_sql_int(summary->failure_count),
         tw_sql_int(summary->wrong_count), tw_sql_blob(recent_size ? tally->recent_us.items : NULL, recent_size),
-        tw_sql_int(summary->impossible_count));
+        tw_sql_int(summary->impossible_count), tw_sql_int(summary->plausible_samples),
+        tw_sql_int(summary->implausible_samples));
     if (summary->result_count == 0)
         return tw_db_run(db, "DELETE FROM options" THIS_OPTION, args, err);
     return tw_db_run(db,
-                     "INSERT INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE"
+                     "INSERT INTO options VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)"
+                     " ON CONFLICT DO UPDATE"
                      " SET (rank_us, median_us, below, sample_count, result_count, failure_count, wrong_count, recent,"
-                     " impossible_count) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+                     " impossible_count, plausible_samples, implausible_samples)"
+                     " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
                      args, err);
 }

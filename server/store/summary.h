@@ -8,6 +8,7 @@
 #ifndef TW_STORE_SUMMARY_H
 #define TW_STORE_SUMMARY_H
 
+#include "server/formats/result.h"
 #include "server/store/db.h"
 #include "tiling/evidence/judge.h"
 
@@ -18,14 +19,16 @@ typedef struct {
     int64_t series, config;
     double median_us; /* 0 if it has no sample. */
     int64_t below;
-    int64_t sample_count, result_count, failure_count, wrong_count, impossible_count;
+    int64_t sample_count; /* Those that count: the plausible ones, or where there are none, the others. */
+    int64_t result_count, failure_count, wrong_count, impossible_count;
+    int64_t plausible_samples, implausible_samples; /* Both are kept; the latter, being the slowest, lie last. */
 } tw_summary;
 
 /* The columns of `options o` that `tw_summary_of_row` reads. */
 #define TW_SUMMARY_COLUMNS                                                                                   \
     "o.series, o.config, iif(o.sample_count, coalesce(o.median_us, o.rank_us), 0), o.below, o.sample_count," \
-    " o.result_count, o.failure_count, o.wrong_count, o.impossible_count"
-#define TW_SUMMARY_COLUMN_COUNT 9
+    " o.result_count, o.failure_count, o.wrong_count, o.impossible_count, o.plausible_samples, o.implausible_samples"
+#define TW_SUMMARY_COLUMN_COUNT 11
 
 tw_summary tw_summary_of_row(const tw_rows *rows);
 
@@ -40,7 +43,7 @@ static inline tw_standing tw_summary_standing(const tw_summary *summary, bool wa
     return tw_judge_standing(tw_summary_timed_count(summary), summary->failure_count, was_ever_wrong);
 }
 
-/* An option with its recent samples. To change one: load it, count samples and results in or out, then save it. */
+/* An option with its recent samples. To change one: load it, count results in or out, then save it. */
 typedef struct {
     tw_summary summary;
     TW_LIST(double) recent_us;
@@ -48,7 +51,8 @@ typedef struct {
 
 tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err);
 /* `change` is 1 or -1. */
-tw_status tw_tally_count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err);
+tw_status tw_tally_count(tw_db *db, tw_arena *arena, tw_tally *tally, const tw_result *result, int change,
+                         tw_error *err);
 tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err);
 
 /* The samples at `rank` from either end, counting from 0. */

@@ -15,12 +15,13 @@ tw_status tw_upgrade_begin(tw_db *db, tw_error *err)
         db,
         "UPDATE workloads SET kinship = '" TW_CUSTOM_KINSHIP "' || title WHERE is_custom;"
         /* Retracted results and untold trials have no option. */
-        "CREATE TEMP TABLE moves (series INTEGER, old INTEGER, least_us REAL, new INTEGER, floor_us REAL,"
-        " PRIMARY KEY (series, old)) WITHOUT ROWID;"
-        "INSERT INTO moves (series, old, least_us) SELECT series, config, time_us FROM results"
+        "CREATE TEMP TABLE moves (series INTEGER, old INTEGER, least_us REAL, most_us REAL, new INTEGER,"
+        " floor_us REAL, ceiling_us REAL, PRIMARY KEY (series, old)) WITHOUT ROWID;"
+        "INSERT INTO moves (series, old, least_us, most_us) SELECT series, config, time_us, time_us FROM results"
         " WHERE series IN (SELECT s.number FROM series s JOIN workloads w ON w.number = s.workload WHERE NOT is_custom)"
-        " ON CONFLICT DO UPDATE SET least_us = excluded.least_us"
-        "  WHERE excluded.least_us < coalesce(least_us, 1e300);"
+        " ON CONFLICT DO UPDATE SET least_us = min(excluded.least_us, coalesce(least_us, 1e300)),"
+        "  most_us = max(excluded.most_us, coalesce(most_us, 0))"
+        "  WHERE excluded.least_us < coalesce(least_us, 1e300) OR excluded.most_us > most_us;"
         "INSERT OR IGNORE INTO moves (series, old) SELECT p.series, t.config FROM trials t"
         " JOIN study_parts p ON p.number = t.part;"
         /* The only text that a custom workload can share with a planned one. */
@@ -66,13 +67,13 @@ tw_status tw_upgrade_configs(tw_db *db, tw_arena *arena, const tw_stored_subject
 {
     tw_rows rows =
         tw_db_query(db,
-                    "SELECT text, min(least_us) FROM (SELECT text, least_us FROM series s"
+                    "SELECT text, min(least_us), max(most_us) FROM (SELECT text, least_us, most_us FROM series s"
                     " CROSS JOIN moves m ON m.series = s.number CROSS JOIN configs c ON c.number = m.old"
                     " WHERE workload = ?1 AND platform = ?2 UNION ALL"
-                    " SELECT config, NULL FROM proposals WHERE workload = ?1 AND platform = ?2) GROUP BY text",
+                    " SELECT config, NULL, NULL FROM proposals WHERE workload = ?1 AND platform = ?2) GROUP BY text",
                     TW_ARGS(SUBJECT_ARGS(subject)));
     for (tw_stored_config *item; tw_rows_next(&rows) && (item = tw_rows_need(&rows, TW_PUSH(arena, out_configs)));)
-        *item = (tw_stored_config){tw_row_strdup(&rows, 0, arena), tw_row_real(&rows, 1)};
+        *item = (tw_stored_config){tw_row_strdup(&rows, 0, arena), tw_row_real(&rows, 1), tw_row_real(&rows, 2)};
     return tw_rows_end(&rows, err);
 }
 
@@ -88,15 +89,16 @@ static tw_status find_place(tw_db *db, const char *text, tw_backend backend, int
     return tw_configs_add(db, text, backend, out_number, err);
 }
 
-tw_status tw_upgrade_move(tw_db *db, const tw_stored_subject *subject, const char *old_text, const char *text,
-                          tw_backend backend, double floor_us, tw_error *err)
+tw_status tw_upgrade_move(tw_db *db, const tw_stored_subject *subject, const char *old_text, const tw_move *move,
+                          tw_error *err)
 {
     int64_t number;
-    TW_TRY(find_place(db, text, backend, &number, err));
-    const tw_sql *args = TW_ARGS(SUBJECT_ARGS(subject), tw_sql_text(old_text), tw_sql_int(number),
-                                 tw_sql_real(floor_us), tw_sql_text(text), tw_sql_backend(backend));
+    TW_TRY(find_place(db, move->text, move->backend, &number, err));
+    const tw_sql *args =
+        TW_ARGS(SUBJECT_ARGS(subject), tw_sql_text(old_text), tw_sql_int(number), tw_sql_real(move->floor_us),
+                tw_sql_text(move->text), tw_sql_backend(move->backend), tw_sql_real(move->ceiling_us));
     TW_TRY(tw_db_run(db,
-                     "UPDATE moves SET new = ?4, floor_us = ?5"
+                     "UPDATE moves SET new = ?4, floor_us = ?5, ceiling_us = ?8"
                      " WHERE series IN (SELECT number FROM series WHERE workload = ?1 AND platform = ?2)"
                      " AND old = (SELECT min(number) FROM configs WHERE text = ?3)",
                      args, err));
@@ -109,13 +111,16 @@ tw_status tw_upgrade_move(tw_db *db, const tw_stored_subject *subject, const cha
 static tw_status move_results(tw_db *db, tw_error *err)
 {
     int64_t last;
-    TW_TRY(tw_db_script(db, "DELETE FROM moves WHERE new IS NULL OR (new = old AND floor_us = 0)", err));
+    TW_TRY(tw_db_script(
+        db, "DELETE FROM moves WHERE new IS NULL OR (new = old AND floor_us = 0 AND ceiling_us > 1e300)", err));
     TW_TRY(tw_db_int(db, "SELECT max(number) FROM results WHERE EXISTS (SELECT 1 FROM moves)", NULL, &last, err));
     for (int64_t first = 1; first <= last; first += RESULTS_A_STATEMENT) {
         TW_TRY(tw_db_run(db,
-                         "UPDATE results SET (config, is_impossible) = (SELECT new, coalesce(time_us < floor_us, 0)"
+                         "UPDATE results SET (config, is_impossible, is_implausible) ="
+                         " (SELECT new, coalesce(time_us < floor_us, 0), coalesce(time_us > ceiling_us, 0)"
                          "  FROM moves m WHERE m.series = results.series AND old = config)"
-                         " WHERE number >= ?1 AND number < ?1 + ?2 AND (SELECT new != old OR time_us < floor_us"
+                         " WHERE number >= ?1 AND number < ?1 + ?2"
+                         " AND (SELECT new != old OR time_us NOT BETWEEN floor_us AND ceiling_us"
                          "  FROM moves m WHERE m.series = results.series AND old = config)",
                          TW_ARGS(tw_sql_int(first), tw_sql_int(RESULTS_A_STATEMENT)), err));
     }

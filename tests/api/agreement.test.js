@@ -39,8 +39,8 @@ class Team {
   async report(config, env, target) {
     const status = this.oneOf([...Array(12).fill('ok'), 'runtime_error', 'runtime_error', 'timeout', 'wrong_result']);
     const isImpossible = status === 'ok' && this.random() < 0.08;
-    const centre = this.typicalUs * (isImpossible ? 1e-3 : this.oneOf([0.9, 0.93, 0.96, 1.1, 1.5]));
-    const times = range(this.oneOf([1, 1, 2, 3, 4, 9])).map(() => centre * (1 + 0.05 * this.random()));
+    const centre = this.typicalUs * (isImpossible ? 1e-3 : this.oneOf([0.6, 0.9, 0.93, 0.96, 1.1, 1.5]));
+    const times = range(this.oneOf([1, 1, 2, 3, 4, 12])).map(() => centre * (1 + 0.05 * this.random()));
     await this.server.post('/results', { ...target, ...(status === 'ok' ? { samples_us: times } : { status }) });
     const samples = status === 'ok' && !isImpossible ? times : [];
     this.results.push({ config: keyOf(config), env, status, samples, trial: target.trial });

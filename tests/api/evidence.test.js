@@ -68,6 +68,25 @@ describe('evidence', () => {
     }
   });
 
+  for (const [name, operator] of Object.entries({
+    'a matmul': matmul(96, 1536, 3072),
+    'a norm': { op: 'RMSNormalization', inputs: [tensor([2048, 4096]), tensor([4096])] },
+  })) {
+    test(`the wrong tile of ${name} does not come back with a schedule`, async () => {
+      const bench = await benchOf(server, operator);
+      const tileOf = ({ config }) => config.cube ?? config.vec;
+      for (const backend of [undefined, 'ascendc']) {
+        const terms = backend ? { backend } : {};
+        const first = await bench.pick(terms);
+        await bench.measure(first.text, undefined, { status: 'wrong_result' });
+        assert.notDeepEqual(tileOf(await bench.pick(terms)), tileOf(first));
+        for (const buffer_depth of [1, 2])
+          await bench.measure({ ...first.config, schedule: { buffer_depth } }, around(first.roofline_us, 9));
+        assert.notDeepEqual(tileOf(await bench.pick(terms)), tileOf(first));
+      }
+    });
+  }
+
   describe('the current environment', () => {
     const env = 'CANN 8.3';
     const dated = (bench, more) =>
@@ -99,6 +118,12 @@ describe('evidence', () => {
         for (let i = 0; i < 12; i++) await bench.measure(NEW, [30], { env: 'CANN 9.0', simulated: true });
       },
       'a large import from years ago': (bench) => server.post('/imports', dated(bench, { env: 'CANN 7.0' })),
+      ...Object.fromEntries(
+        [undefined, 'cann 8.3', 'CANN 8.2.RC1'].map((other) => [
+          `a large import with no date, in ${other}`,
+          (bench) => server.post('/imports', dated(bench, { env: other, created_at: undefined })),
+        ]),
+      ),
     };
     for (const [name, stray] of Object.entries(strays)) {
       for (const runs of [1, 30]) {
@@ -112,6 +137,27 @@ describe('evidence', () => {
         });
       }
     }
+
+    test('moves with an import from a later toolchain, and back with results that are posted', async () => {
+      const bench = await fresh();
+      await bench.measure(OLD, around(40, 300), { env });
+      await server.post('/imports', dated(bench, { env: 'CANN 8.10', time_us: 30, created_at: undefined }));
+      assert.equal((await bench.pick()).env, 'CANN 8.10');
+      for (let i = 0; i < 3; i++) await bench.measure(OLD, around(40, 4), { env });
+      assert.equal((await bench.pick()).env, env);
+    });
+
+    test('is named by a plan that asks for one with no results', async () => {
+      const bench = await fresh();
+      await bench.measure(OLD, around(40, 30), { env });
+      const graph = graphOf(matmul(2304, 2048, 2048));
+      const warningOf = async (asked) =>
+        (await server.post('/plans', { graph, platform: PLATFORM, env: asked })).kernels[0].warnings.find(
+          ({ rule }) => rule === 'evidence.other-env',
+        );
+      assert.match((await warningOf('cann 8.3')).detail, /"CANN 8\.3"/);
+      assert.equal(await warningOf(env), undefined);
+    });
 
     test('moves with the toolchain, is not moved back by a straggler, and returns on a retraction', async () => {
       const bench = await fresh();
@@ -187,7 +233,9 @@ describe('evidence', () => {
       'two lucky samples': [[[35, 35.1]], OLD],
       'a few samples that overlap its own': [[[39, 39.5, 40.5]], OLD],
       'three samples clearly below its own': [[[38, 38.1, 38.2]], NEW],
-      'one sample far below its own': [[[29]], NEW],
+      'one sample far below its own': [[[29]], OLD],
+      'two samples far below its own': [[[29], [29.1]], OLD],
+      'three samples far below its own': [[[29], [29.1], [45]], NEW],
       'fast times among twenty crashes': [[around(30, 50), ...Array(20).fill('runtime_error')], OLD],
       'fast times among timeouts': [[[30], [30], [30], 'timeout', 'timeout'], OLD],
       'fast times and one crash': [[around(30, 5), 'runtime_error'], NEW],
@@ -207,6 +255,52 @@ describe('evidence', () => {
         );
         const doubt = newcomer.failures ? 'unreliable' : 'unconfirmed';
         assert.deepEqual([newcomer.marks, newcomer.tied], winner === NEW ? [[], false] : [[doubt], !newcomer.failures]);
+      });
+    }
+
+    test('yields to lone samples far below its own, where three configs bear each other out', async () => {
+      const bench = await fresh();
+      await bench.measure(OLD, around(60, 99));
+      const lone = [cube(32, 64), cube(64, 32), NEW];
+      for (const [i, config] of lone.entries()) {
+        assert.deepEqual((await bench.pick()).config, OLD);
+        await bench.measure(config, [35 - i]);
+      }
+      assert.deepEqual((await bench.pick()).config, NEW);
+    });
+
+    test('of a custom workload stays against a run or two in milliseconds', async () => {
+      const subject = await subjectOf(server, { name: 'slips' });
+      await subject.measure({ x: 0 }, around(40, 99));
+      for (const best of [0, 0, 1]) {
+        await subject.measure({ x: 1 }, around(0.045, 200));
+        const { pick, options } = await subject.options();
+        assert.deepEqual([pick.config, options[1].marks], [{ x: best }, best ? [] : ['unconfirmed']]);
+      }
+    });
+
+    for (const count of [5, 150]) {
+      test(`of ${count} samples keeps its median under more in nanoseconds, in any order`, async () => {
+        const bench = await fresh();
+        await bench.measure(NEW, around(50, 5));
+        const slip = () => bench.measure(OLD, around(40_000, 3 * count));
+        const figures = async () => {
+          const { config, measured, marks } = await bench.pick();
+          return [config, measured.median_us, measured.count, marks];
+        };
+        const samples = around(40, count + 1 - (count % 2));
+        const expected = [OLD, samples.toSorted((a, b) => a - b)[samples.length >> 1], samples.length];
+        assert.deepEqual(rules(await slip()), ['time.implausible']);
+        await bench.measure(OLD, samples);
+        await slip();
+        assert.deepEqual(await figures(), [...expected, ['implausible']]);
+        const retract = (id) => server.post(`/results/${id}/retraction`, { reason: 'a test' });
+        await retract(3);
+        const { measured } = (await bench.options()).options[1];
+        assert.ok(measured.count === 6 * count && measured.median_us > 39_000);
+        await bench.measure(OLD, samples);
+        for (const id of [2, 4]) await retract(id);
+        assert.deepEqual(await figures(), [...expected, []]);
       });
     }
 
@@ -266,9 +360,51 @@ describe('evidence', () => {
       await bench.measure(scheduled, around(40, 5));
       const { config, backend } = await bench.pick();
       assert.deepEqual([config, backend], [scheduled, 'ascendc']);
-      const refused = { ...bench.names, config: scheduled, time_us: 40, backend: 'pypto' };
-      assert.equal((await server.expect(422, 'POST', '/results', refused)).pointer, '/config');
-      assert.equal((await server.expect(422, 'POST', '/results', { ...refused, backend: 'cuda' })).pointer, '/backend');
+      const refused = { ...bench.names, config: scheduled, time_us: 40, backend: 'cuda' };
+      assert.equal((await server.expect(422, 'POST', '/results', refused)).pointer, '/backend');
+    });
+
+    test("a schedule that is said to be PyPTO's is stored as its tile, and flagged", async () => {
+      const bench = await fresh();
+      const reply = await bench.measure({ ...OLD, schedule: { block_dim: 20 } }, [40], { backend: 'pypto' });
+      assert.deepEqual([reply.stored, reply.flagged, rules(reply)], [1, 1, ['config.invalid']]);
+      assert.match(reply.warnings[0].detail, /without its schedule/);
+      const [{ config, backend }] = (await bench.results()).results;
+      assert.deepEqual([config, backend], [OLD, 'pypto']);
+    });
+
+    for (const [name, factors] of Object.entries({ beats: [0.99], 'was measured beside': [3, 4] })) {
+      test(`with none named, a tile that ${name} ascendc's first pick is taken, as after an upgrade`, async () => {
+        const operator = matmul(256, 256, 256); // PyPTO's prediction is the lower, as it leaves out the launch.
+        const bench = await subjectOf(server, operator);
+        const [first] = (await bench.options('backend=ascendc')).options;
+        assert.ok((await bench.options()).options[0].predicted_us < 0.99 * first.predicted_us);
+        const tuned = cube(64, 64);
+        for (const [i, factor] of factors.entries())
+          await bench.measure([tuned, first.config][i], around(factor * first.predicted_us, 5, 0.001));
+        const picks = async (backend) => {
+          const { platform } = bench.names;
+          const [kernel] = (await server.post('/plans', { graph: graphOf(operator), platform, backend })).kernels;
+          const { pick } = await bench.options(backend ? `backend=${backend}` : '');
+          assert.deepEqual([pick.config, pick.source], [kernel.config, kernel.source]);
+          return pick;
+        };
+        assert.deepEqual(await picks(), { config: tuned, backend: 'pypto', source: 'measured' });
+        assert.equal((await picks('pypto')).source, 'predicted');
+      });
+    }
+
+    test('one poor result with a schedule moves no plan or study to ascendc', async () => {
+      const operator = matmul(2304, 2048, 2048);
+      const bench = await benchOf(server, operator);
+      await bench.measure({ ...OLD, schedule: { block_dim: 20 } }, [900]);
+      const expected = { config: bench.first.config, backend: 'pypto', source: 'predicted' };
+      const [{ config, backend, source }] = (
+        await server.post('/plans', { graph: graphOf(operator), platform: PLATFORM })
+      ).kernels;
+      assert.deepEqual([{ config, backend, source }, (await bench.options()).pick], [expected, expected]);
+      const study = await server.post('/studies', { ...bench.names, budget: 5 });
+      assert.equal((await server.post(`/studies/${study.id}/ask`, {})).trials[0].backend, 'pypto');
     });
   });
 
@@ -348,7 +484,11 @@ describe('calibration', () => {
     });
   const NEIGHBOUR = matmul(1280, 1024, 2048);
 
-  for (const sizes of [[1024], [512, 768, 1024, 1536, 2048]]) {
+  for (const [sizes, factor] of [
+    [[1024], 1000],
+    [[512, 768, 1024, 1536, 2048], 1000],
+    [[1024, 1536, 2048], 140], // The kernels are seven times as fast as predicted.
+  ]) {
     test(`learns nothing from nanoseconds on ${sizes.length} workloads, and says so`, async (t) => {
       const server = await serverFor(t);
       const before = await predict(server, NEIGHBOUR);
@@ -357,7 +497,7 @@ describe('calibration', () => {
         const results = (await subject.options('limit=5')).options.map(({ config, predicted_us }) => ({
           ...subject.names,
           config,
-          time_us: 1000 * predicted_us,
+          time_us: factor * predicted_us,
         }));
         const reply = await server.post('/results', { results: [...results, { ...results[0], config: null }] });
         assert.deepEqual([reply.flagged, rules(reply)], [6, ['time.implausible']]);

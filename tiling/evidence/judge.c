@@ -14,10 +14,12 @@ static const double warm_l2_factor = 4;
 static const double skipped_work_factor = 2;
 /* Starting one core takes longer. */
 static const double shortest_kernel_us = 0.25;
+/* No kernel's time in nanoseconds reads as less, while a small kernel timed from the host may. */
+static const double least_implausible_us = 1000;
 
 /* Medians closer than this are a tie however many samples there are. */
 static const double least_difference = 0.01;
-/* A lead of this share is more than luck gives even to one sample. */
+/* A lead of this share is more than luck gives; only a mistake gives more. */
 static const double luck_share = 0.25;
 
 /* One failure may be the machine's. From two, an option must have more than this many timed results to each. */
@@ -29,11 +31,16 @@ double tw_judge_floor_us(double roofline_us, double cube_peak_us)
                 fmax(roofline_us / warm_l2_factor, fmin(cube_peak_us, roofline_us) / skipped_work_factor));
 }
 
+double tw_judge_ceiling_us(double predicted_us)
+{
+    return predicted_us > 0 ? fmax(least_implausible_us, TW_IMPLAUSIBLE_FACTOR * predicted_us) : INFINITY;
+}
+
 tw_plausibility tw_judge_time(double time_us, double floor_us, double predicted_us)
 {
     if (time_us < floor_us)
         return TW_IMPOSSIBLE;
-    return predicted_us > 0 && time_us > TW_IMPLAUSIBLE_FACTOR * predicted_us ? TW_IMPLAUSIBLE : TW_PLAUSIBLE;
+    return time_us > tw_judge_ceiling_us(predicted_us) ? TW_IMPLAUSIBLE : TW_PLAUSIBLE;
 }
 
 tw_standing tw_judge_standing(int64_t timed_count, int64_t failure_count, bool was_ever_wrong)
@@ -69,14 +76,51 @@ tw_comparison tw_judge_compare(const tw_times *a, const tw_times *b)
     return is_clearly_faster(a, b) ? TW_FASTER : is_clearly_faster(b, a) ? TW_SLOWER : TW_TIE;
 }
 
-int64_t tw_judge_outweighing_samples(int64_t sample_count)
+static int64_t outweighing_samples(int64_t sample_count)
 {
     return 2 * sample_count + 1;
 }
 
-double tw_judge_reach_us(double median_us)
+static double reach_us(double median_us)
 {
     return median_us / (1 - luck_share);
+}
+
+/*
+ * How many of the fastest options may be strays, whatever their lead: together they have too few samples to compare,
+ * or come from a result or two that seem to be in another unit than the rest.
+ */
+static size_t count_doubtful(const tw_times *options, size_t count)
+{
+    size_t doubtful = 0;
+    int64_t samples = 0, results = 0;
+    for (size_t i = 1; i < count && i < TW_CHALLENGE_OPTIONS; i++) {
+        samples += options[i - 1].sample_count;
+        results += options[i - 1].result_count;
+        bool is_apart = options[i].median_us > TW_IMPLAUSIBLE_FACTOR * options[i - 1].median_us;
+        if (samples < TW_MIN_COMPARED_SAMPLES || (is_apart && results < TW_ESTABLISHED_RESULTS))
+            doubtful = i;
+    }
+    return doubtful;
+}
+
+/* The doubtful ones, if the best of the rest would be, or be near, an established option; or else none. */
+static size_t count_strays(const tw_times *options, size_t count)
+{
+    size_t doubtful = count_doubtful(options, count);
+    for (size_t i = doubtful; i < count && options[i].median_us <= reach_us(options[doubtful].median_us); i++) {
+        if (options[i].sample_count >= TW_ESTABLISHED_SAMPLES && !options[i].is_implausible)
+            return doubtful;
+    }
+    return 0;
+}
+
+tw_challenge tw_judge_challenge(const tw_times *options, size_t count)
+{
+    assert(count > 0);
+    size_t doubtful = count_doubtful(options, count);
+    return (tw_challenge){reach_us(options[doubtful].median_us),
+                          doubtful ? TW_MIN_COMPARED_SAMPLES : outweighing_samples(options[0].sample_count)};
 }
 
 static bool is_contender(const tw_times *options, size_t index)
@@ -85,21 +129,27 @@ static bool is_contender(const tw_times *options, size_t index)
         if (is_clearly_faster(&options[i], &options[index]))
             return false;
     }
-    return options[index].median_us <= tw_judge_reach_us(options[0].median_us);
+    return options[index].median_us <= reach_us(options[0].median_us);
 }
 
-size_t tw_judge_best(const tw_times *options, size_t count)
+static size_t best_beyond_luck(const tw_times *options, size_t count)
 {
-    assert(count > 0);
     int64_t most_samples = 0;
     for (size_t i = 0; i < count; i++) {
         if (options[i].sample_count > most_samples && is_contender(options, i))
             most_samples = options[i].sample_count;
     }
     size_t best = 0;
-    while (most_samples >= tw_judge_outweighing_samples(options[best].sample_count) || !is_contender(options, best))
+    while (most_samples >= outweighing_samples(options[best].sample_count) || !is_contender(options, best))
         best++;
     return best;
+}
+
+size_t tw_judge_best(const tw_times *options, size_t count)
+{
+    assert(count > 0);
+    size_t strays = count_strays(options, count);
+    return strays + best_beyond_luck(options + strays, count - strays);
 }
 
 bool tw_judge_takes_measured(double best_us, tw_standing first_pick, double predicted_us)
@@ -159,13 +209,24 @@ static const char *skip_spacing(const char *text)
     return text + strspn(text, " \t-_");
 }
 
-static bool is_respelling(const char *a, const char *b)
+typedef enum { NAME_OTHER, NAME_SAME, NAME_OLDER } name_relation;
+
+/* Whether `a` is `b` in another case or spacing, or an earlier version of it. */
+static name_relation relate(const char *a, const char *b)
 {
-    for (a = skip_spacing(a), b = skip_spacing(b); *a && tolower((unsigned char)*a) == tolower((unsigned char)*b);) {
-        a = skip_spacing(a + 1);
-        b = skip_spacing(b + 1);
+    for (a = skip_spacing(a), b = skip_spacing(b); *a && *b; a = skip_spacing(a), b = skip_spacing(b)) {
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            char *a_end, *b_end;
+            long long ours = strtoll(a, &a_end, 10), theirs = strtoll(b, &b_end, 10);
+            if (ours != theirs)
+                return ours < theirs ? NAME_OLDER : NAME_OTHER;
+            a = a_end;
+            b = b_end;
+        } else if (tolower((unsigned char)*a++) != tolower((unsigned char)*b++)) {
+            return NAME_OTHER;
+        }
     }
-    return !*a && !*b;
+    return *a || *b ? NAME_OTHER : NAME_SAME;
 }
 
 static bool takes_over(const tw_environment *challenger, const tw_environment *holder)
@@ -174,7 +235,14 @@ static bool takes_over(const tw_environment *challenger, const tw_environment *h
     if (!is_later(active_since(challenger), active_since(holder)) && theirs->sample_count >= TW_MIN_COMPARED_SAMPLES)
         return false;
     /* A script that leaves the name out, or spells it another way, has not moved to a new toolchain. */
-    if (!challenger->name || (holder->name && is_respelling(challenger->name, holder->name)))
+    name_relation relation = !challenger->name ? NAME_SAME
+                             : holder->name    ? relate(challenger->name, holder->name)
+                                               : NAME_OTHER;
+    /* Most files carry no date, and an archive of any size is no news. */
+    if (relation != NAME_OTHER && active_since(challenger)->is_imported &&
+        theirs->sample_count >= TW_ESTABLISHED_SAMPLES)
+        return false;
+    if (relation == NAME_SAME)
         return ours->result_count > theirs->result_count && ours->sample_count > theirs->sample_count;
     return is_established(ours->result_count, ours->sample_count) ||
            (2 * ours->result_count > theirs->result_count && 2 * ours->sample_count > theirs->sample_count);

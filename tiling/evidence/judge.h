@@ -14,15 +14,16 @@
 typedef enum {
     TW_PLAUSIBLE,
     TW_IMPOSSIBLE,  /* Faster than the chip can be. It is stored, and counts for nothing. */
-    TW_IMPLAUSIBLE, /* So slow that its unit is probably wrong. It counts for its option, and corrects no prediction. */
+    TW_IMPLAUSIBLE, /* So slow that its unit is probably wrong. It counts only for an option with no other time. */
 } tw_plausibility;
 
-/* A time this many times its prediction is implausible. The nearest unit is off by 1,000, and no model by 100. */
-#define TW_IMPLAUSIBLE_FACTOR 200.0
+/* Times this far apart are probably in different units. The nearest unit is off by 1,000, and a model by up to 10. */
+#define TW_IMPLAUSIBLE_FACTOR 100.0
 
 /* The least time that a workload can take. Either figure may be 0, for unknown. */
 double tw_judge_floor_us(double roofline_us, double cube_peak_us);
-/* `predicted_us` may be 0, for unknown. */
+/* The most that is plausible. `predicted_us` may be 0, for unknown. */
+double tw_judge_ceiling_us(double predicted_us);
 tw_plausibility tw_judge_time(double time_us, double floor_us, double predicted_us);
 
 /* Whether an option may be picked. */
@@ -42,11 +43,16 @@ tw_standing tw_judge_standing(int64_t timed_count, int64_t failure_count, bool w
 
 /* With fewer samples on either side, no difference is called real. */
 #define TW_MIN_COMPARED_SAMPLES 3
+/* What makes an option or an environment too well measured for a stray result to displace. */
+#define TW_ESTABLISHED_RESULTS 3
+#define TW_ESTABLISHED_SAMPLES 10
 
 typedef struct {
     double median_us;
     int64_t sample_count;
     double low_us, high_us; /* The samples at `tw_judge_range_rank` from either end. */
+    int64_t result_count;
+    bool is_implausible; /* All of its samples are. */
 } tw_times;
 
 typedef enum { TW_NOT_MEASURED, TW_FASTER, TW_SLOWER, TW_TIE } tw_comparison;
@@ -58,30 +64,37 @@ int64_t tw_judge_range_rank(int64_t sample_count);
 /* How `a` stands against `b`. One is faster only if their ranges do not meet and their medians differ by over 1%. */
 tw_comparison tw_judge_compare(const tw_times *a, const tw_times *b);
 
-/* An option is preferred to a faster one only if it has at least so many samples and at most this median. */
-int64_t tw_judge_outweighing_samples(int64_t sample_count);
-double tw_judge_reach_us(double median_us);
+/* What an option needs in order to be preferred to the fastest. */
+typedef struct {
+    double most_us;
+    int64_t least_samples;
+} tw_challenge;
+
+/* So many of the fastest options settle it. */
+#define TW_CHALLENGE_OPTIONS 3
+
+/* Of some timed options, fastest first. Their ranges are not read. */
+tw_challenge tw_judge_challenge(const tw_times *options, size_t count);
 /*
- * Which of some timed options, fastest first, is best: the fastest, unless its lead may be luck and an option that is
- * much better measured ties with it.
+ * Which of some timed options, fastest first, is best: the fastest, unless its lead may be luck or a slip, and an
+ * option that is much better measured stands behind it.
  */
 size_t tw_judge_best(const tw_times *options, size_t count);
 
 /*
  * Whether a plan takes the best measured option over the model's first pick, which is the first that has not failed.
- * One poor early trial must not displace a good prediction that nobody has measured yet.
+ * One poor early trial must not displace a good prediction that nobody has measured yet. Where no backend is named,
+ * passing against ascendc's first pick will do too: a client that knows of no backends tuned against that.
  */
 bool tw_judge_takes_measured(double best_us, tw_standing first_pick, double predicted_us);
 
 /* Which environment is current. */
 
-#define TW_ESTABLISHED_RESULTS 3
-#define TW_ESTABLISHED_SAMPLES 10
-
 typedef struct {
     int64_t created_ms; /* When it was measured. */
     int64_t number;     /* In order of arrival. */
-    int64_t sample_count;
+    int32_t sample_count;
+    int32_t is_imported; /* No bool, which would leave padding to be stored. */
 } tw_timed_run;
 
 /* The timed results of tiles in one environment. Plain data, stored as it is; zeroed, there are none. */

@@ -15,7 +15,8 @@ typedef struct {
     tw_evidence evidence;
     tw_verdict verdict;
     tw_kernel_group *group;
-    bool has_no_config; /* The backend has no valid one for the kernel. */
+    bool is_backend_open; /* The evidence of either backend counts. */
+    bool has_no_config;   /* The backend has no valid one for the kernel. */
 } picker;
 
 static tw_status find_runs(const picker *p, const tw_config *config, tw_runs *out_runs, tw_error *err)
@@ -64,10 +65,25 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
     }
 }
 
+/* Whether the best measured config is taken over the first pick of the context's backend, or else of ascendc. */
+static tw_status takes_measured(picker *p, const tw_part_cost *cost, const tw_option *first_pick,
+                                tw_standing first_standing, bool *out_takes, tw_error *err)
+{
+    tw_runs fastest, runs;
+    TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
+    *out_takes = p->evidence.fastest &&
+                 tw_judge_takes_measured(fastest.median_us, first_standing, first_pick->prediction.time_us);
+    if (*out_takes || !p->evidence.fastest || !p->is_backend_open || p->context.backend == TW_FUSION_BACKEND)
+        return TW_OK;
+    TW_TRY(p->evidence.find_runs(p->evidence.state, TW_NO_BACKEND, &cost->option.config, &runs, err));
+    *out_takes = tw_judge_takes_measured(fastest.median_us, runs.standing, cost->option.prediction.time_us);
+    return TW_OK;
+}
+
 /* Sets the group's source and `out_config`. */
 static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config *out_config, tw_error *err)
 {
-    tw_runs approved, fastest, predicted = {0};
+    tw_runs approved, predicted = {0};
     TW_TRY(find_runs(p, p->evidence.approved, &approved, err));
     if (p->evidence.approved && approved.standing != TW_WRONG) {
         p->group->source = TW_SOURCE_APPROVED;
@@ -77,9 +93,9 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
 
     tw_option first_pick;
     TW_TRY(find_first_pick(p, cost, &first_pick, &predicted, err));
-    TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
-    if (p->evidence.fastest &&
-        tw_judge_takes_measured(fastest.median_us, predicted.standing, first_pick.prediction.time_us)) {
+    bool is_measured = false;
+    TW_TRY(takes_measured(p, cost, &first_pick, predicted.standing, &is_measured, err));
+    if (is_measured) {
         p->group->source = TW_SOURCE_MEASURED;
         *out_config = *p->evidence.fastest;
         return TW_OK;
@@ -127,6 +143,10 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
         tw_verdict_warn(&p->verdict, "evidence.unreliable", "this config often fails on this platform");
     else if (runs.standing == TW_FAILED)
         tw_verdict_warn(&p->verdict, "evidence.only-failed", "every run of this config has failed on this platform");
+    if (p->evidence.other_env)
+        tw_verdict_warn(&p->verdict, "evidence.other-env",
+                        "this kernel has no result in the environment asked for; its current one is %s",
+                        p->evidence.other_env);
     group->measured_us = runs.median_us;
     group->measured_count = runs.count;
     group->vendor_us = p->evidence.vendor_us;
@@ -201,6 +221,7 @@ static tw_status consult(picker *p, const tw_plan_request *request, tw_backend b
 {
     tw_evidence *evidence = &p->evidence;
     *evidence = (tw_evidence){0};
+    p->is_backend_open = backend == TW_NO_BACKEND;
     if (request->find_evidence)
         TW_TRY(request->find_evidence(request->user, p->scratch, p->context.workload, backend, evidence, err));
     if (backend == TW_NO_BACKEND && evidence->has_backend)
@@ -218,6 +239,14 @@ static tw_status consult_and_pick(picker *p, tw_arena *arena, const tw_plan_requ
         pin ? tw_pick_pinned_backend(request, p->context.workload, pin) : asked_backend(request, &p->context);
     TW_TRY(consult(p, request, backend, err));
     tw_status status = pick(p, arena, cost, pin, err);
+    /* Results that are too poor to be taken do not settle the backend either. */
+    if (status == TW_OK && backend == TW_NO_BACKEND && p->evidence.fastest && p->group->source == TW_SOURCE_PREDICTED &&
+        (backend = tw_tiling_backend(&p->context, NULL)) != p->context.backend) {
+        p->verdict = (tw_verdict){0};
+        p->group->verdict = NULL;
+        TW_TRY(consult(p, request, backend, err));
+        status = pick(p, arena, cost, pin, err);
+    }
     if (!p->has_no_config || p->context.backend == TW_FUSION_BACKEND)
         return status;
     TW_TRY(consult(p, request, TW_FUSION_BACKEND, err));

@@ -35,6 +35,7 @@ typedef struct {
     tw_backend backend; /* as this one. */
     /* NULL, or the id of the workload that `vendor_us` is from: one that a profile cannot tell from this. */
     const char *vendor_alike;
+    const char *other_env; /* If none is from the environment asked for: one that has results. */
 } tw_evidence;
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "server/formats/digest.h"
-#include "server/service/judge.h"
+#include "server/service/options.h"
 #include "server/service/plans.h"
 #include "server/service/studies/picks.h"
 #include "server/service/studies/space.h"
@@ -27,14 +27,30 @@ static tw_status make_room(tw_service *service, draft *d, size_t part_count, tw_
     return d->parts && d->workloads ? TW_OK : tw_fail_memory(err);
 }
 
+/* Puts the subject under the backend that was named, or else the one that a plan would take. */
+static tw_status settle_backend(tw_service *service, tw_subject *subject, const tw_study_request *request,
+                                tw_backend *out_backend, tw_error *err)
+{
+    const tw_option_request asked = {
+        {strcmp(request->env, TW_NO_ENV) ? request->env : NULL, request->backend, request->is_simulated},
+        .predicted_count = TW_USUAL_PREDICTED_COUNT};
+    tw_option_listing listing = {0};
+    const tw_ruling *ruling = &listing.ruling;
+    TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &asked.inquiry,
+                           &listing.ruling, err));
+    /* Results of the other backend may be too poor to be taken, which only a search tells. */
+    if (request->backend == TW_NO_BACKEND && ruling->best.config && !subject->unpredictable &&
+        ruling->backend != tw_subject_use(subject, TW_NO_BACKEND))
+        TW_TRY(tw_service_options(service, subject, &asked, &listing, err));
+    *out_backend = tw_subject_use(subject, listing.pick.config ? listing.pick.backend : ruling->backend);
+    return TW_OK;
+}
+
 static tw_status take_subject(tw_service *service, tw_subject *subject, draft *d, tw_error *err)
 {
     const tw_study_space *space;
-    tw_ruling ruling;
-    const tw_inquiry inquiry = {strcmp(d->request->env, TW_NO_ENV) ? d->request->env : NULL, d->request->backend,
-                                d->request->is_simulated};
-    TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &inquiry, &ruling, err));
-    tw_backend backend = tw_subject_use(subject, ruling.backend);
+    tw_backend backend = TW_NO_BACKEND;
+    TW_TRY(settle_backend(service, subject, d->request, &backend, err));
     tw_script_row script;
     TW_TRY(
         tw_scripts_find(service->db, &service->arena, subject->workload.row.number, d->request->script, &script, err));

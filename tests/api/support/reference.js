@@ -37,8 +37,12 @@ export function leadersOf(results, env) {
     .map((config) => optionOf(results, env, config))
     .filter((option) => option.isTimed && option.config !== 'null')
     .sort((a, b) => a.median - b.median);
-  const contenders = timed.filter(
-    (option) => option.median <= timed[0].median / 0.75 && !timed.some((other) => isFaster(other, option)),
+  const samplesBefore = (place) => timed.slice(0, place).flatMap((option) => option.samples).length;
+  const rest = timed.slice(timed.findLastIndex((_, place) => samplesBefore(place) < 3));
+  const isHeld = rest.some((option) => option.samples.length >= 10 && option.median <= rest[0].median / 0.75);
+  const field = isHeld ? rest : timed;
+  const contenders = field.filter(
+    (option) => option.median <= field[0].median / 0.75 && !field.some((other) => isFaster(other, option)),
   );
   const best = contenders.find((option) =>
     contenders.every((other) => other.samples.length <= 2 * option.samples.length),

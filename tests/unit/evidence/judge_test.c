@@ -10,7 +10,16 @@ static const struct {
     size_t count, best;
 } contests[] = {
     {{{39.9, 1}, {40, 99, 39.9, 40.1}}, 2, 1},
-    {{{29, 1}, {40, 99, 39.9, 40.1}}, 2, 0},
+    {{{29, 1}, {40, 9, 39.9, 40.1}}, 2, 0},
+    /* No lead carries a sample or two past an established option, unless others bear them out. */
+    {{{9, 1}, {40, 99, 39.9, 40.1}}, 2, 1},
+    {{{9, 1}, {10, 1}, {40, 99, 39.9, 40.1}}, 3, 2},
+    {{{9, 1}, {10, 2}, {40, 99, 39.9, 40.1}}, 3, 0},
+    {{{9, 1}, {35, 5, 34.9, 35.1}, {40, 99, 39.9, 40.1}}, 3, 1},
+    /* Nor does one result in another unit, unless it is the established option whose unit is in doubt. */
+    {{{0.04, 500, 0.04, 0.04, 1}, {40, 99, 39.9, 40.1, 9}}, 2, 1},
+    {{{0.04, 500, 0.04, 0.04, 3}, {40, 99, 39.9, 40.1, 9}}, 2, 0},
+    {{{40, 1, 0, 0, 1}, {4e4, 99, 4e4, 4e4, 9, true}}, 2, 0},
     {{{39, 1}, {40, 2}}, 2, 0},
     {{{39, 1}, {40, 3, 39, 41}}, 2, 1},
     /* Of two that are about as well measured, the faster. */
@@ -42,7 +51,7 @@ START_TEST(an_activity_keeps_the_newest_runs_that_establish_it)
     tw_activity activity = {0};
     for (size_t count = 1; count <= TW_COUNT(runs); count++) {
         runs[count - 1] =
-            (tw_timed_run){tw_random_int(&random, 0, 20), (int64_t)count, tw_random_int(&random, 1, 1 + _i)};
+            (tw_timed_run){tw_random_int(&random, 0, 20), (int64_t)count, (int32_t)tw_random_int(&random, 1, 1 + _i)};
         tw_activity_add(&activity, runs[count - 1]);
         qsort(runs, count, sizeof *runs, newest_first);
         size_t needed = 0;
@@ -60,7 +69,7 @@ END_TEST
 static const struct {
     struct {
         const char *name;
-        int64_t year, results, samples_each;
+        int32_t year, results, samples_each, is_imported;
     } arrivals[3];
     size_t current;
 } histories[] = {
@@ -75,6 +84,11 @@ static const struct {
     {{{"CANN 8.3", 2026, 300, 1}, {"cann8.3", 2026, 50, 1}}, 0},
     {{{"CANN 8.3", 2026, 300, 1}, {"CANN 8.3.1", 2026, 50, 1}}, 1},
     {{{"8.3", 2026, 1, 3}, {"7.0", 2024, 900, 9}}, 0},
+    {{{"CANN 8.3", 2026, 30, 1}, {"CANN 7.0", 2026, 900, 9, true}}, 0},
+    {{{"CANN 8.3", 2026, 30, 1}, {"CANN 7.0", 2026, 10, 1}}, 1},
+    {{{"CANN 8.3", 2026, 30, 1}, {"CANN 8.10", 2026, 10, 1, true}}, 1},
+    {{{"CANN 8.3", 2026, 30, 1}, {NULL, 2026, 900, 9, true}}, 0},
+    {{{NULL, 2026, 30, 1}, {"CANN 7.0", 2026, 10, 1, true}}, 1},
     {{{"typo", 2026, 1, 1}, {"7.0", 2024, 900, 9}}, 1},
     {{{"8.2", 2025, 300, 1}, {"8.3", 2026, 30, 1}, {"typo", 2026, 1, 1}}, 1},
 };
@@ -87,7 +101,8 @@ START_TEST(an_environment_takes_over_only_when_it_has_earned_it)
     for (int64_t number = 1; count < 3 && histories[_i].arrivals[count].results; count++) {
         for (int64_t i = 0; i < histories[_i].arrivals[count].results; i++)
             tw_activity_add(&activities[count], (tw_timed_run){histories[_i].arrivals[count].year, number++,
-                                                               histories[_i].arrivals[count].samples_each});
+                                                               histories[_i].arrivals[count].samples_each,
+                                                               histories[_i].arrivals[count].is_imported});
         environments[2 - count] = (tw_environment){histories[_i].arrivals[count].name, &activities[count]};
     }
     ck_assert_ptr_eq(tw_judge_current(environments + 3 - count, count)->activity, &activities[histories[_i].current]);
