@@ -24,10 +24,12 @@ static span seen_by(const tw_attention *a, int64_t token)
     return (span){a->window ? tw_max(end - a->window, 0) : 0, end};
 }
 
-static span tokens_of(const tw_attention *a, const tw_attention_cut *cut, tw_row_order order, int64_t block)
+static span tokens_of(const tw_attention *a, const tw_attention_cut *cut, int64_t block)
 {
+    if (cut->order == TW_ROWS_OF_ONE_TOKEN)
+        return (span){0, a->q_len};
     int64_t first = block * cut->blocks.q, last = tw_min(first + cut->blocks.q, cut->rows) - 1;
-    int64_t heads = order == TW_ROWS_BY_TOKEN ? a->q_heads / a->kv_heads : 1;
+    int64_t heads = cut->order == TW_ROWS_BY_TOKEN ? a->q_heads / a->kv_heads : 1;
     return (span){first / heads, last / heads + 1};
 }
 
@@ -35,13 +37,14 @@ tw_attention_cut tw_attention_cut_of(const tw_attention *a, const tw_target *tar
                                      const tw_blocks_tile *blocks)
 {
     /* Where each token picks its own keys, only its heads share them. */
-    int64_t heads = order == TW_ROWS_OF_ONE_HEAD ? 1 : a->q_heads / a->kv_heads, tokens = a->top_k ? 1 : a->q_len;
-    tw_attention_cut cut = {a, target, *blocks, .rows = heads * tokens, .keys = a->top_k ? a->top_k : a->kv_len};
+    int64_t heads = order == TW_ROWS_OF_ONE_HEAD ? 1 : a->q_heads / a->kv_heads,
+            tokens = a->top_k || order == TW_ROWS_OF_ONE_TOKEN ? 1 : a->q_len;
+    tw_attention_cut cut = {a, target, order, *blocks, .rows = heads * tokens, .keys = a->top_k ? a->top_k : a->kv_len};
     int64_t q = cut.blocks.q = tw_min(blocks->q, cut.rows), kv = cut.blocks.kv = tw_min(blocks->kv, cut.keys);
     int64_t count = tw_ceil_div(cut.rows, q), walked = tw_min(count, MOST_WALKED_BLOCKS);
     double keys = 0;
     for (int64_t i = 0; i < walked; i++) {
-        span block = tokens_of(a, &cut, order, (int64_t)(((double)i + 0.5) * (double)count / (double)walked));
+        span block = tokens_of(a, &cut, (int64_t)(((double)i + 0.5) * (double)count / (double)walked));
         span early = seen_by(a, block.first), late = seen_by(a, block.end - 1);
         int64_t first = early.first / kv, end = tw_ceil_div(late.end, kv);
         int64_t first_clear = tw_ceil_div(late.first, kv), end_clear = early.end == cut.keys ? end : early.end / kv;

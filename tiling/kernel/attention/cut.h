@@ -16,9 +16,17 @@ typedef enum { TW_C1, TW_V1, TW_C2, TW_V2, TW_ATTENTION_STAGES } tw_attention_st
 /* By `tw_attention_stage`, then the blocks. Ends with a NULL name. */
 extern const tw_stage_id tw_attention_stage_ids[];
 
+/* How a backend lays queries out in a block. */
+typedef enum {
+    TW_ROWS_BY_TOKEN,     /* All heads that share a key head, token by token. */
+    TW_ROWS_OF_ONE_TOKEN, /* Those heads, for one token. */
+    TW_ROWS_OF_ONE_HEAD,
+} tw_row_order;
+
 typedef struct {
     const tw_attention *attention;
     const tw_target *target;
+    tw_row_order order;
     tw_blocks_tile blocks;   /* None larger than what it cuts. */
     int64_t rows;            /* Queries that see the same keys, masks aside, and so can share a block. */
     int64_t keys;            /* The most that one of them can see. */
@@ -30,12 +38,6 @@ typedef struct {
     int64_t mean_q, mean_kv; /* The size of a step, with edge blocks spread over all. */
     const void *prepared;    /* The backend's own: see `tw_attention_model`. */
 } tw_attention_cut;
-
-/* How a backend lays queries out in a block. */
-typedef enum {
-    TW_ROWS_BY_TOKEN, /* All heads that share a key head, token by token. */
-    TW_ROWS_OF_ONE_HEAD,
-} tw_row_order;
 
 /* Needs positive blocks, and an attention with no extent of 0. */
 tw_attention_cut tw_attention_cut_of(const tw_attention *attention, const tw_target *target, tw_row_order order,

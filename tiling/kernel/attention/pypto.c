@@ -44,15 +44,15 @@ bool tw_pypto_attention_has_diagonal(const tw_attention *a)
     return a->is_causal && a->q_len > 1;
 }
 
-/* Heads share a block only where its rows lie together in memory and are masked alike. */
+/* A block is the heads of one token or the tokens of one head, whichever are more, unless the heads are masked apart.
+ */
 static tw_row_order row_order(const tw_workload *workload)
 {
     tw_attention a = tw_attention_of(&workload->graph, tw_workload_lead(workload));
     if (a.op != TW_OP_ATTENTION)
-        return TW_ROWS_BY_TOKEN;
-    const tw_shape *mask = a.mask ? &a.mask->shape : &(tw_shape){1};
-    bool are_alike = a.q_len == 1 && tw_shape_product(mask, mask->rank == 4, mask->rank - 1) == 1;
-    return are_alike ? TW_ROWS_BY_TOKEN : TW_ROWS_OF_ONE_HEAD;
+        return a.top_k ? TW_ROWS_OF_ONE_TOKEN : TW_ROWS_BY_TOKEN;
+    bool are_apart = a.mask && a.mask->shape.rank > 2 && a.mask->shape.dims[a.mask->shape.rank - 3] > 1;
+    return a.q_heads / a.kv_heads >= a.q_len && !are_apart ? TW_ROWS_OF_ONE_TOKEN : TW_ROWS_OF_ONE_HEAD;
 }
 
 static size_t load(tw_pypto_chain *chain, int64_t rows, int64_t columns, tw_dtype dtype)
@@ -83,7 +83,7 @@ static void store(tw_pypto_chain *chain, size_t value)
 static size_t hide(tw_pypto_chain *chain, const tw_attention_cut *cut, size_t scores)
 {
     const tw_attention *a = cut->attention;
-    int64_t q = cut->blocks.q, kv = cut->blocks.kv;
+    int64_t q = cut->order == TW_ROWS_OF_ONE_TOKEN ? 1 : cut->blocks.q, kv = cut->blocks.kv;
     if (a->mask) {
         const tw_shape *shape = &a->mask->shape;
         size_t mask = load(chain, shape->rank > 1 && shape->dims[shape->rank - 2] > 1 ? q : 1, kv, a->mask->dtype);

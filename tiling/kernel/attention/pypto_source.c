@@ -18,8 +18,9 @@ typedef struct {
     const tw_attention *a;
     const tw_attention_run *run;
     tw_row_order order;
-    int64_t q, kv, first_key;     /* The blocks; and the keys that a window hides from a lone query. */
+    int64_t q, kv, first_key;     /* The blocks; and the keys that a window hides from every query. */
     const char *q_left, *kv_left; /* Python for the rows of this turn's blocks. */
+    const char *token;            /* Python for the first token of this turn's queries. */
 } writer;
 
 #define LINE(...) tw_pypto_line(w->source, __VA_ARGS__)
@@ -89,17 +90,23 @@ static matrix queries(writer *w)
     int64_t group = a->q_heads / a->kv_heads, columns = a->q_len * a->head_dim;
     if (a->op == TW_OP_ATTENTION_INDEXER)
         return flatten(w, "queries", from, tensor, columns, TEXT("h * " N ", i * " N, group, a->head_dim));
-    if (a->top_k)
+    if (w->order == TW_ROWS_OF_ONE_HEAD)
+        return by_head(w, "queries", from, tensor, a->q_heads, "h", row);
+    if (tensor->shape.rank == 4)
         return flatten(w, "queries", from, tensor, columns,
-                       TEXT("h // " N " * " N " + %s, h %% " N " * " N, a->q_len, group, row, a->q_len, a->head_dim));
-    return by_head(w, "queries", from, tensor, a->q_heads, w->order == TW_ROWS_BY_TOKEN ? TEXT("h * " N, group) : "h",
-                   row);
+                       TEXT("h // " N " * " N " + %s, %s * " N, a->q_len, group, row, w->token, a->head_dim));
+    int64_t sets = a->kv_heads * a->q_len;
+    return flatten(w, "queries", from, tensor, a->head_dim,
+                   TEXT("(h // " N " * " N " + %s) * " N " + h %% " N " // " N " * " N " + %s, 0", sets, a->q_len,
+                        w->token, a->q_heads, sets, a->q_len, group, row));
 }
 
 static matrix keys(writer *w, const char *name, size_t index)
 {
     const tw_attention *a = w->a;
-    int64_t sharing = a->top_k ? a->q_len : w->order == TW_ROWS_OF_ONE_HEAD ? a->q_heads / a->kv_heads : 1;
+    int64_t sharing = w->order == TW_ROWS_OF_ONE_TOKEN  ? a->q_len
+                      : w->order == TW_ROWS_OF_ONE_HEAD ? a->q_heads / a->kv_heads
+                                                        : 1;
     const char *token = a->top_k       ? "0"
                         : w->first_key ? TEXT("j * " N " + " N, w->kv, w->first_key)
                                        : TEXT("j * " N, w->kv);
@@ -118,12 +125,12 @@ static const char *view(writer *w, const matrix *of, int64_t rows, int64_t colum
 static matrix mask(writer *w)
 {
     const tw_shape *shape = &w->a->mask->shape;
-    int64_t dims[3], heads = w->order == TW_ROWS_BY_TOKEN ? w->a->kv_heads : w->a->q_heads;
+    int64_t dims[3], heads = w->order == TW_ROWS_OF_ONE_TOKEN ? w->a->kv_heads * w->a->q_len : w->a->q_heads;
     for (size_t axis = 0; axis < 3; axis++)
         dims[axis] = axis + shape->rank >= 4 ? shape->dims[axis + shape->rank - 4] : 1;
-    const char *row = TEXT("%s%s%s", dims[0] > 1 ? TEXT("h // " N " * " N " + ", heads, dims[1] * dims[2]) : "",
-                           dims[1] > 1 ? TEXT("h %% " N " * " N " + ", heads, dims[2]) : "",
-                           dims[2] > 1 ? TEXT("i * " N, w->q) : "0");
+    const char *row =
+        TEXT("%s%s%s", dims[0] > 1 ? TEXT("h // " N " * " N " + ", heads, dims[1] * dims[2]) : "",
+             dims[1] > 1 ? TEXT("h %% " N " * " N " + ", heads, dims[2]) : "", dims[2] > 1 ? w->token : "0");
     return flatten(w, "masks", input_name(w, TW_INPUT_MASK), w->a->mask, w->a->kv_len,
                    TEXT("%s, j * " N " + " N, row, w->kv, w->first_key));
 }
@@ -134,11 +141,16 @@ static void open_loop(writer *w, const char *index, const char *range)
     w->source->depth++;
 }
 
+static bool skips_blocks(const writer *w)
+{
+    return tw_pypto_attention_has_diagonal(w->a) && w->order == TW_ROWS_OF_ONE_HEAD;
+}
+
 /* The first block of keys that any query of block `i` sees; NULL if that is the first of all. */
 static const char *first_step(writer *w)
 {
     const tw_attention *a = w->a;
-    if (!tw_pypto_attention_has_diagonal(a) || !a->window)
+    if (!skips_blocks(w) || !a->window)
         return NULL;
     return TEXT("(i * " N " + " N ").max(0) // " N, w->q, a->kv_len - a->q_len + 1 - a->window, w->kv);
 }
@@ -147,7 +159,7 @@ static const char *end_step(writer *w)
 {
     const tw_attention *a = w->a;
     int64_t all = tw_ceil_div(w->run->cut.keys - w->first_key, w->kv);
-    if (!tw_pypto_attention_has_diagonal(a))
+    if (!skips_blocks(w))
         return TEXT(N, all);
     return TEXT("((i * " N " + " N ").max(" N ") // " N ").min(" N ")", w->q, w->q + a->kv_len - a->q_len + w->kv - 1,
                 w->kv, w->kv, all);
@@ -156,9 +168,10 @@ static const char *end_step(writer *w)
 static void write_masks(writer *w, const matrix *masks)
 {
     const tw_attention *a = w->a;
+    bool are_tokens = w->order == TW_ROWS_OF_ONE_HEAD;
     if (a->mask) {
         const tw_shape *shape = &a->mask->shape;
-        bool has_rows = shape->rank > 1 && shape->dims[shape->rank - 2] > 1;
+        bool has_rows = are_tokens && shape->rank > 1 && shape->dims[shape->rank - 2] > 1;
         LINE("mask = %s", view(w, masks, has_rows ? w->q : 1, w->kv, has_rows ? w->q_left : NULL, w->kv_left));
         LINE(a->mask->dtype == TW_BOOL      ? "s = pypto.where(mask, s, " NEVER ")"
              : a->mask->dtype == TW_FLOAT32 ? "s = pypto.add(s, mask)"
@@ -166,12 +179,12 @@ static void write_masks(writer *w, const matrix *masks)
     }
     if (!tw_pypto_attention_has_diagonal(a))
         return;
-    int64_t last = a->kv_len - a->q_len;
-    LINE("never = pypto.full([" N ", " N "], " NEVER ", pypto.DT_FP32, valid_shape=[%s, %s])", w->q, w->kv, w->q_left,
-         w->kv_left);
-    LINE("s = pypto.add(s, pypto.triu(never, i * " N " - j * " N " + " N "))", w->q, w->kv, last + 1);
+    int64_t last = a->kv_len - a->q_len - w->first_key;
+    LINE("never = pypto.full([" N ", " N "], " NEVER ", pypto.DT_FP32, valid_shape=[%s, %s])", are_tokens ? w->q : 1,
+         w->kv, are_tokens ? w->q_left : "1", w->kv_left);
+    LINE("s = pypto.add(s, pypto.triu(never, %s - j * " N " + " N "))", w->token, w->kv, last + 1);
     if (a->window)
-        LINE("s = pypto.add(s, pypto.tril(never, i * " N " - j * " N " + " N "))", w->q, w->kv, last - a->window);
+        LINE("s = pypto.add(s, pypto.tril(never, %s - j * " N " + " N "))", w->token, w->kv, last - a->window);
 }
 
 static void write_softmax(writer *w, const matrix *masks)
@@ -212,13 +225,13 @@ static const char *result_offset(writer *w)
     const tw_attention *a = w->a;
     bool is_one_head = w->order == TW_ROWS_OF_ONE_HEAD;
     int64_t sets = is_one_head ? a->q_heads : a->kv_heads * a->q_len;
-    const char *row = TEXT("i * " N, w->q), *token = is_one_head ? row : TEXT("h %% " N, a->q_len);
+    const char *row = TEXT("i * " N, w->q);
     const char *head = is_one_head
                            ? TEXT("h %% " N, sets)
                            : TEXT("(h %% " N " // " N " * " N " + %s)", sets, a->q_len, a->q_heads / a->kv_heads, row);
     if (tw_node_output(w->graph, w->node, 0)->shape.rank == 4)
-        return TEXT("h // " N ", %s, %s, 0", sets, head, token);
-    return TEXT("h // " N ", %s, %s * " N, sets, token, head, a->v_dim);
+        return TEXT("h // " N ", %s, %s, 0", sets, head, w->token);
+    return TEXT("h // " N ", %s, %s * " N, sets, w->token, head, a->v_dim);
 }
 
 /* A running figure, without the rows that the last block of queries lacks. */
@@ -332,7 +345,8 @@ void tw_pypto_attention_write(const tw_workload *workload, const tw_attention_pr
                           problem->order,
                           run->cut.blocks.q,
                           run->cut.blocks.kv};
-    w->first_key = a->window && a->q_len == 1 ? tw_max(a->kv_len - a->window, 0) : 0;
+    w->first_key = a->window && !skips_blocks(w) ? tw_max(a->kv_len - a->q_len + 1 - a->window, 0) : 0;
+    w->token = w->order == TW_ROWS_OF_ONE_TOKEN ? TEXT("h %% " N, a->q_len) : TEXT("i * " N, w->q);
     w->q_left = left_of(w, run->cut.rows, w->q, "i");
     w->kv_left = left_of(w, run->cut.keys - w->first_key, w->kv, "j");
     source->needs_loop = true;
