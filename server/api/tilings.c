@@ -9,6 +9,7 @@
 #include "server/formats/option_json.h"
 #include "server/formats/workload_json.h"
 #include "server/service/tilings.h"
+#include "tiling/core/arithmetic.h"
 #include "tiling/kernel/layout.h"
 #include "tiling/kernel/tiling.h"
 
@@ -67,6 +68,17 @@ static tw_status read_workload(tw_call *call, const cJSON *body, tw_workload *ou
     return TW_OK;
 }
 
+/* Of an operator that has been read. A graph has none, as its kernel is ours to write. */
+static size_t written_rank(const cJSON *body)
+{
+    const cJSON *workload = tw_json_get(body, "workload"), *json = workload ? workload : body, *input;
+    const cJSON *inputs = tw_json_get(json, "op") ? tw_json_get(json, "inputs") : NULL;
+    int64_t rank = 0;
+    cJSON_ArrayForEach(input, inputs)
+        rank = tw_max(rank, cJSON_GetArraySize(tw_json_get(input, "shape")));
+    return (size_t)rank;
+}
+
 static tw_status read_request(tw_call *call, const cJSON *body, tw_tiling_request *request, tw_error *err)
 {
     int backend = TW_NO_BACKEND;
@@ -74,6 +86,7 @@ static tw_status read_request(tw_call *call, const cJSON *body, tw_tiling_reques
     TW_TRY(read_chip(call, body, request, err));
     TW_TRY(tw_json_field_word(body, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
     request->backend = (tw_backend)backend;
+    request->context.written_rank = written_rank(body);
     return TW_OK;
 }
 

@@ -3,14 +3,11 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { pythons } from './support/pypto.js';
 import { executable, root, scratch } from './support/server.js';
 
-for (const [variable, platform] of [
-  ['TILEWRIGHT_PYPTO_V1', 'Ascend910B2'],
-  ['TILEWRIGHT_PYPTO_V2', 'Ascend950PR_9579'],
-]) {
-  const python = process.env[variable];
-  test(`PyPTO agrees with us on seeded problems for ${platform}`, { skip: !python && `${variable} is not set` }, () => {
+for (const { platform, python, skip } of pythons) {
+  test(`PyPTO agrees with us on seeded problems for ${platform}`, { skip }, () => {
     const script = join(root, 'tests/pypto/differential.py');
     const flags = ['--binary', executable, '--platform', platform, '--seed', '100', '--count', '12'];
     const { status, stdout, stderr } = spawnSync(python, [script, ...flags], { cwd: scratch(), encoding: 'utf8' });

@@ -3,25 +3,11 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { data, root, sharedServer } from './support/server.js';
-
-const V1 = 'Ascend910B2';
-const V2 = 'Ascend950PR_9579';
-const CUBE_OPS = ['MatMul', 'Conv'];
+import { V1, V2, assertFavouritesAreFast, recordedVector as recorded, rules } from './support/pypto.js';
+import { data, sharedServer } from './support/server.js';
 
 const tensor = (shape, dtype = 'float32') => ({ shape, dtype });
 const line = (...entries) => `pypto.set_vec_tile_shapes(${entries.join(', ')})`;
-const rules = (findings) => findings.map((finding) => finding.rule);
-
-/** The vector cases of a file in tests/cases/pypto, each with a `workload`. */
-function recorded(name) {
-  return readFileSync(join(root, 'tests/cases/pypto', name), 'utf8')
-    .trim()
-    .split('\n')
-    .map((text) => JSON.parse(text))
-    .map(({ op, inputs, outputs, attrs, ...rest }) => ({ workload: { op, inputs, outputs, attrs }, ...rest }))
-    .filter(({ workload }) => !CUBE_OPS.includes(workload.op));
-}
 
 describe('vector kernels in PyPTO', () => {
   const server = sharedServer();
@@ -52,18 +38,8 @@ describe('vector kernels in PyPTO', () => {
     assert.ok(share(agreed.compiles) >= 0.98, `allowed ${share(agreed.compiles)}`);
   });
 
-  test('of tiles that were simulated, the one that we predict fastest is within 1.10 of the best', async () => {
-    const problems = new Map();
-    for (const one of [...recorded('simulated.jsonl'), ...recorded('races.jsonl')]) {
-      const key = JSON.stringify([one.platform, one.workload]);
-      const { predicted_us: predicted } = await check(one.workload, one.python, one.platform);
-      problems.set(key, [...(problems.get(key) ?? []), { predicted, cycles: one.cycles }]);
-    }
-    for (const [key, tiles] of problems) {
-      const [favourite] = tiles.sort((a, b) => a.predicted - b.predicted);
-      assert.ok(favourite.cycles <= 1.1 * Math.min(...tiles.map(({ cycles }) => cycles)), key);
-    }
-  });
+  test('of tiles that were simulated, the one that we predict fastest is within 1.10 of the best', () =>
+    assertFavouritesAreFast([...recorded('simulated.jsonl'), ...recorded('races.jsonl')], check, 1.1));
 
   test('counts the tasks that the simulator ran', async () => {
     for (const { platform, workload, python, tasks } of recorded('simulated.jsonl')) {

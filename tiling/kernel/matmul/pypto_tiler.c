@@ -2,7 +2,18 @@
 #include "tiling/kernel/builtin.h"
 #include "tiling/kernel/matmul/options.h"
 #include "tiling/kernel/matmul/pypto_options.h"
+#include "tiling/kernel/matmul/pypto_rules.h"
 #include "tiling/kernel/matmul/pypto_source.h"
+
+/* A tile for an operator goes before the user's own call, which sees the axes that the workload has merged. */
+static tw_matmul matmul_of(const tw_tiling_context *context)
+{
+    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+
+    if (context->written_rank > TW_PYPTO_MAX_MATMUL_RANK)
+        matmul.rank = context->written_rank;
+    return matmul;
+}
 
 static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 {
@@ -16,28 +27,28 @@ static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 
 static tw_status builds(const tw_tiling_context *context, tw_error *err)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
     return tw_pypto_matmul_builds(&matmul, context->target, err);
 }
 
 static tw_status search(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
     return tw_pypto_matmul_options(&matmul, context->target, tw_matmul_search, arena, limit, out_options, err);
 }
 
 static tw_status survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
                         tw_error *err)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
     return tw_pypto_matmul_options(&matmul, context->target, tw_matmul_survey, arena, limit, out_options, err);
 }
 
 static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                           tw_option *out_option, tw_verdict *verdict, tw_error *err)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
 
     (void)arena;
     return tw_pypto_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err);
@@ -45,7 +56,7 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
 
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
 
     (void)arena;
     return tw_pypto_matmul_nearest(&matmul, context->target, config, out_config);
@@ -54,7 +65,7 @@ static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_
 static tw_status write_kernel(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                               tw_pypto_source *source, tw_error *err)
 {
-    tw_matmul matmul = tw_matmul_of_lone(context->workload);
+    tw_matmul matmul = matmul_of(context);
 
     (void)arena;
     (void)err;

@@ -4,6 +4,7 @@
 #include "tests/unit/support/test.h"
 #include "tiling/core/random.h"
 #include "tiling/kernel/matmul/options.h"
+#include "tiling/kernel/matmul/pypto_cost.h"
 #include "tiling/kernel/matmul/search.h"
 
 static const double rounding = 1e-9;
@@ -65,16 +66,16 @@ static double best_us(const tw_matmul *matmul, const tw_target *target)
     return best_options(matmul, target, 1).items[0].prediction.time_us;
 }
 
-static double tile_us(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
-                      tw_schedule_choice choice)
+static double tile_us(const tw_matmul_model *model, const tw_cube_tile *tile)
 {
-    tw_matmul_run run = tw_matmul_run_of(matmul, target, tile, &choice);
-    return tw_matmul_time_us(&run.blocks, &run.depths);
+    tw_matmul_run run = tw_matmul_run_of(model->matmul, model->target, tile, &(tw_schedule_choice){0});
+    return model->time_us(&run.blocks, &run.depths);
 }
 
 /* Every valid K tile of one block shape, up to a step past K. */
-static double brute_force_depths(const tw_matmul *matmul, const tw_target *target, tw_cube_tile tile)
+static double brute_force_depths(const tw_matmul_model *model, tw_cube_tile tile)
 {
+    const tw_matmul *matmul = model->matmul;
     int64_t step = tw_cube_alignment(matmul).k;
     double best = INFINITY;
 
@@ -82,8 +83,8 @@ static double brute_force_depths(const tw_matmul *matmul, const tw_target *targe
         for (tile.k_a_l1 = tile.k_l0; tile.k_a_l1 < matmul->k + 2 * tile.k_l0; tile.k_a_l1 += tile.k_l0) {
             for (tile.k_b_l1 = tile.k_l0; tile.k_b_l1 < matmul->k + 2 * tile.k_l0; tile.k_b_l1 += tile.k_l0) {
                 bool really_splits = tw_min(tile.k_a_l1, tile.k_b_l1) < matmul->k;
-                if ((!tile.split_k || really_splits) && tw_cube_check(matmul, target, &tile, NULL))
-                    best = fmin(best, tile_us(matmul, target, &tile, (tw_schedule_choice){0}));
+                if ((!tile.split_k || really_splits) && tw_cube_check(matmul, model->target, &tile, NULL))
+                    best = fmin(best, tile_us(model, &tile));
             }
         }
     }
@@ -116,12 +117,12 @@ START_TEST(finds_what_brute_force_finds)
     const tw_target *target = small_chip(&random);
     int64_t m = tw_random_int(&random, 1, 100), k = tw_random_int(&random, 1, 260), n = tw_random_int(&random, 1, 100);
     tw_matmul matmul = random_product(&random, m, k, n);
+    const tw_matmul_model model = {&matmul, target, _i < 60 ? tw_matmul_time_us : tw_pypto_matmul_time_us};
     const size_t limit = 4;
     tw_matmul_picks picks;
     tw_error err;
 
-    assert_ok(
-        tw_matmul_search(&(tw_matmul_model){&matmul, target, tw_matmul_time_us}, test_arena, limit, &picks, &err));
+    assert_ok(tw_matmul_search(&model, test_arena, limit, &picks, &err));
     for (int64_t rows = 16; rows < m + 32; rows += 16) {
         for (int64_t columns = 16; columns < n + 32; columns += 16) {
             for (int split_k = 0; split_k < 2; split_k++) {
@@ -132,15 +133,29 @@ START_TEST(finds_what_brute_force_finds)
                 double to_beat = rival < picks.count    ? picks.items[rival].time_us
                                  : picks.count == limit ? picks.items[limit - 1].time_us
                                                         : INFINITY;
-                ck_assert_double_ge(brute_force_depths(&matmul, target, tile), to_beat * (1 - rounding));
+                ck_assert_double_ge(brute_force_depths(&model, tile), to_beat * (1 - rounding));
             }
         }
     }
     for (size_t i = 0; i < picks.count; i++) {
         ck_assert(tw_cube_check(&matmul, target, &picks.items[i].tile, NULL));
-        ck_assert_double_eq_tol(tile_us(&matmul, target, &picks.items[i].tile, (tw_schedule_choice){0}),
-                                picks.items[i].time_us, rounding);
+        ck_assert_double_eq_tol(tile_us(&model, &picks.items[i].tile), picks.items[i].time_us, rounding);
     }
+}
+END_TEST
+
+START_TEST(pypto_cuts_the_output_for_the_cores_that_it_may_use)
+{
+    const tw_matmul matmul = product(96, 1536, 3072);
+    tw_matmul_model model = {&matmul, test_target("Ascend910B1"), tw_pypto_matmul_time_us};
+    tw_matmul_picks alone, crowded;
+    tw_error err;
+
+    assert_ok(tw_matmul_search(&model, test_arena, 1, &alone, &err));
+    model.cores = 6;
+    assert_ok(tw_matmul_search(&model, test_arena, 1, &crowded, &err));
+    ck_assert_double_gt(crowded.items[0].time_us, 1.5 * alone.items[0].time_us);
+    ck_assert_int_gt(crowded.items[0].tile.n_l0, alone.items[0].tile.n_l0);
 }
 END_TEST
 
@@ -339,7 +354,8 @@ END_TEST
 TW_SUITE(matmul_search)
 {
     tcase_add_loop_test(tests, the_survey_lists_no_tile_twice, 0, 2);
-    tcase_add_loop_test(tests, finds_what_brute_force_finds, 0, 60);
+    tcase_add_loop_test(tests, finds_what_brute_force_finds, 0, 120);
+    tcase_add_test(tests, pypto_cuts_the_output_for_the_cores_that_it_may_use);
     tcase_add_loop_test(tests, no_valid_config_beats_the_best_on_a_real_chip, 0, 60);
     tcase_add_loop_test(tests, is_never_faster_than_the_chip, 0, 30);
     tcase_add_loop_test(tests, a_larger_problem_is_never_faster, 0, 30);
