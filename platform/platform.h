@@ -12,6 +12,7 @@ typedef struct {
     bool is_external; /* It holds results and has no figures. */
     bool is_assumed;  /* No public file describes it. */
     tw_target target;
+    char base[TW_MAX_PLATFORM_NAME + 1]; /* The platform that it was derived from, or empty. */
 } tw_platform;
 
 /* Assumptions, not measurements: no chip description gives them, and a platform can override both. */

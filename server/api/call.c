@@ -59,7 +59,11 @@ tw_status tw_call_page(const tw_call *call, tw_page *out_page, tw_error *err)
     TW_TRY(tw_call_query_int(call, "limit", 1, INT64_MAX, &out_page->limit, err));
     out_page->limit = tw_min(out_page->limit, TW_MAX_PAGE);
     const char *cursor = tw_call_query(call, "cursor");
-    if (cursor && !tw_parse_int(cursor, 1, INT64_MAX, &out_page->before))
+    out_page->sort = tw_call_query(call, "sort");
+    if (!cursor)
+        return tw_call_query_int(call, "offset", 0, INT32_MAX, &out_page->offset, err);
+    if (!tw_parse_int(cursor, 1, out_page->sort ? INT32_MAX : INT64_MAX,
+                      out_page->sort ? &out_page->offset : &out_page->before))
         return tw_fail(err, TW_INVALID, "\"cursor\" must be the \"next\" of an earlier page");
     return TW_OK;
 }

@@ -78,7 +78,7 @@ tw_status tw_call_query_int(const tw_call *call, const char *name, int64_t min, 
 tw_status tw_call_query_word(const tw_call *call, const char *name, const char *const *words, int *out_index,
                              tw_error *err);
 
-/* Reads `limit` and `cursor`. */
+/* Reads `limit` and `cursor`, and `offset` and `sort` where the route takes them. */
 tw_status tw_call_page(const tw_call *call, tw_page *out_page, tw_error *err);
 /* Bracket the items of a list reply. Other fields may follow `tw_end_list`; the caller then closes the object. */
 void tw_put_list(tw_bytes *out, const char *plural);

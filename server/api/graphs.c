@@ -118,7 +118,7 @@ static const tw_body_filter file_filter = {"application/octet-stream", TW_ONNX_M
                                            close_stream};
 
 static const tw_route routes[] = {
-    {TW_GET, "/graphs", TW_VIEWER, TW_READER, 0, list_graphs, "q limit cursor"},
+    {TW_GET, "/graphs", TW_VIEWER, TW_READER, 0, list_graphs, "q limit cursor offset sort"},
     {TW_POST, "/graphs", TW_TUNER, TW_WORKER, TW_MAX_GRAPH_JSON_BYTES, create_graph, "name", &file_filter},
     {TW_GET, "/graphs/{id}", TW_VIEWER, TW_WORKER, 0, get_graph},
     {TW_DELETE, "/graphs/{id}", TW_TUNER, TW_WRITER, 0, delete_graph},

@@ -218,6 +218,18 @@ static tw_status list_imports(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
+static tw_status get_import(tw_call *call, tw_error *err)
+{
+    int64_t number;
+    tw_import_row import;
+    TW_TRY(tw_parse_id(call->params[0], "import", &number, err));
+    TW_TRY(tw_imports_get(call->service.db, &call->service.arena, number, &import, err));
+    tw_put_object(&call->out, NULL);
+    put_record_fields(&call->out, &import);
+    tw_end_object(&call->out);
+    return TW_OK;
+}
+
 static tw_status retract_import(tw_call *call, tw_error *err)
 {
     tw_result_filter filter = {0};
@@ -227,9 +239,10 @@ static tw_status retract_import(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/imports", TW_VIEWER, TW_READER, 0, list_imports, "limit cursor"},
+    {TW_GET, "/imports", TW_VIEWER, TW_READER, 0, list_imports, "limit cursor offset"},
     {TW_POST, "/imports", TW_TUNER, TW_WORKER, TW_MAX_IMPORT_BYTES, create_import,
      "platform env name workload m k n dtype transA transB order encoding parameters decimal backend simulated"},
+    {TW_GET, "/imports/{id}", TW_VIEWER, TW_READER, 0, get_import},
     {TW_POST, "/imports/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_import},
     {0},
 };

@@ -3,7 +3,7 @@
  * and "routes" keyed like "GET /results", with these fields:
  *
  *   summary, description   for people
- *   query                  a description of each query parameter but `limit` and `cursor`
+ *   query                  a description of each query parameter but `limit`, `cursor` and `offset`
  *   body, reply            JSON schemas; "#/components/schemas/NAME" refers to any file's schemas
  *   raw_body, raw_reply    other media types
  *   statuses               of success; [200] if left out
@@ -41,6 +41,8 @@ static void put_parameter(tw_bytes *out, const char *start, size_t length, const
         description = "Items on a page: 100 unless given, and at most 1000.";
     if (!description && strcmp(name, "cursor") == 0)
         description = "The `next` of the page before.";
+    if (!description && strcmp(name, "offset") == 0)
+        description = "Items to pass over, where there is no `cursor`.";
     tw_put_object(out, NULL);
     tw_put_string(out, "name", name);
     tw_put_string(out, "in", place);

@@ -188,7 +188,7 @@ static tw_status delete_plan(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/plans", TW_VIEWER, TW_READER, 0, list_plans, "graph platform workload latest limit cursor"},
+    {TW_GET, "/plans", TW_VIEWER, TW_READER, 0, list_plans, "graph platform workload latest limit cursor offset sort"},
     {TW_POST, "/plans", TW_TUNER, TW_WORKER, TW_MAX_GRAPH_JSON_BYTES, create_plan, "view"},
     {TW_GET, "/plans/{id}", TW_VIEWER, TW_READER, 0, get_plan, "view"},
     {TW_DELETE, "/plans/{id}", TW_TUNER, TW_WRITER, 0, delete_plan},

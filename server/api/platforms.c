@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "platform/catalogue.h"
 #include "platform/ini.h"
 #include "server/api/positions.h"
 #include "server/api/routes.h"
@@ -37,18 +36,15 @@ static tw_status get_platform(tw_call *call, tw_error *err)
 static tw_status list_platforms(tw_call *call, tw_error *err)
 {
     tw_page page;
-    tw_platform_names stored = {0};
-    TW_TRY(tw_platforms_list(call->service.db, &call->service.arena, &stored, err));
-    size_t built_in = tw_catalogue_count(), first, end;
-    TW_TRY(tw_api_page_of(call, built_in + stored.count, &page, &first, &end, err));
+    tw_platform_names names = {0};
+    size_t first, end;
+    TW_TRY(tw_service_platform_names(&call->service, tw_call_query(call, "q"), &names, err));
+    TW_TRY(tw_api_page_of(call, names.count, &page, &first, &end, err));
 
     tw_put_list(&call->out, "platforms");
     for (size_t i = first; i < end; i++) {
         tw_platform platform;
-        if (i < built_in)
-            tw_catalogue_at(i, &platform);
-        else
-            TW_TRY(tw_service_platform(&call->service, stored.items[i - built_in], &platform, err));
+        TW_TRY(tw_service_platform(&call->service, names.items[i], &platform, err));
         put_platform(&call->out, &platform);
     }
     tw_end_list(&call->out, &page);
@@ -64,8 +60,10 @@ static tw_status read_definition(tw_call *call, tw_platform *out_platform, tw_er
     if (!name)
         TW_TRY(tw_json_field_string(body, "name", TW_REQUIRED, TW_MAX_PLATFORM_NAME, &name, err));
     *out_platform = (tw_platform){.is_external = true};
-    if (tw_json_get(body, "base"))
+    if (tw_json_get(body, "base")) {
         TW_TRY(tw_service_platform_field(&call->service, body, "base", out_platform, err));
+        memcpy(out_platform->base, out_platform->name, sizeof out_platform->base);
+    }
     TW_TRY(tw_at_key(tw_platform_set_name(out_platform, name, err), "name", err));
 
     const cJSON *overrides = tw_json_get(body, "overrides");
@@ -108,7 +106,7 @@ static tw_status create_platform(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/platforms", TW_VIEWER, TW_READER, 0, list_platforms, "limit cursor"},
+    {TW_GET, "/platforms", TW_VIEWER, TW_READER, 0, list_platforms, "limit cursor q"},
     {TW_GET, "/platforms/{name}", TW_VIEWER, TW_READER, 0, get_platform},
     {TW_POST, "/platforms", TW_TUNER, TW_READER, TW_MAX_PLATFORM_BYTES, create_platform, "name"},
     {0},

@@ -184,7 +184,8 @@ static tw_status list_proposals(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/proposals", TW_VIEWER, TW_READER, 0, list_proposals, "limit cursor state workload platform q flagged"},
+    {TW_GET, "/proposals", TW_VIEWER, TW_READER, 0, list_proposals,
+     "limit cursor offset sort state workload platform q flagged"},
     {TW_POST, "/proposals", TW_TUNER, TW_READER, TW_MIB(32), propose},
     {TW_GET, "/proposals/{id}", TW_VIEWER, TW_READER, 0, get_proposal},
     {TW_GET, "/proposals/{id}/markdown", TW_VIEWER, TW_READER, 0, get_markdown},

@@ -191,7 +191,7 @@ static tw_status retract_result(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/results", TW_VIEWER, TW_READER, 0, list_results, "limit cursor " TW_RESULT_FILTER_QUERY},
+    {TW_GET, "/results", TW_VIEWER, TW_READER, 0, list_results, "limit cursor offset sort " TW_RESULT_FILTER_QUERY},
     {TW_POST, "/results", TW_TUNER, TW_READER, TW_MIB(32), add_results},
     {TW_GET, "/results/{id}", TW_VIEWER, TW_READER, 0, get_result},
     {TW_POST, "/results/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_result},

@@ -107,7 +107,10 @@ static tw_status read_filter(tw_call *call, tw_study_filter *out_filter, tw_erro
 {
     int state = -1;
     TW_TRY(tw_call_query_word(call, "state", tw_study_state_names, &state, err));
-    *out_filter = (tw_study_filter){state >= 0, (tw_study_state)tw_max(state, 0), .plan = tw_call_query(call, "plan")};
+    *out_filter = (tw_study_filter){state >= 0, (tw_study_state)tw_max(state, 0), .plan = tw_call_query(call, "plan"),
+                                    .text = tw_call_query(call, "q")};
+    if (tw_call_query(call, "graph"))
+        TW_TRY(tw_parse_id(tw_call_query(call, "graph"), "graph", &out_filter->graph, err));
     TW_TRY(tw_api_platform_filter(call, &out_filter->platform, err));
     return tw_api_workload_filter(call, &out_filter->workload, err);
 }
@@ -206,7 +209,8 @@ static tw_status retry_study(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/studies", TW_VIEWER, TW_READER, 0, list_studies, "limit cursor state workload platform plan"},
+    {TW_GET, "/studies", TW_VIEWER, TW_READER, 0, list_studies,
+     "limit cursor offset sort q state workload platform plan graph"},
     {TW_POST, "/studies", TW_TUNER, TW_WORKER, TW_MIB(32), create_study},
     {TW_GET, "/studies/{id}", TW_VIEWER, TW_READER, 0, get_study, "workload view"},
     {TW_POST, "/studies/{id}/ask", TW_TUNER, TW_WORKER, TW_KIB(4), tw_api_ask},
@@ -215,7 +219,7 @@ static const tw_route routes[] = {
     {TW_POST, "/studies/{id}/extend", TW_TUNER, TW_WRITER, TW_KIB(4), extend_study},
     {TW_POST, "/studies/{id}/retry", TW_TUNER, TW_WRITER, TW_KIB(4), retry_study},
     {TW_POST, "/studies/{id}/retraction", TW_TUNER, TW_WRITER, TW_KIB(16), retract_study},
-    {TW_GET, "/studies/{id}/trials", TW_VIEWER, TW_READER, 0, tw_api_list_trials, "limit cursor state"},
+    {TW_GET, "/studies/{id}/trials", TW_VIEWER, TW_READER, 0, tw_api_list_trials, "limit cursor offset state"},
     {TW_GET, "/trials/{id}", TW_VIEWER, TW_READER, 0, tw_api_get_trial},
     {TW_POST, "/trials/{id}/renew", TW_TUNER, TW_WRITER, TW_KIB(4), tw_api_renew_trial},
     {TW_POST, "/trials/{id}/release", TW_TUNER, TW_WRITER, TW_KIB(4), tw_api_release_trial},

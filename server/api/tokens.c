@@ -89,6 +89,11 @@ static tw_status list_tokens(tw_call *call, tw_error *err)
 static tw_status revoke_token(tw_call *call, tw_error *err)
 {
     call->status = 204;
+    int64_t admins;
+    TW_TRY(tw_tokens_count_admins(call->service.db, &admins, err));
+    if (admins == 1 && call->user && strcmp(call->user, call->params[0]) == 0)
+        return tw_fail(err, TW_CONFLICT,
+                       "this is the last admin token, and nobody could make another; create a second one first");
     return tw_tokens_revoke(call->service.db, call->params[0], err);
 }
 

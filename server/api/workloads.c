@@ -3,6 +3,7 @@
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
 #include "server/store/options.h"
+#include "tiling/graph/attention.h"
 
 enum { MAX_LISTED_SERIES = 100 };
 
@@ -21,9 +22,12 @@ static tw_status put_workload_fields(tw_call *call, const tw_workload_row *row, 
     tw_series_list series = {0};
     TW_TRY(
         tw_series_list_of(call->service.db, &call->service.arena, row->number, NULL, MAX_LISTED_SERIES, &series, err));
+    bool is_program;
+    TW_TRY(tw_workloads_is_program(call->service.db, row->number, &is_program, err));
     tw_bytes *out = &call->out;
     tw_put_string(out, "id", row->id);
     tw_put_string(out, "kind", row->is_custom ? "custom" : "planned");
+    tw_put_bool(out, "is_program", is_program);
     tw_put_string(out, "title", row->title);
     tw_put_time(out, "created_at", row->created_ms);
     tw_put_array(out, "measured_on");
@@ -62,6 +66,23 @@ static tw_status create_workload(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
+/* What a drawing of a tile needs of a kernel's shapes. */
+static void put_extents(tw_bytes *out, const tw_workload *workload)
+{
+    tw_matmul matmul;
+    if (tw_workload_matmul(workload, &matmul))
+        tw_put_ints(out, "matmul_bmkn", (const int64_t[]){matmul.batch, matmul.m, matmul.k, matmul.n}, 4);
+    const tw_node *lead = tw_workload_lead(workload);
+    if (tw_op_class_of(lead->op) != TW_CLASS_ATTENTION)
+        return;
+    const tw_attention attention = tw_attention_of(&workload->graph, lead);
+    tw_put_object(out, "attention");
+    tw_put_int(out, "queries", attention.q_heads / attention.kv_heads * attention.q_len);
+    tw_put_int(out, "keys", attention.top_k ? attention.top_k : attention.kv_len);
+    tw_put_int(out, "value_size", attention.v_dim);
+    tw_end_object(out);
+}
+
 static tw_status get_workload(tw_call *call, tw_error *err)
 {
     tw_known_workload workload;
@@ -70,9 +91,8 @@ static tw_status get_workload(tw_call *call, tw_error *err)
     tw_put_object(out, NULL);
     TW_TRY(put_workload_fields(call, &workload.row, err));
     tw_put_raw(out, "definition", workload.definition);
-    tw_matmul matmul;
-    if (workload.planned && tw_workload_matmul(workload.planned, &matmul))
-        tw_put_ints(out, "matmul_bmkn", (const int64_t[]){matmul.batch, matmul.m, matmul.k, matmul.n}, 4);
+    if (workload.planned)
+        put_extents(out, workload.planned);
     tw_end_object(out);
     return TW_OK;
 }
@@ -80,9 +100,10 @@ static tw_status get_workload(tw_call *call, tw_error *err)
 static tw_status read_filter(tw_call *call, tw_workload_filter *out_filter, tw_error *err)
 {
     int kind = -1, measured = 0;
-    TW_TRY(tw_call_query_word(call, "kind", TW_KEYS("planned", "custom"), &kind, err));
+    TW_TRY(tw_call_query_word(call, "kind", TW_KEYS("planned", "custom", "program"), &kind, err));
     TW_TRY(tw_call_query_word(call, "measured", TW_KEYS("false", "true"), &measured, err));
-    *out_filter = (tw_workload_filter){tw_call_query(call, "q"), kind == 1, kind == 0, measured};
+    *out_filter =
+        (tw_workload_filter){tw_call_query(call, "q"), kind == 1, kind == 0, measured, .only_programs = kind == 2};
     return tw_api_platform_filter(call, &out_filter->measured_on, err);
 }
 
@@ -106,7 +127,8 @@ static tw_status list_workloads(tw_call *call, tw_error *err)
 }
 
 static const tw_route routes[] = {
-    {TW_GET, "/workloads", TW_VIEWER, TW_READER, 0, list_workloads, "limit cursor q kind measured platform"},
+    {TW_GET, "/workloads", TW_VIEWER, TW_READER, 0, list_workloads,
+     "limit cursor offset sort q kind measured platform"},
     {TW_POST, "/workloads", TW_TUNER, TW_WORKER, TW_MIB(32), create_workload},
     {TW_GET, "/workloads/{id}", TW_VIEWER, TW_READER, 0, get_workload},
     {0},

@@ -165,6 +165,14 @@ tw_status tw_service_calibration(tw_service *service, const tw_platform *platfor
 {
     held_fit *newest = hold(service->shared->calibrations, platform->name);
 
+    if (*platform->base && !(newest && newest->fit.observation_count > 0)) {
+        tw_platform base;
+        release(newest);
+        *out_calibration = NULL;
+        TW_TRY(tw_service_platform(service, platform->base, &base, err));
+        return base.target.arch == platform->target.arch ? tw_service_calibration(service, &base, out_calibration, err)
+                                                         : TW_OK;
+    }
     *out_calibration = newest ? newest->fit.calibration : NULL;
     return newest ? tw_service_hold(service, release, newest, err) : TW_OK;
 }

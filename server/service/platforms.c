@@ -2,7 +2,7 @@
 
 #include "platform/catalogue.h"
 #include "platform/figures.h"
-#include "server/store/platforms.h"
+#include "server/store/search.h"
 
 /* A stored platform comes first, so that it keeps its figures if a later release builds in one of its name. */
 static tw_status find(tw_service *service, const char *name, tw_platform *out_platform, bool *out_found, tw_error *err)
@@ -24,6 +24,26 @@ tw_status tw_service_platform(tw_service *service, const char *name, tw_platform
     for (size_t i = 0; i < stored.count; i++)
         tw_suggestion_offer(&suggestion, stored.items[i]);
     return tw_catalogue_unknown(&suggestion, err);
+}
+
+tw_status tw_service_platform_names(tw_service *service, const char *words, tw_platform_names *out_names, tw_error *err)
+{
+    tw_platform_names all = {0};
+    for (size_t i = 0; i < tw_catalogue_count(); i++) {
+        tw_platform platform;
+        tw_catalogue_at(i, &platform);
+        const char **name = TW_PUSH(&service->arena, &all);
+        if (!name || !(*name = tw_arena_strdup(&service->arena, platform.name)))
+            return tw_fail_memory(err);
+    }
+    TW_TRY(tw_platforms_list(service->db, &service->arena, &all, err));
+    *out_names = all;
+    out_names->count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        if (!words || tw_has_words(all.items[i], words))
+            out_names->items[out_names->count++] = all.items[i];
+    }
+    return TW_OK;
 }
 
 tw_status tw_service_platform_field(tw_service *service, const cJSON *object, const char *key,

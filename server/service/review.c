@@ -233,20 +233,17 @@ tw_status tw_review_list_flagged(tw_service *service, const tw_proposal_filter *
 {
     tw_proposal_filter choices = *filter;
     choices.state = filter->state ? filter->state : tw_proposal_state_names[TW_APPROVED];
-    TW_TRY(tw_proposals_list(service->db, &service->arena, &choices, &(tw_page){INT64_MAX, INT64_MAX}, out_proposals,
-                             err));
+    TW_TRY(tw_proposals_list(service->db, &service->arena, &choices,
+                             &(tw_page){INT64_MAX, INT64_MAX, .sort = page->sort}, out_proposals, err));
     size_t count = out_proposals->count;
     out_proposals->count = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_flagged;
         TW_TRY(has_flag(service, &out_proposals->items[i], &is_flagged, err));
         page->total += is_flagged;
-        if (!is_flagged || out_proposals->items[i].number >= page->before)
-            continue;
-        if ((int64_t)out_proposals->count < page->limit)
+        int64_t number = out_proposals->items[i].number;
+        if (is_flagged && number < page->before && tw_page_takes(page, number))
             out_proposals->items[out_proposals->count++] = out_proposals->items[i];
-        else
-            page->next = out_proposals->items[out_proposals->count - 1].number;
     }
     return TW_OK;
 }

@@ -134,7 +134,16 @@ static tw_status load_definition(tw_service *service, void *context, tw_arena *a
 tw_status tw_service_workload_row(tw_service *service, const char *id, tw_workload_row *out_row, tw_error *err)
 {
     TW_TRY(tw_workloads_find(service->db, &service->arena, id, out_row, err));
-    return out_row->number ? TW_OK : tw_fail(err, TW_NOT_FOUND, "no workload has the id \"%.64s\"", id);
+    if (out_row->number)
+        return TW_OK;
+    tw_workload_rows rows = {0};
+    if (strlen(id) >= TW_SHORTEST_WORKLOAD_ID && !id[strspn(id, "0123456789abcdef")])
+        TW_TRY(tw_workloads_by_id_start(service->db, &service->arena, id, 2, &rows, err));
+    if (rows.count == 0)
+        return tw_fail(err, TW_NOT_FOUND, "no workload has the id \"%.64s\"", id);
+    *out_row = rows.items[0];
+    return rows.count == 1 ? TW_OK
+                           : tw_fail(err, TW_INVALID, "several workloads' ids start with %s; give more of it", id);
 }
 
 tw_status tw_service_workload_by_id(tw_service *service, const char *id, tw_known_workload *out_workload, tw_error *err)
@@ -142,7 +151,7 @@ tw_status tw_service_workload_by_id(tw_service *service, const char *id, tw_know
     tw_workload_row row;
     TW_TRY(tw_service_workload_row(service, id, &row, err));
     const void *loaded;
-    TW_TRY(tw_memo_get(service->shared->workloads, service, id, load_definition, &row, &loaded, err));
+    TW_TRY(tw_memo_get(service->shared->workloads, service, row.id, load_definition, &row, &loaded, err));
     *out_workload = *(const tw_known_workload *)loaded;
     out_workload->row = row;
     return TW_OK;

@@ -9,6 +9,9 @@
 #include "tiling/kernel/tiler.h"
 #include "tiling/tuner/space.h"
 
+/* So many digits of an id serve for all of it, if no other starts with them. */
+#define TW_SHORTEST_WORKLOAD_ID 8
+
 typedef struct {
     tw_workload_row row;        /* Its number is 0 until it is stored. */
     const char *definition;     /* Canonical JSON; the id is its digest. */

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/store/search.h"
 #include "tiling/core/map.h"
 
 enum { BUSY_TIMEOUT_MS = 10000 };
@@ -43,6 +45,8 @@ tw_status tw_db_open(const char *path, bool writable, tw_db **out_db, tw_error *
         return tw_fail_memory(err);
     int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE | (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
     int code = sqlite3_open_v2(path, &db->handle, flags, NULL);
+    if (code == SQLITE_OK)
+        code = tw_search_register(db->handle);
     if (code != SQLITE_OK) {
         tw_status status = tw_db_fail(db, code, err);
         tw_db_close(db);
@@ -131,16 +135,53 @@ bool tw_rows_next(tw_rows *rows)
     return rows->code == SQLITE_ROW;
 }
 
+static tw_status refuse_order(const char *name, const tw_order *orders, tw_error *err)
+{
+    char names[160] = "";
+    for (const tw_order *order = orders; order->name; order++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", order->name);
+    return tw_fail(err, TW_INVALID, "\"sort\" takes %s, with a \"-\" in front to reverse it; not \"%.40s\"", names,
+                   name);
+}
+
+tw_status tw_db_query_sorted(tw_db *db, const char *select, const tw_order *orders, const tw_sql *args,
+                             const tw_page *page, tw_rows *out_rows, tw_error *err)
+{
+    char sql[4096];
+    int length;
+    if (page->sort) {
+        bool is_reversed = *page->sort == '-';
+        const tw_order *order = orders;
+        while (order->name && strcmp(order->name, page->sort + is_reversed) != 0)
+            order++;
+        if (!order->name)
+            return refuse_order(page->sort, orders, err);
+        length = snprintf(sql, sizeof sql, "%s ORDER BY %s %s NULLS LAST, 1 DESC", select, order->sql,
+                          is_reversed ? "DESC" : "ASC");
+    } else {
+        length = snprintf(sql, sizeof sql, "%s ORDER BY 1 DESC", select);
+    }
+    assert((size_t)length < sizeof sql);
+    *out_rows = tw_db_query(db, sql, args);
+    return TW_OK;
+}
+
+bool tw_page_takes(tw_page *page, int64_t number)
+{
+    if (page->taken - page->offset < page->limit)
+        return page->taken++ >= page->offset;
+    if (!page->next)
+        page->next = page->sort ? page->taken : number + 1;
+    return false;
+}
+
 bool tw_rows_next_in_page(tw_rows *rows, tw_page *page)
 {
-    if (!tw_rows_next(rows))
-        return false;
-    if (page->taken == page->limit) {
-        page->next = tw_row_int(rows, 0) + 1;
-        return false;
+    while (!page->next && tw_rows_next(rows)) {
+        if (tw_page_takes(page, tw_row_int(rows, 0)))
+            return true;
     }
-    page->taken++;
-    return true;
+    return false;
 }
 
 tw_status tw_rows_end(tw_rows *rows, tw_error *err)

@@ -41,14 +41,22 @@ static inline tw_sql tw_sql_id(int64_t id)
     return id ? tw_sql_int(id) : tw_sql_null();
 }
 
-/* One page of a list that runs newest first. */
+/* One page of a list, which runs newest first unless it is sorted. */
 typedef struct {
     int64_t limit;
-    int64_t before; /* Only rows numbered below it; INT64_MAX for the first page. */
-    int64_t total;  /* Set by the query: matching rows on all pages. */
-    int64_t next;   /* Set by the query: `before` for the next page, or 0 on the last. */
-    int64_t taken;  /* Rows on this page so far. */
+    int64_t before;   /* Only rows numbered below it; INT64_MAX for the first page. */
+    int64_t total;    /* Set by the query: matching rows on all pages. */
+    int64_t next;     /* Set by the query: `before` for the next page, or if sorted its `offset`; 0 on the last. */
+    int64_t taken;    /* Rows so far, with those passed over. */
+    int64_t offset;   /* Rows to pass over. */
+    const char *sort; /* The name of an order, after a "-" to reverse it; or NULL. */
 } tw_page;
+
+/* A way to sort a list. A table of them ends with a zeroed row. */
+typedef struct {
+    const char *name;
+    const char *sql; /* An expression. */
+} tw_order;
 
 /* A query in progress. Failure is sticky: read freely, then check `tw_rows_end`. */
 typedef struct {
@@ -66,6 +74,14 @@ tw_status tw_db_fail(tw_db *db, int code, tw_error *err);
 /* `sql` is our own text, never a user's. The same text must not be in progress twice on one connection. */
 tw_rows tw_db_query(tw_db *db, const char *sql, const tw_sql *args);
 bool tw_rows_next(tw_rows *rows);
+/*
+ * Starts `select`, which has no ORDER BY, in the order that the page names: ties go newest first by column 0, and NULLs
+ * last. A name that is not among `orders` is TW_INVALID.
+ */
+tw_status tw_db_query_sorted(tw_db *db, const char *select, const tw_order *orders, const tw_sql *args,
+                             const tw_page *page, tw_rows *out_rows, tw_error *err);
+/* Whether the list's next row, numbered `number`, belongs on the page. Once `page->next` is set, no more do. */
+bool tw_page_takes(tw_page *page, int64_t number);
 /* For `... WHERE n < page.before ORDER BY n DESC`, with n in column 0. Stops at the limit, and sets `page->next`. */
 bool tw_rows_next_in_page(tw_rows *rows, tw_page *page);
 tw_status tw_rows_end(tw_rows *rows, tw_error *err);

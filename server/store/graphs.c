@@ -4,7 +4,7 @@
 
 #define COLUMNS "id, digest, name, node_count, dims, created_ms"
 #define SUMMARY COLUMNS ", CASE node_count WHEN 0 THEN body -> 'config' IS NOT NULL ELSE 0 END"
-#define MATCHING " FROM graphs WHERE (?1 IS NULL OR instr(lower(name), lower(?1)))"
+#define MATCHING " FROM graphs WHERE (?1 IS NULL OR has_words(name, ?1))"
 
 static tw_graph_row read_row(tw_rows *rows, tw_arena *arena)
 {
@@ -62,8 +62,11 @@ tw_status tw_graphs_list(tw_db *db, tw_arena *arena, const char *text, tw_page *
                          tw_error *err)
 {
     TW_TRY(tw_db_int(db, "SELECT count(*)" MATCHING, TW_ARGS(tw_sql_text(text)), &page->total, err));
-    tw_rows rows = tw_db_query(db, "SELECT " SUMMARY MATCHING " AND id < ?2 ORDER BY id DESC",
-                               TW_ARGS(tw_sql_text(text), tw_sql_int(page->before)));
+    static const tw_order orders[] = {
+        {"name", "name COLLATE NOCASE"}, {"node_count", "node_count"}, {"created_at", "id"}, {0}};
+    tw_rows rows;
+    TW_TRY(tw_db_query_sorted(db, "SELECT " SUMMARY MATCHING " AND id < ?2", orders,
+                              TW_ARGS(tw_sql_text(text), tw_sql_int(page->before)), page, &rows, err));
     for (tw_graph_row *row; tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         *row = read_row(&rows, arena);
     return tw_rows_end(&rows, err);

@@ -14,6 +14,11 @@ static tw_import_row read_row(tw_rows *rows, tw_arena *arena)
                            tw_row_int(rows, 6),           tw_row_int(rows, 7),           {tw_row_int(rows, 8)}};
 }
 
+static tw_status refuse_id(int64_t number, tw_error *err)
+{
+    return tw_fail(err, TW_NOT_FOUND, "no import has the id \"%" PRId64 "\"", number);
+}
+
 tw_status tw_imports_next_number(tw_db *db, int64_t *out_number, tw_error *err)
 {
     return tw_db_int(db, "SELECT coalesce(max(number), 0) + 1 FROM imports", NULL, out_number, err);
@@ -39,7 +44,15 @@ tw_status tw_imports_add(tw_db *db, const tw_import_row *import, tw_error *err)
 tw_status tw_imports_mark_retracted(tw_db *db, int64_t number, tw_error *err)
 {
     TW_TRY(tw_db_run(db, "UPDATE imports SET retracted = 1 WHERE number = ?", TW_ARGS(tw_sql_int(number)), err));
-    return tw_db_changes(db) ? TW_OK : tw_fail(err, TW_NOT_FOUND, "no import has the id \"%" PRId64 "\"", number);
+    return tw_db_changes(db) ? TW_OK : refuse_id(number, err);
+}
+
+tw_status tw_imports_get(tw_db *db, tw_arena *arena, int64_t number, tw_import_row *out_import, tw_error *err)
+{
+    tw_rows rows = tw_db_query(db, SELECT_IMPORT " WHERE number = ?", TW_ARGS(tw_sql_int(number)));
+    *out_import = tw_rows_next(&rows) ? read_row(&rows, arena) : (tw_import_row){0};
+    TW_TRY(tw_rows_end(&rows, err));
+    return out_import->number ? TW_OK : refuse_id(number, err);
 }
 
 tw_status tw_imports_list(tw_db *db, tw_arena *arena, tw_page *page, tw_import_rows *out_imports, tw_error *err)

@@ -6,10 +6,13 @@
 
 #define FROM_PLANS " FROM plan_requests r JOIN plans p ON p.number = r.plan "
 #define SELECT_PLAN "SELECT turn, number, id, graph, platform, created_ms, asked_ms, summary" FROM_PLANS
-#define MATCHES_FILTER                                                                                  \
-    "(?1 IS NULL OR graph = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR number IN"         \
-    " (SELECT plan FROM plan_workloads WHERE workload = (SELECT number FROM workloads WHERE id = ?3)))" \
+#define MATCHES_FILTER                                                                                                \
+    "(?1 IS NULL OR graph = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR number IN"                       \
+    " (SELECT plan FROM plan_workloads WHERE workload = (SELECT number FROM workloads WHERE id >= ?3 AND id < ?3 || " \
+    "'g')))"                                                                                                          \
     " AND (NOT ?4 OR turn IN (SELECT max(turn)" FROM_PLANS "GROUP BY graph, platform))"
+
+#define FIGURE(name) "('{' || summary || '}') ->> '" name "'"
 
 #define GROUP_COLUMNS                                                                                          \
     "config, source, count, predicted_us, measured_us, headroom_us, members, tiling, lead_us, is_cube, cores," \
@@ -251,7 +254,19 @@ tw_status tw_plans_list(tw_db *db, tw_arena *arena, const tw_plan_filter *filter
     const tw_sql *args = TW_ARGS(tw_sql_id(filter->graph), tw_sql_text(filter->platform), tw_sql_text(filter->workload),
                                  tw_sql_int(filter->is_latest), tw_sql_int(page->before));
     TW_TRY(tw_db_int(db, "SELECT count(*)" FROM_PLANS "WHERE " MATCHES_FILTER, args, &page->total, err));
-    tw_rows rows = tw_db_query(db, SELECT_PLAN "WHERE " MATCHES_FILTER " AND turn < ?5 ORDER BY turn DESC", args);
+    static const tw_order orders[] = {
+        {"platform", "platform"},
+        {"time_us", FIGURE("time_us")},
+        {"measured_share", FIGURE("measured_share")},
+        {"headroom_us", FIGURE("headroom_us")},
+        {"kernel_count", FIGURE("kernel_count")},
+        {"unplanned_count", FIGURE("unplanned_count")},
+        {"asked_at", "turn"},
+        {0},
+    };
+    tw_rows rows;
+    TW_TRY(
+        tw_db_query_sorted(db, SELECT_PLAN "WHERE " MATCHES_FILTER " AND turn < ?5", orders, args, page, &rows, err));
     for (tw_plan_record *plan;
          tw_rows_next_in_page(&rows, page) && (plan = tw_rows_need(&rows, TW_PUSH(arena, out_plans)));)
         *plan = read_plan(&rows, arena);

@@ -7,8 +7,9 @@
 
 tw_status tw_platforms_add(tw_db *db, const tw_platform *platform, tw_error *err)
 {
-    TW_TRY(tw_db_run(db, "INSERT INTO platforms (name, is_assumed) VALUES (?, ?)",
-                     TW_ARGS(tw_sql_text(platform->name), tw_sql_int(platform->is_assumed)), err));
+    TW_TRY(tw_db_run(
+        db, "INSERT INTO platforms (name, is_assumed, base) VALUES (?, ?, ?)",
+        TW_ARGS(tw_sql_text(platform->name), tw_sql_int(platform->is_assumed), tw_sql_text(platform->base)), err));
     int64_t id = tw_db_last_id(db);
     for (tw_figure figure = 0; !platform->is_external && figure < TW_FIGURE_COUNT; figure++)
         TW_TRY(tw_db_run(db, "INSERT INTO platform_figures (platform, name, value) VALUES (?, ?, ?)",
@@ -22,6 +23,7 @@ static tw_status read_figure(const tw_rows *rows, tw_platform *platform, tw_erro
 {
     const char *name = tw_row_text(rows, 2);
     snprintf(platform->name, sizeof platform->name, "%s", tw_row_text(rows, 0));
+    snprintf(platform->base, sizeof platform->base, "%s", tw_row_text(rows, 4));
     platform->is_assumed = tw_row_int(rows, 1);
     platform->is_external = !name;
     for (tw_figure figure = 0; name && figure < TW_FIGURE_COUNT; figure++) {
@@ -34,7 +36,7 @@ static tw_status read_figure(const tw_rows *rows, tw_platform *platform, tw_erro
 tw_status tw_platforms_find(tw_db *db, const char *name, tw_platform *out_platform, bool *out_found, tw_error *err)
 {
     tw_rows rows = tw_db_query(db,
-                               "SELECT p.name, p.is_assumed, f.name, f.value FROM platforms p "
+                               "SELECT p.name, p.is_assumed, f.name, f.value, p.base FROM platforms p "
                                "LEFT JOIN platform_figures f ON f.platform = p.id WHERE p.name = ?",
                                TW_ARGS(tw_sql_text(name)));
     tw_platform platform = {0};

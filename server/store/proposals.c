@@ -11,7 +11,7 @@
     "w.title, backend" FROM_PROPOSALS
 #define MATCHING                                                                                            \
     " WHERE (?1 IS NULL OR workload = ?1) AND (?2 IS NULL OR platform = ?2) AND (?3 IS NULL OR state = ?3)" \
-    " AND (?4 IS NULL OR instr(lower(w.title || char(10) || reason || char(10) || coalesce(author, '')), lower(?4)))"
+    " AND (?4 IS NULL OR has_words(format('#%d %s %s %s %s', p.number, w.title, platform, reason, author), ?4))"
 
 static tw_proposal read_proposal(tw_rows *rows, tw_arena *arena)
 {
@@ -66,7 +66,16 @@ tw_status tw_proposals_list(tw_db *db, tw_arena *arena, const tw_proposal_filter
     const tw_sql *args = TW_ARGS(tw_sql_id(filter->workload), tw_sql_text(filter->platform), tw_sql_text(filter->state),
                                  tw_sql_text(filter->text), tw_sql_int(page->before));
     TW_TRY(tw_db_int(db, "SELECT count(*)" FROM_PROPOSALS MATCHING, args, &page->total, err));
-    tw_rows rows = tw_db_query(db, SELECT_PROPOSAL MATCHING " AND p.number < ?5 ORDER BY p.number DESC", args);
+    static const tw_order orders[] = {
+        {"workload_title", "w.title COLLATE NOCASE"},
+        {"platform", "platform"},
+        {"state", "state"},
+        {"author", "author"},
+        {"created_at", "p.number"},
+        {0},
+    };
+    tw_rows rows;
+    TW_TRY(tw_db_query_sorted(db, SELECT_PROPOSAL MATCHING " AND p.number < ?5", orders, args, page, &rows, err));
     for (tw_proposal *item;
          tw_rows_next_in_page(&rows, page) && (item = tw_rows_need(&rows, TW_PUSH(arena, out_proposals)));)
         *item = read_proposal(&rows, arena);

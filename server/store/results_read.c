@@ -131,10 +131,18 @@ static tw_status read_row(tw_db *db, tw_arena *arena, int64_t number, tw_result_
 tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *filter, tw_page *page,
                           tw_result_rows *out_rows, tw_error *err)
 {
+    static const tw_order orders[] = {{"time_us", "iif(r.status, NULL, r.time_us)"}, {"created_at", "r.number"}, {0}};
+    const tw_sql *args =
+        TW_ARGS(FILTER_ARGS(filter), tw_sql_int(page->before), tw_sql_int(page->offset + page->limit + 1));
+    tw_rows rows;
     /* With a LIMIT, SQLite leaves each series as soon as its rows can no longer make the page. */
-    statement sql = select_matching("r.number", filter, "AND r.number < ?10 ORDER BY r.number DESC LIMIT ?11");
-    tw_rows rows =
-        tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(page->before), tw_sql_int(page->limit + 1)));
+    if (!page->sort)
+        rows = tw_db_query(
+            db, select_matching("r.number", filter, "AND r.number < ?10 ORDER BY r.number DESC LIMIT ?11").text, args);
+    else if (filter->workload || filter->import)
+        TW_TRY(tw_db_query_sorted(db, select_matching("r.number", filter, "").text, orders, args, page, &rows, err));
+    else
+        return tw_fail(err, TW_INVALID, "\"sort\" needs \"workload\" or \"import\"");
     for (tw_result_row *row;
          tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         TW_TRY(read_row(db, arena, tw_row_int(&rows, 0), row, err));

@@ -14,10 +14,17 @@ const char *const tw_remeasure_names[] = {"auto", "always", "never", NULL};
     " uses_history, created_ms, " STATE " AS state, sum(spent), sum(open), sum(succeeded), sum(failed), count(*)," \
     " max(backend)"                                                                                                \
     " FROM studies s CROSS JOIN study_parts p ON p.study = s.number WHERE " where " GROUP BY s.number"
+#define HAS_WORDS                                                                                              \
+    "EXISTS (SELECT 1 FROM study_parts q JOIN series e ON e.number = q.series JOIN workloads w ON w.number = " \
+    "e.workload"                                                                                               \
+    " WHERE q.study = s.number AND has_words(format('%s %s %s %s %s', s.name, s.platform, s.author, w.title,"  \
+    " (SELECT g.name FROM plans l JOIN graphs g ON g.id = l.graph WHERE l.id = s.plan)), ?6))"
 #define FILTERED(where)                                                                            \
     STUDIES(where " AND (?2 IS NULL OR s.number IN (SELECT study FROM study_parts WHERE series IN" \
                   " (SELECT number FROM series WHERE workload = ?2)))"                             \
-                  " AND (?3 IS NULL OR platform = ?3) AND (?4 IS NULL OR plan = ?4)")              \
+                  " AND (?3 IS NULL OR platform = ?3) AND (?4 IS NULL OR plan = ?4)"               \
+                  " AND (?6 IS NULL OR " HAS_WORDS                                                 \
+                  ") AND (?7 IS NULL OR plan IN (SELECT id FROM plans WHERE graph = ?7))")         \
     " HAVING ?1 IS NULL OR state = ?1"
 
 static tw_trial_counts read_counts(const tw_rows *rows, int first)
@@ -105,13 +112,17 @@ tw_status tw_studies_list(tw_db *db, tw_arena *arena, const tw_study_filter *fil
 {
     const tw_sql *args = TW_ARGS(filter->has_state ? tw_sql_int(filter->state) : tw_sql_null(),
                                  tw_sql_id(filter->workload), tw_sql_text(filter->platform), tw_sql_text(filter->plan),
-                                 filter->fingerprint ? tw_sql_text(filter->fingerprint) : tw_sql_int(page->before));
+                                 filter->fingerprint ? tw_sql_text(filter->fingerprint) : tw_sql_int(page->before),
+                                 tw_sql_text(filter->text), tw_sql_id(filter->graph));
     if (!filter->fingerprint)
         TW_TRY(tw_db_int(db, "SELECT count(*) FROM (" FILTERED("true") ")", args, &page->total, err));
-    tw_rows rows = tw_db_query(db,
-                               filter->fingerprint ? FILTERED("fingerprint = ?5") " ORDER BY s.number DESC"
-                                                   : FILTERED("s.number < ?5") " ORDER BY s.number DESC",
-                               args);
+    static const tw_order orders[] = {
+        {"platform", "platform"},  {"state", "state"},         {"told", "sum(succeeded) + sum(failed)"},
+        {"failed", "sum(failed)"}, {"created_at", "s.number"}, {0},
+    };
+    tw_rows rows;
+    TW_TRY(tw_db_query_sorted(db, filter->fingerprint ? FILTERED("fingerprint = ?5") : FILTERED("s.number < ?5"),
+                              orders, args, page, &rows, err));
     for (tw_study *study;
          tw_rows_next_in_page(&rows, page) && (study = tw_rows_need(&rows, TW_PUSH(arena, out_studies)));)
         *study = read_study(&rows, arena);

@@ -60,6 +60,9 @@ typedef struct {
     tw_study_state state;
     int64_t workload;
     const char *platform, *plan, *fingerprint;
+    const char
+        *text;     /* Words of its name, its platform, its author or its graph, or of the title of a workload of it. */
+    int64_t graph; /* That of its plan. */
 } tw_study_filter;
 
 /* Sets the study's number. */

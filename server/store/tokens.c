@@ -64,6 +64,12 @@ tw_status tw_tokens_revoke(tw_db *db, const char *name, tw_error *err)
     return tw_db_run(db, "DELETE FROM sessions WHERE token = (SELECT id FROM tokens WHERE name = ?1)", args, err);
 }
 
+tw_status tw_tokens_count_admins(tw_db *db, int64_t *out_count, tw_error *err)
+{
+    return tw_db_int(db, "SELECT count(*) FROM tokens WHERE role = 'admin' AND revoked_ms IS NULL", NULL, out_count,
+                     err);
+}
+
 tw_status tw_tokens_list(tw_db *db, tw_arena *arena, tw_page *page, tw_token_list *out_tokens, tw_error *err)
 {
     TW_TRY(tw_db_int(db, "SELECT count(*) FROM tokens", NULL, &page->total, err));

@@ -23,6 +23,8 @@ tw_status tw_tokens_exist(tw_db *db, bool *out_exist, tw_error *err);
 /* A name in use is TW_CONFLICT. That of a revoked token may be given a new secret. */
 tw_status tw_tokens_add(tw_db *db, const char *name, const char *role, tw_secret *out_secret, tw_error *err);
 tw_status tw_tokens_revoke(tw_db *db, const char *name, tw_error *err);
+/* Of those that are not revoked. */
+tw_status tw_tokens_count_admins(tw_db *db, int64_t *out_count, tw_error *err);
 tw_status tw_tokens_list(tw_db *db, tw_arena *arena, tw_page *page, tw_token_list *out_tokens, tw_error *err);
 /* The token in force that has this secret. */
 tw_status tw_tokens_find(tw_db *db, tw_arena *arena, const char *secret, tw_token *out_token, tw_error *err);

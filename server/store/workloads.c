@@ -4,10 +4,11 @@
 
 #define SELECT_WORKLOAD "SELECT number, id, is_custom, title, created_ms FROM workloads w "
 #define MATCHING                                                                                  \
-    "WHERE (?1 IS NULL OR instr(lower(title), lower(?1)) OR instr(id, ?1) = 1)"                   \
+    "WHERE (?1 IS NULL OR has_words(title, ?1) OR instr(id, ?1) = 1)"                             \
     " AND (NOT ?2 OR is_custom) AND NOT (?3 AND is_custom)"                                       \
     " AND (NOT ?4 OR EXISTS (SELECT 1 FROM series WHERE workload = w.number AND result_count > 0" \
-    "                        AND (?5 IS NULL OR platform = ?5)))"
+    "                        AND (?5 IS NULL OR platform = ?5)))"                                 \
+    " AND (NOT ?7 OR number IN (SELECT workload FROM scripts))"
 
 static tw_workload_row read_row(tw_rows *rows, tw_arena *arena)
 {
@@ -80,18 +81,34 @@ tw_status tw_workloads_list(tw_db *db, tw_arena *arena, const tw_workload_filter
     const tw_sql *args =
         TW_ARGS(tw_sql_text(filter->text), tw_sql_int(filter->only_custom), tw_sql_int(filter->only_planned),
                 tw_sql_int(filter->only_measured || filter->measured_on), tw_sql_text(filter->measured_on),
-                tw_sql_int(page->before));
+                tw_sql_int(page->before), tw_sql_int(filter->only_programs));
     bool is_by_results_alone = !filter->text && !filter->only_custom && !filter->only_planned &&
-                               (filter->only_measured || filter->measured_on);
+                               !filter->only_programs && (filter->only_measured || filter->measured_on);
     TW_TRY(tw_db_int(
         db,
         is_by_results_alone
             ? "SELECT count(DISTINCT workload) FROM series WHERE result_count > 0 AND (?5 IS NULL OR platform = ?5)"
             : "SELECT count(*) FROM workloads w " MATCHING,
         args, &page->total, err));
-    tw_rows rows = tw_db_query(db, SELECT_WORKLOAD MATCHING " AND number < ?6 ORDER BY number DESC", args);
+    static const tw_order orders[] = {
+        {"title", "title COLLATE NOCASE"},
+        {"kind", "NOT is_custom"},
+        {"results", "(SELECT total(result_count) FROM series WHERE workload = w.number)"},
+        {"created_at", "number"},
+        {0},
+    };
+    tw_rows rows;
+    TW_TRY(tw_db_query_sorted(db, SELECT_WORKLOAD MATCHING " AND number < ?6", orders, args, page, &rows, err));
     for (tw_workload_row *row;
          tw_rows_next_in_page(&rows, page) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         *row = read_row(&rows, arena);
     return tw_rows_end(&rows, err);
+}
+
+tw_status tw_workloads_is_program(tw_db *db, int64_t number, bool *out_is_program, tw_error *err)
+{
+    int64_t found;
+    TW_TRY(tw_db_int(db, "SELECT 1 FROM scripts WHERE workload = ?", TW_ARGS(tw_sql_int(number)), &found, err));
+    *out_is_program = found;
+    return TW_OK;
 }

@@ -19,10 +19,11 @@ typedef TW_LIST(tw_workload_row) tw_workload_rows;
 
 /* Each may be left NULL or false. */
 typedef struct {
-    const char *text; /* In the title in any letter case, or at the start of the id. */
+    const char *text; /* Words of the title, or the start of the id. */
     bool only_custom, only_planned;
     bool only_measured;
     const char *measured_on; /* A platform. */
+    bool only_programs;
 } tw_workload_filter;
 
 /* Stores it unless its id is there, and sets its number. `out_is_new` may be NULL. */
@@ -39,5 +40,7 @@ tw_status tw_workloads_definition(tw_db *db, tw_arena *arena, int64_t number, co
                                   tw_error *err);
 tw_status tw_workloads_list(tw_db *db, tw_arena *arena, const tw_workload_filter *filter, tw_page *page,
                             tw_workload_rows *out_rows, tw_error *err);
+/* Whether a captured script stands behind it. */
+tw_status tw_workloads_is_program(tw_db *db, int64_t number, bool *out_is_program, tw_error *err);
 
 #endif

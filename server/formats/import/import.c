@@ -29,6 +29,7 @@ static const struct {
     const char *telling_key, *what, *advice;
 } other_documents[] = {
     {"nodes", "a graph", "give it to `tilewright plan` or POST /graphs"},
+    {"outputs", "a graph", "give it to `tilewright plan` or POST /graphs"},
     {"model_type", "a model's config.json", "give it to `tilewright plan` or POST /graphs"},
     {"traceEvents", "a timeline", "import the kernel_details or op_summary CSV beside it"},
 };

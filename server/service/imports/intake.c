@@ -199,7 +199,7 @@ static tw_status check_result(intake *in, const tw_row *row, const resolved *wor
     tw_status status = tw_result_batch_add(&now->service, &now->batch, &draft, err);
     if (status == TW_NOT_FOUND && strcmp(err->path, "/platform") == 0) {
         /* The file named it. Importing the rest without it would only have to be done again. */
-        tw_error_prefix(err, "add the file's platform with POST /platforms, or give another");
+        tw_error_prefix(err, "add the file's platform to the server first, or give another");
         return tw_import_refuse(in->file, "platform", status);
     }
     TW_TRY(status);

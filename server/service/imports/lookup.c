@@ -6,7 +6,7 @@
 #include "server/formats/json_build.h"
 
 /* The page shows 8 or 12. */
-enum { SHORTEST_ID = 8, MAX_CANDIDATES = 6 };
+enum { MAX_CANDIDATES = 6 };
 
 static tw_status take_only(tw_service *service, const char *word, const tw_workload_rows *rows,
                            tw_known_workload *out_workload, tw_error *err)
@@ -35,7 +35,7 @@ tw_status tw_look_up_workload(tw_service *service, const char *word, tw_known_wo
     if (!word[digits] && digits == sizeof(tw_digest) - 1)
         return tw_service_workload_by_id(service, word, out_workload, err);
     tw_workload_rows rows = {0};
-    if (!word[digits] && digits >= SHORTEST_ID)
+    if (!word[digits] && digits >= TW_SHORTEST_WORKLOAD_ID)
         TW_TRY(tw_workloads_by_id_start(service->db, &service->arena, word, MAX_CANDIDATES, &rows, err));
     if (rows.count > 0)
         return take_only(service, word, &rows, out_workload, err);
