@@ -1,23 +1,25 @@
 // The shell: the top bar, and which view an address shows.
 import { remove } from './lib/api.js';
 import { fill, h, landmark } from './lib/dom.js';
+import { language, switchLanguage, t, words } from './lib/messages.js';
 import { currentPath, go, href } from './lib/route.js';
 import { can, loadSession, session } from './lib/session.js';
 import { followTheme, toggleTheme } from './lib/theme.js';
-import { button } from './ui/controls.js';
+import { button, dropDrafts, hideDialogs, skipButton } from './ui/controls.js';
 import { badge, empty, heading, linkButton } from './ui/layout.js';
 import { region } from './ui/region.js';
 
 /** @typedef {{render: (id: string) => import('./lib/dom.js').Child | Promise<import('./lib/dom.js').Child>}} View */
 
 const SECTIONS = [
-  ['/', 'Home'],
-  ['/workloads', 'Workloads'],
-  ['/compare', 'Compare'],
-  ['/check', 'Check a tile'],
-  ['/studies', 'Studies'],
-  ['/proposals', 'Review'],
-  ['/platforms', 'Platforms'],
+  ['/', t`Home`],
+  ['/workloads', t`Workloads`],
+  ['/compare', t`Compare`],
+  ['/check', t`Check a tile`],
+  ['/studies', t`Studies`],
+  ['/proposals', t`Review`],
+  ['/imports', t`Imports`],
+  ['/platforms', t`Platforms`],
 ];
 
 /** @type {Record<string, () => Promise<View>>} */
@@ -28,6 +30,9 @@ const VIEWS = {
   '/plans/ID': () => import('./views/plan.js'),
   '/workloads': () => import('./views/workloads.js'),
   '/workloads/ID': () => import('./views/workload.js'),
+  '/buckets': () => import('./views/buckets.js'),
+  '/imports': () => import('./views/imports.js'),
+  '/imports/ID': () => import('./views/import.js'),
   '/compare': () => import('./views/compare.js'),
   '/check': () => import('./views/check.js'),
   '/studies': () => import('./views/studies.js'),
@@ -42,8 +47,8 @@ let shownPath = '';
 function searchForm() {
   const input = h('input', {
     type: 'search',
-    'aria-label': 'Search everything',
-    placeholder: 'Search ( / )',
+    'aria-label': t`Search everything`,
+    placeholder: t`Search ( / )`,
     'aria-keyshortcuts': '/',
   });
   /** @param {Event} event */
@@ -54,11 +59,23 @@ function searchForm() {
   return h('form', { role: 'search', onsubmit }, input);
 }
 
+/** What was typed is kept for the same person's next sign-in, but not for the next person. */
+async function signOut() {
+  // A sign-in that has ended already leads to the form by itself.
+  await remove('/session').then(start, (error) => error.status === 401 || Promise.reject(error));
+  dropDrafts();
+}
+
+/** Each is named in its own language, for those who cannot read the other. */
+const languageButton = () =>
+  language === 'en'
+    ? button('中文', switchLanguage, { class: 'quiet', lang: 'zh-CN', title: '简体中文（由模型翻译）' })
+    : button('English', switchLanguage, { class: 'quiet', lang: 'en' });
+
 function drawBar() {
-  const signOut = () => remove('/session').then(start);
   fill(
     landmark('bar'),
-    button('Skip to content', () => landmark('view').focus(), { class: 'skip' }),
+    skipButton(t`Skip to content`, '#view'),
     h(
       'a.brand',
       { href: href('/') },
@@ -68,36 +85,48 @@ function drawBar() {
     can('viewer') &&
       h(
         'nav',
-        { 'aria-label': 'Sections' },
+        { 'aria-label': t`Sections` },
         SECTIONS.map(([path, name]) => h('a', { href: href(path) }, name)),
       ),
     h(
       'div.row.tools',
       can('viewer') && searchForm(),
       session.user && [
-        h('span', session.user),
-        badge(session.role ?? ''),
-        button('Sign out', signOut, { class: 'quiet' }),
+        h('span.user', session.user, ' ', badge(words(session.role ?? ''))),
+        button(t`Sign out`, signOut, { class: 'quiet' }),
       ],
+      languageButton(),
       button('◐', toggleTheme, {
         class: 'quiet',
-        'aria-label': 'Switch between light and dark',
-        title: 'Light or dark',
+        'aria-label': t`Switch between light and dark`,
+        title: t`Light or dark`,
       }),
     ),
   );
 }
 
+function viewAt() {
+  const [, section, id] = /^(\/[a-z]*)(?:\/([\w-]+))?$/.exec(currentPath()) ?? [];
+  return {
+    section,
+    id,
+    load: /** @type {(() => Promise<View>) | undefined} */ (VIEWS[id ? `${section}/ID` : section]),
+  };
+}
+
 async function renderView() {
   if (!can('viewer')) return (await import('./views/sign-in.js')).signInForm(start);
-  const [, section, id] = /^(\/[a-z]*)(?:\/([\w-]+))?$/.exec(currentPath()) ?? [];
+  const { section, id, load } = viewAt();
   for (const item of landmark('bar').querySelectorAll('nav a'))
     item.ariaCurrent = item.getAttribute('href') === href(section) ? 'page' : null;
-  const load = VIEWS[id ? `${section}/ID` : section];
   if (!load)
     return [
-      heading('No such page'),
-      empty('Nothing lives at this address', 'Check the link that brought you here.', linkButton(href('/'), 'Go home')),
+      heading(t`No such page`),
+      empty(
+        t`Nothing lives at this address`,
+        t`Check the link that brought you here.`,
+        linkButton(href('/'), t`Go home`),
+      ),
     ];
   return (await load()).render(id);
 }
@@ -117,8 +146,9 @@ function start() {
   fill(
     landmark('view'),
     region([], async () => {
-      await loadSession();
+      await Promise.all([loadSession(), viewAt().load?.()]);
       drawBar();
+      hideDialogs(!can('viewer'));
       addEventListener('hashchange', navigate);
       return renderView();
     }),

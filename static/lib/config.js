@@ -1,35 +1,43 @@
 // A config as named values, for columns, axes and differences. What the values mean is the server's business.
 import { compare, pairs } from './format.js';
+import { t } from './messages.js';
 
 /** @typedef {string | number | boolean} Value */
 /** @typedef {Map<string, Value>} Fields */
 
-/** @type {Record<string, string[]>} The usual names of the positions in a tile's lists. */
+/** @type {Record<string, string[]>} The names that the server's filter gives to the positions in a tile's lists. */
 const POSITIONS = {
   'cube.m': ['mL0', 'mL1'],
   'cube.k': ['kL0', 'kAL1', 'kBL1'],
   'cube.n': ['nL0', 'nL1'],
+  'vec.shape': Array.from({ length: 8 }, (_, axis) => `vec${axis}`),
+  matrix_size: ['matrix_m', 'matrix_k', 'matrix_n'],
+  ...Object.fromEntries(
+    ['row', 'col', 'rank'].map((axis) => [`dist.${axis}`, ['size', 'count', 'tail'].map((part) => `${axis}_${part}`)]),
+  ),
 };
 
-/** @param {unknown} value @param {string} path @param {Fields} fields */
-function gather(value, path, fields) {
-  if (Array.isArray(value)) {
-    const stem = path.replace('vec.shape', 'vec');
-    value.forEach((item, i) => gather(item, POSITIONS[path]?.[i] ?? `${stem}[${i}]`, fields));
-  } else if (value !== null && typeof value === 'object') {
-    for (const [key, item] of Object.entries(value)) gather(item, path ? `${path}.${key}` : key, fields);
-  } else {
-    fields.set(path.replace(/^(cube|conv|dist|schedule)\./, ''), /** @type {Value | null} */ (value) ?? 'null');
-  }
+/** @param {string} path */
+const nameOf = (path) =>
+  path
+    .replace(/^blocks\.(q|kv)$/, '$1_block')
+    .replace(/^(cube|conv|dist|blocks|schedule)\./, '')
+    .replaceAll('.', '_');
+
+/** @param {unknown} value @param {string} path @returns {[string, Value][]} */
+function gather(value, path) {
+  if (Array.isArray(value)) return value.flatMap((item, i) => gather(item, POSITIONS[path]?.[i] ?? `${path}[${i}]`));
+  if (value === null || typeof value !== 'object')
+    return [[nameOf(path), /** @type {Value | null} */ (value) ?? 'null']];
+  return Object.entries(value).flatMap(([key, item]) =>
+    path === 'stages' && typeof item === 'object'
+      ? gather(item, '').map(([name, inner]) => /** @type {[string, Value]} */ ([`${key}_${name}`, inner]))
+      : gather(item, path ? `${path}.${key}` : key),
+  );
 }
 
-/** @param {Api.Config | null} config */
-export function fieldsOf(config) {
-  /** @type {Fields} */
-  const fields = new Map();
-  gather(config ?? {}, '', fields);
-  return fields;
-}
+/** @param {Api.Config | null} config @returns {Fields} */
+export const fieldsOf = (config) => new Map(gather(config ?? {}, ''));
 
 /** Each field's distinct values, in order. @param {Fields[]} all */
 export function dimensionsOf(all) {
@@ -46,12 +54,14 @@ export const differingFields = (all) =>
     .filter(([name, values]) => values.length > 1 || all.some((fields) => !fields.has(name)))
     .map(([name]) => name);
 
-/** As text for the tile editor. Python cannot say a schedule. @param {{config?: Api.Config, python?: string}} option */
+/** As text for the tile editor: bare tile calls if they say all of it. @param {{config?: Api.Config | string | null, python?: string | null}} option */
 export const editableText = ({ config, python }) =>
-  python && !config?.schedule ? python.trim() : JSON.stringify(config);
+  python && Object.keys(config ?? {}).every((kind) => ['cube', 'vec', 'conv'].includes(kind))
+    ? python.trim()
+    : JSON.stringify(config);
 
 /** A custom workload's parameters as a Python dict. @param {Api.Config} config */
-export function pythonDict(config) {
+function pythonDict(config) {
   const literal = (/** @type {unknown} */ value) =>
     ({ true: 'True', false: 'False', null: 'None' })[JSON.stringify(value)] ?? JSON.stringify(value);
   return `{${Object.entries(config)
@@ -59,16 +69,24 @@ export function pythonDict(config) {
     .join(', ')}}`;
 }
 
-/** One short line. @param {Api.Config | null} config */
+/** What to paste into a kernel. Only a custom workload's options have no `python` at all. @param {{config: Api.Config, python?: string | null}} option */
+export const codeOf = ({ config, python }) =>
+  python === undefined ? pythonDict(config) : (python?.trim() ?? JSON.stringify(config));
+
+/** One short line. @param {Api.Config | null} config @returns {string} */
 export function summaryOf(config) {
-  if (config === null) return "Vendor's kernel";
-  const { cube, vec, conv, ...rest } = config;
+  if (config === null) return t`Vendor's kernel`;
+  const { cube, vec, conv, blocks, stages, ...rest } = config;
   const parts = [
+    blocks?.q && `q ${blocks.q} · kv ${blocks.kv}${blocks.kv_split > 1 ? ` · kv_split ${blocks.kv_split}` : ''}`,
     cube?.m &&
-      `m ${cube.m.join('/')} · k ${cube.k.join('/')} · n ${cube.n.join('/')}${cube.split_k ? ' · split K' : ''}`,
-    conv?.l1 &&
-      `L1 ${conv.l1.hout}×${conv.l1.wout}, n ${conv.l1.n} · L0 ${conv.l0.h}×${conv.l0.w}, k ${conv.l0.k}, n ${conv.l0.n}`,
+      `m ${cube.m.join('/')} · k ${cube.k.join('/')} · n ${cube.n.join('/')}${cube.split_k ? ' · split_k' : ''}`,
+    conv?.l1 && `L1 ${conv.l1.hout}×${conv.l1.wout}, n ${conv.l1.n}`,
+    conv?.l0 && `L0 ${conv.l0.h}×${conv.l0.w}, k ${conv.l0.k}, n ${conv.l0.n}`,
     vec?.shape && `vec ${vec.shape.join('×')}`,
+    ...Object.entries(typeof stages === 'object' ? (stages ?? {}) : {}).map(
+      ([name, stage]) => `${name}: ${summaryOf(Object(stage))}`,
+    ),
   ].filter(Boolean);
   return [...parts, pairs(Object.fromEntries(fieldsOf(parts.length ? rest : config)))].filter(Boolean).join(' · ');
 }

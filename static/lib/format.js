@@ -1,4 +1,6 @@
 // Numbers as people read them.
+import { language, t, translate } from './messages.js';
+
 const whole = new Intl.NumberFormat('en');
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const fourDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
@@ -39,17 +41,20 @@ export const times = (factor) => `${factor.toFixed(factor < 100 ? 2 : 0)}×`;
 export const excess = (us, baseUs) =>
   us >= 2 * baseUs ? times(us / baseUs) : `${us < baseUs ? '−' : '+'}${percent(Math.abs(us / baseUs - 1))}`;
 /** @param {number} amount @param {string} noun */
-export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
-/** An identifier as a phrase. @param {string} name */
-export const words = (name) => name.replaceAll('_', ' ');
+export const count = (amount, noun, plural = `${noun}s`) =>
+  translate(`{0} ${amount === 1 && language === 'en' ? noun : plural}`, [number(amount)]).join('');
+/** The server takes this much of an id for all of it. @param {string} id */
+export const shortId = (id) => id.slice(0, 12);
+/** @param {string} time RFC 3339. */
+export const moment = (time) => new Date(time).toLocaleString(language);
 
 /** @param {string} time RFC 3339. */
 export function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
-  if (seconds < 60) return 'just now';
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ago`;
-  if (seconds < 86400) return `${Math.floor(seconds / 3600)} h ago`;
-  return new Date(time).toLocaleDateString('en', { dateStyle: 'medium' });
+  if (seconds < 60) return t`just now`;
+  if (seconds < 3600) return t`${Math.floor(seconds / 60)} min ago`;
+  if (seconds < 86400) return t`${Math.floor(seconds / 3600)} h ago`;
+  return new Date(time).toLocaleDateString(language, { dateStyle: 'medium' });
 }
 
 /** @param {object} values */
@@ -59,7 +64,7 @@ export const pairs = (values) =>
     .join(', ');
 
 /** @param {Api.Env} env */
-export const environment = (env) => (env === null ? 'unnamed' : typeof env === 'string' ? env : pairs(env));
+export const environment = (env) => (!env ? t`unnamed` : typeof env === 'string' ? env : pairs(env));
 
 const collator = new Intl.Collator('en', { numeric: true });
 

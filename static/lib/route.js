@@ -23,8 +23,8 @@ export const countParam = (key, fallback) => (/^\d+$/.test(param(key)) ? Number(
 
 /** @param {string} path @param {Query} query */
 export const href = (path, query = {}) => `#${path}${withQuery(query)}`;
-/** @param {string} id @param {string | string[]} [platform] */
-export const workloadHref = (id, platform) => href(`/workloads/${id}`, { platform });
+/** @param {string} id @param {string | string[]} [platform] @param {Query} [context] */
+export const workloadHref = (id, platform, context) => href(`/workloads/${id}`, { platform, ...context });
 
 /** @param {string} address As `href` gives it. @param {{replace?: boolean}} options */
 export function go(address, { replace = false } = {}) {
@@ -35,3 +35,16 @@ export function go(address, { replace = false } = {}) {
 
 /** Changes part of this view's state. @param {Query} changes @param {{replace?: boolean}} [options] */
 export const setParams = (changes, options) => go(`#${currentPath()}${withQuery(changes, currentParams())}`, options);
+
+/** Also turns each table back to its first page. @param {Query} changes @param {{replace?: boolean}} [options] */
+export function setFilter(changes, options) {
+  const pages = [...currentParams().keys()].filter((key) => key.endsWith('.page')).map((key) => [key, null]);
+  setParams({ ...Object.fromEntries(pages), ...changes }, options);
+}
+
+/** True once for each entry of the history, so that going back to a view never repeats what opening it stored. */
+export function claimFirstVisit() {
+  const isFirst = !history.state?.isVisited;
+  history.replaceState({ isVisited: true }, '');
+  return isFirst;
+}

@@ -1,7 +1,9 @@
 // Charts. ECharts is fetched when the first one scrolls into view, so it never delays a table.
 import { fill, h } from '../lib/dom.js';
-import { duration } from '../lib/format.js';
+import { t, words } from '../lib/messages.js';
+import { count, duration, moment } from '../lib/format.js';
 import { colour } from '../lib/theme.js';
+import { timeText } from './figures.js';
 import { empty } from './layout.js';
 
 /** @typedef {import('echarts').EChartsCoreOption} ChartOption */
@@ -14,7 +16,7 @@ const loadLibrary = () =>
   (library ??= new Promise((resolve, reject) => {
     const onerror = () => {
       library = undefined;
-      reject(new Error('The chart library did not load.'));
+      reject(new Error(t`The chart library did not load.`));
     };
     document.head.append(
       h('script', { src: 'static/vendor/echarts.min.js', onload: () => resolve(window.echarts), onerror }),
@@ -55,7 +57,7 @@ export class Chart extends HTMLElement {
   async #start() {
     this.#sight.disconnect();
     const echarts = await loadLibrary().catch((error) =>
-      fill(this, empty(error.message, 'Reload the page to try again.')),
+      fill(this, empty(error.message, t`Reload the page to try again.`)),
     );
     if (!echarts || !this.isConnected || this.instance) return;
     this.instance = echarts.init(this.#canvas);
@@ -135,15 +137,15 @@ export function timeAxis(name, values) {
   };
 }
 
-/** Solid dots for measurements and hollow diamonds for predictions, as in the tables. @param {'measured' | 'predicted'} basis @param {Point[]} data */
+/** Solid dots for measurements and hollow diamonds for predictions, as in the tables. @param {import('./figures.js').Basis} basis @param {Point[]} data */
 export const dots = (basis, data) => ({
   type: 'scatter',
   data,
-  symbol: basis === 'measured' ? 'circle' : 'diamond',
-  symbolSize: basis === 'measured' ? 7 : 9,
+  symbol: { measured: 'circle', simulated: 'rect', predicted: 'diamond' }[basis],
+  symbolSize: basis === 'predicted' ? 9 : 7,
   itemStyle:
-    basis === 'measured'
-      ? { color: colour('measured-fill'), opacity: 0.75 }
+    basis !== 'predicted'
+      ? { color: colour(`${basis}-fill`), opacity: 0.75 }
       : { color: colour('predicted-tint'), borderColor: colour('predicted-fill'), borderWidth: 1.5, opacity: 0.9 },
 });
 
@@ -156,41 +158,41 @@ export const guide = (data) => ({
   lineStyle: { color: colour('neutral-fill'), width: 1, type: 'dashed' },
 });
 
-/** Points on the diagonal were predicted exactly. @param {{measuredUs: number, predictedUs: number, label: string, open?: () => void}[]} points */
-export function agreementChart(points) {
+/** Points on the diagonal were predicted exactly. @param {{measuredUs: number, predictedUs: number, label: string, open?: () => void}[]} points @param {import('./figures.js').Basis} observed */
+export function agreementChart(points, observed = 'measured') {
   const all = points.flatMap(({ measuredUs, predictedUs }) => [measuredUs, predictedUs]);
   const ends = [Math.min(...all) * 0.95, Math.max(...all) * 1.05];
   const data = points.map(({ measuredUs, predictedUs, label, open }) => ({
     value: [measuredUs, predictedUs],
-    tip: `${label}\nMeasured ${duration(measuredUs)}\nPredicted ${duration(predictedUs)}`,
+    tip: [label, timeText(measuredUs, observed), timeText(predictedUs, 'predicted')].join('\n'),
     open,
   }));
-  return chart(`Predicted against measured time, for ${points.length} configs`, () => ({
-    xAxis: timeAxis('Measured', ends),
-    yAxis: timeAxis('Predicted', ends),
-    series: [guide(ends.map((us) => [us, us])), dots('measured', data)],
+  return chart(t`Predicted against ${words(observed)} time, for ${count(points.length, 'config')}`, () => ({
+    xAxis: timeAxis(words(observed), ends),
+    yAxis: timeAxis(words('predicted'), ends),
+    series: [guide(ends.map((us) => [us, us])), dots(observed, data)],
   }));
 }
 
-/** Results in order of arrival, under the best so far. @param {{told: number, us: number | null | undefined, at: string}[]} steps */
-export function progressChart(steps, height = 280) {
+/** Results in order of arrival, under the best so far. @param {{told: number, us: number | null | undefined, at: string}[]} steps @param {import('./figures.js').Basis} observed */
+export function progressChart(steps, observed, height = 280) {
   const timed = steps.flatMap(({ told, us, at }) => (us ? [{ told, us, at }] : []));
   let best = Infinity;
   const frontier = timed.map(({ told, us }) => [told, (best = Math.min(best, us))]);
   const data = timed.map(({ told, us, at }) => ({
     value: [told, us],
-    tip: `${duration(us)}\nResult ${told}, ${new Date(at).toLocaleString()}`,
+    tip: `${timeText(us, observed)}\n${t`Result ${told}, ${moment(at)}`}`,
   }));
   return chart(
-    `Measured times in order of arrival. The best is ${duration(best)}`,
+    t`Times in order of arrival. The best is ${duration(best)}`,
     () => ({
-      xAxis: axis('Results', { minInterval: 1, splitLine: { show: false } }),
+      xAxis: axis(t`Results`, { minInterval: 1, splitLine: { show: false } }),
       yAxis: timeAxis(
         '',
         timed.map(({ us }) => us),
       ),
       series: [
-        { ...dots('measured', data), symbolSize: 5 },
+        { ...dots(observed, data), symbolSize: 5 },
         {
           type: 'line',
           step: 'end',

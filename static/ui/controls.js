@@ -1,6 +1,7 @@
 // Buttons, fields and forms.
 import { fill, h, landmark } from '../lib/dom.js';
-import { param, setParams } from '../lib/route.js';
+import { t } from '../lib/messages.js';
+import { param, setFilter } from '../lib/route.js';
 import { findings, notice } from './layout.js';
 import { ApiError } from '../lib/api.js';
 import { messageOf, region } from './region.js';
@@ -11,6 +12,9 @@ import { messageOf, region } from './region.js';
 
 const TOAST_MS = 3500;
 const TYPING_PAUSE_MS = 150;
+/** A longer one scrolls, which must work by keyboard too. */
+const SNIPPET_LINES = 6;
+const DRAFT = 'tilewright.draft.';
 
 /** @param {string} message */
 export function toast(message) {
@@ -40,15 +44,33 @@ async function copy(text) {
   document.addEventListener('copy', supply);
   const isCopied = document.execCommand('copy');
   document.removeEventListener('copy', supply);
-  if (!isCopied) throw new Error('The browser refused to copy. Select the text and copy it by hand.');
+  if (!isCopied) throw new Error(t`The browser refused to copy. Select the text and copy it by hand.`);
 }
 
 /** @param {string} label @param {string} what @param {string} text @param {Attributes} [attributes] */
 export const copyButton = (label, what, text, attributes) =>
-  button(label, () => copy(text).then(() => toast(`Copied ${what}`)), { 'aria-label': `Copy ${what}`, ...attributes });
+  button(label, () => copy(text).then(() => toast(t`Copied ${what}`)), {
+    'aria-label': t`Copy ${what}`,
+    ...attributes,
+  });
+
+/** For a file that the server may refuse to make, so that the reason is shown. @param {string} label @param {string} fileName @param {() => string | Promise<string>} load */
+export function downloadButton(label, fileName, load) {
+  async function save() {
+    const address = URL.createObjectURL(new Blob([await load()]));
+    h('a', { href: address, download: fileName }).click();
+    URL.revokeObjectURL(address);
+  }
+  return button(label, save, { class: 'small' });
+}
 
 /** Code with a button that copies it. @param {string} what @param {string} text */
-export const snippet = (what, text) => h('div.snippet', h('pre', text.trim()), copyButton('Copy', what, text.trim()));
+export const snippet = (what, text) =>
+  h(
+    'div.snippet',
+    h('pre', { tabindex: text.trim().split('\n').length > SNIPPET_LINES && 0 }, text.trim()),
+    copyButton(t`Copy`, what, text.trim()),
+  );
 
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h('label.field', h('span', label), control);
@@ -67,7 +89,7 @@ export const select = (choices, chosen, attributes) =>
 /** A menu for a key of the address. @param {string} label @param {string} key @param {Choice[]} choices @param {string} chosen */
 export function paramSelect(label, key, choices, chosen) {
   const menu = select(choices, chosen, { 'data-key': key, 'aria-label': label });
-  menu.addEventListener('change', () => setParams({ [key]: menu.value }));
+  menu.addEventListener('change', () => setFilter({ [key]: menu.value }));
   return h('label.field.inline', h('span', label), menu);
 }
 
@@ -78,7 +100,7 @@ export const segments = (label, key, choices) =>
       'div.segments',
       { role: 'group', 'aria-label': label },
       choices.map(spelt).map(([value, text], i) =>
-        button(text, () => setParams({ [key]: i ? value : null }), {
+        button(text, () => setFilter({ [key]: i ? value : null }), {
           'aria-pressed': String(param(key) ? param(key) === value : i === 0),
         }),
       ),
@@ -103,7 +125,7 @@ export function bound(control, key, fallback = '') {
       if (!control.isConnected) return;
       // A space stands for a control that was emptied, so that the fallback does not come back.
       written = control.value || (fallback && ' ');
-      setParams({ [key]: written }, { replace: isTyping });
+      setFilter({ [key]: written }, { replace: isTyping });
       isTyping = document.activeElement === control;
     }, TYPING_PAUSE_MS);
   });
@@ -116,6 +138,24 @@ export function bound(control, key, fallback = '') {
   });
   return [control, follower];
 }
+
+/** Keeps a field's text through redraws, reloads and a new sign-in, until `dropDrafts`. @param {HTMLTextAreaElement} control @param {string} key */
+export function drafted(control, key) {
+  control.value = sessionStorage.getItem(DRAFT + key) ?? '';
+  control.dataset.key = key;
+  control.addEventListener('input', () => sessionStorage.setItem(DRAFT + key, control.value));
+  return control;
+}
+
+/** @param {string} [key] Left out, all of them. */
+export function dropDrafts(key) {
+  for (const name of Object.keys(sessionStorage))
+    if (key ? name === DRAFT + key : name.startsWith(DRAFT)) sessionStorage.removeItem(name);
+}
+
+/** Unseen until the Tab key reaches it. @param {string} label @param {string} selector Of what takes the focus. */
+export const skipButton = (label, selector) =>
+  button(label, () => document.querySelector(/** @type {'a'} */ (selector))?.focus(), { class: 'skip' });
 
 /** @param {string} label @param {string} key */
 export const searchBox = (label, key, placeholder = label) =>
@@ -146,25 +186,46 @@ export function form(submit, ...content) {
   return element;
 }
 
-/** A modal dialog, gone once closed. @param {string} title @param {(close: () => void) => Child} content */
+/**
+ * A modal dialog, gone once closed. Closing it aborts `signal`, and with it the requests that it has in flight.
+ * @param {string} title @param {(close: () => void, signal: AbortSignal) => Child} content
+ */
 export function dialog(title, content) {
-  const element = h('dialog', { 'aria-label': title, onclose: () => element.remove() });
-  const close = () => element.close();
-  element.append(h('div.stack', h('h2', title), content(close)));
-  addEventListener('hashchange', close, { once: true });
+  const work = new AbortController();
+  const element = h('dialog', { 'aria-label': title });
+  const close = () => {
+    element.close();
+    element.remove();
+    work.abort();
+  };
+  element.addEventListener('close', () => element.open || element.hidden || close());
+  element.append(h('div.stack', h('h2', title), content(close, work.signal)));
+  addEventListener('hashchange', close, { signal: work.signal });
   document.body.append(element);
   element.showModal();
 }
 
-/** @param {string} title @param {string} verb @param {Child} fields @param {(values: Record<string, string>) => unknown} submit */
+/** Puts dialogs away with all that was typed in them, or brings them back. @param {boolean} isHidden */
+export function hideDialogs(isHidden) {
+  for (const element of document.querySelectorAll('dialog')) {
+    element.hidden = isHidden;
+    if (isHidden) element.close();
+    else element.showModal();
+  }
+}
+
+/** @param {string} verb @param {() => void} cancel */
+export const formButtons = (verb, cancel) => h('div.row', h('button.primary', verb), button(t`Cancel`, cancel));
+
+/** @param {string} title @param {string} verb @param {Child} fields @param {(values: Record<string, string>, signal: AbortSignal) => unknown} submit */
 export const formDialog = (title, verb, fields, submit) =>
-  dialog(title, (close) =>
+  dialog(title, (close, signal) =>
     form(
       async (values) => {
-        await submit(values);
+        await submit(values, signal);
         close();
       },
       fields,
-      h('div.row', h('button.primary', verb), button('Cancel', close)),
+      formButtons(verb, close),
     ),
   );

@@ -1,6 +1,7 @@
 // The parts that every view is laid out from.
 import { h, nodesOf } from '../lib/dom.js';
-import { ago, words } from '../lib/format.js';
+import { ago, environment, moment } from '../lib/format.js';
+import { t, words } from '../lib/messages.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
 
@@ -30,7 +31,7 @@ export const card = (title, { tools, flush }, ...body) =>
     h('div.body.stack', body),
   );
 
-/** @param {([label: string, value: Child, detail?: Child] | false)[]} figures */
+/** @param {([label: string, value: Child, detail?: Child] | false | undefined)[]} figures */
 export const stats = (figures) =>
   h(
     'dl.stats',
@@ -50,10 +51,12 @@ export const notice = (text, tone) => h('div.notice', { class: tone }, text);
 export const link = (address, text) => h('a', { href: address, 'data-key': address }, text);
 /** @param {string} address @param {string} text */
 export const linkButton = (address, text) => h('a.button', { href: address, 'data-key': text }, text);
+/** @param {string} label @param {string} address @param {string} fileName */
+export const download = (label, address, fileName) => h('a.button', { href: address, download: fileName }, label);
 /** Text that may be long, on one line. @param {string} text */
 export const clipped = (text, width = 340) => h('span.clip', { title: text, style: { '--clip': `${width}px` } }, text);
 /** @param {string} time */
-export const when = (time) => h('time.muted', { datetime: time, title: new Date(time).toLocaleString() }, ago(time));
+export const when = (time) => h('time.muted', { datetime: time, title: moment(time) }, ago(time));
 /** @param {string} text @param {string} [tone] @param {string} [title] */
 export const badge = (text, tone, title) => h('span.badge', { class: tone, title }, text);
 
@@ -74,9 +77,11 @@ const TONES = {
     'impossible',
     'implausible',
     'unreliable',
+    'retracted',
   ],
   active: ['open', 'running', 'leased', 'scope'],
   measured: ['measured'],
+  simulated: ['simulated'],
   predicted: ['predicted'],
 };
 
@@ -87,6 +92,13 @@ export const status = (state, title) =>
 /** What the server says a reader must know of a figure. @param {{marks?: string[], violations?: Api.Finding[]}} item */
 export const marksOf = ({ marks = [], violations }) =>
   marks.map((mark) => status(mark, mark === 'invalid' ? violations?.[0]?.detail : undefined));
+
+/** What the times beside it were taken under. @param {import('../lib/context.js').Setting} setting */
+export const settingBadges = ({ env, backend, simulated }) => [
+  env && h('span.badge', { title: t`Environment` }, clipped(environment(env), 220)),
+  backend && badge(backend, undefined, t`Backend`),
+  simulated && status('simulated'),
+];
 
 /** @param {Api.Finding[] | undefined} items @param {'bad'} [tone] */
 export const findings = (items, tone) =>

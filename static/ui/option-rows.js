@@ -1,25 +1,26 @@
 // What there is to say about options, as rows of a matrix that has one option in each column.
-import { differingFields, dimensionsOf, fieldsOf, pythonDict } from '../lib/config.js';
+import { differingFields, codeOf, dimensionsOf, fieldsOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { bytes, count, duration, number, pairs, percent } from '../lib/format.js';
-import { copyButton } from './controls.js';
-import { gauge, interval, time } from './figures.js';
-import { findings } from './layout.js';
+import { t, words } from '../lib/messages.js';
+import { copyButton, snippet } from './controls.js';
+import { bestKnown, gauge, interval, time } from './figures.js';
+import { findings, marksOf, note } from './layout.js';
 import { tileDrawing } from './tile-drawing.js';
 
 /** @typedef {import('./table.js').MatrixRow<Shown>[]} Rows */
-/** @typedef {Partial<Omit<Api.Option, 'config'>> & {config?: Api.Config | null}} Shown Whatever is known of an option. */
+/** @typedef {Partial<Api.Option>} Shown Whatever is known of an option. */
 
 /** @type {Record<string, string>} */
 const PIPES = {
-  cube: 'Cube: matrix arithmetic',
-  vector: 'Vector: elementwise arithmetic and reductions',
-  mte1: 'MTE1: copies from L1 to L0',
-  mte2: 'MTE2: copies in from device memory',
-  mte3: 'MTE3: copies out to device memory',
-  fixpipe: 'FixPipe: copies out of L0C',
-  scalar: 'Scalar: loop control',
-  link: 'Link: traffic between chips',
+  cube: t`Cube: matrix arithmetic`,
+  vector: t`Vector: elementwise arithmetic and reductions`,
+  mte1: t`MTE1: copies from L1 to L0`,
+  mte2: t`MTE2: copies in from device memory`,
+  mte3: t`MTE3: copies out to device memory`,
+  fixpipe: t`FixPipe: copies out of L0C`,
+  scalar: t`Scalar: loop control`,
+  link: t`Link: traffic between chips`,
 };
 
 /** @param {Shown} option */
@@ -27,42 +28,54 @@ export const copyButtons = ({ python, text, config }) =>
   config &&
   h(
     'div.row',
-    copyButton('Python', 'as Python', python?.trim() ?? pythonDict(config), { class: 'small' }),
-    copyButton('Text', 'as text', text ?? pairs(config), { class: 'small' }),
-    copyButton('JSON', 'as JSON', JSON.stringify(config), { class: 'small' }),
+    python !== null && copyButton('Python', t`as Python`, codeOf({ config, python }), { class: 'small' }),
+    copyButton(t`Text`, t`as text`, text ?? pairs(config), { class: 'small' }),
+    copyButton('JSON', t`as JSON`, JSON.stringify(config), { class: 'small' }),
   );
+
+/** A config to paste, or why no line of Python builds it. @param {string} what @param {Shown} option */
+export const codeSnippet = (what, { config, python, why_no_python, warnings }) =>
+  config && [snippet(what, codeOf({ config, python })), why_no_python && note(why_no_python), findings(warnings)];
 
 /** @type {Rows} */
 export const timeRows = [
   {
-    label: 'Measured',
-    cell: ({ measured }) =>
-      measured && [time(measured.median_us, 'measured'), h('span.note', ` of ${count(measured.count, 'sample')}`)],
+    label: t`Measured`,
+    cell: (option) =>
+      option.measured && [
+        time(...bestKnown(option)),
+        ' ',
+        h('span.note', t`of ${count(option.measured.count, 'sample')}`),
+      ],
   },
-  { label: '95% interval', cell: ({ measured }) => interval(measured ?? null) },
+  { label: t`Notes`, cell: marksOf },
+  { label: t`Failures`, cell: ({ failures }) => !!failures && number(failures) },
+  { label: t`Backend`, mark: true, cell: ({ backend }) => backend },
+  { label: t`95% interval`, cell: ({ measured }) => interval(measured) },
   {
-    label: 'Predicted',
+    label: t`Predicted`,
     cell: ({ predicted_us, basis }) =>
-      predicted_us != null && [time(predicted_us, 'predicted'), h('span.note', ` ${basis} model`)],
+      predicted_us != null && [time(predicted_us, 'predicted'), ' ', basis && h('span.note', t`${words(basis)} model`)],
   },
   {
-    label: 'Likely range',
+    label: t`Likely range`,
     cell: ({ predicted_low_us: low, predicted_high_us: high }) =>
-      !!low && !!high && `${duration(low)} to ${duration(high)}`,
+      !!low && !!high && t`${duration(low)} to ${duration(high)}`,
   },
   {
-    label: 'Bound',
+    label: t`Bound`,
     cell: ({ bound, roofline_share: share }) =>
-      bound && [bound, !!share && h('span.note', ` at ${percent(share)} of roofline`)],
+      bound && [words(bound), ' ', !!share && h('span.note', t`at ${percent(share)} of roofline`)],
   },
   {
-    label: 'Work',
+    label: t`Work`,
     cell: ({ block_dim, tile_count = 0, waves = 0 }) =>
       !!block_dim && `${count(tile_count, 'tile')}, ${count(block_dim, 'core')}, ${count(waves, 'wave')}`,
   },
-
-  { label: 'Broken rules', tall: true, cell: ({ violations }) => findings(violations, 'bad') },
-  { label: 'Warnings', tall: true, cell: ({ warnings }) => findings(warnings) },
+  { label: t`Assumes`, cell: ({ assumption }) => assumption },
+  { label: t`No Python`, cell: ({ why_no_python }) => why_no_python },
+  { label: t`Broken rules`, tall: true, cell: ({ violations }) => findings(violations, 'bad') },
+  { label: t`Warnings`, tall: true, cell: ({ warnings }) => findings(warnings) },
 ];
 
 /** @param {Shown[]} options @param {boolean} onlyDifferences @returns {Rows} */
@@ -78,9 +91,9 @@ export function fieldRows(options, onlyDifferences) {
   }));
 }
 
-/** @param {Api.Workload} workload @returns {Rows} */
+/** @param {import('./tile-drawing.js').Drawn} workload @returns {Rows} */
 export const drawingRows = (workload) => [
-  { label: 'Tile', tall: true, cell: ({ config }) => tileDrawing(workload, config ?? null) },
+  { label: t`Tile`, tall: true, cell: ({ config }) => tileDrawing(workload, config ?? null) },
 ];
 
 /** @param {Shown[]} options @returns {Rows} */
@@ -89,13 +102,13 @@ export function bufferRows(options) {
     options.flatMap(({ buffers = {} }) => Object.keys(buffers).filter((name) => buffers[name].used > 0)),
   );
   return [
-    'Buffer fill',
+    t`Buffer fill`,
     ...[...names].map((name) => ({
       label: name.toUpperCase(),
       cell: (/** @type {Shown} */ { buffers }) => {
         if (!buffers?.[name]) return null;
         const { used, capacity } = buffers[name];
-        const title = `${number(used)} of ${number(capacity)} bytes`;
+        const title = t`${number(used)} of ${number(capacity)} bytes`;
         return gauge(
           used / capacity,
           [bytes(used), h('span.muted', ` ${percent(used / capacity)}`)],
@@ -112,7 +125,7 @@ export function pipeRows(options) {
   const longest = Math.max(...options.flatMap(({ pipes_us = {} }) => Object.values(pipes_us)));
   const names = new Set(options.flatMap(({ pipes_us = {} }) => Object.keys(pipes_us)));
   return [
-    'Predicted time per pipe, on the busiest core',
+    t`Predicted time per pipe, on the busiest core`,
     ...[...names].map((name) => ({
       label: h('span', { title: PIPES[name] }, name),
       cell: (/** @type {Shown} */ { pipes_us }) =>
@@ -125,7 +138,7 @@ export function pipeRows(options) {
 export function scheduleRows(options) {
   const names = new Set(options.flatMap(({ schedule = {} }) => Object.keys(schedule)));
   return [
-    'Schedule',
+    t`Schedule`,
     ...[...names].map((name) => ({
       label: name,
       mark: true,

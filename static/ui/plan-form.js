@@ -1,46 +1,109 @@
 // Asks what a graph needs before it can be planned, and plans it.
 import { post } from '../lib/api.js';
+import { contextOf, currentContext, settingOf } from '../lib/context.js';
 import { fill, h } from '../lib/dom.js';
-import { go, href } from '../lib/route.js';
+import { t } from '../lib/messages.js';
+import { claimFirstVisit, go, href, param, params } from '../lib/route.js';
+import { can, needs } from '../lib/session.js';
 import { countField } from './actions.js';
-import { button, field, form, select } from './controls.js';
-import { compareHref } from './lists.js';
+import { button, field, form, formButtons, select } from './controls.js';
+import { note, notice } from './layout.js';
+import { planQuery } from './plans.js';
 import { USUAL_PLATFORMS, plannable, platformPicker } from './platform-picker.js';
 import { region } from './region.js';
+import { contextFields } from './setting.js';
 
-/** @typedef {{dims: Record<string, number>, dtype?: string, tp?: number, ep?: number, quant?: string}} Settings */
+/** @typedef {Omit<Parameters<planQuery>[0], 'dims'> & {dims: Record<string, number | number[]>}} Request A list of sizes asks for buckets. */
 
+const PLAN_KEYS = ['graph', 'dim', 'input', 'dtype', 'tp', 'ep', 'quant', 'env', 'backend'];
 const SCHEMES = ['w8a8', 'w8a16', 'w4a16', 'w4a8', 'fp8', 'mxfp8'];
 
-/** @param {Api.Graph} graph @param {Settings} settings */
-export const planFields = (graph, { dims, dtype = '', tp = 1, ep = 1, quant = '' }) => [
-  graph.dims.map((name) => countField(name, `dim.${name}`, dims[name], 0)),
+/** @param {Api.Graph} graph @param {Request} request */
+const planFields = (graph, { dims, dtype, tp = 1, ep = 1, quant = '', asked = {} }) => [
+  graph.dims.map((name) =>
+    field(
+      name,
+      h('input.sizes', {
+        name: `dim.${name}`,
+        value: dims[name]?.toString(),
+        required: true,
+        pattern: '[\\d,， ]*\\d[\\d,， ]*',
+      }),
+    ),
+  ),
   graph.is_model && [
-    countField('Tensor-parallel ranks', 'tp', tp),
-    countField('Expert-parallel ranks', 'ep', ep),
-    field('Quantisation', select([['', 'None'], ...SCHEMES], quant, { name: 'quant' })),
+    countField(t`Tensor-parallel ranks`, 'tp', tp),
+    countField(t`Expert-parallel ranks`, 'ep', ep),
+    field(t`Quantisation`, select([['', t`None`], ...SCHEMES], quant, { name: 'quant' })),
   ],
   field(
-    'Floating-point type',
-    select([['', 'As in the graph'], 'float16', 'bfloat16', 'float32'], dtype, { name: 'dtype' }),
+    t`Floating-point type`,
+    select([['', t`As in the graph`], 'float16', 'bfloat16', 'float32'], dtype ?? '', { name: 'dtype' }),
   ),
+  contextFields(contextOf(asked)),
 ];
 
-/** One rank is no setting. @param {(name: string) => string | null | undefined} valueOf @returns {Pick<Settings, 'tp' | 'ep' | 'quant'>} */
-export function modelSettingsOf(valueOf) {
-  const [tp, ep] = ['tp', 'ep'].map((name) => (Number(valueOf(name)) > 1 ? Number(valueOf(name)) : undefined));
-  return { tp, ep, quant: valueOf('quant') || undefined };
+/** @param {string} text */
+function sizesOf(text) {
+  const sizes = (text.match(/\d+/g) ?? []).map(Number);
+  return sizes.length > 1 ? sizes : sizes[0];
 }
 
-/** @param {Api.Graph} graph @param {Record<string, string>} values Those of `planFields`. @returns {Settings} */
-export const planSettingsOf = (graph, values) => ({
-  dims: Object.fromEntries(graph.dims.map((name) => [name, Number(values[`dim.${name}`])])),
-  dtype: values.dtype || undefined,
-  ...modelSettingsOf((name) => values[name]),
+/** @param {string} graph @param {[string, string][]} dims @param {Record<string, string | undefined>} values @returns {Request} */
+function requestOf(graph, dims, { dtype, tp, ep, quant, ...context }) {
+  // One rank is no setting.
+  const ranks = (text = '') => (Number(text) > 1 ? Number(text) : undefined);
+  const { env, backend } = settingOf(context);
+  return {
+    graph,
+    dims: Object.fromEntries(dims.map(([name, text]) => [name, sizesOf(text)])),
+    ...{ dtype: dtype || undefined, tp: ranks(tp), ep: ranks(ep), quant: quant || undefined },
+    asked: /** @type {Request['asked']} */ ({ env, backend }),
+  };
+}
+
+/** @param {Api.Graph} graph @param {Record<string, string>} values Those of `planFields`. @param {Request} former What the form has no field for stays. */
+const formRequest = (graph, values, former) => ({
+  inputs: former.inputs,
+  ...requestOf(
+    graph.id,
+    graph.dims.map((name) => [name, values[`dim.${name}`]]),
+    values,
+  ),
 });
 
-/** Ends on the plan, or on the comparison of several. @param {Api.Graph} graph @param {Api.Platform[]} platforms @param {() => void} cancel @param {Settings} settings */
-export function planForm(graph, platforms, cancel, settings = { dims: {} }) {
+/** The reverse of `planQuery`. @returns {Request} */
+export function addressRequest() {
+  /** @type {(key: string) => [string, string][]} */
+  const pairsOf = (key) =>
+    params(key).map((pair) => [pair.slice(0, pair.lastIndexOf('=')), pair.slice(pair.lastIndexOf('=') + 1)]);
+  const values = { ...Object.fromEntries(PLAN_KEYS.map((key) => [key, param(key)])), ...currentContext() };
+  const inputs = pairsOf('input').map(([name, text]) => [name, Number({ true: 1, false: 0 }[text] ?? text)]);
+  return {
+    ...requestOf(param('graph'), pairsOf('dim'), values),
+    inputs: inputs.length ? Object.fromEntries(inputs) : undefined,
+  };
+}
+
+/** @param {Request} request */
+export const hasBuckets = ({ dims }) => Object.values(dims).some(Array.isArray);
+
+/** @param {Request} request @param {string} platform */
+export const planBody = ({ graph, dims, inputs, dtype, tp, ep, quant, asked }, platform) => ({
+  ...{ graph, platform, dims, inputs, dtype, tp, ep, quant },
+  ...asked,
+});
+
+/** For a request with no buckets. @param {Request} request @param {string} platform @param {AbortSignal} [signal] */
+export const makePlan = async (request, platform, signal) =>
+  /** @type {Api.Plan} */ (await post('/plans', planBody(request, platform), { query: { view: 'compact' }, signal }));
+
+/**
+ * Ends on the plan, on the comparison of several, or on their buckets.
+ * @param {Api.Graph} graph @param {Api.Platform[]} platforms @param {() => void} cancel @param {AbortSignal} signal
+ * @param {Request} former What the fields start with.
+ */
+export function planForm(graph, platforms, cancel, signal, former = { graph: graph.id, dims: {} }) {
   let chosen = USUAL_PLATFORMS;
   const picker = region([], (self) =>
     platformPicker(plannable(platforms), chosen, (names) => {
@@ -51,29 +114,54 @@ export function planForm(graph, platforms, cancel, settings = { dims: {} }) {
   const progress = h('div', { role: 'status' });
   /** @param {Record<string, string>} values */
   async function plan(values) {
-    /** @type {Api.PlanSummary[]} */
+    const request = formRequest(graph, values, former);
+    const query = { ...planQuery(request), platform: chosen };
+    if (hasBuckets(request)) return go(href('/buckets', query));
     const plans = [];
     for (const platform of chosen) {
-      fill(
-        progress,
-        `Planning for ${platform}…`,
-        h('progress', { value: plans.length, max: chosen.length, 'aria-label': 'Plans made' }),
-      );
-      plans.push(
-        await post(
-          '/plans',
-          { graph: graph.id, platform, ...planSettingsOf(graph, values) },
-          { view: 'summary' },
-        ).finally(() => fill(progress)),
-      );
+      const bar = h('progress', { value: plans.length, max: chosen.length, 'aria-label': t`Plans made` });
+      fill(progress, t`Planning for ${platform}…`, bar);
+      plans.push(await makePlan(request, platform, signal).finally(() => fill(progress)));
     }
-    go(plans.length > 1 ? compareHref(plans[0], chosen) : href(`/plans/${plans[0].id}`));
+    go(plans.length > 1 ? href('/compare', query) : href(`/plans/${plans[0].id}`));
   }
   return form(
     plan,
-    h('div.row.fields', planFields(graph, settings)),
+    h('div.row.fields', planFields(graph, former)),
+    graph.dims.length > 0 && note(t`Several sizes, such as 1, 8, 64, give a plan for each bucket.`),
     picker,
     progress,
-    h('div.row', h('button.primary', 'Plan'), button('Cancel', cancel)),
+    formButtons(t`Plan`, cancel),
   );
+}
+
+/** Changes what a view is planned for. @param {Api.Graph} graph */
+export const requestForm = (graph) =>
+  region(PLAN_KEYS, () =>
+    form(
+      (values) => {
+        const request = formRequest(graph, values, addressRequest());
+        const query = { ...planQuery(request), platform: params('platform'), loss: param('loss') };
+        go(href(hasBuckets(request) ? '/buckets' : '/compare', query));
+      },
+      h('div.row.fields', planFields(graph, addressRequest()), h('button', t`Apply`)),
+    ),
+  );
+
+/**
+ * For a view that plans as it opens. It may do so on a first visit or when asked, and never by going back.
+ * @param {string[]} keys Beside those of the request.
+ * @param {(mayPlan: boolean, offer: (why: string) => Node) => Promise<import('../lib/dom.js').Child>} render
+ */
+export function planningRegion(keys, render) {
+  let isAsked = false;
+  return region([...PLAN_KEYS, 'platform', ...keys], (self) => {
+    const mayPlan = (claimFirstVisit() || isAsked) && can('tuner');
+    isAsked = false;
+    const planNow = () => {
+      isAsked = true;
+      self.refresh();
+    };
+    return render(mayPlan, (why) => notice(h('div.row.spread', why, button(t`Plan now`, planNow, needs('tuner')))));
+  });
 }

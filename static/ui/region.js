@@ -1,5 +1,6 @@
 // The page's one way to stay current: a region draws itself again when its keys in the address change.
 import { fill, h, landmark, nodesOf } from '../lib/dom.js';
+import { t } from '../lib/messages.js';
 import { currentPath, params } from '../lib/route.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
@@ -8,6 +9,12 @@ import { currentPath, params } from '../lib/route.js';
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/** Its own key, then those of what encloses it, for when it has no successor. @param {Element | null | undefined} element @returns {string[]} */
+function keysAround(element) {
+  const keyed = element?.closest('[data-key]');
+  return keyed ? [keyed.getAttribute('data-key') ?? '', ...keysAround(keyed.parentElement)] : [];
+}
+
 export class Region extends HTMLElement {
   #path = currentPath();
   #shownState = '';
@@ -15,6 +22,8 @@ export class Region extends HTMLElement {
   #timer = 0;
   #keys;
   #render;
+  /** @type {Promise<void> | undefined} */
+  #loading;
 
   /** @param {string[]} keys @param {Render} render */
   constructor(keys, render) {
@@ -41,7 +50,19 @@ export class Region extends HTMLElement {
   };
 
   /** The old content stays until the new is ready; of overlapping turns, the last wins. */
-  async refresh({ quietly = false } = {}) {
+  refresh({ quietly = false } = {}) {
+    return (this.#loading = this.#load(quietly));
+  }
+
+  /** Waits for the regions in new content, so that the page neither shrinks nor jumps when that replaces the old. @param {(Node | string)[]} nodes */
+  static async #filled(nodes) {
+    const holder = h('div', nodes);
+    for (let busy; (busy = holder.querySelector('tw-region[aria-busy]')) instanceof Region;) await busy.#loading;
+    return [...holder.childNodes];
+  }
+
+  /** @param {boolean} quietly */
+  async #load(quietly) {
     const turn = ++this.#turn;
     clearTimeout(this.#timer);
     this.#shownState = this.#state();
@@ -50,21 +71,23 @@ export class Region extends HTMLElement {
       content = this.#render(this);
       if (content instanceof Promise) {
         if (!quietly) this.setAttribute('aria-busy', 'true');
+        this.dataset.wait = t`Loading…`;
         content = await content;
+        if (this.hasChildNodes()) content = await Region.#filled(nodesOf(content));
       }
     } catch (error) {
       // A live view outlasts a restart of the server.
       if (quietly) this.refreshIn(5000);
-      const retry = h('button', { onclick: () => this.refresh() }, 'Try again');
+      const retry = h('button', { onclick: () => this.refresh() }, t`Try again`);
       content = h(
         'div.empty',
         { role: 'alert' },
-        h('strong', 'This could not be shown'),
+        h('strong', t`This could not be shown`),
         h('p', messageOf(error)),
         retry,
       );
     }
-    if (turn === this.#turn && !(quietly && this.#isInUse())) this.#show(content);
+    if (turn === this.#turn && !(quietly && !this.ariaBusy && this.#isInUse())) this.#show(content);
   }
 
   /** Redrawing now would swallow a click, a selection or a tooltip. */
@@ -88,12 +111,12 @@ export class Region extends HTMLElement {
 
   /** Keyboard focus and sideways scrolling carry over to the elements that take the old ones' places. @param {Child} content */
   #show(content) {
-    const focused = this.contains(document.activeElement) && document.activeElement?.getAttribute('data-key');
+    const focused = this.contains(document.activeElement) ? keysAround(document.activeElement) : [];
     const scrolled = this.querySelector('.scroll')?.scrollLeft;
     fill(this, nodesOf(content));
     this.removeAttribute('aria-busy');
     if (scrolled) this.querySelector('.scroll')?.scrollTo(scrolled, 0);
-    const successor = focused && this.querySelector(`[data-key="${CSS.escape(focused)}"]`);
+    const successor = focused.map((key) => this.querySelector(`[data-key="${CSS.escape(key)}"]`)).find(Boolean);
     if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   }
 }

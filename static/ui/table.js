@@ -2,17 +2,23 @@
 import { differingFields, dimensionsOf, fieldsOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { NONE, compare, number } from '../lib/format.js';
+import { englishOf, t } from '../lib/messages.js';
 import { countParam, param, setParams } from '../lib/route.js';
 import { button } from './controls.js';
 import { region } from './region.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
+/** @typedef {(table: Child, total: number) => Child} Frame What to show around a list. `table` is false for an empty one. */
+
+/** The furthest offset that the server takes. */
+const MOST_ROWS = 2 ** 31 - 1;
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} label
- * @property {(row: Row) => string | number | boolean | null | undefined} [value] What it sorts by, and shows if there is no `cell`.
+ * @property {(row: Row) => string | number | boolean | null | undefined} [value] What it shows if there is no `cell`, and what `table` sorts by.
+ * @property {string} [sort] In a `serverTable`, the server's name for its order.
  * @property {(row: Row) => Child} [cell]
  * @property {'numeric' | 'wrap'} [kind]
  * @property {string} [hint]
@@ -32,7 +38,7 @@ import { region } from './region.js';
 
 /** Rows without a value come last in either direction. @template Row @param {Row[]} rows @param {Column<Row>[]} columns @param {string} order */
 function sorted(rows, columns, order) {
-  const value = columns.find(({ label }) => order === label || order === `-${label}`)?.value;
+  const value = columns.find(({ sort }) => order === sort || order === `-${sort}`)?.value;
   if (!value) return rows;
   const sign = order.startsWith('-') ? -1 : 1;
   return rows.toSorted((first, second) => {
@@ -42,15 +48,15 @@ function sorted(rows, columns, order) {
 }
 
 /** @template Row @param {Column<Row>} column @param {string} key */
-function header({ label, value, kind, hint }, key) {
+function header({ label, sort, kind, hint }, key) {
   const order = param(`${key}.sort`);
-  const direction = order === label ? 'ascending' : order === `-${label}` && 'descending';
-  const next = direction === 'ascending' ? `-${label}` : direction ? null : label;
-  const sort = () => setParams({ [`${key}.sort`]: next, [`${key}.page`]: null });
+  const direction = order === sort ? 'ascending' : order === `-${sort}` && 'descending';
+  const next = direction === 'ascending' ? `-${sort}` : direction ? null : sort;
+  const turn = () => setParams({ [`${key}.sort`]: next, [`${key}.page`]: null });
   return h(
     'th',
     { scope: 'col', class: kind, title: hint, 'aria-sort': direction },
-    value ? button(label, sort, { class: 'sort', 'data-key': `${key}.${label}` }) : label,
+    sort ? button(label, turn, { class: 'sort', 'data-key': `${key}.${sort}` }) : label,
   );
 }
 
@@ -63,15 +69,21 @@ export function paging(key, total, size) {
   const turn = (label, to) =>
     button(label, () => setParams({ [key]: to }), {
       class: 'small',
-      disabled: to < 1 || to > last,
+      disabled: to < 1 || to > last || to === page,
       'data-key': key + label,
     });
   const pager =
     last > 1 &&
     h(
       'div.pager.row.spread',
-      `${number(start + 1)}–${number(end)} of ${number(total)}`,
-      h('div.row', turn('Previous', page - 1), turn('Next', page + 1)),
+      t`${number(start + 1)}–${number(end)} of ${number(total)}`,
+      h(
+        'div.row',
+        last > 2 && turn(t`First`, 1),
+        turn(t`Previous`, page - 1),
+        turn(t`Next`, page + 1),
+        last > 2 && turn(t`Last`, last),
+      ),
     );
   return { start, end, pager };
 }
@@ -103,27 +115,48 @@ function tableRow(row, columns, selection) {
   );
 }
 
-/** @template Row @param {Table<Row>} spec */
-export function table({ name, key, rows, columns: wanted, empty, pageSize = 15, selection }) {
+/** @template Row @param {Omit<Table<Row>, 'columns'> & {columns: Column<Row>[]}} spec */
+function grid({ name, key, rows, columns, selection }) {
+  const head = columns.map((column) => header(column, key));
+  const body = rows.map((row) => tableRow(row, columns, selection));
+  return scrollable(name, h('table', { 'aria-label': name }, h('thead', h('tr', head)), h('tbody', body)));
+}
+
+/** For rows that are all at hand. @template Row @param {Table<Row>} spec */
+export function table({ rows, columns: wanted, empty, pageSize = 15, ...spec }) {
   if (rows.length === 0) return empty;
-  const columns = wanted.filter((column) => column !== false);
+  const { key, selection } = spec;
+  const columns = wanted.flatMap((column) =>
+    column ? { ...column, sort: column.value && englishOf(column.label) } : [],
+  );
   return region([`${key}.sort`, `${key}.page`, ...(selection ? [selection.key] : [])], () => {
     const { start, end, pager } = paging(`${key}.page`, rows.length, pageSize);
-    const shown = sorted(rows, columns, param(`${key}.sort`)).slice(start, end);
-    const head = h(
-      'thead',
-      h(
-        'tr',
-        columns.map((column) => header(column, key)),
-      ),
-    );
-    const body = h(
-      'tbody',
-      shown.map((row) => tableRow(row, columns, selection)),
-    );
-    return [scrollable(name, h('table', { 'aria-label': name }, head, body)), pager];
+    return [grid({ ...spec, columns, rows: sorted(rows, columns, param(`${key}.sort`)).slice(start, end) }), pager];
   });
 }
+
+/**
+ * For one of the server's lists. The server sorts and pages it, so both cover all of it.
+ * @template Row
+ * @param {object} spec
+ * @param {string} spec.name
+ * @param {string} spec.key
+ * @param {(page: {limit: number, offset: number, sort: string}) => Promise<{rows: Row[], total: number}>} spec.load
+ * @param {(rows: Row[]) => (Column<Row> | false)[]} spec.columns
+ * @param {Frame} spec.frame
+ * @param {number} [spec.pageSize]
+ */
+export const serverTable = ({ name, key, load, columns, frame, pageSize = 15 }) =>
+  region([`${key}.sort`, `${key}.page`], async () => {
+    const from = (/** @type {number} */ offset) => load({ limit: pageSize, offset, sort: param(`${key}.sort`) });
+    const asked = paging(`${key}.page`, MOST_ROWS, pageSize).start;
+    const first = await from(asked);
+    // The list may have shrunk since the address was made.
+    const { start, pager } = paging(`${key}.page`, first.total, pageSize);
+    const { rows, total } = start === asked ? first : await from(start);
+    const shown = columns(rows).filter((column) => column !== false);
+    return frame(rows.length > 0 && [grid({ name, key, rows, columns: shown }), pager], total);
+  });
 
 /**
  * A title across the matrix, or a row. A row that is empty in every column is left out.
@@ -141,7 +174,7 @@ function matrixRow({ label, cell, mark, tall }, items) {
   return h(
     'tr',
     { class: differs ? 'differs' : tall && 'tall' },
-    h('th', { scope: 'row' }, label, differs && h('span.unseen', ' (differs)')),
+    h('th', { scope: 'row' }, label, differs && h('span.unseen', ` ${t`(differs)`}`)),
     cells,
   );
 }
@@ -169,7 +202,7 @@ export function matrix({ name, items, title, rows, even }) {
     );
   const attributes = {
     'aria-label': name,
-    class: even ? 'even' : items.length > 1 && 'many',
+    class: even ? 'even' : items.length > 2 ? 'wide' : items.length > 1 && 'many',
     style: { '--count': items.length },
   };
   return scrollable(name, h('table.matrix', attributes, head, h('tbody', body)));

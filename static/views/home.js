@@ -1,40 +1,37 @@
-// Where work starts: submit a file, and see what is running and what awaits a decision.
+// Where work starts: the ways in, what needs attention, and the graphs.
 import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { count } from '../lib/format.js';
+import { count, number } from '../lib/format.js';
+import { t } from '../lib/messages.js';
 import { href, param } from '../lib/route.js';
 import { searchBox } from '../ui/controls.js';
-import { basisKey, time } from '../ui/figures.js';
-import { card, clipped, empty, heading, link, status, when } from '../ui/layout.js';
-import { graphsTable, loadList, studyProgress, studyTitle } from '../ui/lists.js';
+import { basisKey } from '../ui/figures.js';
+import { badge, card, clipped, empty, heading, link, settingBadges, when } from '../ui/layout.js';
+import { flagBadges, graphsTable, studyBest, studyProgress, studyTitle } from '../ui/lists.js';
+import { newWorkloadButton } from '../ui/new-workload.js';
 import { region } from '../ui/region.js';
-import { dropZone } from './home/submit.js';
+import { waysIn } from './home/ways.js';
 
 const LISTED = 5;
 const REFRESH_MS = 5000;
 
-async function graphs() {
-  /** @type {[Api.Page<'graphs', Api.Graph> & {more: Node}, Api.Page<'plans', Api.PlanSummary>]} */
-  const [list, { plans }] = await Promise.all([
-    loadList('/graphs', 'graphs', { q: param('q') }),
-    get('/plans', { limit: 200 }),
-  ]);
+function graphs() {
   const nothing = param('q')
-    ? empty('No graph has that name', 'The search at the top also looks in workloads and proposals.')
-    : empty('No graphs yet', 'Drop an ONNX model or a JSON graph above to get its kernels and tiles.');
-  return [graphsTable(list.graphs, plans, nothing), list.more];
+    ? empty(t`No graph has that name`, t`The search at the top looks in everything else too.`)
+    : empty(t`No graphs yet`, t`Drop a model on this page to get its kernels and tiles.`);
+  return graphsTable({ q: param('q') }, (table) => table || nothing);
 }
 
 /** @param {Api.ProposalSummary} proposal */
-const proposalItem = ({ id, workload_title, platform, author, created_at, flags }) =>
+const proposalItem = (proposal) =>
   h(
     'li',
-    link(href(`/proposals/${id}`), clipped(`#${id} ${workload_title}`, 370)),
+    link(href(`/proposals/${proposal.id}`), clipped(`#${proposal.id} ${proposal.workload_title}`, 370)),
     h(
       'div.row.muted.small',
-      [platform, author].filter(Boolean).join(' · '),
-      when(created_at),
-      flags.map(({ flag, detail }) => status(flag, detail)),
+      [proposal.platform, proposal.author].filter(Boolean).join(' · '),
+      when(proposal.created_at),
+      flagBadges(proposal),
     ),
   );
 
@@ -43,60 +40,74 @@ const studyItem = (study) =>
   h(
     'li',
     link(href(`/studies/${study.id}`), clipped(studyTitle(study), 370)),
-    h('div.row.spread.muted.small', study.platform, study.best && time(study.best.measured.median_us, 'measured')),
+    h(
+      'div.row.spread.muted.small',
+      h(
+        'span',
+        study.platform,
+        ' ',
+        settingBadges(study),
+        study.failed > 0 && badge(t`${number(study.failed)} failed`, 'bad'),
+      ),
+      study.best && studyBest(study),
+    ),
     studyProgress(study),
   );
 
+/** @param {string} title @param {string} address Of the whole list. @param {number} total @param {Node[]} items @param {Node} [nothing] */
+const feed = (title, address, total, items, nothing) =>
+  card(
+    title,
+    { flush: true, tools: total > 0 && link(address, t`All ${number(total)}`) },
+    total ? h('ul.feed', items) : nothing,
+  );
+
 /** @param {import('../ui/region.js').Region} self */
-async function activity(self) {
-  /** @type {[Api.Page<'studies', Api.Study>, Api.Page<'proposals', Api.ProposalSummary>, Api.Page<'proposals', Api.ProposalSummary>]} */
-  const [running, open, choices] = await Promise.all([
+async function attention(self) {
+  const [running, open, flagged] = await Promise.all([
     get('/studies', { state: 'running', limit: LISTED }),
     get('/proposals', { state: 'open', limit: LISTED }),
-    get('/proposals', { state: 'approved' }),
+    get('/proposals', { flagged: true, limit: LISTED }),
   ]);
   self.refreshIn(REFRESH_MS);
-  const flagged = choices.proposals.filter(({ flags }) => flags.length > 0);
   return [
-    card(
-      'Awaiting review',
-      { flush: true, tools: link(href('/proposals'), open.total ? `All ${open.total}` : 'Review') },
-      open.total
-        ? h('ul.feed', open.proposals.map(proposalItem))
-        : empty('Nothing to review', "Propose a tile from a workload's page, and it waits here for a decision."),
-    ),
-    flagged.length > 0 &&
-      card(
-        `${count(flagged.length, 'choice')} to look at again`,
-        { flush: true },
-        h('ul.feed', flagged.slice(0, LISTED).map(proposalItem)),
+    flagged.total > 0 &&
+      feed(
+        t`${count(flagged.total, 'choice')} to look at again`,
+        href('/proposals', { state: 'flagged' }),
+        flagged.total,
+        flagged.proposals.map(proposalItem),
       ),
-    card(
-      'Running studies',
-      { flush: true, tools: link(href('/studies'), running.total ? `All ${running.total}` : 'Studies') },
-      running.total
-        ? h('ul.feed', running.studies.map(studyItem))
-        : empty(
-            'No study is running',
-            'Start one from a plan or a workload, and it tells your machines what to measure.',
-          ),
+    feed(
+      t`Awaiting review`,
+      href('/proposals'),
+      open.total,
+      open.proposals.map(proposalItem),
+      empty(t`Nothing to review`, t`Propose a tile from a workload's page, and it waits here for a decision.`),
+    ),
+    feed(
+      t`Running studies`,
+      href('/studies', { state: 'running' }),
+      running.total,
+      running.studies.map(studyItem),
+      empty(
+        t`No study is running`,
+        t`Start one from a plan or a workload, and it tells your machines what to measure.`,
+      ),
     ),
   ];
 }
 
 export const render = () => [
-  heading('Home', 'Plan a graph for a chip, measure the tiles that matter, and agree on the ones to ship.'),
+  heading(
+    t`Home`,
+    t`Start from a script, a model or a profile. Measure the tiles that matter, and agree on the ones to ship.`,
+    newWorkloadButton(),
+  ),
+  waysIn(),
   h(
-    'div.with-side',
-    h(
-      'div.stack',
-      dropZone(),
-      card(
-        'Graphs',
-        { flush: true, tools: [basisKey(), searchBox('Filter graphs', 'q')] },
-        region(['q', 'graphs.rows'], graphs),
-      ),
-    ),
-    region([], activity),
+    'div.with-side.urgent',
+    card(t`Graphs`, { flush: true, tools: [basisKey(), searchBox(t`Filter graphs`, 'q')] }, region(['q'], graphs)),
+    region([], attention),
   ),
 ];

@@ -1,9 +1,10 @@
 // One plan: where its time goes, and what to tune first.
 import { apiUrl, get, post } from '../lib/api.js';
-import { summaryOf } from '../lib/config.js';
+import { codeOf, summaryOf } from '../lib/config.js';
 import { h } from '../lib/dom.js';
 import { bytes, count, duration, metric, number, percent, times } from '../lib/format.js';
-import { go, href, param, workloadHref } from '../lib/route.js';
+import { t, words } from '../lib/messages.js';
+import { go, href, param } from '../lib/route.js';
 import { needs } from '../lib/session.js';
 import { deleteButton, tuneButton } from '../ui/actions.js';
 import { button, copyButton, searchBox } from '../ui/controls.js';
@@ -12,18 +13,19 @@ import {
   badge,
   card,
   clipped,
+  download,
   empty,
   heading,
   link,
   linkButton,
   note,
   notice,
+  settingBadges,
   stats,
   status,
   when,
 } from '../ui/layout.js';
-import { compareHref, planSettings, planTime } from '../ui/lists.js';
-import { USUAL_PLATFORMS } from '../ui/platform-picker.js';
+import { compareHref, kernelContext, kernelHref, overflowMark, planSettings, planTime } from '../ui/plans.js';
 import { refreshView, region } from '../ui/region.js';
 import { table } from '../ui/table.js';
 import { fusedGraph } from './plan/fused-graph.js';
@@ -32,38 +34,38 @@ import { timeline } from './plan/timeline.js';
 
 const WORTH_TUNING = 5;
 
-/** The workload opens with the plan's chip first, beside one of the other generation. @param {Api.Plan} plan @param {Api.Group} group @param {number} width */
-const kernelLink = (plan, group, width) =>
-  link(workloadHref(group.workload, besideOthers(plan)), clipped(group.title, width));
-/** @param {Api.Plan} plan */
-const besideOthers = ({ platform }) =>
-  USUAL_PLATFORMS.includes(platform) ? [...new Set([platform, ...USUAL_PLATFORMS])] : [platform];
+/** @param {Api.Plan} plan @param {Api.Group} group @param {number} width */
+const kernelLink = (plan, group, width) => link(kernelHref(plan, group), clipped(group.title, width));
 
 /** @param {Api.Plan} plan */
 function totals(plan) {
   const { baselines, memory } = plan;
-  const overflows = memory.capacity_bytes !== null && memory.peak_bytes > memory.capacity_bytes;
   return stats([
     [
-      'Time',
+      t`Time`,
       planTime(plan),
-      plan.unplanned_count ? `${count(plan.unplanned_count, 'node')} left out` : metric(plan.macs, 'MAC'),
+      plan.unplanned_count ? t`${count(plan.unplanned_count, 'node')} left out` : metric(plan.macs, 'MAC'),
     ],
-    ['Measured', percent(plan.measured_share), plan.measured_share < 1 ? 'the rest is predicted' : 'of that time'],
-    ['Kernels', number(plan.kernel_count), `${number(plan.group_count)} distinct`],
-    baselines.searched_us > 0 && ['Gain from fusion', times(baselines.unfused_us / baselines.searched_us), 'predicted'],
-    ['Headroom', duration(plan.headroom_us), 'the most tuning can save'],
+    [t`Measured`, percent(plan.measured_share), plan.measured_share < 1 ? t`the rest is predicted` : t`of that time`],
+    !!plan.launch_us && [t`Launch`, time(plan.launch_us, 'predicted'), t`once, beside that time`],
+    [t`Kernels`, number(plan.kernel_count), t`${number(plan.group_count)} distinct`],
+    baselines.searched_us > 0 && [
+      t`Gain from fusion`,
+      times(baselines.unfused_us / baselines.searched_us),
+      words('predicted'),
+    ],
+    [t`Headroom`, duration(plan.headroom_us), t`the most tuning can save`],
     [
-      'Peak memory',
-      [bytes(memory.peak_bytes), ' ', overflows && badge('does not fit', 'bad')],
-      memory.capacity_bytes && `of ${bytes(memory.capacity_bytes)}`,
+      t`Peak memory`,
+      [bytes(memory.peak_bytes), ' ', overflowMark(plan)],
+      memory.capacity_bytes && t`of ${bytes(memory.capacity_bytes)}`,
     ],
     plan.model && [
-      'Weights',
+      t`Weights`,
       bytes(memory.weight_bytes ?? 0),
-      `on this rank, with ${bytes(memory.cache_bytes ?? 0)} of cache`,
+      t`on this rank, with ${bytes(memory.cache_bytes ?? 0)} of cache`,
     ],
-    plan.model && ['Parameters', `${number((plan.parameters ?? 0) / 1e6)} million`, plan.model.family],
+    plan.model && [t`Parameters`, metric(plan.parameters ?? 0, '').replace('G', 'B'), plan.model.family],
   ]);
 }
 
@@ -79,31 +81,32 @@ function kernelsTable(plan) {
     .filter((group, i) => named.has(i) || group.title.toLowerCase().includes(wanted))
     .sort((a, b) => b.total_us - a.total_us);
   return table({
-    name: 'Kernels',
+    name: t`Kernels`,
     key: 'kernels',
     rows,
     pageSize: 10,
     empty: empty(
-      'No kernels',
+      t`No kernels`,
       wanted
-        ? 'No kernel or node has that in its name.'
-        : 'No node of this graph could be planned. The reasons are below.',
+        ? t`No kernel or node has that in its name.`
+        : t`No node of this graph could be planned. The reasons are below.`,
     ),
     columns: [
-      { label: 'Kernel', value: (group) => group.title, cell: (group) => kernelLink(plan, group, 330) },
+      { label: t`Kernel`, value: (group) => group.title, cell: (group) => kernelLink(plan, group, 330) },
       {
-        label: 'Share of time',
+        label: t`Share of time`,
         value: (group) => group.share,
         cell: (group) => gauge(group.share / rows[0].share, percent(group.share), bestKnown(group)[1]),
       },
-      { label: 'Runs', kind: 'numeric', value: (group) => group.count },
-      { label: 'Each', kind: 'numeric', value: (group) => group.time_us, cell: (group) => time(...bestKnown(group)) },
+      { label: t`Runs`, kind: 'numeric', value: (group) => group.count },
+      { label: t`Each`, kind: 'numeric', value: (group) => group.time_us, cell: (group) => time(...bestKnown(group)) },
       {
-        label: 'Tile',
+        label: t`Tile`,
         cell: (group) =>
           h(
             'div.row.unbroken',
-            copyButton('Copy', `the tile of ${group.title}`, group.python ?? JSON.stringify(group.config), {
+            copyButton(t`Copy`, t`the tile of ${group.title}`, codeOf(group), {
+              title: group.why_no_python,
               class: 'small',
               'data-key': `copy-${group.workload}`,
             }),
@@ -111,25 +114,41 @@ function kernelsTable(plan) {
           ),
       },
       {
-        label: 'Tile from',
+        label: t`Tile from`,
         value: (group) => group.source,
         cell: (group) => [
           status(group.source),
           !!group.violations?.length && status('invalid', group.violations[0].detail),
+          settingBadges({
+            env: group.measured && group.env,
+            backend: group.backend === plan.backend ? null : group.backend,
+          }),
         ],
       },
-      { label: 'Bound', value: (group) => group.bound },
-      {
-        label: 'Roofline',
+      plan.groups.some((group) => group.vendor_us) && {
+        label: t`Vendor's kernel`,
         kind: 'numeric',
-        hint: 'The share of its roofline that it reaches',
+        value: (group) => group.vendor_us,
+        cell: ({ vendor_us, vendor_alike }) => [
+          vendor_alike && [
+            badge(t`alike`, undefined, t`Timed on a workload that a profile cannot tell from this one`),
+            ' ',
+          ],
+          time(vendor_us, 'measured'),
+        ],
+      },
+      { label: t`Bound`, value: (group) => words(group.bound) },
+      {
+        label: t`Roofline`,
+        kind: 'numeric',
+        hint: t`The share of its roofline that it reaches`,
         value: (group) => group.roofline_us / group.time_us,
         cell: (group) => percent(group.roofline_us / group.time_us),
       },
       {
-        label: 'Headroom',
+        label: t`Headroom`,
         kind: 'numeric',
-        hint: 'Time above launch and roofline, over all runs',
+        hint: t`Time above launch and roofline, over all runs`,
         value: (group) => group.headroom_us,
         cell: (group) => duration(group.headroom_us),
       },
@@ -143,7 +162,7 @@ function worthTuning(plan) {
     .filter((group) => group.headroom_us > 0)
     .sort((a, b) => b.headroom_us - a.headroom_us)
     .slice(0, WORTH_TUNING);
-  if (groups.length === 0) return note('No kernel is above its roofline.');
+  if (groups.length === 0) return note(t`No kernel is above its roofline.`);
   return h(
     'ol.feed',
     groups.map((group) =>
@@ -152,7 +171,9 @@ function worthTuning(plan) {
         kernelLink(plan, group, 370),
         h(
           'div.muted.small',
-          `Up to ${duration(group.headroom_us)}, or ${percent(group.headroom_us / plan.time_us)} of the plan · ${group.measured ? 'measured' : 'not measured yet'}`,
+          t`Up to ${duration(group.headroom_us)}, or ${percent(group.headroom_us / plan.time_us)} of the plan`,
+          ' · ',
+          words(group.measured ? 'measured' : 'not_measured'),
         ),
       ),
     ),
@@ -163,34 +184,34 @@ function worthTuning(plan) {
 const leftovers = ({ unplanned, not_fused }) => [
   unplanned.length > 0 &&
     card(
-      `Unplanned: ${count(unplanned.length, 'node')}, left out of every total`,
+      t`Unplanned: ${count(unplanned.length, 'node')}, left out of every total`,
       { flush: true },
       table({
-        name: 'Unplanned nodes',
+        name: t`Unplanned nodes`,
         key: 'unplanned',
         rows: unplanned,
         pageSize: 8,
         columns: [
-          { label: 'Node', value: (row) => row.node, cell: (row) => clipped(row.node) },
-          { label: 'Operator', value: (row) => row.op },
-          { label: 'Why', kind: 'wrap', value: (row) => row.why },
+          { label: t`Node`, value: (row) => row.node, cell: (row) => clipped(row.node) },
+          { label: t`Operator`, value: (row) => row.op },
+          { label: t`Why`, kind: 'wrap', value: (row) => row.why },
         ],
       }),
     ),
   not_fused.length > 0 &&
     card(
-      'Why neighbours were not fused',
+      t`Why neighbours were not fused`,
       { flush: true },
       table({
-        name: 'Pairs not fused',
+        name: t`Pairs not fused`,
         key: 'unfused',
         rows: not_fused,
         pageSize: 8,
         columns: [
-          { label: 'Producer', value: (row) => row.producer, cell: (row) => clipped(row.producer, 240) },
-          { label: 'Consumer', value: (row) => row.consumer, cell: (row) => clipped(row.consumer, 240) },
-          { label: 'Rule', value: (row) => row.rule, cell: (row) => h('code', row.rule) },
-          { label: 'Why', kind: 'wrap', value: (row) => row.why },
+          { label: t`Producer`, value: (row) => row.producer, cell: (row) => clipped(row.producer, 240) },
+          { label: t`Consumer`, value: (row) => row.consumer, cell: (row) => clipped(row.consumer, 240) },
+          { label: t`Rule`, value: (row) => row.rule, cell: (row) => h('code', row.rule) },
+          { label: t`Why`, kind: 'wrap', value: (row) => row.why },
         ],
       }),
     ),
@@ -199,53 +220,58 @@ const leftovers = ({ unplanned, not_fused }) => [
 /** @param {string} id */
 function staleNotice(id) {
   async function replan() {
-    /** @type {Api.PlanSummary} */
-    const plan = await post(`/plans/${id}/replan`, undefined, { view: 'summary' });
+    const plan = await post(`/plans/${id}/replan`, undefined, { query: { view: 'summary' } });
     if (plan.id === id) refreshView();
     else go(href(`/plans/${plan.id}`));
   }
   return notice(
     h(
       'div.row.spread',
-      'Results or choices have changed since this plan was made.',
-      button('Plan again', replan, needs('tuner')),
+      t`Results or choices have changed since this plan was made.`,
+      button(t`Plan again`, replan, needs('tuner')),
     ),
   );
 }
 
 /** @param {string} id */
 export async function render(id) {
-  /** @type {[Api.Plan, Api.PlanSummary]} */
   const [plan, { stale }] = await Promise.all([get(`/plans/${id}`, { view: 'compact' }), get(`/plans/${id}/status`)]);
-  /** @type {Api.Platform} */
   const platform = await get(`/platforms/${encodeURIComponent(plan.platform)}`);
   const graphHref = href(`/graphs/${plan.graph}`);
-  /** @param {string} label @param {string} address @param {string} suffix */
-  const download = (label, address, suffix) =>
-    h('a.button', { href: address, download: `${plan.graph_name}${suffix}` }, label);
   return [
     heading(
-      `${plan.graph_name} on ${plan.platform}`,
-      [link(graphHref, 'All plans of this graph'), planSettings(plan), when(plan.created_at)],
+      t`${plan.graph_name} on ${plan.platform}`,
       [
-        deleteButton(`/plans/${id}`, 'this plan', 'The graph, its results and its choices stay.', graphHref),
-        download('Python file', apiUrl('/exports/python', { plan: id }), '_tiles.py'),
-        download('Lock file', apiUrl('/exports/lock', { plan: id }), '.lock.json'),
-        download('Trace', apiUrl(`/plans/${id}/trace`), '.trace.json'),
-        linkButton(compareHref(plan, [...new Set([plan.platform, ...USUAL_PLATFORMS])]), 'Compare platforms'),
-        plan.kernel_count > 0 && tuneButton({ plan: id }),
+        link(graphHref, t`All plans of this graph`),
+        planSettings(plan),
+        !plan.asked?.backend && plan.backend && badge(plan.backend, undefined, t`Backend`),
+        when(plan.created_at),
+      ],
+      [
+        deleteButton({ plan: id }, t`Delete this plan?`, t`The graph, its results and its choices stay.`, graphHref),
+        download('Python file', apiUrl('/exports/python', { plan: id }), `${plan.graph_name}_tiles.py`),
+        download(t`Lock file`, apiUrl('/exports/lock', { plan: id }), `${plan.graph_name}.lock.json`),
+        download(t`Trace`, apiUrl(`/plans/${id}/trace`), `${plan.graph_name}.trace.json`),
+        linkButton(compareHref(plan, plan.platform), t`Compare platforms`),
+        plan.kernel_count > 0 &&
+          tuneButton(
+            { plan: id },
+            new Map([
+              [plan.platform, kernelContext(plan, plan.groups.find((group) => group.measured) ?? plan.groups[0])],
+            ]),
+          ),
       ],
     ),
     stale && staleNotice(id),
     totals(plan),
-    plan.model?.notes.map((note) => h('p.muted', note)),
+    plan.model?.notes.map(note),
     card(
-      'Kernels by share of time',
-      { flush: true, tools: [basisKey(), searchBox('Filter by kernel or node', 'q')] },
+      t`Kernels by share of time`,
+      { flush: true, tools: [basisKey(), searchBox(t`Filter by kernel or node`, 'q')] },
       region(['q'], () => kernelsTable(plan)),
     ),
     plan.kernel_count > 0 && [
-      h('div.with-side', timeline(plan, platform), card('Most worth tuning', { flush: true }, worthTuning(plan))),
+      h('div.with-side', timeline(plan, platform), card(t`Most worth tuning`, { flush: true }, worthTuning(plan))),
       h('div.halves', fusedGraph(plan), roofline(plan, platform)),
     ],
     leftovers(plan),

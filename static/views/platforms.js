@@ -2,10 +2,11 @@
 import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { NONE, count, number, percent, times } from '../lib/format.js';
+import { t, words } from '../lib/messages.js';
 import { go, href, param, workloadHref } from '../lib/route.js';
 import { agreementChart } from '../ui/chart.js';
 import { segments } from '../ui/controls.js';
-import { badge, card, empty, heading, link, note, notice, status } from '../ui/layout.js';
+import { badge, card, empty, heading, link, note, status } from '../ui/layout.js';
 import { chosenPlatforms, loadPlatforms, platformPicker } from '../ui/platform-picker.js';
 import { region } from '../ui/region.js';
 import { matrix, table } from '../ui/table.js';
@@ -14,8 +15,8 @@ import { BUFFERS, FIGURES } from './platforms/figures.js';
 
 /** @param {Api.Platform} platform */
 const marks = ({ assumed, external }) => [
-  assumed && badge('assumed', 'predicted', 'No public file describes this chip'),
-  external && badge('external'),
+  assumed && badge(t`assumed`, 'predicted', t`No public file describes this chip`),
+  external && badge(t`external`),
 ];
 
 /** @param {import('./platforms/figures.js').Figure} figure @param {Api.Platform} platform */
@@ -31,23 +32,23 @@ function figuresCard(items) {
   });
   const limits = [...new Set(items.flatMap((platform) => Object.keys(platform.limits ?? {})))];
   return card(
-    'Figures and limits',
-    { flush: true, tools: h('span.note', 'Rows that differ are marked') },
+    t`Figures and limits`,
+    { flush: true, tools: h('span.note', t`Rows that differ are marked`) },
     matrix({
-      name: 'Figures and limits',
+      name: t`Figures and limits`,
       items,
       title: (platform) => [platform.name, ' ', marks(platform)],
       rows: [
         {
-          label: 'Generation',
+          label: t`Generation`,
           mark: true,
           cell: ({ generation, arch }) => generation && `${generation}, NpuArch ${arch}`,
         },
-        { label: 'Cannot be planned for', cell: (platform) => platform.why_not },
+        { label: t`Cannot be planned for`, cell: (platform) => platform.why_not },
         ...FIGURES.map(row),
-        'Buffers',
+        t`Buffers`,
         ...BUFFERS.map(row),
-        'Limits of the generation',
+        t`Limits of the generation`,
         ...limits.map((name) => ({
           label: h('code', name),
           mark: true,
@@ -60,17 +61,16 @@ function figuresCard(items) {
 
 /** @param {Api.Platform} platform */
 async function accuracyCard({ name }) {
-  /** @type {Api.Accuracy} */
   const accuracy = await get(`/platforms/${encodeURIComponent(name)}/accuracy`);
-  const title = `Cost model on ${name}`;
-  const lag = !accuracy.current && note('Newer results will be counted within a minute.');
+  const title = t`Cost model on ${name}`;
+  const lag = !accuracy.current && note(t`Newer results will be counted within a minute.`);
   if (accuracy.count === 0)
     return card(
       title,
       {},
       empty(
-        'No measurements to judge it by',
-        'Post or import timings for this chip. The model is then scored against them, and corrected where that helps.',
+        t`No measurements to judge it by`,
+        t`Post or import timings for this chip. The model is then scored against them, and corrected where that helps.`,
       ),
       lag,
     );
@@ -88,7 +88,7 @@ async function accuracyCard({ name }) {
       flush: true,
       tools: [
         h('span.note', count(accuracy.count, 'measured config')),
-        status(accuracy.calibrated ? 'calibrated' : 'not_calibrated'),
+        accuracy.calibrated ? status('calibrated') : badge(t`not calibrated`),
       ],
     },
     table({
@@ -96,25 +96,25 @@ async function accuracyCard({ name }) {
       key: `accuracy.${name}`,
       rows: accuracy.kinds.filter((kind) => kind.count > 0),
       columns: [
-        { label: 'Kernels', cell: (row) => row.kind },
-        { label: 'Configs', kind: 'numeric', cell: (row) => number(row.count) },
+        { label: t`Kernels`, cell: (row) => words(row.kind) },
+        { label: t`Configs`, kind: 'numeric', cell: (row) => number(row.count) },
         {
-          label: 'Median error',
+          label: t`Median error`,
           kind: 'numeric',
-          hint: 'Of the model in use, on results that it was not fitted to',
+          hint: t`Of the model in use, on results that it was not fitted to`,
           cell: (row) => errorOf(row.in_use, 'median_error'),
         },
-        { label: '90% within', kind: 'numeric', cell: (row) => errorOf(row.in_use, 'p90_error') },
+        { label: t`90% within`, kind: 'numeric', cell: (row) => errorOf(row.in_use, 'p90_error') },
         {
-          label: 'Bias',
+          label: t`Bias`,
           kind: 'numeric',
-          hint: 'Predicted over measured',
+          hint: t`Predicted over measured`,
           cell: (row) => row.in_use && times(row.in_use.median_ratio),
         },
         {
-          label: 'Uncalibrated',
+          label: t`Uncalibrated`,
           kind: 'numeric',
-          hint: "The built-in model's median error",
+          hint: t`The built-in model's median error`,
           cell: (row) => errorOf(row.built_in, 'median_error'),
         },
       ],
@@ -126,12 +126,10 @@ async function accuracyCard({ name }) {
 
 /** @param {Api.Platform[]} platforms */
 function sideBySide(platforms) {
-  const named = (/** @type {string} */ name) =>
-    platforms.find((platform) => platform.name.toLowerCase() === name.toLowerCase());
-  const items = chosenPlatforms().flatMap((name) => named(name) ?? []);
+  const chosen = chosenPlatforms(platforms);
+  const items = chosen.flatMap((name) => platforms.find((platform) => platform.name === name) ?? []);
   return [
-    platformPicker(platforms, chosenPlatforms()),
-    chosenPlatforms().map((name) => !named(name) && notice(`There is no platform named ${name}.`, 'bad')),
+    platformPicker(platforms, chosen),
     h(
       'div.halves',
       figuresCard(items),
@@ -149,13 +147,13 @@ const catalogue = (rows) =>
     count(rows.length, 'platform'),
     { flush: true },
     table({
-      name: 'Platforms',
+      name: t`Platforms`,
       key: 'platforms',
       rows,
       pageSize: 40,
       columns: [
         {
-          label: 'Name',
+          label: t`Name`,
           value: (platform) => platform.name,
           cell: (platform) => [
             link(href('/platforms', { platform: platform.name }), platform.name),
@@ -163,7 +161,7 @@ const catalogue = (rows) =>
             marks(platform),
           ],
         },
-        { label: 'Generation', value: (platform) => platform.generation },
+        { label: t`Generation`, value: (platform) => platform.generation },
         ...[...FIGURES, ...BUFFERS]
           .filter((figure) => figure.isKey)
           .map((figure) => ({
@@ -179,10 +177,10 @@ const catalogue = (rows) =>
 export async function render() {
   const platforms = await loadPlatforms();
   return [
-    heading('Platforms', 'The figures behind every rule and prediction.', [
-      segments('Layout', 'layout', [
-        ['side', 'Side by side'],
-        ['all', 'All chips'],
+    heading(t`Platforms`, t`The figures behind every rule and prediction.`, [
+      segments(t`Layout`, 'layout', [
+        ['side', t`Side by side`],
+        ['all', t`All chips`],
       ]),
       addButtons(platforms),
     ]),

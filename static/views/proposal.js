@@ -1,27 +1,30 @@
 // One proposal: its evidence, its discussion and the decision.
-import { get, post } from '../lib/api.js';
-import { keyOf, summaryOf } from '../lib/config.js';
-import { h } from '../lib/dom.js';
-import { NONE, environment, number, times } from '../lib/format.js';
-import { href } from '../lib/route.js';
+import { ApiError, get, post } from '../lib/api.js';
+import { contextOf } from '../lib/context.js';
+import { fill, h } from '../lib/dom.js';
+import { NONE, number, times } from '../lib/format.js';
+import { rich, t } from '../lib/messages.js';
+import { href, workloadHref } from '../lib/route.js';
 import { can, needs, session } from '../lib/session.js';
-import { copyButton, field, form, snippet } from '../ui/controls.js';
+import { optionKey } from '../ui/best.js';
+import { button, copyButton, drafted, dropDrafts, field, form } from '../ui/controls.js';
 import { interval, time } from '../ui/figures.js';
-import { card, heading, link, note, notice, status, when } from '../ui/layout.js';
-import { proposalBadges } from '../ui/lists.js';
-import { fieldRows } from '../ui/option-rows.js';
+import { badge, card, heading, link, note, notice, settingBadges, status, when } from '../ui/layout.js';
+import { flagBadges } from '../ui/lists.js';
+import { codeSnippet, fieldRows } from '../ui/option-rows.js';
 import { refreshView } from '../ui/region.js';
 import { matrix } from '../ui/table.js';
 
 /** @typedef {Api.EvidenceSide & {name: string}} Side */
 
-/** @type {Record<string, string>} */
+/** @type {Record<Api.Proposal['reviews'][number]['verdict'] | 'propose', (who: Node) => import('../lib/dom.js').Child>} */
 const DEEDS = {
-  comment: 'commented',
-  approve: 'approved',
-  reject: 'rejected',
-  withdraw: 'withdrew it',
-  supersede: 'superseded it',
+  propose: (who) => rich`${who} proposed`,
+  comment: (who) => rich`${who} commented`,
+  approve: (who) => rich`${who} approved`,
+  reject: (who) => rich`${who} rejected`,
+  withdraw: (who) => rich`${who} withdrew it`,
+  supersede: (who) => rich`${who} superseded it`,
 };
 
 /** @param {Side} side */
@@ -29,19 +32,24 @@ const verdictOf = ({ verdict, speedup, enough_samples }) =>
   verdict && [
     status(verdict),
     verdict !== 'not_measured' &&
-      h('div.note', enough_samples ? speedup && `${times(speedup)} its speed` : 'too few samples to tell'),
+      h('div.note', enough_samples ? speedup && t`${times(speedup)} its speed` : t`too few samples to tell`),
   ];
 
 /** @param {string} title @param {Api.Evidence} evidence */
 function evidenceCard(title, { env, proposed, choice, best_other, vendor }) {
-  const named = { Proposed: proposed, 'Current choice': choice, 'Best other': best_other, "Vendor's kernel": vendor };
+  const named = {
+    [t`Proposed`]: proposed,
+    [t`Current choice`]: choice,
+    [t`Best other`]: best_other,
+    [t`Vendor's kernel`]: vendor,
+  };
   const items = Object.entries(named).flatMap(([name, side]) => (side ? { ...side, name } : []));
   const configs = items.flatMap(({ config }) => (config ? { config } : []));
   /** @type {import('../ui/table.js').MatrixRow<Side>[]} */
   const rows = [
-    { label: 'The proposal is', tall: true, cell: verdictOf },
+    { label: t`The proposal is`, tall: true, cell: verdictOf },
     {
-      label: 'Median',
+      label: t`Median`,
       cell: ({ measured, wrong_result }) => [
         time(measured?.median_us, 'measured'),
         ' ',
@@ -49,92 +57,106 @@ function evidenceCard(title, { env, proposed, choice, best_other, vendor }) {
       ],
     },
     {
-      label: '95% interval',
-      cell: ({ measured }) => interval(measured) ?? h('span.muted', measured ? 'needs 6 samples' : NONE),
+      label: t`95% interval`,
+      cell: ({ measured }) => interval(measured) ?? h('span.muted', measured ? t`needs 6 samples` : NONE),
     },
-    { label: 'Samples', cell: ({ measured }) => number(measured?.count ?? 0) },
-    { label: 'Predicted', cell: ({ predicted_us }) => predicted_us != null && time(predicted_us, 'predicted') },
-    'Where the configs differ',
+    { label: t`Samples`, cell: ({ measured }) => number(measured?.count ?? 0) },
+    { label: t`Failures`, cell: ({ failures }) => failures > 0 && badge(t`${number(failures)} failed`, 'bad') },
+    { label: t`Predicted`, cell: ({ predicted_us }) => predicted_us != null && time(predicted_us, 'predicted') },
+    t`Where the configs differ`,
     ...fieldRows(configs, true),
   ];
   return card(
     title,
-    { flush: true, tools: env && h('span.note', `Environment: ${environment(env)}`) },
+    { flush: true, tools: settingBadges({ env }) },
     matrix({ name: title, items, title: (side) => side.name, rows }),
-    !choice && note('There is no other choice to compare it with.'),
+    !choice && note(t`There is no other choice to compare it with.`),
   );
 }
 
 /** @param {Api.Proposal} proposal */
-function reviewForm({ id, state, author }) {
+function reviewForm({ id, state, author, revision }) {
   const isOwn = session.access_control && author === session.user;
   /** @param {string} label @param {string} verdict @param {import('../lib/dom.js').Attributes} attributes */
   const verb = (label, verdict, attributes) =>
     h('button', { name: 'verdict', value: verdict, 'data-key': verdict, ...attributes }, label);
-  const mayApprove = isOwn ? { disabled: true, title: 'Someone else must approve your proposal' } : needs('reviewer');
+  const mayApprove = isOwn ? { disabled: true, title: t`Someone else must approve your proposal` } : needs('reviewer');
+  const draft = `review-${id}`;
+  /** A decision names what its author saw, and the server refuses it if that has moved. @param {Record<string, string>} values */
+  async function review({ verdict, text }) {
+    try {
+      await post(`/proposals/${id}/reviews`, { verdict, text: text.trim() || undefined, revision });
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 409) fill(moved, button(t`Show it as it is now`, refreshView));
+      throw error;
+    }
+    dropDrafts(draft);
+    refreshView();
+  }
+  const moved = h('div.row');
   return form(
-    ({ verdict, text }) => post(`/proposals/${id}/reviews`, { verdict, text: text || undefined }).then(refreshView),
-    field('Your comment, or the reason for your decision', h('textarea', { name: 'text', rows: 3 })),
+    review,
+    field(t`Your comment, or the reason for your decision`, drafted(h('textarea', { name: 'text', rows: 3 }), draft)),
+    moved,
     h(
       'div.row',
-      verb('Comment', 'comment', {}),
+      verb(t`Comment`, 'comment', {}),
       state === 'open' && [
-        verb('Approve', 'approve', { class: 'primary', ...mayApprove }),
-        verb('Reject', 'reject', needs('reviewer')),
-        (isOwn || can('admin')) && verb('Withdraw', 'withdraw', { class: 'quiet' }),
+        verb(t`Approve`, 'approve', { class: 'primary', ...mayApprove }),
+        verb(t`Reject`, 'reject', needs('reviewer')),
+        (isOwn || can('admin')) && verb(t`Withdraw`, 'withdraw', { class: 'quiet' }),
       ],
       state === 'approved' && [
-        verb('Approve again', 'approve', { title: 'Accepts its times in the newest environment', ...mayApprove }),
-        verb('Withdraw the choice', 'withdraw', needs('reviewer')),
+        verb(t`Approve again`, 'approve', { title: t`Accepts its times in the newest environment`, ...mayApprove }),
+        verb(t`Withdraw the choice`, 'withdraw', needs('reviewer')),
       ],
     ),
   );
 }
 
-/** @param {string | null} author @param {string} deed @param {string} at @param {string | null} text */
+/** @param {string | null} author @param {keyof DEEDS} deed @param {string} at @param {string | null} text */
 const entry = (author, deed, at, text) =>
   h(
     'li',
-    h('div.row.spread', h('span', h('strong', author ?? 'Local user'), ` ${deed}`), when(at)),
+    h('div.row.spread', h('span', DEEDS[deed](h('strong', author ?? t`Local user`))), when(at)),
     text && h('p.prose', text),
   );
 
 /** @param {string} id */
 export async function render(id) {
-  /** @type {[Api.Proposal, string]} */
   const [proposal, markdown] = await Promise.all([get(`/proposals/${id}`), get(`/proposals/${id}/markdown`)]);
-  const { workload, platform, config, evidence, evidence_now } = proposal;
+  const { workload, platform, backend, evidence, evidence_now } = proposal;
+  const context = { ...contextOf({ env: evidence.env ?? undefined, backend }), pick: optionKey(platform, proposal) };
   const hasMoved = evidence_now && JSON.stringify(evidence_now) !== JSON.stringify(evidence);
   return [
     heading(
       `#${id} ${proposal.workload_title}`,
       [
-        link(href('/proposals'), 'Review'),
-        h('span', proposalBadges(proposal)),
+        link(href('/proposals'), t`Review`),
+        h('span', status(proposal.state), flagBadges(proposal)),
         platform,
-        link(href(`/workloads/${workload}`, { platform, pick: keyOf(platform, config) }), 'Its workload'),
+        settingBadges({ backend }),
+        link(workloadHref(workload, platform, context), t`Its workload`),
       ],
-      copyButton('Copy as Markdown', 'as Markdown', markdown),
+      copyButton(t`Copy as Markdown`, t`as Markdown`, markdown),
     ),
     proposal.flags.map(({ detail }) => notice(detail, 'bad')),
     h(
       'div.with-side',
       h(
         'div.stack',
-        card('Proposed config', {}, snippet('the proposed config', evidence.proposed.python ?? summaryOf(config))),
-        evidenceCard(evidence_now ? 'Evidence at the decision' : 'Evidence', evidence),
-        hasMoved && evidenceCard('Evidence today', evidence_now),
+        card(t`Proposed config`, {}, codeSnippet(t`the proposed config`, evidence.proposed)),
+        evidenceCard(evidence_now ? t`Evidence at the decision` : t`Evidence`, evidence),
+        hasMoved && evidenceCard(t`Evidence today`, evidence_now),
       ),
       card(
-        'Discussion',
+        t`Discussion`,
         { flush: true },
         h(
           'ol.feed',
-          entry(proposal.author, 'proposed', proposal.created_at, proposal.reason),
-          proposal.reviews.map((review) =>
-            entry(review.author, DEEDS[review.verdict] ?? review.verdict, review.created_at, review.text),
-          ),
-          h('li', can('tuner') ? reviewForm(proposal) : h('span.muted', 'Taking part needs the tuner role.')),
+          entry(proposal.author, 'propose', proposal.created_at, proposal.reason),
+          proposal.reviews.map((review) => entry(review.author, review.verdict, review.created_at, review.text)),
+          h('li', can('tuner') ? reviewForm(proposal) : h('span.muted', t`Taking part needs the tuner role.`)),
         ),
       ),
     ),

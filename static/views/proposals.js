@@ -1,39 +1,35 @@
 // Proposals, and the choices that stand.
 import { count } from '../lib/format.js';
+import { t } from '../lib/messages.js';
 import { href, param } from '../lib/route.js';
 import { searchBox, segments } from '../ui/controls.js';
-import { card, empty, heading, linkButton } from '../ui/layout.js';
-import { loadList, proposalsTable } from '../ui/lists.js';
+import { empty, heading, linkButton } from '../ui/layout.js';
+import { countedCard, proposalsTable } from '../ui/lists.js';
 import { region } from '../ui/region.js';
 
-async function list() {
+function list() {
   const state = param('state') || 'open';
-  /** @type {Api.Page<'proposals', Api.ProposalSummary> & {more: Node}} */
-  const { proposals, total, more } = await loadList('/proposals', 'proposals', {
-    state: state === 'all' ? null : state,
-    q: param('q'),
-  });
+  const areChoices = state === 'approved' || state === 'flagged';
   const nothing = empty(
-    'No proposals here',
-    'Select an option of a workload, and choose Propose.',
-    linkButton(href('/workloads'), 'Choose a workload'),
+    t`No proposals here`,
+    t`Select an option of a workload, and choose Propose.`,
+    linkButton(href('/workloads'), t`Choose a workload`),
   );
-  return card(
-    count(total, state === 'approved' ? 'choice' : 'proposal'),
-    { flush: true },
-    proposalsTable(proposals, nothing),
-    more,
+  return proposalsTable(
+    { state: areChoices ? 'approved' : state === 'all' ? null : state, flagged: state === 'flagged', q: param('q') },
+    countedCard((total) => (areChoices ? count(total, 'choice') : count(total, 'proposal')), nothing),
   );
 }
 
 export const render = () => [
-  heading('Review', 'One approved choice stands for each workload and platform, and new plans use it.', [
-    segments('State', 'state', [
-      ['open', 'Open'],
-      ['approved', 'Choices'],
-      ['all', 'All'],
+  heading(t`Review`, t`One approved choice stands for each workload and platform, and new plans use it.`, [
+    segments(t`State`, 'state', [
+      ['open', t`Open`],
+      ['approved', t`Choices`],
+      ['flagged', t`Flagged`],
+      ['all', t`All`],
     ]),
-    searchBox('Filter proposals', 'q'),
+    searchBox(t`Filter proposals`, 'q'),
   ]),
-  region(['state', 'q', 'proposals.rows'], list),
+  region(['state', 'q'], list),
 ];

@@ -1,6 +1,7 @@
 // Shown in place of any view until the user has signed in; the address stays, so a shared link still leads there.
 import { post } from '../lib/api.js';
 import { h } from '../lib/dom.js';
+import { rich, t } from '../lib/messages.js';
 import { field, form } from '../ui/controls.js';
 import { card, heading, note } from '../ui/layout.js';
 
@@ -15,17 +16,17 @@ export function signInForm(onSignedIn) {
   });
   const signIn = form(
     ({ token }) => post('/session', { token: token.trim() }).then(onSignedIn),
-    field('Token', input),
-    h('button.primary', 'Sign in'),
+    field(t`Token`, input),
+    h('button.primary', t`Sign in`),
   );
   return h(
     'div.narrow.stack',
-    heading('Sign in'),
+    heading(t`Sign in`),
     card(
-      'This server needs a token',
+      t`This server needs a token`,
       {},
       signIn,
-      note(['Whoever runs it can make you one with ', h('code', 'tilewright token create'), '.']),
+      note(rich`Whoever runs it can make you one with ${h('code', 'tilewright token create')}.`),
     ),
   );
 }

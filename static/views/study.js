@@ -1,222 +1,285 @@
 // One study, live.
 import { get, post } from '../lib/api.js';
+import { contextOf } from '../lib/context.js';
 import { h } from '../lib/dom.js';
-import { count, duration, environment, number, percent, words } from '../lib/format.js';
+import { count, duration, number, percent } from '../lib/format.js';
+import { t, words } from '../lib/messages.js';
 import { href, param, workloadHref } from '../lib/route.js';
 import { needs, session } from '../lib/session.js';
-import { countField, proposeButton, serverUrl, shellWord } from '../ui/actions.js';
+import { countField, proposeButton, retractButton, serverUrl, shellWord } from '../ui/actions.js';
+import { bestCard } from '../ui/best.js';
 import { progressChart } from '../ui/chart.js';
-import { button, formDialog, segments, snippet } from '../ui/controls.js';
-import { time } from '../ui/figures.js';
-import { badge, card, clipped, empty, heading, link, note, stats, status, when } from '../ui/layout.js';
+import { button, formDialog, segments, snippet, toast } from '../ui/controls.js';
+import { observedBasis, time } from '../ui/figures.js';
+import {
+  badge,
+  card,
+  clipped,
+  empty,
+  heading,
+  link,
+  note,
+  notice,
+  settingBadges,
+  stats,
+  status,
+  when,
+} from '../ui/layout.js';
 import { studyProgress, studyTitle } from '../ui/lists.js';
 import { region } from '../ui/region.js';
-import { configColumns, table } from '../ui/table.js';
+import { failureOf } from '../ui/results.js';
+import { configColumns, serverTable, table } from '../ui/table.js';
 
 const REFRESH_MS = { running: 1500, stopped: 5000, done: 15000 };
 
-/** @param {Api.Study} study @param {() => void} refresh */
-function controls({ id, state }, refresh) {
-  /** @param {string} verb @param {object} [body] */
-  const act = (verb, body) => post(`/studies/${id}/${verb}`, body).then(refresh);
+/** What its shown workload is measured under. @param {Api.StudyReport} study */
+function shownContext({ env, simulated, workloads, shown_workload }) {
+  const { backend } = workloads.find(({ workload }) => workload === shown_workload) ?? {};
+  return contextOf({ env, backend, simulated });
+}
+
+/** @param {Api.StudyReport} study @param {() => void} refresh */
+function controls({ id, state, budget, told, failures }, refresh) {
+  // The new total is sent, so that trying again adds nothing more.
   const extend = () =>
-    formDialog('Extend the study', 'Extend', countField('Trials to add', 'by', 50), ({ by }) =>
-      act('extend', { by: Number(by) }),
+    formDialog(t`Extend the study`, t`Extend`, countField(t`Trials to add`, 'by', 50), ({ by }, signal) =>
+      post(`/studies/${id}/extend`, { budget: budget + Number(by) }, { signal }).then(refresh),
     );
+  async function retry() {
+    const { retried } = await post(`/studies/${id}/retry`);
+    toast(t`${count(retried, 'config')} will be tried again.`);
+    refresh();
+  }
+  const consequence = t`The study stops, and all of its results stop counting. They stay on record with the reason.`;
   return [
-    state === 'running' && button('Stop', () => act('stop'), { 'data-key': 'state', ...needs('tuner') }),
+    told > 0 && retractButton(`/studies/${id}`, t`Retract this study`, consequence),
+    Object.values(failures).some(Boolean) && button(t`Retry failures`, retry, needs('tuner')),
+    state === 'running' &&
+      button(t`Stop`, () => post(`/studies/${id}/stop`).then(refresh), { 'data-key': 'state', ...needs('tuner') }),
     state === 'stopped' &&
-      button('Resume', () => act('resume'), { 'data-key': 'state', class: 'primary', ...needs('tuner') }),
-    button('Extend…', extend, needs('tuner')),
+      button(t`Resume`, () => post(`/studies/${id}/resume`).then(refresh), {
+        'data-key': 'state',
+        class: 'primary',
+        ...needs('tuner'),
+      }),
+    button(t`Extend…`, extend, needs('tuner')),
   ];
 }
 
-/** @param {Api.StudyReport} study */
-function workersCard({ id, state, workers }) {
+/** A worker leaves once its study stops or ends, and does not come back by itself. @param {Api.StudyReport} study */
+const idleNotice = ({ state, workers }) =>
+  state === 'running' &&
+  workers.length > 0 &&
+  workers.every((worker) => worker.leased === 0) &&
+  notice(t`No worker holds a trial. Workers leave when a study stops or ends, so start them again.`);
+
+/** @param {Api.StudyReport} study @param {boolean} isProgram */
+function workersCard(study, isProgram) {
+  const { id, state, workers } = study;
   const command = `tilewright tune --server ${shellWord(serverUrl())} --study ${id} -- ./your-benchmark {config}`;
-  const advice = `Run this on each machine with a device${session.access_control ? ', with TILEWRIGHT_TOKEN set' : ''}. The benchmark prints a line such as "time_us: 61.5".`;
+  const advice = isProgram
+    ? note(t`To add a worker, run the same command on another machine.`)
+    : [
+        note([
+          t`Run this on each machine with a device. The benchmark prints a line such as "time_us: 61.5".`,
+          ' ',
+          session.access_control && t`Set TILEWRIGHT_TOKEN first.`,
+        ]),
+        snippet(t`the worker command`, command),
+      ];
   return card(
-    'Workers',
+    t`Workers`,
     { flush: true },
     table({
-      name: 'Workers',
+      name: t`Workers`,
       key: 'workers',
       rows: workers,
       pageSize: 8,
       columns: [
-        { label: 'Name', value: (worker) => worker.name, cell: (worker) => clipped(worker.name ?? 'unnamed', 110) },
-        { label: 'Busy', kind: 'numeric', value: (worker) => worker.leased },
-        { label: 'Told', kind: 'numeric', value: (worker) => worker.told },
-        { label: 'Failed', kind: 'numeric', value: (worker) => worker.failed },
-        { label: 'Seen', value: (worker) => worker.last_seen_at, cell: (worker) => when(worker.last_seen_at) },
+        { label: t`Name`, value: (worker) => worker.name, cell: (worker) => clipped(worker.name ?? t`unnamed`, 110) },
+        { label: t`Busy`, kind: 'numeric', value: (worker) => worker.leased },
+        { label: t`Told`, kind: 'numeric', value: (worker) => worker.told },
+        { label: t`Failed`, kind: 'numeric', value: (worker) => worker.failed },
+        { label: t`Seen`, value: (worker) => worker.last_seen_at, cell: (worker) => when(worker.last_seen_at) },
       ],
     }),
     state === 'running'
-      ? h('div.stack.tight.padded', note(advice), snippet('the worker command', command))
-      : workers.length === 0 && note('No worker joined.'),
+      ? h('div.stack.tight.padded', idleNotice(study), advice)
+      : workers.length === 0 && note(t`No worker joined.`),
   );
 }
 
 /** @param {Api.StudyReport} study */
-const leadersCard = ({ leaders, shown_workload: workload, platform }) =>
-  leaders.length > 0 &&
-  card(
-    'Leaders',
-    { flush: true, tools: link(workloadHref(workload, platform), 'All options') },
-    table({
-      name: 'Leaders',
-      key: 'leaders',
-      rows: leaders,
-      pageSize: 5,
-      columns: [
-        { label: 'Median', cell: ({ measured }) => time(measured.median_us, 'measured') },
-        { label: 'Samples', kind: 'numeric', cell: ({ measured }) => number(measured.count) },
-        leaders.some((leader) => leader.tied) && {
-          label: 'Noise',
-          cell: ({ tied }) => tied && badge('tied', undefined, 'Noise leaves open which is fastest'),
-        },
-        ...configColumns(leaders, { inFull: true }),
-        { label: 'Review', cell: ({ config }) => proposeButton({ workload, platform, config }) },
-      ],
-    }),
+function leadersCard(study) {
+  const { leaders, shown_workload: workload, platform, simulated } = study;
+  return (
+    leaders.length > 0 &&
+    card(
+      t`Leaders`,
+      { flush: true, tools: link(workloadHref(workload, platform, shownContext(study)), t`All options`) },
+      table({
+        name: t`Leaders`,
+        key: 'leaders',
+        rows: leaders,
+        pageSize: 5,
+        columns: [
+          { label: t`Median`, cell: ({ measured }) => time(measured.median_us, observedBasis(simulated)) },
+          { label: t`Samples`, kind: 'numeric', cell: ({ measured }) => number(measured.count) },
+          leaders.some((leader) => leader.tied) && {
+            label: t`Noise`,
+            cell: ({ tied }) => tied && badge(t`tied`, undefined, t`Noise leaves open which is fastest`),
+          },
+          ...configColumns(leaders, { inFull: true }),
+          { label: t`Review`, cell: ({ config, backend }) => proposeButton({ workload, platform, config, backend }) },
+        ],
+      }),
+    )
   );
+}
 
 /** @param {Api.StudyReport} study */
-const workloadsCard = ({ id, workloads }) =>
+const workloadsCard = ({ id, workloads, workload_count, simulated }) =>
   workloads.length > 1 &&
   card(
-    "The plan's workloads",
-    { flush: true, tools: h('span.note', 'Choose one for its curve and leaders') },
+    t`The plan's workloads`,
+    { flush: true, tools: h('span.note', t`Choose one for its curve and leaders`) },
     table({
-      name: 'Workloads',
+      name: t`Workloads`,
       key: 'workloads',
       rows: workloads,
       pageSize: 8,
       columns: [
         {
-          label: 'Workload',
+          label: t`Workload`,
           value: (row) => row.title,
           cell: ({ workload, title }) => link(href(`/studies/${id}`, { workload }), clipped(title, 460)),
         },
-        { label: 'Told', kind: 'numeric', value: (row) => row.told },
+        { label: t`Told`, kind: 'numeric', value: (row) => row.told },
         {
-          label: 'Best',
+          label: t`Best`,
           kind: 'numeric',
           value: (row) => row.best?.measured.median_us,
-          cell: (row) => time(row.best?.measured.median_us, 'measured'),
+          cell: (row) => time(row.best?.measured.median_us, observedBasis(simulated)),
         },
         {
-          label: 'Headroom',
+          label: t`Headroom`,
           kind: 'numeric',
           value: (row) => row.headroom_us,
           cell: (row) => duration(row.headroom_us ?? 0),
         },
       ],
     }),
+    workload_count > workloads.length &&
+      note(t`These are the first ${number(workloads.length)} of ${number(workload_count)}.`),
   );
 
-/** @param {Api.Trial[]} trials */
-const trialsCard = (trials) =>
-  card(
-    'Latest trials',
-    {
-      flush: true,
-      tools: segments('Trials', 'trials', [
-        ['all', 'All'],
-        ['failed', 'Failed'],
-        ['leased', 'Being measured'],
-      ]),
-    },
-    table({
-      name: 'Trials',
-      key: 'trials',
-      rows: trials,
-      pageSize: 10,
-      empty: note('None so far.'),
-      columns: [
-        {
-          label: 'Outcome',
-          value: (trial) => trial.result?.time_us,
-          cell: ({ result, state, repeat }) => [
-            result?.status === 'ok' ? time(result.time_us, 'measured') : status(result?.status ?? state),
-            ' ',
-            repeat && badge('repeat'),
-          ],
-        },
-        ...configColumns(trials),
-        { label: 'Worker', value: (trial) => trial.worker, cell: (trial) => clipped(trial.worker ?? '', 120) },
-        {
-          label: 'Finished',
-          value: (trial) => trial.result?.created_at,
-          cell: ({ result }) => result && when(result.created_at),
-        },
-      ],
-    }),
-  );
+/** @param {Api.Trial} trial @param {Api.Study} study */
+function outcomeOf({ result, state }, { simulated }) {
+  if (!result) return status(state);
+  if (result.retracted) return status('retracted');
+  if (result.status !== 'ok') return failureOf(result);
+  return [time(result.time_us, observedBasis(simulated)), result.impossible && [' ', status('impossible')]];
+}
+
+/** @param {Api.Study} study */
+function trialsCard(study) {
+  const tools = segments(t`Trials`, 'trials', [
+    ['all', t`All`],
+    ['failed', t`Failed`],
+    ['leased', t`Being measured`],
+  ]);
+  return serverTable({
+    name: t`Trials`,
+    key: 'trials',
+    pageSize: 10,
+    frame: (rows, total) => card(count(total, 'trial'), { flush: true, tools }, rows || note(t`None so far.`)),
+    load: ({ limit, offset }) =>
+      get(`/studies/${study.id}/trials`, { state: param('trials'), limit, offset }).then(({ trials, total }) => ({
+        rows: trials,
+        total,
+      })),
+    columns: (rows) => [
+      { label: t`Outcome`, cell: (trial) => [outcomeOf(trial, study), trial.repeat && [' ', badge(t`repeat`)]] },
+      ...configColumns(rows),
+      { label: t`Worker`, cell: (trial) => clipped(trial.worker ?? '', 120) },
+      { label: t`Finished`, cell: ({ result }) => result && when(result.created_at) },
+    ],
+  });
+}
 
 /** @param {Api.StudyReport} study */
-function curveCard({ curve, workloads, shown_workload, told }) {
+function curveCard({ curve, workloads, shown_workload, told, simulated }) {
   const shown = workloads.length > 1 && workloads.find(({ workload }) => workload === shown_workload);
   return card(
-    'Best so far',
+    t`Best so far`,
     { tools: shown && h('span.muted', clipped(shown.title, 500)) },
     curve.some((point) => point.time_us)
       ? progressChart(
           curve.map((point) => ({ ...point, us: point.time_us })),
+          observedBasis(simulated),
           250,
         )
       : empty(
-          'No timings yet',
+          t`No timings yet`,
           told
-            ? 'No trial of this workload has succeeded so far.'
-            : 'Start a worker with the command on this page, and results appear here as they arrive.',
+            ? t`No trial of this workload has succeeded so far.`
+            : t`Start a worker with the command on this page, and results appear here as they arrive.`,
         ),
   );
+}
+
+/** @param {Api.StudyReport} study */
+function totals(study) {
+  const failures = Object.entries(study.failures)
+    .filter(([, amount]) => amount > 0)
+    .map(([kind, amount]) => `${number(amount)} ${words(kind)}`);
+  const best = study.leaders.at(0)?.measured;
+  return stats([
+    [
+      t`Best`,
+      time(best?.median_us, observedBasis(study.simulated)),
+      best && t`median of ${count(best.count, 'sample')}`,
+    ],
+    [t`Trials told`, number(study.told), studyProgress(study)],
+    [t`Being measured`, number(study.open), t`${count(study.workers.length, 'worker')} seen`],
+    [t`Failed`, number(study.failed), failures.join(', ')],
+    !!study.retracted && [t`Retracted`, number(study.retracted), t`these count for nothing`],
+    !!study.impossible && [t`Impossible times`, number(study.impossible), t`these count for nothing`],
+    study.noise > 0 && [t`Noise`, percent(study.noise), t`typical, between samples`],
+  ]);
 }
 
 /** @param {string} id */
 export const render = (id) =>
   region(['workload', 'trials'], async (self) => {
-    /** @type {[Api.StudyReport, Api.Page<'trials', Api.Trial>]} */
-    const [study, { trials }] = await Promise.all([
-      get(`/studies/${id}`, { workload: param('workload') }),
-      get(`/studies/${id}/trials`, { state: param('trials') }),
+    const study = await get(`/studies/${id}`, { workload: param('workload') });
+    const { platform, shown_workload: shown } = study;
+    const context = shownContext(study);
+    const [{ is_program }, list] = await Promise.all([
+      get(`/workloads/${shown}`),
+      study.leaders.length > 0 && get(`/workloads/${shown}/options`, { platform, ...context, predicted: 0, limit: 1 }),
     ]);
     self.refreshIn(REFRESH_MS[study.state]);
-    const subject = study.plan
-      ? link(href(`/plans/${study.plan}`), 'Its plan')
-      : link(workloadHref(study.shown_workload, study.platform), 'Its workload');
-    const failures = Object.entries(study.failures)
-      .filter(([, amount]) => amount > 0)
-      .map(([kind, amount]) => `${number(amount)} ${words(kind)}`);
-    const [best] = study.leaders;
     return [
       heading(
         studyTitle(study),
         [
-          link(href('/studies'), 'Studies'),
+          link(href('/studies'), t`Studies`),
           status(study.state),
-          study.platform,
-          study.env && environment(study.env),
-          subject,
+          platform,
+          h('span', settingBadges(study)),
+          study.plan
+            ? link(href(`/plans/${study.plan}`), t`Its plan`)
+            : link(workloadHref(shown, platform, context), t`Its workload`),
+          is_program && link(href(`/programs/${shown}`, { platform, ...context }), t`Its source`),
           when(study.created_at),
         ],
         controls(study, () => self.refresh()),
       ),
-      stats([
-        [
-          'Best',
-          time(best?.measured.median_us, 'measured'),
-          best && `median of ${count(best.measured.count, 'sample')}`,
-        ],
-        ['Trials told', number(study.told), studyProgress(study)],
-        ['Being measured', number(study.open), `${count(study.workers.length, 'worker')} seen`],
-        ['Failed', number(study.failed), failures.join(', ')],
-        study.noise > 0 && ['Noise', percent(study.noise), 'typical, between samples'],
-      ]),
-      h('div.with-side', curveCard(study), workersCard(study)),
+      totals(study),
+      h('div.with-side', h('div.stack', curveCard(study), list && bestCard(list)), workersCard(study, is_program)),
       workloadsCard(study),
       leadersCard(study),
-      trialsCard(trials),
+      trialsCard(study),
     ];
   });

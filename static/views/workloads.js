@@ -1,32 +1,35 @@
-// Every workload: each distinct kernel of a plan, and whatever results were posted for.
+// Every workload: each distinct kernel of a plan, each program, and whatever results were posted for.
 import { count } from '../lib/format.js';
+import { t } from '../lib/messages.js';
 import { href, param } from '../lib/route.js';
 import { searchBox, segments } from '../ui/controls.js';
-import { card, empty, heading, linkButton } from '../ui/layout.js';
-import { loadList, workloadsTable } from '../ui/lists.js';
+import { empty, heading, linkButton } from '../ui/layout.js';
+import { countedCard, workloadsTable } from '../ui/lists.js';
+import { newWorkloadButton } from '../ui/new-workload.js';
 import { region } from '../ui/region.js';
 
-async function list() {
-  /** @type {Api.Page<'workloads', Api.Workload> & {more: Node}} */
-  const { workloads, total, more } = await loadList('/workloads', 'workloads', {
-    q: param('q'),
-    measured: param('show') ? true : null,
-  });
+function list() {
+  const arePrograms = param('show') === 'programs';
   const nothing = empty(
-    'No workloads found',
-    'Planning a graph or importing results adds them.',
-    linkButton(href('/'), 'Submit a file'),
+    t`No workloads found`,
+    t`Tuning a script, planning a graph or importing results adds them.`,
+    linkButton(href('/'), t`Go home`),
   );
-  return card(count(total, 'workload'), { flush: true }, workloadsTable(workloads, nothing), more);
+  return workloadsTable(
+    { q: param('q').trim(), measured: param('show') === 'measured', kind: arePrograms ? 'program' : null },
+    countedCard((total) => (arePrograms ? count(total, 'program') : count(total, 'workload')), nothing),
+  );
 }
 
 export const render = () => [
-  heading('Workloads', 'One kernel with fixed shapes and types. Plans that contain the same one share its results.', [
-    segments('Show', 'show', [
-      ['all', 'All'],
-      ['measured', 'With results'],
+  heading(t`Workloads`, t`One kernel with fixed shapes and types. Plans that contain the same one share its results.`, [
+    segments(t`Show`, 'show', [
+      ['all', t`All`],
+      ['measured', t`With results`],
+      ['programs', t`Programs`],
     ]),
-    searchBox('Filter by title', 'q'),
+    searchBox(t`Filter by title`, 'q'),
+    newWorkloadButton({ class: 'primary' }),
   ]),
-  region(['q', 'show', 'workloads.rows'], list),
+  region(['q', 'show'], list),
 ];

@@ -5,24 +5,12 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { matmulGraph } from '../api/support/fixtures.js';
 import { data, root, serverFor, sharedServer } from '../api/support/server.js';
-import { assertAccessible, card, chartOf, column, open, press, visit } from './support/browser.js';
+import { assertAccessible, card, chartOf, column, drop, open, press, visit } from './support/browser.js';
 
 const [models, resultFiles] = [data('models'), data('result-files')];
 
-async function drop(page, name, text) {
-  const dataTransfer = await page.evaluateHandle(
-    (file) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([file.text], file.name));
-      return transfer;
-    },
-    { name, text },
-  );
-  await page.dispatchEvent('.drop', 'drop', { dataTransfer });
-}
-
-async function choose(page, path) {
-  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), press(page, 'Choose a file…')]);
+async function choose(page, label, path) {
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), press(page, label)]);
   await chooser.setFiles(path);
 }
 
@@ -32,20 +20,20 @@ describe('submitting a file', () => {
   test("a model's config is asked for its ranks and its quantisation", async (t) => {
     const own = await serverFor(t);
     const page = await open(t, `${own.url}/`);
-    await drop(page, 'config.json', readFileSync(join(root, 'tests/fuzz/seeds/model/experts.json'), 'utf8'));
+    await drop(page, { 'config.json': readFileSync(join(root, 'tests/fuzz/seeds/model/experts.json'), 'utf8') });
     const answers = { batch: '2', seq: '16', past: '0', 'Expert-parallel ranks': '4' };
     for (const [label, value] of Object.entries(answers)) await page.getByLabel(label, { exact: true }).fill(value);
     await press(page, 'Remove Ascend950PR_9579');
     await press(page, 'Plan');
     await page.getByText('past=0, seq=16, ep=4').waitFor();
-    await page.getByText('MiniMax-M2').waitFor();
+    await page.getByText('MiniMax-M2', { exact: true }).waitFor();
     await page.getByText("The file's weights are quantised").waitFor();
   });
 
   test('a JSON graph is asked for its dimensions and chips, planned, and deleted', async (t) => {
     const page = await open(t, `${server.url}/`);
     await page.getByText('No graphs yet').waitFor();
-    await drop(page, 'layer.json', `\ufeff${JSON.stringify(matmulGraph('tokens', 512, 256))}`);
+    await drop(page, { 'layer.json': `\ufeff${JSON.stringify(matmulGraph('tokens', 512, 256))}` });
     await page.getByLabel('tokens', { exact: true }).fill('96');
     await press(page, 'Remove Ascend950PR_9579');
     await assertAccessible(page);
@@ -62,16 +50,17 @@ describe('submitting a file', () => {
     const page = await open(t, `${server.url}/`, { refusals: [400, 422] });
     const graph = matmulGraph(8, 8, 8);
     graph.nodes[0].inputs[1] = 'missing';
-    await drop(page, 'broken.json', JSON.stringify(graph));
+    await drop(page, { 'broken.json': JSON.stringify(graph) });
     assert.match(await page.getByRole('alert').textContent(), /missing/);
     await press(page, 'Close');
-    await drop(page, 'notes.txt', 'nothing of use');
+    await drop(page, { 'notes.txt': 'nothing of use' });
+    await press(page, 'Import');
     assert.match(await page.getByRole('alert').textContent(), /no known header/);
   });
 
   test('an ONNX model is planned for two chips, and they are compared', { skip: models.skip }, async (t) => {
     const page = await open(t, `${server.url}/`);
-    await choose(page, join(models.path, 'resnet50.onnx'));
+    await choose(page, 'Choose a model…', join(models.path, 'resnet50.onnx'));
     await page.getByLabel('batch').fill('2');
     await page.getByLabel('Floating-point type').selectOption('float16');
     await press(page, 'Plan');
@@ -82,17 +71,15 @@ describe('submitting a file', () => {
 
   test("a tuner's log is asked for what it does not say", { skip: resultFiles.skip }, async (t) => {
     const page = await open(t, `${server.url}/`, { refusals: [422] });
-    await choose(page, join(resultFiles.path, 'mskpp_autotune.log'));
-    const answers = { 'Measured on': { 'Measured on': 'Ascend910B3' }, M: { M: '1024', K: '6144', N: '256' } };
+    await choose(page, 'Choose results…', join(resultFiles.path, 'mskpp_autotune.log'));
     const field = (name) => page.getByRole('dialog').getByLabel(name, { exact: true });
-    for (let asked = 0; asked < 2; asked++) {
-      await field('Measured on').or(field('M')).waitFor();
-      const question = (await field('M').count()) ? 'M' : 'Measured on';
-      for (const [name, value] of Object.entries(answers[question])) await field(name).fill(value);
-      await press(page, 'Import');
-    }
+    await field('Measured on').fill('Ascend910B3');
+    await press(page, 'Import');
+    for (const [name, value] of Object.entries({ M: '1024', K: '6144', N: '256' })) await field(name).fill(value);
+    await press(page, 'Import');
     await page.getByText('Stored 12 results').waitFor();
-    await page.getByRole('dialog').getByRole('link').click();
+    await press(page, 'See its workloads');
+    await card(page, '1 workload').getByRole('link').click();
     assert.equal((await column(page, 'Options', 'Measured'))[0], '45.43 µs measured');
     await visit(page, '#/platforms?platform=Ascend910B3');
     assert.ok((await chartOf(page, 'Predicted against measured')).series[1].data.length > 0);

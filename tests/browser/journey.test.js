@@ -21,7 +21,7 @@ const [V1, V2] = ['Ascend910B1', 'Ascend950PR_9579'];
 
 test('a matmul of the examples: best tiles side by side, copied, timed with curl, and ranked first after a restart', async (t) => {
   const server = await serverFor(t, { args: ['--examples'] });
-  const page = await open(t, `${server.url}/`, { refusals: ['ERR_CONNECTION'] });
+  const page = await open(t, `${server.url}/`, { refusals: ['ERR_CONNECTION', 'did not answer'] });
   assert.deepEqual((await column(page, 'Graphs', 'Graph')).sort(), [
     'attention',
     'layer-norm',
@@ -147,7 +147,7 @@ describe('with the examples', () => {
     const page = await open(t, `${server.url}/#/compare?workload=${id}&platform=${V1}&platform=${V2}`);
     assert.match(
       (await across(card(page, 'Best on each chip'), 'Time'))[1],
-      /400\.0 µs measured.*measured against predicted/,
+      /400\.0 µs measured.*faster, by prediction/,
     );
     assert.match(
       (await across(card(page, 'fares on the others'), `From ${V2}`))[0],
@@ -199,7 +199,7 @@ describe('with the examples', () => {
   });
 
   test('search, and addresses that lead nowhere', async (t) => {
-    const page = await open(t, `${server.url}/`, { refusals: [404] });
+    const page = await open(t, `${server.url}/`, { refusals: [404, 'panel'] });
     await page.keyboard.press('/');
     await page.keyboard.type('llama\n');
     await page.getByRole('heading', { name: 'Search: llama' }).waitFor();

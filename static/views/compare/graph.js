@@ -1,38 +1,40 @@
 // One graph's plans on several chips: totals, kernel by kernel, and where the fusion differs.
-import { ApiError, get, orRefusal, post } from '../../lib/api.js';
+import { ApiError, get, orRefusal } from '../../lib/api.js';
 import { summaryOf } from '../../lib/config.js';
 import { h } from '../../lib/dom.js';
 import { bytes, count, duration, number, percent, times } from '../../lib/format.js';
-import { href, param, params, setParams } from '../../lib/route.js';
-import { can } from '../../lib/session.js';
-import { form } from '../../ui/controls.js';
+import { t, words } from '../../lib/messages.js';
+import { href, withQuery } from '../../lib/route.js';
 import { basisKey, bestKnown, gauge, time } from '../../ui/figures.js';
-import { card, clipped, empty, heading, link, note, notice } from '../../ui/layout.js';
-import { planTime } from '../../ui/lists.js';
-import { modelSettingsOf, planFields, planSettingsOf } from '../../ui/plan-form.js';
+import { card, clipped, empty, heading, link, note, notice, settingBadges, status } from '../../ui/layout.js';
+import { addressRequest, makePlan, planningRegion, requestForm } from '../../ui/plan-form.js';
+import { kernelContext, overflowMark, planBasis, planMarks, planQuery, planTime } from '../../ui/plans.js';
 import { chosenPlatforms, plannable, platformPicker } from '../../ui/platform-picker.js';
+import { region } from '../../ui/region.js';
 import { matrix, table } from '../../ui/table.js';
 
-/** @typedef {import('../../ui/plan-form.js').Settings} Settings */
+/** @typedef {import('../../ui/plan-form.js').Request} Request */
 
-/** A stored plan if a current one fits, and otherwise a new one. @param {Api.Graph} graph @param {string} platform @param {Settings} settings @returns {Promise<Api.Plan | Error>} */
-async function planOn(graph, platform, { dims, dtype, tp, ep, quant }) {
-  /** @type {Api.Page<'plans', Api.PlanSummary>} */
-  const { plans } = await get('/plans', { graph: graph.id, platform });
-  const stored = plans.find(
-    (plan) =>
-      plan.dtype === (dtype ?? null) &&
-      plan.tp === tp &&
-      plan.ep === ep &&
-      plan.quant === quant &&
-      graph.dims.every((name) => plan.dims[name] === dims[name]),
-  );
-  if (stored && !(stored.stale && can('tuner'))) return get(`/plans/${stored.id}`, { view: 'compact' });
-  if (!can('tuner')) return new Error(`${platform} has no such plan yet, and making one needs the tuner role.`);
-  const plan = await orRefusal(
-    post('/plans', { graph: graph.id, platform, dims, dtype, tp, ep, quant }, { view: 'compact' }),
-  );
-  return plan instanceof ApiError ? new Error(`${platform}: ${plan.message}`) : plan;
+/** Equal for plans that were made for the same. @param {Request} request */
+const termsOf = (request) => withQuery(planQuery(request)).slice(1).split('&').sort().join();
+
+/** The last that was asked for with these terms. @param {Request} request @param {string} platform */
+async function findPlan(request, platform) {
+  for (let cursor = /** @type {string | null} */ (''); cursor !== null;) {
+    /** @type {Api.Got<'/plans'>} */
+    const { plans, next } = await get('/plans', { graph: request.graph, platform, cursor });
+    const found = plans.find((plan) => termsOf(plan) === termsOf(request));
+    if (found) return found;
+    cursor = next;
+  }
+  return null;
+}
+
+/** @param {Request} request @param {string} platform @param {boolean} mayPlan @returns {Promise<(Api.Plan & {stale?: boolean}) | ApiError | null>} */
+async function planOn(request, platform, mayPlan) {
+  const stored = await findPlan(request, platform);
+  if (mayPlan && (!stored || stored.stale)) return orRefusal(makePlan(request, platform));
+  return stored && { ...(await get(`/plans/${stored.id}`, { view: 'compact' })), stale: stored.stale };
 }
 
 /** @param {Api.Plan[]} plans */
@@ -42,43 +44,40 @@ function totals(plans) {
   const boundShare = (plan, bound) =>
     plan.groups.reduce((sum, group) => sum + (group.bound === bound ? group.share : 0), 0);
   return matrix({
-    name: 'Totals',
+    name: t`Totals`,
     items: plans,
     even: true,
     title: (plan) => link(href(`/plans/${plan.id}`), plan.platform),
     rows: [
-      { label: 'Time', tall: true, cell: (plan) => h('span.large', planTime(plan)) },
+      { label: t`Time`, tall: true, cell: (plan) => [h('span.large', planTime(plan)), ' ', planMarks(plan)] },
+      { label: t`Backend`, mark: true, cell: (plan) => plan.backend },
       {
-        label: `Over ${plans[0].platform}`,
+        label: t`Over ${plans[0].platform}`,
         cell: (plan) =>
           plans[0].time_us > 0 &&
-          gauge(
-            plan.time_us / longest,
-            times(plan.time_us / plans[0].time_us),
-            plan.measured_share === 1 ? 'measured' : 'predicted',
-          ),
+          gauge(plan.time_us / longest, times(plan.time_us / plans[0].time_us), planBasis(plan)),
       },
-      { label: 'Measured', cell: (plan) => `${percent(plan.measured_share)} of the time` },
+      { label: t`Measured`, cell: (plan) => t`${percent(plan.measured_share)} of the time` },
       {
-        label: 'Bound',
+        label: t`Bound`,
         cell: (plan) =>
           ['compute', 'memory', 'launch']
             .filter((bound) => boundShare(plan, bound) > 0)
-            .map((bound) => `${percent(boundShare(plan, bound))} ${bound}`)
+            .map((bound) => `${percent(boundShare(plan, bound))} ${words(bound)}`)
             .join(', '),
       },
       {
-        label: 'Kernels',
+        label: t`Kernels`,
         mark: true,
-        cell: (plan) => `${number(plan.kernel_count)}, ${number(plan.group_count)} distinct`,
+        cell: (plan) => t`${number(plan.kernel_count)}, ${number(plan.group_count)} distinct`,
       },
       {
-        label: 'Unplanned nodes',
+        label: t`Unplanned nodes`,
         mark: true,
         cell: (plan) => plan.unplanned_count > 0 && number(plan.unplanned_count),
       },
-      { label: 'Headroom', cell: (plan) => duration(plan.headroom_us) },
-      { label: 'Peak memory', cell: (plan) => bytes(plan.memory.peak_bytes) },
+      { label: t`Headroom`, cell: (plan) => duration(plan.headroom_us) },
+      { label: t`Peak memory`, cell: (plan) => [bytes(plan.memory.peak_bytes), ' ', overflowMark(plan)] },
     ],
   });
 }
@@ -125,7 +124,15 @@ function kernelCards(plans) {
     label,
     value: (/** @type {Match} */ { groups }) => groups[i].time_us,
     cell: (/** @type {Match} */ { groups }) => [
-      h('div', time(...bestKnown(groups[i])), h('span.muted', ` ${groups[i].bound} bound`)),
+      h(
+        'div',
+        time(...bestKnown(groups[i])),
+        ' ',
+        h('span.muted', t`${words(groups[i].bound)} bound`),
+        ' ',
+        groups[i].measured && settingBadges({ env: groups[i].env }),
+        !!groups[i].violations?.length && status('invalid'),
+      ),
       h('div.muted.small', clipped(summaryOf(groups[i].config), 300)),
     ],
   }));
@@ -135,46 +142,53 @@ function kernelCards(plans) {
     reasons.find(({ producer, consumer }) => nodes.includes(producer) && nodes.includes(consumer));
   return [
     card(
-      'Kernels that every chip has',
-      { flush: true, tools: h('span.note', 'Open one to try each tile on the other chips') },
+      t`Kernels that every chip has`,
+      { flush: true, tools: h('span.note', t`Open one to try each tile on the other chips`) },
       table({
-        name: 'Shared kernels',
+        name: t`Shared kernels`,
         key: 'kernels',
         rows: shared,
         pageSize: 10,
-        empty: empty('None', 'No kernel covers the same nodes on all of these chips.'),
+        empty: empty(t`None`, t`No kernel covers the same nodes on all of these chips.`),
         columns: [
           {
-            label: 'Kernel',
+            label: t`Kernel`,
             value: ({ groups }) => groups[0].title,
             cell: ({ groups }) =>
-              link(href('/compare', { workload: groups[0].workload, platform }), clipped(groups[0].title, 400)),
+              link(
+                href('/compare', {
+                  workload: groups[0].workload,
+                  platform,
+                  ...kernelContext(plans[0], { measured: null }),
+                }),
+                clipped(groups[0].title, 400),
+              ),
           },
-          { label: 'Runs', kind: 'numeric', value: (row) => row.count },
+          { label: t`Runs`, kind: 'numeric', value: (row) => row.count },
           ...chipColumns,
         ],
       }),
     ),
     card(
-      different.length ? `Fused differently: ${count(different.length, 'kernel')}` : 'Fusion',
+      different.length ? t`Fused differently: ${count(different.length, 'kernel')}` : t`Fusion`,
       { flush: true },
       table({
-        name: 'Kernels fused differently',
+        name: t`Kernels fused differently`,
         key: 'fusion',
         rows: different,
         pageSize: 10,
-        empty: note('These chips fuse the graph in the same way.'),
+        empty: note(t`These chips fuse the graph in the same way.`),
         columns: [
-          { label: 'Nodes', kind: 'wrap', cell: ({ nodes }) => nodes.join(' + ') },
-          { label: 'One kernel on', value: ({ on }) => on.join(', ') },
+          { label: t`Nodes`, kind: 'wrap', cell: ({ nodes }) => nodes.join(' + ') },
+          { label: t`One kernel on`, value: ({ on }) => on.join(', ') },
           {
-            label: 'Why not elsewhere',
+            label: t`Why not elsewhere`,
             kind: 'wrap',
             cell: ({ nodes }) => {
               const reason = whySplit(nodes);
               return reason
                 ? `${reason.platform}: ${reason.why}`
-                : h('span.muted', 'These nodes are grouped another way there');
+                : h('span.muted', t`These nodes are grouped another way there`);
             },
           },
         ],
@@ -183,33 +197,40 @@ function kernelCards(plans) {
   ];
 }
 
-/** @param {string} id @param {Api.Platform[]} platforms */
-export async function compareGraph(id, platforms) {
-  /** @type {Api.Graph} */
-  const graph = await get(`/graphs/${encodeURIComponent(id)}`);
-  const dims = Object.fromEntries(
-    params('dim').map((pair) => [pair.slice(0, pair.lastIndexOf('=')), Number(pair.split('=').at(-1))]),
-  );
-  const settings = { dims, dtype: param('dtype') || undefined, ...modelSettingsOf(param) };
-  const isBound = graph.dims.every((name) => dims[name] >= 0);
-  const outcomes = isBound
-    ? await Promise.all(chosenPlatforms().map((platform) => planOn(graph, platform, settings)))
-    : [];
-  const plans = outcomes.flatMap((outcome) => (outcome instanceof Error ? [] : outcome));
-  /** @param {Record<string, string>} values */
-  const apply = (values) => {
-    const { dims: wanted, ...others } = planSettingsOf(graph, values);
-    setParams({ dim: Object.entries(wanted).map((pair) => pair.join('=')), ...others });
-  };
+/** @param {Api.Graph} graph @param {Api.Platform[]} platforms */
+function comparison(graph, platforms) {
+  return planningRegion([], async (mayPlan, offer) => {
+    const request = { ...addressRequest(), graph: graph.id };
+    const unbound = graph.dims.filter((name) => typeof request.dims[name] !== 'number');
+    if (unbound.length) return notice(t`Give a size to ${unbound.join(', ')} to compare this graph.`);
+    const chosen = chosenPlatforms(platforms);
+    const outcomes = await Promise.all(chosen.map((platform) => planOn(request, platform, mayPlan)));
+    const plans = outcomes.flatMap((outcome) => (!outcome || outcome instanceof ApiError ? [] : outcome));
+    const missing = chosen.filter((_, i) => !outcomes[i]);
+    const why = missing.length
+      ? t`There is no such plan for ${missing.join(', ')}.`
+      : plans.some((plan) => plan.stale) && t`Results or choices have changed since these plans were made.`;
+    return [
+      why && offer(why),
+      outcomes.map((outcome, i) => outcome instanceof ApiError && notice(`${chosen[i]}: ${outcome.message}`, 'bad')),
+      plans.length > 0 && [card(t`Whole graph`, { flush: true, tools: basisKey() }, totals(plans)), kernelCards(plans)],
+    ];
+  });
+}
+
+/** @param {Api.Graph} graph @param {Api.Platform[]} all */
+export function compareGraph(graph, all) {
+  const platforms = plannable(all);
   return [
-    heading(graph.name, [link(href('/compare'), 'Compare platforms'), 'one graph']),
+    heading(graph.name, [
+      link(href('/compare'), t`Compare platforms`),
+      link(href(`/graphs/${graph.id}`), t`All plans of this graph`),
+    ]),
     h(
       'div.row.fields.spread',
-      platformPicker(plannable(platforms), chosenPlatforms()),
-      form(apply, h('div.row.fields', planFields(graph, settings), h('button', 'Apply'))),
+      region(['platform'], () => platformPicker(platforms, chosenPlatforms(platforms))),
+      requestForm(graph),
     ),
-    !isBound && notice(`Give ${graph.dims.join(' and ')} a size to compare this graph.`),
-    outcomes.map((outcome) => outcome instanceof Error && notice(outcome.message, 'bad')),
-    plans.length > 0 && [card('Whole graph', { flush: true, tools: basisKey() }, totals(plans)), kernelCards(plans)],
+    comparison(graph, platforms),
   ];
 }

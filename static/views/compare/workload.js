@@ -1,61 +1,94 @@
 // One workload's best option on each chip, and how each of those fares on the others.
 import { ApiError, get, orRefusal, post } from '../../lib/api.js';
-import { editableText, summaryOf } from '../../lib/config.js';
+import { editableText, fieldsOf, summaryOf } from '../../lib/config.js';
+import { currentContext } from '../../lib/context.js';
 import { h } from '../../lib/dom.js';
-import { count, excess, times } from '../../lib/format.js';
+import { excess, times } from '../../lib/format.js';
+import { t } from '../../lib/messages.js';
 import { href, workloadHref } from '../../lib/route.js';
-import { snippet } from '../../ui/controls.js';
-import { basisKey, bestKnown, time } from '../../ui/figures.js';
-import { card, findings, heading, link, linkButton, marksOf, note, status } from '../../ui/layout.js';
-import { bufferRows, drawingRows, fieldRows, pipeRows, scheduleRows, timeRows } from '../../ui/option-rows.js';
+import { basisKey, bestKnown, observedBasis, time } from '../../ui/figures.js';
+import { card, findings, heading, link, linkButton, marksOf, note, settingBadges, status } from '../../ui/layout.js';
+import {
+  bufferRows,
+  codeSnippet,
+  drawingRows,
+  fieldRows,
+  pipeRows,
+  scheduleRows,
+  timeRows,
+} from '../../ui/option-rows.js';
 import { chosenPlatforms, platformPicker, usualPlatformsOf } from '../../ui/platform-picker.js';
+import { contextMenus } from '../../ui/setting.js';
 import { matrix } from '../../ui/table.js';
 
 /** @typedef {Partial<Api.Option> & {list: Api.Options}} Best */
 
 const RUNNERS_UP = 3;
 
+/** @param {Best} best */
+const leastPredicted = ({ list }) => Math.min(...list.options.map((option) => option.predicted_us ?? Infinity));
+
+/** A measurement is held against a measurement, and otherwise a prediction against a prediction. @param {Best} best @param {Best} first */
+function ratioOf(best, first) {
+  const isAlike = !best.measured === !first.measured;
+  const [us, firstUs] = [best, first].map((side) => (isAlike ? bestKnown(side)[0] : leastPredicted(side)));
+  if (!us || !firstUs || !Number.isFinite(us + firstUs)) return null;
+  const factor = times(Math.max(us / firstUs, firstUs / us));
+  const ratio = factor === times(1) ? t`equal` : us < firstUs ? t`${factor} faster` : t`${factor} slower`;
+  return isAlike ? ratio : t`${ratio}, by prediction`;
+}
+
 /** @param {Best} best @param {Best} first */
 function headline(best, first) {
-  const [[us, basis], [firstUs, firstBasis]] = [bestKnown(best), bestKnown(first)];
-  if (us === null) return note(best.list.why_no_predictions ?? 'Nothing has been measured here.');
-  const caveat = basis === firstBasis ? '' : `, ${basis} against ${firstBasis}`;
-  const ratio =
-    best !== first && firstUs && (us < firstUs ? `${times(firstUs / us)} faster` : `${times(us / firstUs)} slower`);
+  const [us, basis] = bestKnown(best);
+  if (us === null) return note(best.list.why_no_predictions ?? t`Nothing has been measured here.`);
   return h(
     'div.row',
     h('span.large', time(us, basis)),
-    status(basis),
-    marksOf(best),
-    ratio && h('span.muted', ratio + caveat),
+    h(
+      'span',
+      basis !== 'simulated' && status(basis),
+      marksOf(best),
+      settingBadges({ env: best.list.env, backend: best.backend }),
+    ),
+    best !== first && h('span.muted', ratioOf(best, first)),
   );
 }
 
-/** What `config` does on the platform of `host`. @param {Api.Workload} workload @param {Api.Config} config @param {Best} host */
-async function visit(workload, config, host) {
-  const { platform, options } = host.list;
-  const known = options.find((option) => JSON.stringify(option.config) === JSON.stringify(config));
+/** The option that a config is on a platform, if it has run there. @param {Api.Options} list @param {Api.Config} config */
+async function optionOf({ workload, platform, options, total }, config) {
+  const find = (/** @type {Api.Option[]} */ among) =>
+    among.find((option) => JSON.stringify(option.config) === JSON.stringify(config));
+  if (find(options) || options.length === total) return find(options);
+  const where = [...fieldsOf(config)].flatMap(([name, value]) =>
+    /^[a-z_]\w*$/i.test(name) && typeof value === 'number' ? `${name} == ${value}` : [],
+  );
+  const query = { platform, ...currentContext(), where: where.join(' and '), predicted: 0, limit: 1000 };
+  const found = await orRefusal(get(`/workloads/${workload}/options`, query));
+  return found instanceof ApiError ? undefined : find(found.options);
+}
+
+/** What the best of one platform does on that of `host`. @param {Api.Workload} workload @param {Api.Config} config @param {Best['backend']} backend @param {Best} host */
+async function visit(workload, config, backend, host) {
+  const { platform, simulated } = host.list;
+  const known = await optionOf(host.list, config);
   if (known?.wrong_result) return status('wrong_result');
-  if (known?.measured && host.measured) return standing(known.measured.median_us, host.measured.median_us, 'measured');
-  if (workload.kind === 'custom' || host.list.why_no_predictions)
-    return h('span.muted', `Not among its ${count(options.length, 'fastest measured option')}`);
-  /** @type {Api.Check | ApiError} */
-  const check = await orRefusal(post('/tilings/check', { workload: workload.id, platform, config }));
+  if (known?.measured && host.measured)
+    return [standing(known.measured.median_us, host.measured.median_us, observedBasis(simulated)), ' ', marksOf(known)];
+  if (known?.failures) return status('failed');
+  if (workload.kind === 'custom' || host.list.why_no_predictions) return h('span.muted', t`Not measured there`);
+  const subject = { workload: workload.id, platform, backend: backend ?? undefined };
+  const check = await orRefusal(post('/tilings/check', { ...subject, config }));
   if (check instanceof ApiError) return h('span.muted', check.message);
-  if (check.valid)
-    return standing(
-      check.predicted_us ?? 0,
-      Math.min(...options.map((option) => option.predicted_us ?? Infinity)),
-      'predicted',
-    );
+  if (check.valid) return standing(check.predicted_us ?? 0, leastPredicted(host), 'predicted');
   return h(
     'div.stack.tight',
     h('div', status('invalid')),
     findings(check.violations, 'bad'),
     check.nearest &&
       link(
-        href('/check', { workload: workload.id, platform, tile: editableText(check) }),
-        `Nearest fix: ${summaryOf(check.nearest.config)}`,
+        href('/check', { ...subject, tile: editableText(check) }),
+        t`Nearest fix: ${summaryOf(check.nearest.config)}`,
       ),
   );
 }
@@ -63,46 +96,42 @@ async function visit(workload, config, host) {
 /** @param {number} us @param {number} bestUs @param {import('../../ui/figures.js').Basis} basis */
 const standing = (us, bestUs, basis) => [
   time(us, basis),
-  h('span.muted', us > bestUs ? ` ${excess(us, bestUs)} on its best` : ' its best'),
+  ' ',
+  h('span.muted', us > bestUs ? t`${excess(us, bestUs)} on its best` : t`its best`),
 ];
 
 /** @param {Api.Workload} workload @param {Best[]} bests */
 async function portability(workload, bests) {
   const rows = await Promise.all(
-    bests.map(async ({ config, list }) => {
+    bests.map(async ({ config, backend, list }) => {
       if (!config) return false;
-      const cells = await Promise.all(bests.map((host) => visit(workload, config, host)));
+      const cells = await Promise.all(bests.map((host) => visit(workload, config, backend, host)));
       return {
-        label: `From ${list.platform}`,
+        label: t`From ${list.platform}`,
         tall: true,
         cell: (/** @type {Best} */ host) => cells[bests.indexOf(host)],
       };
     }),
   );
   return card(
-    "How each chip's best fares on the others",
+    t`How each chip's best fares on the others`,
     { flush: true },
     matrix({
-      name: 'Best configs on other platforms',
+      name: t`Best configs on other platforms`,
       items: bests,
-      title: ({ list }) => `On ${list.platform}`,
+      title: ({ list }) => t`On ${list.platform}`,
       rows,
       even: true,
     }),
   );
 }
 
-/** @param {string} id @param {Api.Platform[]} platforms */
-export async function compareWorkload(id, platforms) {
-  /** @type {Api.Workload} */
-  const workload = await get(`/workloads/${encodeURIComponent(id)}`);
-  const chosen = chosenPlatforms(usualPlatformsOf(workload));
-  /** @type {Api.Options[]} */
-  const lists = await Promise.all(
-    chosen.map((platform) =>
-      get(`/workloads/${workload.id}/options`, { platform, limit: workload.kind === 'custom' ? 1000 : 200 }),
-    ),
-  );
+/** @param {Api.Workload} workload @param {Api.Platform[]} platforms */
+export async function compareWorkload(workload, platforms) {
+  const { id } = workload;
+  const context = currentContext();
+  const chosen = chosenPlatforms(platforms, usualPlatformsOf(workload));
+  const lists = await Promise.all(chosen.map((platform) => get(`/workloads/${id}/options`, { platform, ...context })));
   /** @type {Best[]} */
   const items = lists.map((list) => ({
     ...list.options.find((option) => option.best),
@@ -111,45 +140,51 @@ export async function compareWorkload(id, platforms) {
   /** @param {Best} best */
   const runnersUp = ({ list, config }) =>
     list.options
-      .filter((option) => option.config !== config && !option.wrong_result)
+      .filter((option) => option.config !== config && !option.wrong_result && bestKnown(option)[0])
       .slice(0, RUNNERS_UP)
-      .map((option) => h('div', time(...bestKnown(option)), h('span.muted', ` ${summaryOf(option.config)}`)));
-  const title = (/** @type {Best} */ { list }) => link(workloadHref(id, list.platform), list.platform);
+      .map((option) =>
+        h('div', time(...bestKnown(option)), ' ', marksOf(option), h('span.muted', ` ${summaryOf(option.config)}`)),
+      );
+  const title = (/** @type {Best} */ { list }) => link(workloadHref(id, list.platform, context), list.platform);
   return [
     heading(
       workload.title,
-      [link(href('/compare'), 'Compare platforms'), 'one workload'],
-      linkButton(workloadHref(id, chosen), 'All options'),
+      link(href('/compare'), t`Compare platforms`),
+      linkButton(workloadHref(id, chosen, context), t`All options`),
     ),
-    platformPicker(platforms, chosen),
+    h('div.row.spread', platformPicker(platforms, chosen), contextMenus(workload)),
     card(
-      'Best on each chip',
+      t`Best on each chip`,
       { flush: true, tools: basisKey() },
       matrix({
-        name: 'Best options',
+        name: t`Best options`,
         items,
         title,
         even: true,
         rows: [
-          { label: 'Time', tall: true, cell: (best) => headline(best, items[0]) },
+          { label: t`Time`, tall: true, cell: (best) => headline(best, items[0]) },
           {
-            label: 'Best tile',
+            label: t`Best tile`,
             tall: true,
-            cell: ({ python, config, list }) =>
-              config && snippet(`the best config on ${list.platform}`, python ?? JSON.stringify(config)),
+            cell: (best) =>
+              codeSnippet(t`the best config on ${best.list.platform}`, {
+                ...best,
+                warnings: [],
+                why_no_python: undefined,
+              }),
           },
-          { label: 'Runners-up', tall: true, cell: runnersUp },
-          { label: "Vendor's kernel", cell: ({ list }) => list.vendor && time(list.vendor.median_us, 'measured') },
+          { label: t`Runners-up`, tall: true, cell: runnersUp },
+          { label: t`Vendor's kernel`, cell: ({ list }) => list.vendor && time(list.vendor.median_us, 'measured') },
           ...timeRows,
         ],
       }),
     ),
     items.length > 1 && (await portability(workload, items)),
     card(
-      'The best tiles in detail',
+      t`The best tiles in detail`,
       { flush: true },
       matrix({
-        name: 'Details',
+        name: t`Details`,
         items,
         title,
         even: true,

@@ -1,9 +1,10 @@
 // The graph after fusion: a box for each kernel, below the kernels that it reads.
 import { h, svg } from '../../lib/dom.js';
-import { count, duration } from '../../lib/format.js';
-import { workloadHref } from '../../lib/route.js';
-import { basisKey, bestKnown } from '../../ui/figures.js';
+import { count } from '../../lib/format.js';
+import { t } from '../../lib/messages.js';
+import { basisKey, bestKnown, timeText } from '../../ui/figures.js';
 import { card } from '../../ui/layout.js';
+import { kernelHref } from '../../ui/plans.js';
 import { region } from '../../ui/region.js';
 import { paging } from '../../ui/table.js';
 
@@ -57,12 +58,12 @@ function box(plan, kernel, { x, y }, longestUs) {
   const ops = group.ops.join('+');
   return svg(
     'a',
-    { href: workloadHref(group.workload, plan.platform), class: basis, transform: `translate(${x} ${y})` },
+    { href: kernelHref(plan, group), class: basis, transform: `translate(${x} ${y})` },
     svg('title', [group.title, ...kernel.nodes].join('\n')),
     svg('rect', { width: BOX.width, height: BOX.height, rx: 5 }),
     svg('rect.share', { x: 8, y: BOX.height - 5, height: 2, width: ((BOX.width - 16) * group.time_us) / longestUs }),
     svg('text', { x: 8, y: 15 }, ops.length > BOX.letters ? `${ops.slice(0, BOX.letters - 1)}…` : ops),
-    svg('text.detail', { x: 8, y: 28 }, `${duration(group.time_us)} ${basis} · ${count(kernel.nodes.length, 'node')}`),
+    svg('text.detail', { x: 8, y: 28 }, `${timeText(group.time_us, basis)} · ${count(kernel.nodes.length, 'node')}`),
   );
 }
 
@@ -81,7 +82,13 @@ function drawing(plan) {
       'div.graph',
       svg(
         'svg',
-        { width, height, viewBox: `0 0 ${width} ${height}`, role: 'group', 'aria-label': 'Kernels and what they read' },
+        {
+          width,
+          height,
+          viewBox: `0 0 ${width} ${height}`,
+          role: 'group',
+          'aria-label': t`Kernels and what they read`,
+        },
         edges,
         boxes,
       ),
@@ -93,7 +100,7 @@ function drawing(plan) {
 /** @param {Api.Plan} plan */
 export const fusedGraph = (plan) =>
   card(
-    'Fused graph',
+    t`Fused graph`,
     { flush: true, tools: basisKey() },
     region(['graph.page'], () => drawing(plan)),
   );

@@ -1,14 +1,14 @@
 // Each distinct kernel's rate against its arithmetic intensity.
-import { metric, percent } from '../../lib/format.js';
-import { go, workloadHref } from '../../lib/route.js';
+import { count, metric, percent } from '../../lib/format.js';
+import { t, words } from '../../lib/messages.js';
+import { go } from '../../lib/route.js';
 import { axis, chart, dots, guide } from '../../ui/chart.js';
 import { basisKey, bestKnown } from '../../ui/figures.js';
 import { card, empty, note } from '../../ui/layout.js';
+import { kernelHref } from '../../ui/plans.js';
 
 const MOST_POINTS = 500;
 
-/** @param {Api.Group} group */
-const intensity = (group) => group.flops / group.memory_bytes;
 /** @param {Api.Group} group @param {number} us */
 const rate = (group, us) => (1e6 * group.flops) / us;
 
@@ -20,11 +20,13 @@ export function roofline(plan, platform) {
     .slice(0, MOST_POINTS);
   if (groups.length === 0)
     return card(
-      'Roofline',
+      t`Roofline`,
       {},
-      empty('Nothing to place', 'These kernels only move data. See the Roofline column above.'),
+      empty(t`Nothing to place`, t`These kernels only move data. See the Roofline column above.`),
     );
   const bandwidth = (platform.hbm_gb_per_s ?? 0) * 1e9;
+  /** What stays in L2 does not count against the memory's roof, here as in the kernel's own roofline. @param {Api.Group} group */
+  const intensity = (group) => group.flops / Math.min(group.memory_bytes, (group.roofline_us * bandwidth) / 1e6);
   const ceiling = Math.max(...groups.map((group) => rate(group, group.roofline_us)));
   const [least, most] = [
     10 ** Math.floor(Math.log10(Math.min(...groups.map(intensity)))),
@@ -41,23 +43,23 @@ export function roofline(plan, platform) {
       .map((group) => ({
         value: [intensity(group), rate(group, group.time_us)],
         symbolSize: 8 + 18 * Math.sqrt(group.share),
-        tip: `${group.title}\n${metric(rate(group, group.time_us), 'FLOP/s')} ${basis}\n${percent(group.roofline_us / group.time_us)} of its roofline, ${percent(group.share)} of the plan`,
-        open: () => go(workloadHref(group.workload, plan.platform)),
+        tip: `${group.title}\n${metric(rate(group, group.time_us), 'FLOP/s')} ${words(basis)}\n${t`${percent(group.roofline_us / group.time_us)} of its roofline, ${percent(group.share)} of the plan`}`,
+        open: () => go(kernelHref(plan, group)),
       }));
   return card(
-    'Roofline',
+    t`Roofline`,
     { tools: basisKey() },
     chart(
-      `Roofline of ${groups.length} kernels`,
+      t`Roofline of ${count(groups.length, 'kernel')}`,
       () => ({
-        xAxis: axis('FLOP for each byte of device memory traffic', { type: 'log', min: least, max: most }),
+        xAxis: axis(t`FLOP for each byte of device memory traffic`, { type: 'log', min: least, max: most }),
         yAxis: axis('', { type: 'log', formatter: (value) => metric(value, 'FLOP/s') }),
         series: [guide(roof), dots('predicted', points('predicted')), dots('measured', points('measured'))],
       }),
       340,
     ),
     note(
-      "Larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.",
+      t`Larger marks take more of the plan. The roof is the chip's peak memory bandwidth, up to the highest rate that any of these kernels could reach.`,
     ),
   );
 }

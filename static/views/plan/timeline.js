@@ -1,9 +1,11 @@
 // A plan's kernels in launch order, by core and by pipe.
 import { h, svg } from '../../lib/dom.js';
 import { count, duration } from '../../lib/format.js';
-import { workloadHref, go } from '../../lib/route.js';
-import { bestKnown } from '../../ui/figures.js';
+import { t, words } from '../../lib/messages.js';
+import { go } from '../../lib/route.js';
+import { bestKnown, timeText } from '../../ui/figures.js';
 import { card, note } from '../../ui/layout.js';
+import { kernelHref } from '../../ui/plans.js';
 import { region } from '../../ui/region.js';
 import { paging } from '../../ui/table.js';
 
@@ -14,19 +16,22 @@ const TICKS = [0, 0.25, 0.5, 0.75, 1];
 /** @typedef {{from: number, us: number, top?: number, height?: number, tip: string}} Bar `top` and `height` are shares of the lane. */
 /** @typedef {{name: string, height: number, isWhole?: boolean, bars: (group: Api.Group) => Bar[]}} Lane */
 
+/** PyPTO's launch is paid once for a program, outside its kernels' times. @param {Api.Group} group */
+const leadOf = (group) => (group.backend === 'pypto' ? 0 : group.launch_us);
+
 /** @param {'cube' | 'vector'} unit @param {number} total @returns {Lane} */
 const coreLane = (unit, total) => ({
-  name: `${total} ${unit} cores`,
+  name: t`${total} ${words(unit)} cores`,
   height: HEIGHTS.cores,
   bars: (group) => {
     if (group.unit !== unit) return [];
     let first = 0;
     return group.work_per_core.map(({ cores, tiles }) => ({
-      from: group.launch_us,
-      us: ((group.predicted_us - group.launch_us) * tiles) / Math.max(group.waves, 1),
+      from: leadOf(group),
+      us: ((group.predicted_us - leadOf(group)) * tiles) / Math.max(group.waves, 1),
       top: ((first += cores) - cores) / total,
       height: cores / total,
-      tip: `Cores ${first - cores} to ${first - 1}: ${count(tiles, 'tile')} each`,
+      tip: t`Cores ${first - cores} to ${first - 1}: ${count(tiles, 'tile')} each`,
     }));
   },
 });
@@ -34,10 +39,10 @@ const coreLane = (unit, total) => ({
 /** @param {Api.Group[]} groups @param {Api.Platform} platform @returns {Lane[]} */
 const lanesOf = (groups, platform) => [
   {
-    name: 'Kernels',
+    name: t`Kernels`,
     height: HEIGHTS.kernel,
     isWhole: true,
-    bars: (group) => [{ from: 0, us: group.time_us, tip: `${duration(group.time_us)} ${bestKnown(group)[1]}` }],
+    bars: (group) => [{ from: 0, us: group.time_us, tip: timeText(group.time_us, bestKnown(group)[1]) }],
   },
   ...[...new Set(groups.map((group) => group.unit))]
     .sort()
@@ -45,9 +50,15 @@ const lanesOf = (groups, platform) => [
   ...[...new Set(groups.flatMap((group) => Object.keys(group.pipes_us)))].sort().map((pipe) => ({
     name: pipe,
     height: HEIGHTS.pipe,
-    bars: (/** @type {Api.Group} */ { pipes_us, launch_us }) =>
-      pipes_us[pipe]
-        ? [{ from: launch_us, us: pipes_us[pipe], tip: `${pipe} busy for ${duration(pipes_us[pipe])}, predicted` }]
+    bars: (/** @type {Api.Group} */ group) =>
+      group.pipes_us[pipe]
+        ? [
+            {
+              from: leadOf(group),
+              us: group.pipes_us[pipe],
+              tip: t`${pipe} busy for ${duration(group.pipes_us[pipe])}, predicted`,
+            },
+          ]
         : [],
   })),
 ];
@@ -73,7 +84,7 @@ function drawing(plan, platform) {
             width: across(Math.max(us * stretch, 0)),
             y: top * lane.height,
             height: height * lane.height,
-            onclick: () => go(workloadHref(group.workload, plan.platform)),
+            onclick: () => go(kernelHref(plan, group)),
           },
           svg('title', `${group.title}\n${tip}`),
         ),
@@ -86,7 +97,7 @@ function drawing(plan, platform) {
   return [
     h(
       'div.timeline.padded',
-      { role: 'img', 'aria-label': `Timeline of ${count(kernels.length, 'kernel')} over ${duration(spanUs)}` },
+      { role: 'img', 'aria-label': t`Timeline of ${count(kernels.length, 'kernel')} over ${duration(spanUs)}` },
       lanes.map((lane) => [h('span', lane.name), svg('svg', { height: lane.height, width: '100%' }, bars(lane))]),
       h('span'),
       h(
@@ -94,7 +105,7 @@ function drawing(plan, platform) {
         TICKS.map((share) => h('span', duration(first.start_us + share * spanUs))),
       ),
     ),
-    note("Cores and pipes are always the model's view. A pipe's bar is its busy time on the busiest core."),
+    note(t`Cores and pipes are always the model's view. A pipe's bar is its busy time on the busiest core.`),
     pager,
   ];
 }
@@ -102,7 +113,7 @@ function drawing(plan, platform) {
 /** @param {Api.Plan} plan @param {Api.Platform} platform */
 export const timeline = (plan, platform) =>
   card(
-    'Timeline by core and pipe',
+    t`Timeline by core and pipe`,
     { flush: true },
     region(['timeline.page'], () => drawing(plan, platform)),
   );

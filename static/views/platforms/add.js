@@ -1,6 +1,7 @@
 // Adding a chip: derived from another, or read from a CANN platform file.
 import { post, upload } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
+import { t } from '../../lib/messages.js';
 import { go, href } from '../../lib/route.js';
 import { needs } from '../../lib/session.js';
 import { button, field, formDialog, select } from '../../ui/controls.js';
@@ -15,17 +16,19 @@ function show(platform) {
   go(href('/platforms', { platform }));
 }
 
-/** @param {import('./figures.js').Figure[]} figures @param {Record<string, string>} values */
+/** A size in KiB or GiB is a whole number of bytes. @param {import('./figures.js').Figure[]} figures @param {Record<string, string>} values */
 const overridesOf = (figures, values) =>
   Object.fromEntries(
-    figures.filter(({ key }) => values[key]).map(({ key, scale }) => [key, Number(values[key]) * scale]),
+    figures
+      .filter(({ key }) => values[key])
+      .map(({ key, scale }) => [key, scale > 1 ? Math.round(Number(values[key]) * scale) : Number(values[key])]),
   );
 
 /** @param {Api.Platform[]} platforms */
 function derive(platforms) {
   const base = select(
     platforms.map(({ name }) => name),
-    chosenPlatforms()[0],
+    chosenPlatforms(platforms)[0],
     { name: 'base' },
   );
   const inputs = [...FIGURES, ...BUFFERS].map((figure) => ({
@@ -39,37 +42,39 @@ function derive(platforms) {
   base.addEventListener('change', showBase);
   showBase();
   const fields = [
-    h('div.row.fields', field('Name', h('input', { name: 'name', required: true })), field('Based on', base)),
+    h('div.row.fields', field(t`Name`, h('input', { name: 'name', required: true })), field(t`Based on`, base)),
     h(
       'div.figure-fields',
       inputs.map(({ figure: { label, unit }, input }) => field(unit ? `${label}, ${unit}` : label, input)),
     ),
-    note('A figure left empty stays as in the base. A platform never changes once it is added.'),
+    note(t`A figure left empty stays as in the base. A platform never changes once it is added.`),
   ];
-  formDialog('Derive a chip', 'Add', fields, async (values) => {
+  formDialog(t`Derive a chip`, t`Add`, fields, async (values, signal) => {
     const overrides = { ...overridesOf(FIGURES, values), buffers: overridesOf(BUFFERS, values) };
-    /** @type {Api.Platform} */
-    const added = await post('/platforms', { name: values.name, base: values.base, overrides });
+    const added = await post('/platforms', { name: values.name, base: values.base, overrides }, { signal });
     show([values.base, added.name]);
   });
 }
 
-function readFile() {
+/** @param {Api.Platform[]} platforms */
+function readFile(platforms) {
   const input = h('input', { type: 'file', accept: '.ini', required: true });
   formDialog(
-    'Add a CANN platform file',
-    'Add',
-    [field('The .ini file', input), field("Name, if not the file's SoC_version", h('input', { name: 'name' }))],
-    async ({ name }) => {
-      /** @type {Api.Platform} */
-      const added = await upload('/platforms', { name }, /** @type {FileList} */ (input.files)[0], 'text/plain');
-      show([...chosenPlatforms(), added.name]);
+    t`Add a CANN platform file`,
+    t`Add`,
+    [field(t`The .ini file`, input), field(t`Name, if not the file's SoC_version`, h('input', { name: 'name' }))],
+    async ({ name }, signal) => {
+      const { reply } = await upload('/platforms', /** @type {FileList} */ (input.files)[0], {
+        query: { name },
+        signal,
+      });
+      show([...chosenPlatforms(platforms), reply.name]);
     },
   );
 }
 
 /** @param {Api.Platform[]} platforms */
 export const addButtons = (platforms) => [
-  button('Add an .ini…', readFile, needs('tuner')),
-  button('Derive a chip…', () => derive(plannable(platforms)), { class: 'primary', ...needs('tuner') }),
+  button(t`Add an .ini…`, () => readFile(platforms), needs('tuner')),
+  button(t`Derive a chip…`, () => derive(plannable(platforms)), { class: 'primary', ...needs('tuner') }),
 ];

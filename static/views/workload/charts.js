@@ -1,20 +1,22 @@
 // A workload's options as charts. The filter of the table applies to them too.
 import { get } from '../../lib/api.js';
 import { dimensionsOf, summaryOf } from '../../lib/config.js';
+import { currentContext } from '../../lib/context.js';
 import { h } from '../../lib/dom.js';
 import { count, duration } from '../../lib/format.js';
+import { t, words } from '../../lib/messages.js';
 import { param, setParams } from '../../lib/route.js';
 import { colour } from '../../lib/theme.js';
 import { agreementChart, axis, chart, dots, progressChart, timeAxis } from '../../ui/chart.js';
 import { paramSelect, segments } from '../../ui/controls.js';
-import { basisKey, bestKnown } from '../../ui/figures.js';
+import { basisKey, bestKnown, observedBasis, timeText } from '../../ui/figures.js';
 import { card, empty, note } from '../../ui/layout.js';
 import { region } from '../../ui/region.js';
-import { filtered, rowsOf } from './options.js';
+import { SCENE_KEYS, isShown, rowsOf } from './scene.js';
 
-/** @typedef {import('./options.js').Row} Row */
+/** @typedef {import('./scene.js').Row} Row */
 /** @typedef {import('../../ui/figures.js').Basis} Basis */
-/** @typedef {{workload: Api.Workload, list: Api.Options, rows: Row[]}} Scene */
+/** @typedef {import('./scene.js').Scene & {list: Api.Options}} Scene `list` is that of the platform in focus. */
 
 const MOST_MEASURED = 1000;
 const SURVEY_SIZE = 300;
@@ -22,40 +24,54 @@ const HEIGHT = 320;
 
 /** @param {Row} row @param {Basis} basis */
 const timeOf = (row, basis) =>
-  (row.wrong_result ? null : basis === 'measured' ? row.measured?.median_us : row.predicted_us) ?? 0;
+  (row.wrong_result ? null : basis === 'predicted' ? row.predicted_us : row.measured?.median_us) ?? 0;
 /** @param {Row[]} rows @param {Row} row Only an option of the table can be selected. */
 const picker = (rows, { key }) => (rows.some((row) => row.key === key) ? () => setParams({ pick: key }) : undefined);
 const tooFew = () =>
   empty(
-    'Too few options to chart',
-    'This needs timed options that differ in at least two fields. Loosen the filter, or measure more.',
+    t`Too few options to chart`,
+    t`This needs timed options that differ in at least two fields. Loosen the filter, or measure more.`,
   );
 
 /** The listed options, and others from all over the space. Measurements and predictions never share a colour scale. @param {Scene} scene */
-async function survey({ workload, list, rows }) {
+async function survey({ workload, list, rows, where }) {
   const query = {
     platform: list.platform,
-    env: param('env'),
+    ...currentContext(),
+    where,
     survey: true,
     predicted: SURVEY_SIZE,
     limit: MOST_MEASURED,
   };
-  const spread = rowsOf(await get(`/workloads/${workload.id}/options`, query));
-  const all = filtered([
+  const spread = rowsOf(await get(`/workloads/${workload.id}/options`, query), list).filter(isShown);
+  const observed = observedBasis(list.simulated);
+  const all = [
     ...new Map(
       [...spread, ...rows.filter((row) => row.platform === list.platform)].map((row) => [row.key, row]),
     ).values(),
-  ]);
+  ];
   const timed = (/** @type {Basis} */ basis) => all.filter((row) => timeOf(row, basis) > 0);
   /** @type {Basis[]} */
-  const order = timed('measured').length >= 4 ? ['measured', 'predicted'] : ['predicted', 'measured'];
+  const order = timed(observed).length >= 4 ? [observed, 'predicted'] : ['predicted', observed];
   const bases = order.filter((basis) => timed(basis).length > 1);
-  const basis = bases.find((name) => name === param('basis')) ?? bases[0] ?? 'measured';
+  const basis = bases.find((name) => name === param('basis')) ?? bases[0] ?? observed;
   const shown = timed(basis).sort((a, b) => timeOf(b, basis) - timeOf(a, basis));
   const dimensions = new Map(
     [...dimensionsOf(shown.map((row) => row.fields))].filter(([, values]) => values.length > 1),
   );
-  return { basis, shown, dimensions, basisMenu: bases.length > 1 && paramSelect('Times', 'basis', bases, basis) };
+  return {
+    basis,
+    shown,
+    dimensions,
+    basisMenu:
+      bases.length > 1 &&
+      paramSelect(
+        t`Colour by`,
+        'basis',
+        bases.map((name) => [name, words(name)]),
+        basis,
+      ),
+  };
 }
 
 /** Colours by the logarithm of the time, so that the fast end is not all one colour. @param {number[]} times @param {number} dimension @param {Basis} basis */
@@ -72,7 +88,7 @@ function colourScale(times, dimension, basis) {
     top: 0,
     itemWidth: 9,
     itemHeight: 130,
-    text: [`${duration(most)} ${basis}`, duration(least)],
+    text: [timeText(most, basis), duration(least)],
     textStyle: { color: colour(basis), fontSize: 11 },
   };
 }
@@ -96,7 +112,7 @@ async function heatMap(scene) {
   ];
   const data = cells.map((row) => ({
     value: [...place(row), Math.log(timeOf(row, basis))],
-    tip: `${duration(timeOf(row, basis))} ${basis}\n${summaryOf(row.config)}`,
+    tip: `${timeText(timeOf(row, basis), basis)}\n${summaryOf(row.config)}`,
     open: picker(scene.rows, row),
     label: { formatter: () => duration(timeOf(row, basis)) },
   }));
@@ -108,9 +124,9 @@ async function heatMap(scene) {
   return [
     h(
       'div.row',
-      paramSelect('Across', 'x', names, x),
+      paramSelect(t`Across`, 'x', names, x),
       paramSelect(
-        'Up',
+        t`Up`,
         'y',
         names.filter((name) => name !== x),
         y,
@@ -118,7 +134,7 @@ async function heatMap(scene) {
       basisMenu,
     ),
     chart(
-      `Heat map of ${basis} time over ${x} and ${y}`,
+      t`Heat map of ${words(basis)} time over ${x} and ${y}`,
       () => ({
         grid: { top: 30 },
         xAxis: axis(x, { type: 'category', data: across }),
@@ -133,7 +149,7 @@ async function heatMap(scene) {
       HEIGHT,
     ),
     note(
-      `Each cell has the fastest of the ${count(shown.length, `${basis} option`)} charted. An empty cell has none of them, which does not make it invalid.`,
+      t`Each cell has the fastest of the ${count(shown.length, 'option')} charted. An empty cell has none of them, which does not make it invalid.`,
     ),
   ];
 }
@@ -145,7 +161,7 @@ async function parallelCoordinates(scene) {
   const times = shown.map((row) => timeOf(row, basis));
   const data = shown.map((row, i) => ({
     value: [...[...dimensions.keys()].map((name) => row.fields.get(name)?.toString()), Math.log(times[i])],
-    tip: `${duration(times[i])} ${basis}\n${summaryOf(row.config)}`,
+    tip: `${timeText(times[i], basis)}\n${summaryOf(row.config)}`,
     open: picker(scene.rows, row),
   }));
   const isCrowded = dimensions.size > 7;
@@ -166,14 +182,14 @@ async function parallelCoordinates(scene) {
   return [
     basisMenu,
     chart(
-      `Parallel coordinates of ${count(shown.length, `${basis} option`)}`,
+      t`Parallel coordinates of ${count(shown.length, 'option')}`,
       () => ({
         parallel: { left: 44, right: 70, top: 40, bottom: 44 },
         parallelAxis: [
           ...[...dimensions].map(([name, values], dim) =>
             upright(name, dim, { type: 'category', data: values.map(String) }),
           ),
-          upright('time', dimensions.size, logTime),
+          upright(t`Time`, dimensions.size, logTime),
         ],
         visualMap: colourScale(times, dimensions.size, basis),
         series: {
@@ -186,14 +202,15 @@ async function parallelCoordinates(scene) {
       }),
       HEIGHT + 30,
     ),
-    note(`A line for each of ${count(shown.length, `${basis} option`)}. Drag along an axis to keep a range.`),
+    note(t`A line for each of ${count(shown.length, 'option')}. Drag along an axis to keep a range.`),
   ];
 }
 
 /** @param {Scene} scene */
-function ranking({ rows }) {
-  const shown = filtered(rows).filter((row) => !row.wrong_result && bestKnown(row)[0] !== null);
-  if (shown.length === 0) return empty('Nothing to chart', 'No option here has a time.');
+function ranking({ rows, list }) {
+  const observed = observedBasis(list.simulated);
+  const shown = rows.filter((row) => !row.wrong_result && bestKnown(row)[0] !== null);
+  if (shown.length === 0) return empty(t`Nothing to chart`, t`No option here has a time.`);
   const platforms = [...new Set(shown.map((row) => row.platform))];
   /** @param {Basis} basis */
   const points = (basis) =>
@@ -201,29 +218,29 @@ function ranking({ rows }) {
       .filter((row) => bestKnown(row)[1] === basis)
       .map((row) => ({
         value: [timeOf(row, basis), platforms.indexOf(row.platform)],
-        tip: `#${row.rank}: ${duration(timeOf(row, basis))} ${basis}\n${summaryOf(row.config)}`,
+        tip: `#${row.rank}: ${timeText(timeOf(row, basis), basis)}\n${summaryOf(row.config)}`,
         open: picker(rows, row),
       }));
   return [
     chart(
-      'The time of each option, by platform',
+      t`The time of each option, by platform`,
       () => ({
         xAxis: timeAxis(
           '',
           shown.map((row) => bestKnown(row)[0] ?? 0),
         ),
         yAxis: axis('', { type: 'category', data: platforms, inverse: true, jitter: 34 }),
-        series: [dots('predicted', points('predicted')), dots('measured', points('measured'))],
+        series: [dots('predicted', points('predicted')), dots(observed, points(observed))],
       }),
       60 + 70 * platforms.length,
     ),
-    basisKey(),
+    basisKey(observed),
   ];
 }
 
 /** @param {Scene} scene */
 function agreement({ list, rows }) {
-  const points = filtered(rows).flatMap((row) =>
+  const points = rows.flatMap((row) =>
     row.platform === list.platform && row.measured && row.predicted_us
       ? {
           measuredUs: row.measured.median_us,
@@ -235,30 +252,32 @@ function agreement({ list, rows }) {
   );
   if (points.length === 0)
     return empty(
-      'No option has both times',
-      list.why_no_predictions ?? 'Post a timing to see how close the model comes.',
+      t`No option has both times`,
+      list.why_no_predictions ?? t`Post a timing to see how close the model comes.`,
     );
-  return [agreementChart(points), note('On the dashed line the model is exact. Below it, the model is too hopeful.')];
+  return [
+    agreementChart(points, observedBasis(list.simulated)),
+    note(t`On the dashed line the model is exact. Below it, the model is too hopeful.`),
+  ];
 }
 
 /** @param {Scene} scene */
 async function history({ workload, list }) {
-  /** @type {Api.History} */
-  const { buckets } = await get(`/workloads/${workload.id}/history`, { platform: list.platform, env: param('env') });
+  const { buckets } = await get(`/workloads/${workload.id}/history`, { platform: list.platform, ...currentContext() });
   if (!buckets.some((bucket) => bucket.min_us))
-    return empty('No timings yet', 'They will show here in order of arrival.');
+    return empty(t`No timings yet`, t`They will show here in order of arrival.`);
   let told = 0;
   const steps = buckets.map((bucket) => ({ told: (told += bucket.results), us: bucket.min_us, at: bucket.until }));
-  const grain = buckets[0].results > 1 ? `Each dot is the fastest of ${count(buckets[0].results, 'result')}. ` : '';
-  return [progressChart(steps), note(`${grain}The line is the best so far.`)];
+  const grain = buckets[0].results > 1 && t`Each dot is the fastest of ${count(buckets[0].results, 'result')}.`;
+  return [progressChart(steps, observedBasis(list.simulated)), note([grain, ' ', t`The line is the best so far.`])];
 }
 
 const CHARTS = [
-  { name: 'times', label: 'Times', draw: ranking },
-  { name: 'heat', label: 'Heat map', draw: heatMap },
-  { name: 'parallel', label: 'Parallel coordinates', draw: parallelCoordinates },
-  { name: 'agreement', label: 'Predicted against measured', draw: agreement },
-  { name: 'history', label: 'History', draw: history },
+  { name: 'times', label: t`Times`, draw: ranking },
+  { name: 'heat', label: t`Heat map`, draw: heatMap },
+  { name: 'parallel', label: t`Parallel coordinates`, draw: parallelCoordinates },
+  { name: 'agreement', label: t`Predicted against measured`, draw: agreement },
+  { name: 'history', label: t`History`, draw: history },
 ];
 
 /** The platform that a view of just one shows. @param {Api.Options[]} lists */
@@ -269,7 +288,7 @@ export function focusOf(lists) {
     menu:
       lists.length > 1 &&
       paramSelect(
-        'On',
+        t`On`,
         'on',
         lists.map(({ platform }) => platform),
         list.platform,
@@ -277,22 +296,25 @@ export function focusOf(lists) {
   };
 }
 
-/** @param {Api.Workload} workload @param {Api.Options[]} lists @param {Row[]} rows */
-export function chartsCard(workload, lists, rows) {
+/** @param {Api.Options[]} lists @param {() => Promise<import('./scene.js').Scene>} loadScene */
+export function chartsCard(lists, loadScene) {
   const current = () => CHARTS.find(({ name }) => name === param('chart')) ?? CHARTS[0];
   const tools = [
     region(['chart', 'on'], () => current().draw !== ranking && focusOf(lists).menu),
     segments(
-      'Chart',
+      t`Chart`,
       'chart',
       CHARTS.map(({ name, label }) => [name, label]),
     ),
   ];
   return card(
-    'Charts',
+    t`Charts`,
     { tools },
-    region(['chart', 'on', 'x', 'y', 'basis', 'filter', 'show'], () =>
-      current().draw({ workload, list: focusOf(lists).list, rows }),
-    ),
+    region(['chart', 'on', 'x', 'y', 'basis', ...SCENE_KEYS], async () => {
+      const scene = await loadScene();
+      return scene.refusals.length
+        ? note(t`Mend the filter to see the charts.`)
+        : current().draw({ ...scene, list: focusOf(lists).list });
+    }),
   );
 }

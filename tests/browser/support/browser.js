@@ -9,16 +9,27 @@ export { settled };
 let browser;
 after(async () => (await browser)?.close());
 
+/** In the page. */
+function reportPanels() {
+  new MutationObserver(() => {
+    const panel = document.querySelector('.empty[role=alert]');
+    if (panel) console.error(`An error panel at ${location.hash}: ${panel.textContent}`);
+  }).observe(document, { subtree: true, childList: true });
+}
+
 /**
  * A tab of its own at `url`. The test fails if the page logs an error or asks another origin for anything.
  * `refusals` are the statuses that the test provokes: Chromium logs each one, whatever the page does with it.
+ * An error panel is such a fault too, unless "panel" is among them. With a `token`, the tab starts signed in.
  */
-export async function open(t, url, { refusals = [], ...options } = {}) {
+export async function open(t, url, { refusals = [], token, ...options } = {}) {
   const context = await (
     await (browser ??= launchChromium())
   ).newContext({ viewport: { width: 1366, height: 768 }, ...options });
+  if (token) await context.request.post(new URL('api/v1/session', url).href, { data: { token } });
+  await context.addInitScript(reportPanels);
   const page = await context.newPage();
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.TILEWRIGHT_BROWSER_TIMEOUT_MS ?? 60_000));
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => {
@@ -28,7 +39,8 @@ export async function open(t, url, { refusals = [], ...options } = {}) {
   });
   page.on(
     'request',
-    (request) => request.url().startsWith(url.split('#')[0]) || faults.push(`asked for ${request.url()}`),
+    (request) =>
+      request.url().replace('blob:', '').startsWith(url.split('#')[0]) || faults.push(`asked for ${request.url()}`),
   );
   t.after(async () => {
     await context.close();
@@ -49,6 +61,27 @@ export async function visit(page, address) {
       }),
     address,
   );
+  await settled(page);
+}
+
+/** Drops files on the home page, as `{name: text or bytes}`. */
+export async function drop(page, files) {
+  const dataTransfer = await page.evaluateHandle(
+    (contents) => {
+      const transfer = new DataTransfer();
+      for (const [name, bytes] of contents) transfer.items.add(new File([new Uint8Array(bytes)], name));
+      return transfer;
+    },
+    Object.entries(files).map(([name, content]) => [name, [...Buffer.from(content)]]),
+  );
+  await page.dispatchEvent('.drop', 'drop', { dataTransfer });
+}
+
+/** Types into a box that the address follows, and waits for the view to follow that. */
+export async function type(page, label, text) {
+  const before = page.url();
+  await page.getByLabel(label).fill(text);
+  await page.waitForURL((url) => url.href !== before);
   await settled(page);
 }
 

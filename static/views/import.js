@@ -1,0 +1,162 @@
+// One import: where a profile's time goes, what is worth tuning, and the results that it stored.
+import { get } from '../lib/api.js';
+import { contextOf } from '../lib/context.js';
+import { h } from '../lib/dom.js';
+import { count, duration, number, percent } from '../lib/format.js';
+import { t } from '../lib/messages.js';
+import { href, workloadHref } from '../lib/route.js';
+import { retractImportButton, tuneButton } from '../ui/actions.js';
+import { basisKey, gauge, observedBasis, time } from '../ui/figures.js';
+import { importOutcome, keptReport } from '../ui/import-report.js';
+import { badge, card, clipped, heading, link, note, status, when } from '../ui/layout.js';
+import { countedCard } from '../ui/lists.js';
+import { resultsTable } from '../ui/results.js';
+import { table } from '../ui/table.js';
+
+/** @typedef {import('../ui/import-report.js').Kept} Kept */
+
+/** @param {Kept} report @param {NonNullable<Kept['hot_spots']>} rows */
+function hotSpotsCard({ hot_spot_count = 0, uncompared_count = 0, workloads, context }, rows) {
+  /** The vendor's kernel is Ascend C's, and so is the prediction that it is held against. @param {NonNullable<typeof rows[number]['study']>} study */
+  const tune = ({ workload, platform, env }) =>
+    tuneButton({ workload }, new Map([[platform, contextOf({ env: env ?? undefined, backend: 'ascendc' })]]), {
+      class: 'small',
+    });
+  return card(
+    t`Hot spots`,
+    { flush: true, tools: basisKey() },
+    table({
+      name: t`Hot spots`,
+      key: 'spots',
+      rows,
+      pageSize: 10,
+      empty: note(t`No kernel ran slower than its prediction.`),
+      columns: [
+        {
+          label: t`Kernel`,
+          value: (spot) => spot.title,
+          cell: ({ workload, title, study, assumes }) => [
+            link(workloadHref(study?.workload ?? workload, workloads[0]?.platform, context), clipped(title, 380)),
+            assumes && [' ', badge(t`assumed`, undefined, assumes)],
+          ],
+        },
+        { label: t`Runs`, kind: 'numeric', value: (spot) => spot.launches },
+        {
+          label: t`Each`,
+          kind: 'numeric',
+          value: (spot) => spot.mean_us,
+          cell: (spot) => time(spot.mean_us, observedBasis(!!context.simulated)),
+        },
+        {
+          label: t`Predicted`,
+          kind: 'numeric',
+          value: (spot) => spot.predicted_us,
+          cell: (spot) => time(spot.predicted_us, 'predicted'),
+        },
+        {
+          label: t`Could save`,
+          hint: t`Over all runs, if the prediction were reached`,
+          value: (spot) => spot.saving_us,
+          cell: (spot) => gauge(spot.saving_us / rows[0].saving_us, duration(spot.saving_us), 'predicted'),
+        },
+        { label: t`Tune`, cell: ({ study }) => study && tune(study) },
+      ],
+    }),
+    hot_spot_count > rows.length && note(t`These are the first ${number(rows.length)} of ${number(hot_spot_count)}.`),
+    uncompared_count > 0 && note(t`Too small to be compared: ${count(uncompared_count, 'workload')}.`),
+  );
+}
+
+/** @param {NonNullable<Kept['operators']>} rows */
+const operatorsCard = (rows) =>
+  card(
+    t`Time by operator`,
+    { flush: true },
+    table({
+      name: t`Time by operator`,
+      key: 'operators',
+      rows,
+      pageSize: 10,
+      columns: [
+        { label: t`Operator`, value: (row) => row.operator, cell: (row) => clipped(row.operator, 220) },
+        { label: t`Runs`, kind: 'numeric', value: (row) => row.launches },
+        { label: t`Time`, kind: 'numeric', value: (row) => row.time_us, cell: (row) => duration(row.time_us) },
+        {
+          label: t`Share of time`,
+          value: (row) => row.share,
+          cell: ({ share }) => (share === null ? badge(t`communication`) : gauge(share, percent(share), 'measured')),
+        },
+        { label: t`Modelled`, kind: 'numeric', cell: (row) => percent(row.modelled_us / row.time_us || 0) },
+      ],
+    }),
+  );
+
+/** @param {Kept} report */
+const workloadsCard = ({ workloads, more_workloads, context }) =>
+  card(
+    count(workloads.length, 'workload'),
+    { flush: true },
+    table({
+      name: t`Workloads`,
+      key: 'workloads',
+      rows: workloads,
+      pageSize: 10,
+      columns: [
+        {
+          label: t`Workload`,
+          value: (row) => row.title,
+          cell: ({ id, title, platform }) => link(workloadHref(id, platform, context), clipped(title, 400)),
+        },
+        { label: t`Platform`, value: (row) => row.platform },
+      ],
+    }),
+    more_workloads && note(t`It has more workloads than these. Its results lead to all of them.`),
+  );
+
+/** @param {Kept} report */
+const skippedCard = ({ skipped, skipped_count }) =>
+  card(
+    t`Skipped: ${count(skipped_count, 'row')}.`,
+    { flush: true },
+    table({
+      name: t`Skipped rows`,
+      key: 'skipped',
+      rows: skipped,
+      pageSize: 8,
+      columns: [
+        { label: t`Line`, kind: 'numeric', value: (row) => row.line },
+        { label: t`Why`, kind: 'wrap', value: (row) => row.why },
+      ],
+    }),
+    skipped_count > skipped.length &&
+      note(t`These are the first ${number(skipped.length)} of ${number(skipped_count)}.`),
+  );
+
+/** @param {Kept} report */
+const reportCards = (report) => [
+  h('div.stack.tight', importOutcome(report)),
+  report.hot_spots && hotSpotsCard(report, report.hot_spots),
+  h('div.columns.broad', report.operators && operatorsCard(report.operators), workloadsCard(report)),
+  report.skipped_count > 0 && skippedCard(report),
+];
+
+/** @param {string} name An id, or what `keepReport` gave. */
+export async function render(name) {
+  const report = keptReport(name);
+  const stored = /^\d+$/.test(name) ? await get(`/imports/${name}`) : null;
+  return [
+    heading(
+      (stored ?? report)?.name ?? t`Import`,
+      [link(href('/imports'), t`Imports`), stored?.retracted && status('retracted'), stored && when(stored.created_at)],
+      stored && !stored.retracted && retractImportButton(stored),
+    ),
+    report
+      ? !stored?.retracted && reportCards(report)
+      : note(t`To see a profile's hot spots, drop it on Home again. Nothing is stored twice.`),
+    stored &&
+      resultsTable(
+        { import: stored.id, retracted: stored.retracted || null },
+        countedCard((total) => count(total, 'result')),
+      ),
+  ];
+}

@@ -1,0 +1,117 @@
+// The options that the address asks for. The server filters them all, and searches under the filter.
+import { ApiError, get, orRefusal } from '../../lib/api.js';
+import { dimensionsOf, fieldsOf } from '../../lib/config.js';
+import { currentContext } from '../../lib/context.js';
+import { countParam, param, params } from '../../lib/route.js';
+import { whereOf } from '../../lib/where.js';
+import { optionKey } from '../../ui/best.js';
+import { bestKnown } from '../../ui/figures.js';
+
+/** @typedef {import('../../lib/config.js').Fields} Fields */
+/** @typedef {Api.Option & {key: string, rank: number, platform: string, fields: Fields, behind: number | null}} Row */
+/**
+ * @typedef {object} Scene
+ * @property {Api.Workload} workload
+ * @property {Api.Options[]} lists Unfiltered, one for each platform.
+ * @property {string} where
+ * @property {Row[]} rows
+ * @property {number} leftOut How many more match than are loaded.
+ * @property {boolean} isCutShort
+ * @property {string[]} refusals Why a platform's options could not be filtered so.
+ */
+
+export const SCENE_KEYS = ['filter', 'show', 'options.sort', 'options.rows'];
+const FIRST_ROWS = 100;
+/** An order of the user's, or a kind that the server lists last, needs every row. Past this many, it takes a click. */
+const ALL_ROWS = 20_000;
+const FEWEST_PREDICTED = 20;
+
+/** @param {string} workload @param {string} platform @param {{where?: string, predicted?: number}} query */
+export async function loadOptions(workload, platform, query = {}, wanted = FIRST_ROWS) {
+  /** @param {string | null} cursor */
+  const page = (cursor) =>
+    get(`/workloads/${workload}/options`, { platform, ...currentContext(), ...query, limit: wanted, cursor });
+  const list = await page(null);
+  while (list.next && list.options.length < wanted) {
+    const { options, next } = await page(list.next);
+    list.options.push(...options);
+    list.next = next;
+  }
+  return list;
+}
+
+/** `behind` is the time over that of the best measured option, or the least prediction. @param {Api.Options} list @param {Api.Options} whole Its platform's unfiltered list. @returns {Row[]} */
+export function rowsOf({ options, platform }, whole) {
+  const bestUs = whole.options.find((option) => option.best)?.measured?.median_us;
+  const leastUs = Math.min(
+    ...whole.options.map((option) => (option.wrong_result ? null : option.predicted_us) ?? Infinity),
+  );
+  return options.map((option, i) => {
+    const [us, basis] = bestKnown(option);
+    const yardstick = basis === 'predicted' ? leastUs : bestUs;
+    const behind = us === null || !yardstick || option.wrong_result ? null : us / yardstick;
+    return {
+      ...option,
+      platform,
+      behind,
+      rank: i + 1,
+      key: optionKey(platform, option),
+      fields: fieldsOf(option.config),
+    };
+  });
+}
+
+/** @param {Api.Option} option */
+export const isShown = ({ measured, failures }) =>
+  ({ measured: !!measured, predicted: !measured && !failures, failed: failures > 0 })[param('show')] ?? true;
+
+/** @param {Api.Workload} workload @param {Api.Options[]} lists @returns {Promise<Scene>} */
+async function loadScene(workload, lists) {
+  const names = dimensionsOf(lists.flatMap((list) => list.options.map((option) => fieldsOf(option.config))));
+  const where = whereOf(param('filter'), [...names.keys()]);
+  const asked = countParam('options.rows', 0);
+  const needsAll = param('options.sort') || ['predicted', 'failed'].includes(param('show'));
+  const wanted = Math.max(asked, needsAll ? ALL_ROWS : FIRST_ROWS);
+  const predicted = Math.min(Math.max(asked, FEWEST_PREDICTED), 1000);
+  const outcomes = await Promise.all(
+    lists.map((list) =>
+      where || asked || (list.next && needsAll)
+        ? orRefusal(loadOptions(workload.id, list.platform, { where, predicted }, wanted))
+        : list,
+    ),
+  );
+  const loaded = outcomes.flatMap((outcome) => (outcome instanceof ApiError ? [] : outcome));
+  return {
+    workload,
+    lists,
+    where,
+    rows: outcomes
+      .flatMap((outcome, i) => (outcome instanceof ApiError ? [] : rowsOf(outcome, lists[i])))
+      .filter(isShown)
+      // By rank, so that each platform's best are on the first page.
+      .sort((a, b) => Number(!a.measured) - Number(!b.measured) || a.rank - b.rank),
+    leftOut: loaded.reduce((sum, list) => sum + list.total - list.options.length, 0),
+    isCutShort: loaded.some((list) => list.cut_short),
+    refusals: [...new Set(outcomes.flatMap((outcome) => (outcome instanceof ApiError ? outcome.message : [])))],
+  };
+}
+
+/** The parts of the view share one scene for each state of the address. @param {Api.Workload} workload @param {Api.Options[]} lists */
+export function sceneLoader(workload, lists) {
+  /** @type {Map<string, Promise<Scene>>} */
+  const latest = new Map();
+  return () => {
+    const state = JSON.stringify(SCENE_KEYS.map(params));
+    const scene = latest.get(state) ?? loadScene(workload, lists);
+    latest.clear();
+    latest.set(state, scene);
+    scene.catch(() => latest.delete(state));
+    return scene;
+  };
+}
+
+/** Only rows that are shown can be picked, and the first stands in until one is. @param {Row[]} rows */
+export function pickedRows(rows) {
+  const picked = params('pick').flatMap((key) => rows.find((row) => row.key === key) ?? []);
+  return picked.length ? picked : rows.slice(0, 1);
+}

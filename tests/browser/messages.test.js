@@ -1,0 +1,31 @@
+// The catalogue against the page's source.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import catalogue from '../../static/messages/zh-CN.js';
+import { scanMessages } from './support/messages.js';
+
+const { messages, loose } = scanMessages();
+const placesOf = (text) => text.match(/\{\d\}/g)?.sort() ?? [];
+
+test('the catalogue has every message, and no other', () => {
+  assert.deepEqual(
+    messages.filter((message) => !Object.hasOwn(catalogue, message)),
+    [],
+  );
+  assert.deepEqual(
+    Object.keys(catalogue).filter((message) => !messages.includes(message)),
+    [],
+  );
+});
+
+test('a translation has each value of its message', () => {
+  for (const [message, translation] of Object.entries(catalogue))
+    assert.deepEqual(placesOf(translation), placesOf(message), message);
+});
+
+test('no prose is written outside a message', () => {
+  assert.deepEqual(
+    loose.map(({ file, text }) => `${file}: ${text}`),
+    [],
+  );
+});
