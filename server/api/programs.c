@@ -39,38 +39,30 @@ static tw_status put_changes(tw_call *call, const tw_known_program *program, con
     return TW_OK;
 }
 
-static tw_status put_option(tw_call *call, const char *key, const tw_known_program *program, const tw_trace_key *trace,
-                            const tw_measured *measured, tw_error *err)
+static tw_status put_option(tw_call *call, const char *key, const tw_known_program *program,
+                            const tw_program_option *option, tw_error *err)
 {
-    const char *launches;
-    if (!trace->config) {
+    if (!option->config) {
         tw_put_null(&call->out, key);
         return TW_OK;
     }
-    TW_TRY(tw_traces_find(call->service.db, &call->service.arena, trace, &launches, err));
     tw_put_object(&call->out, key);
-    tw_put_raw(&call->out, "config", trace->config);
-    TW_TRY(tw_put_measured(&call->service, &call->out, "measured", measured, err));
-    TW_TRY(put_changes(call, program, trace->config, err));
-    tw_put_raw(&call->out, "timelines", launches);
+    tw_put_raw(&call->out, "config", option->config);
+    TW_TRY(tw_put_measured(&call->service, &call->out, "measured", &option->measured, err));
+    TW_TRY(put_changes(call, program, option->config, err));
+    tw_put_raw(&call->out, "timelines", option->timelines);
     tw_end_object(&call->out);
     return TW_OK;
 }
 
 static tw_status put_evidence(tw_call *call, const tw_known_program *program, const tw_inquiry *inquiry, tw_error *err)
 {
-    tw_service *service = &call->service;
-    tw_series series;
-    tw_measured written, best;
-    tw_trace_key key = {program->subject.workload.row.number, program->subject.platform.name, inquiry->is_simulated};
-    TW_TRY(tw_service_series(service, key.workload, key.platform, inquiry, &series, err));
-    TW_TRY(tw_options_find(service->db, &series, program->written, &written, err));
-    TW_TRY(tw_service_program_best(service, program, &series, &best, err));
-    tw_put_bool(&call->out, "simulated", key.is_simulated);
-    key.config = program->written;
-    TW_TRY(put_option(call, "written", program, &key, &written, err));
-    key.config = best.config;
-    return put_option(call, "best", program, &key, &best, err);
+    tw_program_standing standing;
+    TW_TRY(tw_service_program_standing(&call->service, program, inquiry, &standing, err));
+    tw_put_bool(&call->out, "simulated", inquiry->is_simulated);
+    tw_put_bool(&call->out, "gain", standing.is_gain);
+    TW_TRY(put_option(call, "written", program, &standing.written, err));
+    return put_option(call, "best", program, &standing.best, err);
 }
 
 static tw_status get_program(tw_call *call, tw_error *err)
@@ -98,37 +90,27 @@ static tw_status get_program(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
-typedef struct {
-    tw_trace_key key;
-    const char *launches;
-} trace;
-
-static tw_status store_trace(tw_service *service, void *context, tw_error *err)
-{
-    const trace *added = context;
-    return tw_traces_put(service->db, &added->key, added->launches, err);
-}
-
 static tw_status add_trace(tw_call *call, tw_error *err)
 {
     tw_service *service = &call->service;
     const cJSON *body, *config, *timelines;
     tw_known_program program;
-    trace added = {0};
+    tw_trace_key key = {0};
+    const char *launches;
     TW_TRY(tw_call_object(call, TW_KEYS("platform", "simulated", "config", "timelines"), &body, err));
     TW_TRY(tw_service_workload_by_id(service, call->params[0], &program.subject.workload, err));
     TW_TRY(tw_service_platform_field(service, body, "platform", &program.subject.platform, err));
     TW_TRY(tw_service_program_load(service, 0, &program, err));
-    TW_TRY(tw_json_field_bool(body, "simulated", TW_OPTIONAL, &added.key.is_simulated, err));
+    TW_TRY(tw_json_field_bool(body, "simulated", TW_OPTIONAL, &key.is_simulated, err));
     TW_TRY(tw_json_field(body, "config", &config, err));
     TW_TRY(tw_json_field(body, "timelines", &timelines, err));
-    TW_TRY(tw_at_key(tw_timelines_read(&service->arena, timelines, &added.launches, err), "timelines", err));
-    added.key.workload = program.subject.workload.row.number;
-    added.key.platform = program.subject.platform.name;
-    if (!(added.key.config = tw_json_text(&service->arena, config)))
+    TW_TRY(tw_at_key(tw_timelines_read(&service->arena, timelines, &launches, err), "timelines", err));
+    key.workload = program.subject.workload.row.number;
+    key.platform = program.subject.platform.name;
+    if (!(key.config = tw_json_text(&service->arena, config)))
         return tw_fail_memory(err);
     call->status = 204;
-    return tw_service_write(service, store_trace, &added, err);
+    return tw_service_program_keep_trace(service, &key, launches, err);
 }
 
 static const tw_route routes[] = {

@@ -2,13 +2,15 @@
 
 #include "server/service/imports/intake.h"
 #include "server/service/imports/repeats.h"
+#include "server/store/programs.h"
 #include "tiling/core/clock.h"
 
 typedef struct {
     tw_service *service;
     tw_staging staging;
     tw_import_outcome *outcome;
-    int64_t *repeated; /* As from `tw_find_repeats`. */
+    int64_t *repeated;     /* As from `tw_find_repeats`. */
+    const char *timelines; /* Of the one result of a trace, or NULL. */
 } import_job;
 
 static tw_status store_workloads(tw_service *service, tw_staged_part *part, tw_error *err)
@@ -47,6 +49,10 @@ static tw_status store_part(void *context, tw_arena *arena, tw_staged_part *part
     int64_t stored;
     TW_TRY(tw_service_add_results(job->service, results, count, &job->outcome->doubts[TW_DOUBT_ENV], &stored, err));
     record->stored += stored;
+    if (job->timelines && stored > 0) {
+        const tw_trace_key key = {results->workload, results->platform, results->is_simulated, results->config};
+        TW_TRY(tw_traces_put(job->service->db, &key, job->timelines, err));
+    }
     for (size_t i = 0; i < count && job->repeated; i++) {
         if (results[i].number)
             job->repeated[places[i]] = 0;
@@ -92,6 +98,7 @@ static tw_status run(import_job *job, const tw_import_request *request, tw_impor
     TW_TRY(tw_intake_read(job->service, request, file, &job->staging, job->outcome, err));
     if (job->staging.result_count == 0)
         return fail_empty(file, err);
+    job->timelines = file->timelines;
     record->format = file->format;
     record->rows = (int64_t)file->rows;
     record->created_ms = tw_unix_ms();

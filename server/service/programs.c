@@ -86,6 +86,20 @@ tw_status tw_service_program_load(tw_service *service, int64_t script, tw_known_
     return read_tunable(service, json, program, err);
 }
 
+tw_status tw_service_program_find(tw_service *service, int64_t workload, const tw_tunable **out_tunable, tw_error *err)
+{
+    tw_script_row row;
+    const cJSON *json;
+    *out_tunable = NULL;
+    TW_TRY(tw_scripts_find(service->db, &service->arena, workload, 0, &row, err));
+    if (!row.number)
+        return TW_OK;
+    tw_tunable *tunable = TW_NEW(&service->arena, tw_tunable, 1);
+    TW_TRY(tunable ? tw_json_parse(&service->arena, row.text, strlen(row.text), &json, err) : tw_fail_memory(err));
+    *out_tunable = tunable;
+    return tw_tunable_read(&service->arena, json, tunable, err);
+}
+
 tw_status tw_service_program_review(tw_service *service, const tw_known_program *program, bool is_simulated,
                                     tw_program_review *out_review, tw_error *err)
 {
@@ -110,8 +124,8 @@ static bool fits(const tw_known_program *program, const char *config)
     return is_fit;
 }
 
-tw_status tw_service_program_best(tw_service *service, const tw_known_program *program, const tw_series *series,
-                                  tw_measured *out_best, tw_error *err)
+static tw_status find_best(tw_service *service, const tw_known_program *program, const tw_series *series,
+                           tw_measured *out_best, tw_error *err)
 {
     TW_TRY(tw_service_best(service, series, out_best, err));
     if (!out_best->config || fits(program, out_best->config))
@@ -122,4 +136,51 @@ tw_status tw_service_program_best(tw_service *service, const tw_known_program *p
         is_found = fits(program, out_best->config);
     out_best->config = is_found ? tw_rows_need(&rows, tw_arena_strdup(&service->arena, out_best->config)) : NULL;
     return tw_rows_end(&rows, err);
+}
+
+static tw_status find_gain(tw_service *service, tw_program_standing *standing, tw_error *err)
+{
+    const tw_summary *written = &standing->written.measured.summary, *best = &standing->best.measured.summary;
+    standing->is_gain = standing->best.config && (written->sample_count == 0 || best->median_us < written->median_us);
+    if (!standing->is_gain || written->sample_count < TW_MIN_COMPARED_SAMPLES ||
+        best->sample_count < TW_MIN_COMPARED_SAMPLES)
+        return TW_OK;
+    tw_comparison comparison;
+    TW_TRY(tw_service_compare(service, &standing->best.measured, &standing->written.measured, &comparison, err));
+    standing->is_gain = comparison == TW_FASTER;
+    return TW_OK;
+}
+
+tw_status tw_service_program_standing(tw_service *service, const tw_known_program *program, const tw_inquiry *inquiry,
+                                      tw_program_standing *out_standing, tw_error *err)
+{
+    tw_series series;
+    tw_program_option *written = &out_standing->written, *best = &out_standing->best;
+    tw_trace_key key = {program->subject.workload.row.number, program->subject.platform.name, inquiry->is_simulated,
+                        program->written};
+    *out_standing = (tw_program_standing){.written.config = program->written};
+    TW_TRY(tw_service_series(service, key.workload, key.platform, inquiry, &series, err));
+    TW_TRY(tw_options_find(service->db, &series, written->config, &written->measured, err));
+    TW_TRY(tw_traces_find(service->db, &service->arena, &key, &written->timelines, err));
+    TW_TRY(find_best(service, program, &series, &best->measured, err));
+    if ((key.config = best->config = best->measured.config))
+        TW_TRY(tw_traces_find(service->db, &service->arena, &key, &best->timelines, err));
+    return find_gain(service, out_standing, err);
+}
+
+typedef struct {
+    const tw_trace_key *key;
+    const char *timelines;
+} trace;
+
+static tw_status store_trace(tw_service *service, void *context, tw_error *err)
+{
+    const trace *added = context;
+    return tw_traces_put(service->db, added->key, added->timelines, err);
+}
+
+tw_status tw_service_program_keep_trace(tw_service *service, const tw_trace_key *key, const char *timelines,
+                                        tw_error *err)
+{
+    return tw_service_write(service, store_trace, &(trace){key, timelines}, err);
 }

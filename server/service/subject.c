@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/formats/config_json.h"
+#include "server/formats/program/choice.h"
 #include "server/formats/space_json.h"
 #include "server/service/platforms.h"
 #include "tiling/kernel/canonical.h"
@@ -49,12 +50,14 @@ tw_status tw_subject_read(tw_service *service, const cJSON *object, tw_subject *
     return tw_subject_prepare(service, out_subject, err);
 }
 
-static tw_status check_flat(tw_arena *arena, const cJSON *json, tw_error *err)
+static tw_status check_flat(tw_arena *arena, const cJSON *json, bool may_be_program, tw_error *err)
 {
     size_t count;
     TW_TRY(tw_json_dictionary(arena, json, MAX_ENTRIES, &count, err));
     const cJSON *value;
     cJSON_ArrayForEach(value, json) {
+        if (may_be_program && cJSON_IsObject(value) && tw_is_program_member(value->string))
+            continue;
         if (!cJSON_IsString(value) && !cJSON_IsBool(value) && !(cJSON_IsNumber(value) && isfinite(value->valuedouble)))
             return tw_at_key(tw_fail(err, TW_INVALID, "expected a number, a string or a boolean"), value->string, err);
     }
@@ -121,8 +124,8 @@ tw_status tw_subject_config(tw_service *service, const tw_subject *subject, cons
         return tw_subject_tile(service, subject, &config, backend, out_text, err);
     }
     tw_point point;
-    tw_status status =
-        workload->space ? tw_point_read(workload->space, json, &point, err) : check_flat(&service->arena, json, err);
+    tw_status status = workload->space ? tw_point_read(workload->space, json, &point, err)
+                                       : check_flat(&service->arena, json, true, err);
     if (status != TW_OK && status != TW_INFEASIBLE)
         return status;
     return take_text(tw_json_text(&service->arena, json), MAX_CONFIG_BYTES, out_text, err);
@@ -179,7 +182,7 @@ tw_status tw_env_read(tw_arena *arena, const cJSON *json, const char **out_env, 
         return tw_fail(err, TW_INVALID,
                        "expected a string such as \"CANN 8.3\", or an object such as {\"cann\": \"8.3\"}");
     if (cJSON_IsObject(json))
-        TW_TRY(check_flat(arena, json, err));
+        TW_TRY(check_flat(arena, json, false, err));
     return take_text(tw_json_text(arena, json), MAX_ENV_BYTES, out_env, err);
 }
 

@@ -15,8 +15,7 @@ static double median_us(const cJSON *program, const char *key)
 
 bool tw_outcome_is_gain(const cJSON *program)
 {
-    return median_us(program, "best") < median_us(program, "written") ||
-           (isnan(median_us(program, "written")) && !isnan(median_us(program, "best")));
+    return cJSON_IsTrue(tw_json_get(program, "gain"));
 }
 
 static void print_changes(const cJSON *best, tw_bytes *out)

@@ -68,6 +68,8 @@ static tw_status read_json(tw_import *import, tw_error *err)
             return document_formats[i].read(import, document, err);
         }
     }
+    if (tw_is_swimlane(document))
+        return tw_read_swimlane(import, document, err);
     for (size_t i = 0; i < TW_COUNT(other_documents); i++) {
         if (tw_json_get(document, other_documents[i].telling_key))
             return tw_fail(err, TW_INVALID, "this is %s, not a result file; %s", other_documents[i].what,
@@ -110,10 +112,13 @@ static tw_status read_any(tw_import *import, tw_error *err)
         return TW_OK;
     if (tw_is_mskpp(import->file.data))
         return tw_read_mskpp(import, err);
+    if (tw_is_bubble_log(import->file.data))
+        return tw_read_bubble_log(import, err);
     return tw_fail(
         err, TW_INVALID,
         "no known header in the first lines. Expected op_summary, OpBasicInfo, kernel_details, mstuner_catlass"
-        " or config_perf CSV, a CSV with a time_us column, an msKPP log, a Kernel Tuner cache, T4 or JSON Lines");
+        " or config_perf CSV, a CSV with a time_us column, an msKPP log, a PyPTO trace, a Kernel Tuner cache, T4 or "
+        "JSON Lines");
 }
 
 tw_status tw_import_read(tw_import *import, tw_error *err)

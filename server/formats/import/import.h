@@ -4,6 +4,7 @@
 
 #include "server/formats/import/vendor/launch.h"
 #include "server/formats/json_read.h"
+#include "server/formats/program/terms.h"
 #include "server/formats/result.h"
 #include "server/formats/user_file.h"
 #include "tiling/config/config.h"
@@ -61,6 +62,7 @@ struct tw_import {
     const char *chosen_columns; /* The columns that are parameters, with commas between. */
     char decimal_mark;
     bool has_workload, is_planned, has_space; /* Of the whole file's workload. */
+    const tw_tunable *program;                /* If that is a PyPTO program, its latest script. */
     void *context;
     /* Makes it the whole file's workload, and sets the three flags above. It may borrow from the definition. */
     tw_status (*adopt)(tw_import *import, const cJSON *definition, tw_error *err);
@@ -74,6 +76,7 @@ struct tw_import {
     TW_LIST(tw_skipped_row) skipped; /* The first TW_MAX_LISTED_SKIPS. */
     tw_names parameters;             /* The columns that became parameters. */
     tw_names notes;                  /* What the user should know of how the file was read. */
+    const char *timelines;           /* Of a program's trace, as from `tw_timelines_read`; or NULL. */
     const char *needs;               /* After a failure: what the user must still say, or NULL. */
 
     /* For server/formats/import/row.h. */

@@ -8,7 +8,7 @@
 #include "server/formats/import/readers.h"
 #include "tiling/core/arithmetic.h"
 
-enum { MAX_NUMBERS = 32 };
+enum { MAX_NUMBERS = 512 };
 
 static const char *const reserved[] = {"combination", "time(us)", "is_real", "accepted", NULL};
 
@@ -44,11 +44,11 @@ static tw_status refuse_order(tw_import *import, const char *cause, tw_error *er
     return tw_import_refuse(import, "order", tw_fail(err, TW_INVALID, "the order \"%.100s\" %s", import->order, cause));
 }
 
-static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t count, tw_cube_tile *cube,
-                              tw_error *err)
+static tw_status arrange_cube(tw_import *import, const char *order, const int64_t *numbers, size_t count,
+                              tw_cube_tile *cube, tw_error *err)
 {
     size_t used = 0;
-    for (const char *word = import->order; *(word += strspn(word, ", ")); word += strcspn(word, ", "), used++) {
+    for (const char *word = order; *(word += strspn(word, ", ")); word += strcspn(word, ", "), used++) {
         size_t length = strcspn(word, ", "), field = 0;
         while (field < TW_COUNT(cube_fields) &&
                (strlen(cube_fields[field].name) != length || strncasecmp(word, cube_fields[field].name, length) != 0))
@@ -62,7 +62,7 @@ static tw_status arrange_cube(tw_import *import, const int64_t *numbers, size_t 
                 import,
                 "may name only mL0, mL1, kL0, kL1, kAL1, kBL1, nL0, nL1, splitK, and _ for a number to pass over", err);
     }
-    if (!strcasestr(import->order, "mL0") || !strcasestr(import->order, "kL0") || !strcasestr(import->order, "nL0"))
+    if (!strcasestr(order, "mL0") || !strcasestr(order, "kL0") || !strcasestr(order, "nL0"))
         return refuse_order(import, "must name mL0, kL0 and nL0", err);
     if (used != count)
         return tw_fail(err, TW_INVALID, "the row has %zu numbers and the order names %zu", count, used);
@@ -82,7 +82,7 @@ static tw_status read_tile(tw_table *table, tw_config *out_tile, tw_error *err)
     size_t count = gather_numbers(table, numbers);
     tw_stage stage = tw_stage_blank(TW_UNNAMED(strcasecmp(import->order, "vec") == 0 ? TW_TILE_VEC : TW_TILE_CUBE));
     if (stage.kind == TW_TILE_CUBE) {
-        TW_TRY(arrange_cube(import, numbers, count, &stage.cube, err));
+        TW_TRY(arrange_cube(import, import->order, numbers, count, &stage.cube, err));
         tw_stage_settle(&stage);
     } else if (count > 0 && count <= TW_MAX_RANK) {
         stage.vec.shape.rank = count;
@@ -94,6 +94,88 @@ static tw_status read_tile(tw_table *table, tw_config *out_tile, tw_error *err)
     return TW_OK;
 }
 
+static const char *next_word(const char *word)
+{
+    word += strcspn(word, ", ");
+    return word + strspn(word, ", ");
+}
+
+static size_t site_named(const tw_program *program, const char *word)
+{
+    size_t length = strcspn(word, ", ");
+    for (size_t i = 0; i < program->sites.count; i++) {
+        const char *name = program->sites.items[i].written.name;
+        if (strlen(name) == length && strncmp(word, name, length) == 0 &&
+            program->sites.items[i].written.kind != TW_TILE_CONV)
+            return i;
+    }
+    return TW_NONE;
+}
+
+typedef struct {
+    const char *word; /* Of the order. */
+    int64_t numbers[MAX_NUMBERS];
+    size_t count, used;
+} cursor;
+
+/* After its name, a cube site may have the names of its numbers. */
+static tw_status read_site(tw_import *import, cursor *at, tw_stage *tile, tw_error *err)
+{
+    const char *first = at->word;
+    const int64_t *numbers = at->numbers + at->used;
+    size_t count = tile->kind == TW_TILE_VEC ? tile->vec.shape.rank : 0;
+    for (; tile->kind == TW_TILE_CUBE && *at->word && site_named(&import->program->script.program, at->word) == TW_NONE;
+         at->word = next_word(at->word))
+        count++;
+    const char *order =
+        count ? tw_arena_strndup(&import->row_arena, first, (size_t)(at->word - first)) : "mL0,mL1,kL0,kL1,nL0,nL1";
+    if ((at->used += count = count ? count : 6) > at->count)
+        return tw_fail(err, TW_INVALID, "the row's %zu numbers end before those of %s", at->count, tile->name);
+    if (tile->kind == TW_TILE_VEC) {
+        memcpy(tile->vec.shape.dims, numbers, count * sizeof numbers[0]);
+        return TW_OK;
+    }
+    tile->cube = (tw_cube_tile){.split_k = tile->cube.split_k};
+    TW_TRY(order ? arrange_cube(import, order, numbers, count, &tile->cube, err) : tw_fail_memory(err));
+    tw_stage_settle(tile);
+    return TW_OK;
+}
+
+/* The order names the sites that the tuner varied. The rest of the config is the script's. */
+static tw_status read_sites(tw_table *table, const cJSON **out_config, tw_error *err)
+{
+    tw_import *import = table->import;
+    const tw_program *program = &import->program->script.program;
+    tw_survey_row row = {0};
+    if (!import->order)
+        return tw_import_refuse(import, "order",
+                                tw_fail(err, TW_INVALID,
+                                        "this pypto file does not say which tile calls its numbers are of; give their"
+                                        " order, such as \"cube1,vec1,cube2\""));
+    if (!tw_program_choice_init(&row.choice, &import->row_arena, program, NULL))
+        return tw_fail_memory(err);
+    cursor at = {import->order + strspn(import->order, ", ")};
+    at.count = gather_numbers(table, at.numbers);
+    while (*at.word) {
+        size_t site = site_named(program, at.word);
+        if (site == TW_NONE && !(*at.word == '_' && strcspn(at.word, ", ") == 1))
+            return refuse_order(import, "must name the program's tile calls as `tilewright pypto check --json` does",
+                                err);
+        at.word = next_word(at.word);
+        if (site == TW_NONE) {
+            at.used += at.used < MAX_NUMBERS;
+            continue;
+        }
+        tw_stage *tile = tw_arena_copy(&import->row_arena, &program->sites.items[site].written, 1, sizeof *tile);
+        TW_TRY(tile ? read_site(import, &at, tile, err) : tw_fail_memory(err));
+        row.choice.tiles[site] = tile;
+    }
+    if (at.used != at.count)
+        return tw_fail(err, TW_INVALID, "the row has %zu numbers and the order names %zu", at.count, at.used);
+    const char *config = tw_tunable_config(&import->row_arena, import->program, &row);
+    return config ? tw_json_parse(&import->row_arena, config, strlen(config), out_config, err) : tw_fail_memory(err);
+}
+
 static tw_status read_row(tw_table *table, tw_error *err)
 {
     tw_import *import = table->import;
@@ -103,7 +185,12 @@ static tw_status read_row(tw_table *table, tw_error *err)
     tw_row row = import->is_planned ? (tw_row){.tile = &tile} : (tw_row){.config = &config};
     row.names_backend = true;
     row.result.backend = TW_BACKEND_PYPTO;
-    TW_TRY(row.tile ? read_tile(table, &tile, err) : tw_table_read_parameters(table, reserved, &config, &metrics, err));
+    if (import->program)
+        TW_TRY(read_sites(table, &row.config, err));
+    else if (row.tile)
+        TW_TRY(read_tile(table, &tile, err));
+    else
+        TW_TRY(tw_table_read_parameters(table, reserved, &config, &metrics, err));
     TW_TRY(tw_row_set_metrics(import, &row, &metrics, err));
 
     const char *is_real = tw_table_cell(table, "is_real"), *time = tw_table_cell(table, "time(us)");

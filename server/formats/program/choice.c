@@ -49,6 +49,11 @@ void tw_put_program_choice(tw_bytes *out, const tw_script *script, const tw_prog
     tw_end_object(out);
 }
 
+bool tw_is_program_member(const char *name)
+{
+    return strcmp(name, "stages") == 0 || strcmp(name, "options") == 0;
+}
+
 static tw_status read_tile(tw_arena *arena, const tw_site *site, const cJSON *stages, const tw_stage **out_tile,
                            tw_error *err)
 {

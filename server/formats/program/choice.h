@@ -17,6 +17,8 @@ typedef struct {
  * script's numbers have changed. Only a site that is written with several tiles is left out.
  */
 void tw_put_program_choice(tw_bytes *out, const tw_script *script, const tw_program_choice *choice);
+/* Whether it names one of those two. */
+bool tw_is_program_member(const char *name);
 /* Borrows the JSON. TW_CONFLICT if it would change what cannot be edited. */
 tw_status tw_script_choice_read(tw_arena *arena, const tw_script *script, const cJSON *config,
                                 tw_script_choice *out_choice, tw_error *err);

@@ -63,7 +63,7 @@ static tw_status read_pins(const cJSON *json, tw_program *program, tw_error *err
 static tw_status read_parameter(tw_arena *arena, const cJSON *json, tw_parameter *parameter, tw_error *err)
 {
     TW_TRY(tw_json_array(json, MAX_PARAMETER_VALUES, &parameter->value_count, err));
-    if (parameter->value_count == 0 || strcmp(json->string, "stages") == 0 || strcmp(json->string, "options") == 0)
+    if (parameter->value_count == 0 || tw_is_program_member(json->string))
         return tw_fail(err, TW_INVALID, "a parameter needs a value, and a name other than stages and options");
     tw_setting *next = TW_NEW(arena, tw_setting, parameter->value_count);
     if (!(parameter->values = next))

@@ -8,6 +8,7 @@
 #include "server/service/imports/lookup.h"
 #include "server/service/imports/repeats.h"
 #include "server/service/platforms.h"
+#include "server/service/programs.h"
 #include "server/service/result_batch.h"
 
 /* A part ends at either. It holds the few thousand workloads of a training step, so each is resolved once a part. */
@@ -276,7 +277,7 @@ static tw_status read_request(intake *in, tw_error *err)
     TW_TRY(request->gemm ? resolve_gemm(in->service, request->gemm, &workload, err)
                          : tw_look_up_workload(in->service, request->workload, &workload, err));
     set_workload(in, &workload);
-    return TW_OK;
+    return tw_service_program_find(in->service, workload.row.number, &in->file->program, err);
 }
 
 static tw_status read_file(intake *in, tw_error *err)

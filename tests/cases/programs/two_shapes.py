@@ -12,5 +12,5 @@ def scale(x: pypto.Tensor([], pypto.DT_FP32), out: pypto.Tensor([], pypto.DT_FP3
 
 
 if __name__ == "__main__":
-    for shape in [(16384, 32), (4, 32768), (16384, 32)]:
+    for shape in [(16384, 32), (1024, 8192), (16384, 32)]:
         scale(torch.zeros(shape), torch.zeros(shape))

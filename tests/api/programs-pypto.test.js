@@ -1,0 +1,52 @@
+// `tilewright pypto` with the real PyPTO, which TILEWRIGHT_PYPTO_V1 and _V2 name a Python for.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { captureOf, linesOf, pypto, scripts, tuned } from './support/programs.js';
+import { root } from './support/server.js';
+
+const { TILEWRIGHT_PYPTO_V1: python, TILEWRIGHT_PYPTO_V2: python950 } = process.env;
+
+describe('with PyPTO', { skip: !python && 'TILEWRIGHT_PYPTO_V1 is not set' }, () => {
+  test('the recorded captures are what it gives', async () => {
+    const names = ['feed_forward', 'mistakes', 'spellings', 'two_shapes', 'unrolled'];
+    const cwd = scripts();
+    const all = `import runpy\nfor name in ${JSON.stringify(names)}: runpy.run_path(name + ".py", run_name="__main__")`;
+    await pypto('check', [], ['sh', '-c', '"$0" -c "$1"; cp "${PYTHONPATH%%:*}/records.jsonl" .', python, all], {
+      cwd,
+    });
+    const launches = (path) => linesOf(path).filter((record) => record.launch);
+    assert.deepEqual(launches(join(cwd, 'records.jsonl')), names.map(captureOf).flatMap(launches));
+  });
+
+  test("it is hooked under pytest, beside the user's sitecustomize", async () => {
+    const cwd = scripts();
+    mkdirSync(join(cwd, 'own'));
+    writeFileSync(join(cwd, 'own/sitecustomize.py'), 'print("my own sitecustomize")');
+    const command = [python, '-m', 'pytest', '-q', '-p', 'no:cacheprovider', 'spellings.py'];
+    const { code, stdout, stderr } = await pypto('check', [], command, { cwd, env: { PYTHONPATH: join(cwd, 'own') } });
+    assert.equal(code, 0, stderr);
+    assert.match(stderr, /my own sitecustomize[^]*1 passed/);
+    assert.match(stdout, /^5 tile calls checked, 0 invalid/m);
+  });
+
+  for (const name of ['spellings', 'unrolled', 'rms_linear'])
+    test(`${name}.py takes as long under its patch as under the overrides`, async () => {
+      const cwd = scripts();
+      cpSync(join(root, 'examples/pypto/rms_linear.py'), join(cwd, 'rms_linear.py'));
+      const outcome = await tuned(['--simulate', '--budget', '2', '--patch', 'p'], [python, `${name}.py`], { cwd });
+      assert.ok(outcome.after_us < outcome.before_us, JSON.stringify(outcome));
+      assert.equal(outcome.confirmed_us, outcome.after_us);
+      execFileSync('patch', ['-p1', '-i', 'p'], { cwd });
+    });
+
+  test(
+    'one chip is checked from a PyPTO for another',
+    { skip: !python950 && 'TILEWRIGHT_PYPTO_V2 is not set' },
+    async () => {
+      assert.match((await pypto('check', [], [python950, 'mistakes.py'])).stdout, /cube.l0c-capacity[^]*4 invalid/);
+    },
+  );
+});
