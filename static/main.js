@@ -33,6 +33,7 @@ const VIEWS = {
   '/buckets': () => import('./views/buckets.js'),
   '/imports': () => import('./views/imports.js'),
   '/imports/ID': () => import('./views/import.js'),
+  '/programs/ID': () => import('./views/program.js'),
   '/compare': () => import('./views/compare.js'),
   '/check': () => import('./views/check.js'),
   '/studies': () => import('./views/studies.js'),
