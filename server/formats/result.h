@@ -54,6 +54,7 @@ typedef struct {
     int64_t number;    /* 0 for a duplicate. */
     double time_us;    /* The median of the samples. */
     bool opens_series; /* No other result stood in its environment. */
+    double known_us;   /* Its option's median until now, unless that is implausible; or 0. */
 } tw_result;
 
 typedef struct {

@@ -47,7 +47,7 @@ static tw_status store_part(void *context, tw_arena *arena, tw_staged_part *part
             return tw_fail_memory(err);
     }
     int64_t stored;
-    TW_TRY(tw_service_add_results(job->service, results, count, &job->outcome->doubts[TW_DOUBT_ENV], &stored, err));
+    TW_TRY(tw_service_add_results(job->service, results, count, job->outcome->doubts, &stored, err));
     record->stored += stored;
     if (job->timelines && stored > 0) {
         const tw_trace_key key = {results->workload, results->platform, results->is_simulated, results->config};

@@ -239,8 +239,11 @@ static tw_status pick_under_default(const lister *l, tw_error *err)
 static tw_status review_pick(const lister *l, tw_error *err)
 {
     const tw_option_listing *listing = l->listing;
-    if (l->request->inquiry.backend != TW_NO_BACKEND || !listing->ruling.best.config || !listing->pick.config ||
-        listing->source != TW_SOURCE_PREDICTED)
+    if (l->request->inquiry.backend != TW_NO_BACKEND || !listing->ruling.best.config || l->subject->unpredictable)
+        return TW_OK;
+    if (!listing->pick.config)
+        return listing->why_no_predictions ? pick_under_default(l, err) : TW_OK;
+    if (listing->source != TW_SOURCE_PREDICTED)
         return TW_OK;
     if (listing->ruling.backend != TW_BACKEND_ASCENDC)
         TW_TRY(pick_as_under_ascendc(l, err));

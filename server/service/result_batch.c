@@ -1,5 +1,6 @@
 #include "server/service/result_batch.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "server/formats/config_json.h"
@@ -16,6 +17,7 @@ struct tw_batch_config {
     tw_backend backend;
     double predicted_us;   /* 0 if it has no prediction. */
     const char *violation; /* The first; NULL if it breaks no rule. */
+    bool is_unused;        /* It names a backend that has no tiler for the workload. */
 };
 
 /* The slot of the text in `key`, which is freed. NULL when memory runs out. */
@@ -106,6 +108,8 @@ static tw_status assess(tw_service *service, const tw_subject *subject, struct t
     TW_TRY(tw_subject_assess(subject, config->text, config->backend, &assessment, err));
     config->predicted_us = tw_assessed_us(&assessment);
     const tw_findings *violations = &assessment.verdict.violations;
+    config->is_unused = config->backend == TW_BACKEND_PYPTO && !subject->unpredictable && violations->count == 0 &&
+                        !assessment.is_predicted && tw_tiling_backend(&subject->context, NULL) != config->backend;
     if (violations->count == 0)
         return TW_OK;
     config->violation = tw_arena_printf(&service->arena, "the config breaks %s: %s", violations->items[0].rule,
@@ -191,6 +195,9 @@ static tw_status weigh(tw_service *service, tw_result_batch *batch, size_t subje
     batch->flagged += config->violation || plausibility != TW_PLAUSIBLE;
     if (config->violation && batch->doubts[TW_DOUBT_INVALID].count++ == 0)
         batch->doubts[TW_DOUBT_INVALID].detail = config->violation;
+    if (config->is_unused && batch->doubts[TW_DOUBT_BACKEND].count++ == 0)
+        batch->doubts[TW_DOUBT_BACKEND].detail = "plans take this operator from ascendc, so they use no time of "
+                                                 "pypto's; leave \"backend\" out to have them count";
     tw_doubt *doubt = &batch->doubts[result->is_impossible ? TW_DOUBT_IMPOSSIBLE : TW_DOUBT_IMPLAUSIBLE];
     if (plausibility == TW_PLAUSIBLE || doubt->count++ > 0)
         return TW_OK;
@@ -382,13 +389,28 @@ static tw_status check_env(tw_service *service, const tw_result *result, tw_doub
     return doubt->detail ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt *env_doubt,
+/* Where nothing is predicted, a config's own earlier times are all that can show a slip of units. */
+static tw_status check_unit(tw_service *service, const tw_result *result, tw_doubt *doubt, tw_error *err)
+{
+    if (result->is_impossible || result->is_implausible || !tw_judge_are_apart(result->time_us, result->known_us) ||
+        doubt->count++ > 0)
+        return TW_OK;
+    doubt->detail = tw_arena_printf(&service->arena,
+                                    "result %" PRId64 " says %.6g µs for a config that has taken %.6g µs. Both count; "
+                                    "retract whichever is in the wrong unit",
+                                    result->number, result->time_us, result->known_us);
+    return doubt->detail ? TW_OK : tw_fail_memory(err);
+}
+
+tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt doubts[TW_DOUBT_COUNT],
                                  int64_t *out_stored, tw_error *err)
 {
     TW_TRY(tw_results_add(service->db, results, count, out_stored, err));
     service->shared->results_written += *out_stored;
-    for (size_t i = 0; i < count; i++)
-        TW_TRY(check_env(service, &results[i], env_doubt, err));
+    for (size_t i = 0; i < count; i++) {
+        TW_TRY(check_env(service, &results[i], &doubts[TW_DOUBT_ENV], err));
+        TW_TRY(check_unit(service, &results[i], &doubts[TW_DOUBT_APART], err));
+    }
     return TW_OK;
 }
 
@@ -400,14 +422,14 @@ tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_
         TW_TRY(tw_service_workload_store(service, workload, err));
         batch->results.items[i].workload = workload->row.number;
     }
-    return tw_service_add_results(service, batch->results.items, batch->results.count, &batch->doubts[TW_DOUBT_ENV],
-                                  &batch->stored, err);
+    return tw_service_add_results(service, batch->results.items, batch->results.count, batch->doubts, &batch->stored,
+                                  err);
 }
 
 void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT])
 {
-    static const char *const rules[TW_DOUBT_COUNT] = {"config.invalid", "time.impossible", "time.implausible",
-                                                      "env.not-current"};
+    static const char *const rules[TW_DOUBT_COUNT] = {"config.invalid",    "time.impossible", "time.implausible",
+                                                      "time.inconsistent", "backend.unused",  "env.not-current"};
     bool is_open = false;
     for (tw_doubt_kind kind = 0; kind < TW_DOUBT_COUNT; kind++) {
         if (doubts[kind].count == 0)

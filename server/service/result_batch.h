@@ -23,6 +23,8 @@ typedef enum {
     TW_DOUBT_INVALID,
     TW_DOUBT_IMPOSSIBLE,
     TW_DOUBT_IMPLAUSIBLE,
+    TW_DOUBT_APART,
+    TW_DOUBT_BACKEND,
     TW_DOUBT_ENV,
     TW_DOUBT_COUNT
 } tw_doubt_kind;
@@ -62,7 +64,7 @@ tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, cons
 /* On the writer: stores the results, and any workload that they are the first to name. */
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err);
 /* The same for results that a batch has checked, and whose workloads are stored. */
-tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt *env_doubt,
+tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt doubts[TW_DOUBT_COUNT],
                                  int64_t *out_stored, tw_error *err);
 
 /* "warnings", if there are any. */

@@ -126,11 +126,12 @@ static void count_in_series(series_change *series, const tw_result *result, int 
         series->needs_recount = !tw_activity_remove(&series->activity, run);
 }
 
-static tw_status count_in_option(batch *work, int64_t series, int64_t config, const tw_result *result, int change,
+static tw_status count_in_option(batch *work, int64_t series, int64_t config, tw_result *result, int change,
                                  tw_error *err)
 {
     tw_tally *tally;
     TW_TRY(tally_of(work, series, config, &tally, err));
+    result->known_us = tally->summary.plausible_samples > 0 ? tally->summary.median_us : 0;
     return tw_tally_count(work->db, &work->arena, tally, result, change, err);
 }
 

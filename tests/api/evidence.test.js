@@ -279,6 +279,17 @@ describe('evidence', () => {
       }
     });
 
+    test('of a custom workload warns of a time in another unit than its own', async () => {
+      const subject = await subjectOf(server, { name: 'slips' });
+      await subject.measure({ x: 0 }, around(40, 9));
+      for (const time of [0.04, 40_000]) {
+        const reply = await subject.measure({ x: 0 }, [time]);
+        assert.deepEqual([reply.stored, reply.flagged, rules(reply)], [1, 0, ['time.inconsistent']]);
+      }
+      assert.deepEqual(rules(await subject.measure({ x: 0 }, [400])), []);
+      assert.deepEqual(rules(await subject.measure({ x: 1 }, [40_000])), []);
+    });
+
     for (const count of [5, 150]) {
       test(`of ${count} samples keeps its median under more in nanoseconds, in any order`, async () => {
         const bench = await fresh();
@@ -393,6 +404,18 @@ describe('evidence', () => {
         assert.equal((await picks('pypto')).source, 'predicted');
       });
     }
+
+    test("a time of pypto's for an operator that it lacks moves no pick, and says so", async () => {
+      const operator = { op: 'MaxPool', attrs: { kernel_shape: [2, 2] }, inputs: [tensor([8, 64, 56, 56])] };
+      const bench = await benchOf(server, operator);
+      const reply = await bench.measure({ vec: { shape: [1, 2, 8, 8] } }, [20], { backend: 'pypto' });
+      assert.deepEqual([reply.stored, rules(reply)], [1, ['backend.unused']]);
+      assert.deepEqual((await bench.options()).pick, {
+        config: bench.first.config,
+        backend: 'ascendc',
+        source: 'predicted',
+      });
+    });
 
     test('one poor result with a schedule moves no plan or study to ascendc', async () => {
       const operator = matmul(2304, 2048, 2048);

@@ -43,6 +43,11 @@ tw_plausibility tw_judge_time(double time_us, double floor_us, double predicted_
     return time_us > tw_judge_ceiling_us(predicted_us) ? TW_IMPLAUSIBLE : TW_PLAUSIBLE;
 }
 
+bool tw_judge_are_apart(double a_us, double b_us)
+{
+    return a_us > 0 && b_us > 0 && fmax(a_us, b_us) > TW_IMPLAUSIBLE_FACTOR * fmin(a_us, b_us);
+}
+
 tw_standing tw_judge_standing(int64_t timed_count, int64_t failure_count, bool was_ever_wrong)
 {
     if (was_ever_wrong)
@@ -97,7 +102,7 @@ static size_t count_doubtful(const tw_times *options, size_t count)
     for (size_t i = 1; i < count && i < TW_CHALLENGE_OPTIONS; i++) {
         samples += options[i - 1].sample_count;
         results += options[i - 1].result_count;
-        bool is_apart = options[i].median_us > TW_IMPLAUSIBLE_FACTOR * options[i - 1].median_us;
+        bool is_apart = tw_judge_are_apart(options[i].median_us, options[i - 1].median_us);
         if (samples < TW_MIN_COMPARED_SAMPLES || (is_apart && results < TW_ESTABLISHED_RESULTS))
             doubtful = i;
     }

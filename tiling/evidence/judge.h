@@ -25,6 +25,8 @@ double tw_judge_floor_us(double roofline_us, double cube_peak_us);
 /* The most that is plausible. `predicted_us` may be 0, for unknown. */
 double tw_judge_ceiling_us(double predicted_us);
 tw_plausibility tw_judge_time(double time_us, double floor_us, double predicted_us);
+/* Whether two times, of which either may be 0 for none, seem to be in different units. */
+bool tw_judge_are_apart(double a_us, double b_us);
 
 /* Whether an option may be picked. */
 
