@@ -114,6 +114,20 @@ describe('a messy database of format 1', () => {
       assert.throws(() => sql(server.db, `UPDATE ${table} SET config = 1`), /edited/);
   });
 
+  test('sets aside the nanoseconds among the times of a config', async (t) => {
+    const db = thaw();
+    const [[id]] = sql(
+      db,
+      `INSERT INTO results (series, config, status, time_us, created_ms) SELECT series, config, 0, 1000 * rank_us, 1
+       FROM options WHERE sample_count = 3 AND config IN (SELECT number FROM configs WHERE text LIKE '%"block_dim":20%')
+       RETURNING number`,
+    );
+    const server = await serverFor(t, { db });
+    assert.deepEqual((await server.get(`/results/${id}`)).marks, ['implausible']);
+    const option = (await optionsOf(server, 'twins')).options.find(({ config }) => config?.schedule);
+    assert.deepEqual([option.measured.count, option.marks], [3, ['implausible']]);
+  });
+
   test('keeps its plans, its choice and its lock file', async (t) => {
     const server = await serverFor(t, { db: thaw() });
     const { id, graph, ...kernel } = held.plan;
