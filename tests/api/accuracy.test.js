@@ -86,6 +86,22 @@ test('the report gives both errors, and marks an absurd result without being ben
   assertNear((await predict(server, UNSEEN)).predicted_us, 2 * before.predicted_us);
 });
 
+test('each family of kernels is reported under its own name', async (t) => {
+  const server = await serverFor(t);
+  const heads = { shape: [1, 8, 512, 64], dtype: 'float16' };
+  const workloads = [UNSEEN, { op: 'Attention', inputs: [heads, heads, heads] }, { op: 'Sort', inputs: [heads] }];
+  for (const workload of workloads) {
+    const { predicted_us } = await predict(server, workload);
+    await server.post('/results', {
+      ...(await subjectOf(server, workload)).names,
+      config: null,
+      time_us: predicted_us,
+    });
+  }
+  const { kinds } = await currentAccuracy(server);
+  assert.deepEqual(kinds.map(({ kind }) => kind).sort(), ['attention', 'matmul', 'routing']);
+});
+
 test('results that the built-in model already matches leave it in use', async (t) => {
   const server = await serverFor(t);
   await measureAt(server, 1);
