@@ -230,3 +230,9 @@ tw_status tw_infer_attention_grad(tw_inference *in, tw_error *err)
         in->outputs[i] = (tw_tensor){shapes[i], tw_operand(in, i)->dtype};
     return check_mask(in, GRADIENT + 1, &shapes[TW_INPUT_Q], shapes[TW_INPUT_K].dims[TOKENS], err);
 }
+
+double tw_attention_macs(const tw_bound_graph *graph, const tw_node *node)
+{
+    tw_attention attention = tw_attention_of(graph, node);
+    return tw_attention_pairs(&attention) * tw_attention_pair_macs(&attention);
+}

@@ -174,3 +174,19 @@ tw_status tw_infer_pool(tw_inference *in, tw_error *err)
         in->outputs[1] = (tw_tensor){in->outputs[0].shape, TW_INT64};
     return TW_OK;
 }
+
+double tw_product_macs(const tw_bound_graph *graph, const tw_node *node)
+{
+    const tw_shape *a = &tw_node_input(graph, node, 0)->shape;
+    double results = (double)tw_shape_elements(&tw_node_output(graph, node, 0)->shape);
+    if (tw_node_is(node, "activation", "swiglu"))
+        results *= 2;
+    return results * (double)a->dims[a->rank - (tw_node_int(node, "transA", 0) ? 2 : 1)];
+}
+
+double tw_conv_macs(const tw_bound_graph *graph, const tw_node *node)
+{
+    const tw_shape *weight = &tw_node_input(graph, node, 1)->shape;
+    return (double)tw_shape_elements(&tw_node_output(graph, node, 0)->shape) *
+           (double)tw_shape_product(weight, 1, weight->rank);
+}

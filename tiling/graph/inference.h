@@ -58,6 +58,8 @@ typedef struct tw_inference tw_inference;
 
 /* Sets the outputs and the normal attributes. TW_UNSUPPORTED leaves the node unplanned; other failures are final. */
 typedef tw_status tw_infer(tw_inference *in, tw_error *err);
+/* See `tw_node_macs`. */
+typedef double tw_count_macs(const tw_bound_graph *graph, const tw_node *node);
 
 typedef struct {
     const char *name;
@@ -68,6 +70,7 @@ typedef struct {
     size_t extra_outputs;              /* How many it may have beyond one. */
     size_t usual_outputs; /* How many it has where none are listed. With 0, only the first can be planned. */
     bool takes_sequences;
+    tw_count_macs *macs; /* NULL unless it runs on the cube. */
 } tw_op_info;
 
 /* One application of an operator. The caller of `tw_apply` fills in the first group. */
@@ -208,6 +211,7 @@ void tw_settle_hf32(tw_inference *in);
 tw_status tw_window_list(tw_inference *in, const char *name, size_t count, int64_t min, int64_t *out_values,
                          tw_error *err);
 tw_infer tw_infer_matmul, tw_infer_gemm, tw_infer_conv, tw_infer_pool;
+tw_count_macs tw_product_macs, tw_conv_macs;
 
 /* infer_quant.c */
 tw_infer tw_infer_quantize, tw_infer_dequantize, tw_infer_dynamic_quant, tw_rewrite_dynamic_quantize;
@@ -253,6 +257,7 @@ tw_infer tw_rewrite_rotary;
 
 /* infer_attention.c */
 tw_infer tw_infer_attention, tw_infer_sparse_attention, tw_infer_attention_indexer, tw_infer_attention_grad;
+tw_count_macs tw_attention_macs;
 
 /* find_attention.c. Rewrites a MatMul, whose result has been inferred, if it ends an attention; and says whether. */
 bool tw_find_attention(tw_inference *in);

@@ -118,7 +118,7 @@ static inline const tw_tensor *tw_node_output(const tw_bound_graph *graph, const
 /* The value that this one is a view of, through any Reshapes; itself if it is none. */
 size_t tw_value_before_views(const tw_bound_graph *graph, size_t value);
 
-/* Multiply-adds of a matrix product or a Conv; 0 for any other node. */
+/* The multiply-adds that a node gives the cube; 0 for most operators, and for a node that cannot be planned. */
 double tw_node_macs(const tw_bound_graph *graph, const tw_node *node);
 
 #endif

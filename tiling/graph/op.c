@@ -144,9 +144,12 @@ static const tw_op_info ops[] = {
     [TW_OP_AND] = {"And", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_logic},
     [TW_OP_ARG_MAX] = {"ArgMax", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
     [TW_OP_ARG_MIN] = {"ArgMin", TW_CLASS_REDUCE, 1, 1, tw_infer_arg_reduce, arg_reduce},
-    [TW_OP_ATTENTION] = {"Attention", TW_CLASS_ATTENTION, 3, 7, tw_infer_attention, attention, 3},
-    [TW_OP_ATTENTION_GRAD] = {"AttentionGrad", TW_CLASS_ATTENTION, 4, 5, tw_infer_attention_grad, attention, 2, 3},
-    [TW_OP_ATTENTION_INDEXER] = {"AttentionIndexer", TW_CLASS_ATTENTION, 3, 3, tw_infer_attention_indexer, indexer},
+    [TW_OP_ATTENTION] = {"Attention", TW_CLASS_ATTENTION, 3, 7, tw_infer_attention, attention, 3,
+                         .macs = tw_attention_macs},
+    [TW_OP_ATTENTION_GRAD] = {"AttentionGrad", TW_CLASS_ATTENTION, 4, 5, tw_infer_attention_grad, attention, 2, 3,
+                              .macs = tw_attention_macs},
+    [TW_OP_ATTENTION_INDEXER] = {"AttentionIndexer", TW_CLASS_ATTENTION, 3, 3, tw_infer_attention_indexer, indexer,
+                                 .macs = tw_attention_macs},
     [TW_OP_AVERAGE_POOL] = {"AveragePool", TW_CLASS_POOL, 1, 1, tw_infer_pool, average_pool},
     [TW_OP_BATCH_NORMALIZATION] = {"BatchNormalization", TW_CLASS_ELEMENTWISE, 5, 5, tw_infer_batch_norm, batch_norm,
                                    4},
@@ -156,7 +159,7 @@ static const tw_op_info ops[] = {
     [TW_OP_CONCAT] = {"Concat", TW_CLASS_CONCAT, 1, MANY, tw_infer_concat, concat},
     [TW_OP_CONSTANT] = {"Constant", TW_CLASS_CONSTANT, 0, 0, tw_infer_constant, constant},
     [TW_OP_CONSTANT_OF_SHAPE] = {"ConstantOfShape", TW_CLASS_CONSTANT, 1, 1, tw_infer_constant_of_shape, constant},
-    [TW_OP_CONV] = {"Conv", TW_CLASS_CONV, 2, 3, tw_infer_conv, conv},
+    [TW_OP_CONV] = {"Conv", TW_CLASS_CONV, 2, 3, tw_infer_conv, conv, .macs = tw_conv_macs},
     [TW_OP_COS] = {"Cos", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_CUM_SUM] = {"CumSum", TW_CLASS_SCAN, 1, 2, tw_infer_same, cum_sum},
     [TW_OP_DEQUANTIZE_LINEAR] = {"DequantizeLinear", TW_CLASS_ELEMENTWISE, 2, 3, tw_infer_dequantize, quantize},
@@ -174,12 +177,12 @@ static const tw_op_info ops[] = {
     [TW_OP_GATHER] = {"Gather", TW_CLASS_GATHER, 2, 2, tw_infer_gather, gather},
     [TW_OP_GATHER_ELEMENTS] = {"GatherElements", TW_CLASS_GATHER, 2, 2, tw_infer_gather_elements, gather},
     [TW_OP_GELU] = {"Gelu", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, gelu},
-    [TW_OP_GEMM] = {"Gemm", TW_CLASS_MATMUL, 2, 3, tw_infer_gemm, gemm},
+    [TW_OP_GEMM] = {"Gemm", TW_CLASS_MATMUL, 2, 3, tw_infer_gemm, gemm, .macs = tw_product_macs},
     [TW_OP_GLOBAL_AVERAGE_POOL] = {"GlobalAveragePool", TW_CLASS_REDUCE, 1, 1, tw_infer_global_pool},
     [TW_OP_GREATER] = {"Greater", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
     [TW_OP_GREATER_OR_EQUAL] = {"GreaterOrEqual", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
     [TW_OP_GROUPED_MATMUL] = {"GroupedMatMul", TW_CLASS_GROUPED_MATMUL, 2, 6, tw_infer_grouped_matmul, grouped_matmul,
-                              1, 1},
+                              1, 1, .macs = tw_product_macs},
     [TW_OP_GROUP_NORMALIZATION] = {"GroupNormalization", TW_CLASS_NORMALIZE, 3, 3, tw_infer_group_norm, group_norm},
     [TW_OP_HARD_SIGMOID] = {"HardSigmoid", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same, hard_sigmoid},
     [TW_OP_HARD_SWISH] = {"HardSwish", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
@@ -192,8 +195,8 @@ static const tw_op_info ops[] = {
     [TW_OP_LESS_OR_EQUAL] = {"LessOrEqual", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_predicate},
     [TW_OP_LOG] = {"Log", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_LOG_SOFTMAX] = {"LogSoftmax", TW_CLASS_NORMALIZE, 1, 1, tw_infer_softmax, softmax},
-    [TW_OP_MATMUL] = {"MatMul", TW_CLASS_MATMUL, 2, 3, tw_infer_matmul, matmul},
-    [TW_OP_MATMUL_INTEGER] = {"MatMulInteger", TW_CLASS_MATMUL, 2, 4, tw_infer_matmul},
+    [TW_OP_MATMUL] = {"MatMul", TW_CLASS_MATMUL, 2, 3, tw_infer_matmul, matmul, .macs = tw_product_macs},
+    [TW_OP_MATMUL_INTEGER] = {"MatMulInteger", TW_CLASS_MATMUL, 2, 4, tw_infer_matmul, .macs = tw_product_macs},
     [TW_OP_MAX] = {"Max", TW_CLASS_ELEMENTWISE, 1, MANY, tw_infer_extremum},
     [TW_OP_MAX_POOL] = {"MaxPool", TW_CLASS_POOL, 1, 1, tw_infer_pool, max_pool, 1},
     [TW_OP_MIN] = {"Min", TW_CLASS_ELEMENTWISE, 1, MANY, tw_infer_extremum},
@@ -210,7 +213,8 @@ static const tw_op_info ops[] = {
     [TW_OP_POW] = {"Pow", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_pow},
     [TW_OP_PRELU] = {"PRelu", TW_CLASS_ELEMENTWISE, 2, 2, tw_infer_binary},
     [TW_OP_QUANTIZE_LINEAR] = {"QuantizeLinear", TW_CLASS_ELEMENTWISE, 2, 3, tw_infer_quantize, quantize},
-    [TW_OP_QUANT_MATMUL] = {"QuantMatMul", TW_CLASS_QUANT_MATMUL, 3, 7, tw_infer_quant_matmul, quant_matmul},
+    [TW_OP_QUANT_MATMUL] = {"QuantMatMul", TW_CLASS_QUANT_MATMUL, 3, 7, tw_infer_quant_matmul, quant_matmul,
+                            .macs = tw_product_macs},
     [TW_OP_RANGE] = {"Range", TW_CLASS_CONSTANT, 3, 3, tw_infer_range},
     [TW_OP_RECIPROCAL] = {"Reciprocal", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_REDUCE_MAX] = {"ReduceMax", TW_CLASS_REDUCE, 1, 2, tw_infer_reduce, reduce},
@@ -233,7 +237,7 @@ static const tw_op_info ops[] = {
     [TW_OP_SOFTPLUS] = {"Softplus", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_SORT] = {"Sort", TW_CLASS_SORT, 1, 1, tw_infer_sort, sort, 1, 2},
     [TW_OP_SPARSE_ATTENTION] = {"SparseAttention", TW_CLASS_ATTENTION, 4, 4, tw_infer_sparse_attention,
-                                sparse_attention},
+                                sparse_attention, .macs = tw_attention_macs},
     [TW_OP_SPLIT] = {"Split", TW_CLASS_SPLIT, 1, 2, tw_infer_split, split, MANY},
     [TW_OP_SQRT] = {"Sqrt", TW_CLASS_ELEMENTWISE, 1, 1, tw_infer_same},
     [TW_OP_SQUEEZE] = {"Squeeze", TW_CLASS_VIEW, 1, 2, tw_infer_squeeze, squeeze},
@@ -333,4 +337,9 @@ const char *tw_op_name(tw_op op)
 tw_op_class tw_op_class_of(tw_op op)
 {
     return ops[op].class;
+}
+
+double tw_node_macs(const tw_bound_graph *graph, const tw_node *node)
+{
+    return ops[node->op].macs && !node->unplannable ? ops[node->op].macs(graph, node) : 0;
 }

@@ -2,6 +2,7 @@
  */
 #include "tests/unit/support/test.h"
 #include "tiling/graph/fold.h"
+#include "tiling/graph/inference.h"
 #include "tiling/kernel/vector/timing.h"
 
 /* Lowered into other operators, so no step computes them. */
@@ -42,6 +43,8 @@ START_TEST(an_operator_has_its_rows)
     tw_op_class class = tw_op_class_of(op);
     ck_assert_msg(name && tw_op_find(name) == op, "operator %d has no row in op.c", op);
     ck_assert_msg(tw_can_fold(op) == (folds(class) && !is_never_folded[op]), "%s needs a method in fold.c", name);
+    if (tw_op_is_product(op) || class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION)
+        ck_assert_msg(tw_op_info_of(op)->macs, "%s needs a count of its multiply-adds in op.c", name);
     if (class == TW_CLASS_REDUCE)
         ck_assert(tw_op_has_instructions(tw_reduction_step(op)));
     if (class != TW_CLASS_ELEMENTWISE)
