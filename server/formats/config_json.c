@@ -206,11 +206,11 @@ static const tw_stage *put_tiles(tw_bytes *out, const char *name, const tw_stage
     return stage;
 }
 
-void tw_put_stages(tw_bytes *out, const char *key, const tw_stage *stages, size_t count)
+void tw_put_config(tw_bytes *out, const char *key, const tw_config *config)
 {
-    const tw_stage *end = stages + count;
+    const tw_stage *end = config->stages + config->count;
     tw_put_object(out, key);
-    const tw_stage *next = put_tiles(out, "", stages, end);
+    const tw_stage *next = put_tiles(out, "", config->stages, end);
     if (next < end) {
         tw_put_object(out, STAGES_KEY);
         while (next < end) {
@@ -221,11 +221,6 @@ void tw_put_stages(tw_bytes *out, const char *key, const tw_stage *stages, size_
         tw_end_object(out);
     }
     tw_end_object(out);
-}
-
-void tw_put_config(tw_bytes *out, const char *key, const tw_config *config)
-{
-    tw_put_stages(out, key, config->stages, config->count);
 }
 
 const char *tw_config_text(tw_arena *arena, const tw_config *config)

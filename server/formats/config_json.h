@@ -16,8 +16,7 @@ const char *tw_config_text(tw_arena *arena, const tw_config *config);
 /* Back from that text. The config keeps nothing of `scratch`. */
 tw_status tw_config_of_text(tw_arena *scratch, const char *text, tw_config *out_config, tw_error *err);
 
-/* The same for any number of stages, in a config's order; and for the tile of one. */
-void tw_put_stages(tw_bytes *out, const char *key, const tw_stage *stages, size_t count);
+/* The same for the tile of one stage. */
 void tw_put_tile(tw_bytes *out, const char *key, const tw_stage *stage);
 tw_status tw_tile_read(const cJSON *json, tw_stage_id id, tw_stage *out_stage, tw_error *err);
 /* The fields that are set, as an object. */

@@ -32,10 +32,8 @@ static tw_status predict(const tw_tiling_context *context, tw_arena *scratch, co
         TW_TRY(tw_tiling_search(context, scratch, 1, &best, err));
         option = best.items[0];
     } else {
-        const cJSON *json;
         tw_config config;
-        TW_TRY(tw_json_parse(scratch, config_text, strlen(config_text), &json, err));
-        TW_TRY(tw_config_read(json, &config, err));
+        TW_TRY(tw_config_of_text(scratch, config_text, &config, err));
         TW_TRY(tw_tiling_evaluate(context, scratch, &config, &option, NULL, err));
     }
     *out_us = option.prediction.time_us;

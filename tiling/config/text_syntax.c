@@ -185,6 +185,9 @@ static tw_status scan_key(tw_scanner *scanner, tw_span *out_key)
     return TW_OK;
 }
 
+/* A value, with any arithmetic on whole numbers worked out. */
+static tw_status scan_term(tw_scanner *scanner, tw_term **out_term);
+
 /* Reads up to `closer`, or with a closer of 0 as far as commas lead. */
 static tw_status scan_items(tw_scanner *scanner, char closer, tw_term *list)
 {
@@ -195,11 +198,11 @@ static tw_status scan_items(tw_scanner *scanner, char closer, tw_term *list)
         tw_term *item;
         TW_TRY(scan_key(scanner, &key));
         tw_scan_accept(scanner, "*"); /* An unpacked list reads as the list itself. */
-        TW_TRY(tw_scan_term(scanner, &item));
+        TW_TRY(scan_term(scanner, &item));
         /* A dictionary of other options may have numbers for keys. */
         if (closer == '}' && tw_scan_accept(scanner, ":")) {
             key = item->source;
-            TW_TRY(tw_scan_term(scanner, &item));
+            TW_TRY(scan_term(scanner, &item));
         }
         item->key = key;
         *link = item;
@@ -376,7 +379,7 @@ static tw_status scan_expression(tw_scanner *scanner, int least_binding, tw_term
     return TW_OK;
 }
 
-tw_status tw_scan_term(tw_scanner *scanner, tw_term **out_term)
+static tw_status scan_term(tw_scanner *scanner, tw_term **out_term)
 {
     TW_TRY(new_term(scanner, out_term));
     TW_TRY(scan_expression(scanner, 0, *out_term));
@@ -419,7 +422,7 @@ tw_status tw_scan_assignment(tw_scanner *scanner, tw_span name, tw_term **out_va
 {
     if (scanner->variable_count == TW_TEXT_MAX_VARIABLES)
         return tw_scan_fail(scanner, name.start, "more assignments than the limit of %d", TW_TEXT_MAX_VARIABLES);
-    TW_TRY(tw_scan_term(scanner, out_value));
+    TW_TRY(scan_term(scanner, out_value));
     (*out_value)->key = name;
     scanner->variables[scanner->variable_count++] = *out_value;
     return TW_OK;

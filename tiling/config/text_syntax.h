@@ -57,8 +57,6 @@ char tw_scan_peek(tw_scanner *scanner);
 bool tw_scan_accept(tw_scanner *scanner, const char *symbol);
 /* The last name of a path such as `pypto.options` or `TileShape::Current().SetVecTile`. Empty if none is next. */
 tw_span tw_scan_name(tw_scanner *scanner);
-/* A value, with any arithmetic on whole numbers worked out. */
-tw_status tw_scan_term(tw_scanner *scanner, tw_term **out_term);
 /* What a setter is given: one list, which no operator follows. */
 tw_status tw_scan_arguments(tw_scanner *scanner, tw_term **out_list);
 /* Values and commas with no brackets round them, as a list. */

@@ -346,7 +346,8 @@ static tw_status mark_chosen(tw_table *table, tw_error *err)
     return TW_OK;
 }
 
-tw_status tw_table_choose_parameters(tw_table *table, const char *const *reserved, tw_error *err)
+/* Settles which columns are parameters, once: those that the user chose, or else all that are not in `reserved`. */
+static tw_status choose_parameters(tw_table *table, const char *const *reserved, tw_error *err)
 {
     tw_import *import = table->import;
     if (table->is_parameter)
@@ -392,7 +393,7 @@ static cJSON value_of(tw_table *table, const char *word)
 tw_status tw_table_read_parameters(tw_table *table, const char *const *reserved, cJSON *config, cJSON *metrics,
                                    tw_error *err)
 {
-    TW_TRY(tw_table_choose_parameters(table, reserved, err));
+    TW_TRY(choose_parameters(table, reserved, err));
     for (size_t i = 0; i < table->header.count; i++) {
         const char *name = table->header.items[i], *cell = table->cells.items[i];
         const cJSON value = value_of(table, cell);

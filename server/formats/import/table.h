@@ -13,7 +13,7 @@ typedef struct {
     size_t line;      /* Of the current row. */
     tw_names cells;   /* Of the current row: one for each of the header's, trimmed. */
     bool has_sought_decimal_mark;
-    bool *is_parameter; /* For each column, once `tw_table_choose_parameters` has run. */
+    bool *is_parameter; /* For each column, once `tw_table_read_parameters` has run. */
     void *state;        /* For the format's own use, in the import's arena. */
 } tw_table;
 
@@ -38,8 +38,6 @@ const char *tw_table_cell(const tw_table *table, const char *column);
 tw_status tw_table_number(tw_table *table, const char *column, double *out_value, tw_error *err);
 /* Whether `name` is one of `names`, which ends with NULL, ignoring letter case, spaces, "_" and "-". */
 bool tw_table_is_among(const char *name, const char *const *names);
-/* Settles which columns are parameters, once: those that the user chose, or else all that are not in `reserved`. */
-tw_status tw_table_choose_parameters(tw_table *table, const char *const *reserved, tw_error *err);
 /* Adds the current row's parameters to `config`, and the cells of other columns outside `reserved` to `metrics`. */
 tw_status tw_table_read_parameters(tw_table *table, const char *const *reserved, cJSON *config, cJSON *metrics,
                                    tw_error *err);
