@@ -1,15 +1,12 @@
 #include "server/api/results.h"
 
-#include <string.h>
-
 #include "server/api/platforms.h"
 #include "server/api/routes.h"
 #include "server/api/workloads.h"
 #include "server/formats/option_json.h"
 #include "server/formats/result_json.h"
-#include "server/service/results.h"
-
 #include "server/service/result_batch.h"
+#include "server/service/results.h"
 
 enum { MAX_BATCH = 100000, MAX_REASON_BYTES = 4096 };
 
@@ -56,22 +53,6 @@ static tw_status add_results(tw_call *call, tw_error *err)
     return TW_OK;
 }
 
-/* A config's canonical form depends on the chip. With none named, it is the one that last ran the workload. */
-static tw_status read_config_filter(tw_call *call, const char *id, const char *config, tw_result_filter *filter,
-                                    tw_error *err)
-{
-    tw_service *service = &call->service;
-    const cJSON *json;
-    tw_series_list newest = {0};
-    TW_TRY(tw_json_parse(&service->arena, config, strlen(config), &json, err));
-    TW_TRY(tw_series_list_of(service->db, &service->arena, filter->workload, filter->platform, 1, &newest, err));
-    tw_subject subject = {.unpredictable = "it has no results"};
-    TW_TRY(newest.count ? tw_subject_by_names(service, id, newest.items[0].platform, &subject, err)
-                        : tw_service_workload_by_id(service, id, &subject.workload, err));
-    tw_backend backend = filter->backend ? *filter->backend : TW_NO_BACKEND;
-    return tw_subject_config(service, &subject, json, &backend, &filter->config, err);
-}
-
 static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, tw_error *err)
 {
     const char *id = tw_call_query(call, "workload"), *config = tw_call_query(call, "config");
@@ -83,7 +64,7 @@ static tw_status read_workload_filters(tw_call *call, tw_result_filter *filter, 
         return config || filter->has_status ? tw_fail(err, TW_INVALID, "\"config\" and \"status\" need a \"workload\"")
                                             : TW_OK;
     TW_TRY(tw_api_workload_filter(call, &filter->workload, err));
-    return config ? read_config_filter(call, id, config, filter, err) : TW_OK;
+    return config ? tw_service_filter_by_config(&call->service, id, config, filter, err) : TW_OK;
 }
 
 tw_status tw_api_inquiry(tw_call *call, tw_inquiry *out_inquiry, tw_error *err)

@@ -4,6 +4,20 @@
 
 #include "server/service/judge.h"
 
+tw_status tw_service_filter_by_config(tw_service *service, const char *workload_id, const char *config,
+                                      tw_result_filter *filter, tw_error *err)
+{
+    const cJSON *json;
+    tw_series_list newest = {0};
+    TW_TRY(tw_json_parse(&service->arena, config, strlen(config), &json, err));
+    TW_TRY(tw_series_list_of(service->db, &service->arena, filter->workload, filter->platform, 1, &newest, err));
+    tw_subject subject = {.unpredictable = "it has no results"};
+    TW_TRY(newest.count ? tw_subject_by_names(service, workload_id, newest.items[0].platform, &subject, err)
+                        : tw_service_workload_by_id(service, workload_id, &subject.workload, err));
+    tw_backend backend = filter->backend ? *filter->backend : TW_NO_BACKEND;
+    return tw_subject_config(service, &subject, json, &backend, &filter->config, err);
+}
+
 static tw_status is_stale(tw_service *service, tw_result_marker *marker, const tw_result *result, bool *out_is,
                           tw_error *err)
 {

@@ -1,9 +1,17 @@
-/* What must be said beside a stored result. */
+/* Stored results: finding those of a config, and what must be said beside each. */
 #ifndef TW_SERVICE_RESULTS_H
 #define TW_SERVICE_RESULTS_H
 
 #include "server/formats/marks.h"
 #include "server/service/subject.h"
+#include "server/store/results.h"
+
+/*
+ * Narrows a filter that has its workload to one config, given as JSON in any spelling. The canonical form depends on
+ * the chip: where the filter names none, it is the one that last ran the workload.
+ */
+tw_status tw_service_filter_by_config(tw_service *service, const char *workload_id, const char *config,
+                                      tw_result_filter *filter, tw_error *err);
 
 /* Remembers the subject of the last result, which the next in a list tends to share. Start it zeroed; do not copy it.
  */
