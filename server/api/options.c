@@ -6,7 +6,7 @@
 #include "server/formats/option_json.h"
 #include "server/service/options.h"
 
-enum { MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
+enum { DEFAULT_PREDICTED = 20, MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
 
 static tw_status read_subject(tw_call *call, tw_subject *out_subject, tw_inquiry *out_inquiry, tw_error *err)
 {
@@ -110,7 +110,7 @@ static tw_status put_setting(tw_call *call, const tw_subject *subject, const tw_
 
 static tw_status read_request(tw_call *call, const tw_page *page, tw_option_request *request, tw_error *err)
 {
-    int64_t count = TW_USUAL_PREDICTED_COUNT;
+    int64_t count = DEFAULT_PREDICTED;
     int is_survey = 0;
     TW_TRY(tw_call_query_int(call, "predicted", 0, MAX_PREDICTED, &count, err));
     TW_TRY(tw_call_query_word(call, "survey", TW_KEYS("false", "true"), &is_survey, err));

@@ -1,11 +1,8 @@
 #include "server/service/exports.h"
 
 #include "server/formats/config_json.h"
-#include "server/service/options.h"
+#include "server/service/plan_evidence.h"
 #include "tiling/kernel/tiling.h"
-
-/* The predicted options among which a pick is looked for, past those that have failed. */
-enum { PICK_CANDIDATES = 128 };
 
 static tw_status describe(tw_service *service, const tw_subject *subject, const char *config, tw_backend backend,
                           tw_exported_tile *out_tile, tw_error *err)
@@ -62,16 +59,17 @@ tw_status tw_service_top_tiles(tw_service *service, tw_subject *subject, size_t 
 static tw_status find_pick(tw_service *service, tw_subject *subject, const tw_inquiry *inquiry, tw_config *out_config,
                            const char **out_source, tw_error *err)
 {
-    tw_option_request request = {*inquiry, PICK_CANDIDATES, .limit = 1};
-    tw_option_listing listing;
-    request.inquiry.backend = TW_BACKEND_PYPTO;
-    TW_TRY(tw_service_options(service, subject, &request, &listing, err));
-    if (!listing.pick.config)
-        return tw_fail(err, TW_INFEASIBLE, "%s",
-                       listing.why_no_predictions ? listing.why_no_predictions : "each of the top options has failed");
+    tw_lone_pick pick;
+    TW_TRY(tw_service_pick(service, subject, &(tw_inquiry){inquiry->env, TW_BACKEND_PYPTO, inquiry->is_simulated},
+                           &pick, err));
+    if (pick.backend != TW_BACKEND_PYPTO) { /* PyPTO has no valid config, and its search says why. */
+        tw_subject_use(subject, TW_BACKEND_PYPTO);
+        TW_TRY(tw_tiling_search(&subject->context, &service->arena, 1, &(tw_options){0}, err));
+    }
+    *out_config = pick.config;
     *out_source =
-        inquiry->is_simulated && listing.source == TW_SOURCE_MEASURED ? "simulated" : tw_source_names[listing.source];
-    return tw_config_of_text(&service->arena, listing.pick.config, out_config, err);
+        inquiry->is_simulated && pick.source == TW_SOURCE_MEASURED ? "simulated" : tw_source_names[pick.source];
+    return TW_OK;
 }
 
 tw_status tw_service_kernel(tw_service *service, tw_subject *subject, const tw_config *config,

@@ -4,6 +4,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/service/option_filter.h"
+#include "server/service/plan_evidence.h"
 #include "tiling/kernel/tiling.h"
 #include "tiling/tuner/where_search.h"
 
@@ -43,7 +44,6 @@ static tw_status add_prediction(lister *l, const tw_option *option, tw_error *er
     TW_TRY(tw_options_find(l->service->db, &view, config, &added->measured, err));
     added->measured.config = config;
     added->label = option->label;
-    added->predicted_us = option->prediction.time_us;
     return TW_OK;
 }
 
@@ -164,90 +164,35 @@ static tw_status offer_rest(lister *l, tw_error *err)
     return TW_OK;
 }
 
-static void find_pick(const lister *l)
+static tw_status ask_planner(const lister *l, tw_error *err)
+{
+    const tw_inquiry *inquiry = &l->request->inquiry;
+    tw_lone_pick pick;
+    tw_status status = tw_service_pick(l->service, l->subject, inquiry, &pick, err);
+    if (status != TW_OK)
+        return status == TW_UNSUPPORTED || status == TW_INFEASIBLE ? TW_OK : status;
+    if (inquiry->backend != TW_NO_BACKEND && pick.backend != inquiry->backend)
+        return TW_OK;
+    l->listing->pick = (tw_measured){tw_config_text(&l->service->arena, &pick.config), pick.backend};
+    l->listing->source = pick.source;
+    return l->listing->pick.config ? TW_OK : tw_fail_memory(err);
+}
+
+/* A choice needs no search, and without a model the results alone decide. */
+static tw_status find_pick(const lister *l, tw_error *err)
 {
     tw_option_listing *listing = l->listing;
     const tw_ruling *ruling = &listing->ruling;
-    const tw_listed_option *first = NULL;
-    for (size_t i = l->predictions.count; i-- > 0 && !l->request->is_survey && !l->where;) {
-        const tw_listed_option *option = &l->predictions.items[i];
-        first = is_untried(&option->measured) || option->measured.standing == TW_TIMED ? option : first;
-    }
-    bool takes_measured =
-        first ? tw_judge_takes_measured(ruling->best.summary.median_us, first->measured.standing, first->predicted_us)
-              : l->subject->unpredictable != NULL;
     if (ruling->choice.proposal) {
         listing->pick = (tw_measured){ruling->choice.config, ruling->choice.backend};
         listing->source = TW_SOURCE_APPROVED;
-    } else if (ruling->best.config && takes_measured) {
+    } else if (l->subject->unpredictable) {
         listing->pick = ruling->best;
         listing->source = TW_SOURCE_MEASURED;
-    } else if (first) {
-        listing->pick = first->measured;
-        listing->source = TW_SOURCE_PREDICTED;
-    }
-}
-
-/* The measured best, if it passes against ascendc's first pick. */
-static tw_status pick_as_under_ascendc(const lister *l, tw_error *err)
-{
-    tw_option_listing *listing = l->listing;
-    tw_tiling_context context = l->subject->context;
-    context.backend = TW_BACKEND_ASCENDC;
-    context.calibration = NULL;
-    tw_options found;
-    tw_status status = tw_tiling_search(&context, &l->service->arena, 1, &found, err);
-    if (status != TW_OK)
-        return status == TW_INTERNAL ? status : TW_OK;
-    const char *config = tw_config_text(&l->service->arena, &found.items[0].config);
-    if (!config)
-        return tw_fail_memory(err);
-    tw_series view = listing->ruling.series;
-    tw_measured first;
-    view.backend = TW_NO_BACKEND;
-    TW_TRY(tw_options_find(l->service->db, &view, config, &first, err));
-    if (tw_judge_takes_measured(listing->ruling.best.summary.median_us, first.standing,
-                                found.items[0].prediction.time_us)) {
-        listing->pick = listing->ruling.best;
-        listing->source = TW_SOURCE_MEASURED;
+    } else if (l->request->predicted_count > 0 && !l->request->is_survey && !l->where) {
+        return ask_planner(l, err);
     }
     return TW_OK;
-}
-
-/* Results that are too poor to be taken do not settle the backend either. */
-static tw_status pick_under_default(const lister *l, tw_error *err)
-{
-    tw_subject subject = *l->subject;
-    tw_option_request request = {l->request->inquiry, .predicted_count = l->request->predicted_count};
-    request.inquiry.backend = tw_subject_use(&subject, TW_NO_BACKEND);
-    if (request.inquiry.backend == l->listing->ruling.backend)
-        return TW_OK;
-    tw_option_listing usual = {0};
-    lister other = {l->service, &subject, &request, &usual};
-    TW_TRY(tw_service_rule(l->service, subject.workload.row.number, subject.platform.name, &request.inquiry,
-                           &usual.ruling, err));
-    TW_TRY(predict(&other, err));
-    find_pick(&other);
-    if (usual.pick.config) {
-        l->listing->pick = usual.pick;
-        l->listing->source = usual.source;
-    }
-    return TW_OK;
-}
-
-/* Where no backend is named and the measured best was passed over, a plan looks to the other backend too. */
-static tw_status review_pick(const lister *l, tw_error *err)
-{
-    const tw_option_listing *listing = l->listing;
-    if (l->request->inquiry.backend != TW_NO_BACKEND || !listing->ruling.best.config || l->subject->unpredictable)
-        return TW_OK;
-    if (!listing->pick.config)
-        return listing->why_no_predictions ? pick_under_default(l, err) : TW_OK;
-    if (listing->source != TW_SOURCE_PREDICTED)
-        return TW_OK;
-    if (listing->ruling.backend != TW_BACKEND_ASCENDC)
-        TW_TRY(pick_as_under_ascendc(l, err));
-    return listing->source == TW_SOURCE_PREDICTED ? pick_under_default(l, err) : TW_OK;
 }
 
 static tw_status count_all(const lister *l, int64_t *out_total, tw_error *err)
@@ -281,8 +226,7 @@ tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_
     TW_TRY(predict(&l, err));
     TW_TRY(offer_timed(&l, err));
     TW_TRY(offer_rest(&l, err));
-    find_pick(&l);
-    TW_TRY(review_pick(&l, err));
+    TW_TRY(find_pick(&l, err));
     return count_all(&l, &out_listing->total, err);
 }
 

@@ -10,8 +10,6 @@
 #include "server/service/subject.h"
 #include "tiling/plan/plan.h"
 
-#define TW_USUAL_PREDICTED_COUNT 20
-
 typedef struct {
     tw_inquiry inquiry;
     size_t predicted_count; /* How many of the model's options to consider. */
@@ -23,7 +21,6 @@ typedef struct {
 typedef struct {
     tw_measured measured; /* Its config and backend are always set. */
     const char *label;    /* The search's, or NULL. */
-    double predicted_us;  /* The search's, or 0. */
 } tw_listed_option;
 
 typedef struct {

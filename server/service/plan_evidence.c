@@ -5,7 +5,6 @@
 #include "server/formats/config_json.h"
 #include "server/formats/likeness.h"
 #include "server/service/calibration.h"
-#include "server/service/judge.h"
 #include "server/store/imports.h"
 #include "server/store/plans.h"
 
@@ -57,8 +56,8 @@ static tw_status read_evidence(const tw_stored_evidence *stored, tw_arena *arena
                                tw_evidence *evidence, tw_error *err)
 {
     tw_ruling ruling;
-    TW_TRY(tw_service_rule(stored->service, workload, stored->platform, &(tw_inquiry){stored->env, backend}, &ruling,
-                           err));
+    TW_TRY(tw_service_rule(stored->service, workload, stored->platform,
+                           &(tw_inquiry){stored->env, backend, stored->is_simulated}, &ruling, err));
     evidence->has_backend = ruling.backend != TW_NO_BACKEND;
     evidence->backend = ruling.backend;
     evidence->env = ruling.series.number ? ruling.series.env : NULL;
@@ -134,4 +133,31 @@ tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *
     request->find_evidence = find_evidence;
     request->user = out_stored;
     return TW_OK;
+}
+
+/* One stored workload's evidence. */
+typedef struct {
+    tw_stored_evidence stored;
+    int64_t workload;
+} lone_evidence;
+
+static tw_status find_lone_evidence(void *user, tw_arena *arena, const tw_workload *workload, tw_backend backend,
+                                    tw_evidence *out_evidence, tw_error *err)
+{
+    const lone_evidence *lone = user;
+    (void)workload;
+    return read_evidence(&lone->stored, arena, lone->workload, backend, out_evidence, err);
+}
+
+tw_status tw_service_pick(tw_service *service, const tw_subject *subject, const tw_inquiry *inquiry,
+                          tw_lone_pick *out_pick, tw_error *err)
+{
+    lone_evidence lone = {{service, subject->platform.name, inquiry->env, inquiry->is_simulated},
+                          subject->workload.row.number};
+    const tw_plan_request request = {.target = &subject->platform.target,
+                                     .calibration = subject->context.calibration,
+                                     .find_evidence = find_lone_evidence,
+                                     .user = &lone,
+                                     .backend = inquiry->backend};
+    return tw_pick_alone(&request, subject->workload.planned, out_pick, err);
 }

@@ -15,8 +15,9 @@ typedef struct {
     tw_evidence evidence;
     tw_verdict verdict;
     tw_kernel_group *group;
-    bool is_backend_open; /* The evidence of either backend counts. */
-    bool has_no_config;   /* The backend has no valid one for the kernel. */
+    const tw_part_cost *cost; /* What fusion found; NULL for a kernel outside a plan. */
+    bool is_backend_open;     /* The evidence of either backend counts. */
+    bool has_no_config;       /* The backend has no valid one for the kernel. */
 } picker;
 
 static tw_status find_runs(const picker *p, const tw_config *config, tw_runs *out_runs, tw_error *err)
@@ -34,11 +35,10 @@ static bool has_failed(const tw_runs *runs)
 
 /* The best predicted option that hardware has not ruled out; if it has ruled out all, the best that only failed
  * to run, which may be the fault of a benchmark; failing that, one that gave a wrong result. */
-static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option *out_option, tw_runs *out_runs,
-                                 tw_error *err)
+static tw_status find_first_pick(picker *p, tw_option *out_option, tw_runs *out_runs, tw_error *err)
 {
-    if (p->context.backend == TW_FUSION_BACKEND && !p->context.calibration) {
-        *out_option = cost->option;
+    if (p->cost && p->context.backend == TW_FUSION_BACKEND && !p->context.calibration) {
+        *out_option = p->cost->option;
         TW_TRY(find_runs(p, &out_option->config, out_runs, err));
         if (!has_failed(out_runs))
             return TW_OK;
@@ -65,9 +65,27 @@ static tw_status find_first_pick(picker *p, const tw_part_cost *cost, tw_option 
     }
 }
 
+static tw_tiling_context fusion_context(const picker *p)
+{
+    tw_tiling_context context = p->context;
+    context.calibration = NULL;
+    context.backend = TW_FUSION_BACKEND;
+    return context;
+}
+
+static tw_status find_fusion_pick(picker *p, const tw_option **out_option, tw_error *err)
+{
+    const tw_tiling_context context = fusion_context(p);
+    tw_options found;
+    if (!p->cost)
+        TW_TRY(tw_tiling_search(&context, p->scratch, 1, &found, err));
+    *out_option = p->cost ? &p->cost->option : found.items;
+    return TW_OK;
+}
+
 /* Whether the best measured config is taken over the first pick of the context's backend, or else of ascendc. */
-static tw_status takes_measured(picker *p, const tw_part_cost *cost, const tw_option *first_pick,
-                                tw_standing first_standing, bool *out_takes, tw_error *err)
+static tw_status takes_measured(picker *p, const tw_option *first_pick, tw_standing first_standing, bool *out_takes,
+                                tw_error *err)
 {
     tw_runs fastest, runs;
     TW_TRY(find_runs(p, p->evidence.fastest, &fastest, err));
@@ -75,13 +93,17 @@ static tw_status takes_measured(picker *p, const tw_part_cost *cost, const tw_op
                  tw_judge_takes_measured(fastest.median_us, first_standing, first_pick->prediction.time_us);
     if (*out_takes || !p->evidence.fastest || !p->is_backend_open || p->context.backend == TW_FUSION_BACKEND)
         return TW_OK;
-    TW_TRY(p->evidence.find_runs(p->evidence.state, TW_NO_BACKEND, &cost->option.config, &runs, err));
-    *out_takes = tw_judge_takes_measured(fastest.median_us, runs.standing, cost->option.prediction.time_us);
+    const tw_option *other;
+    tw_status status = find_fusion_pick(p, &other, err);
+    if (status != TW_OK)
+        return status == TW_INTERNAL ? status : TW_OK;
+    TW_TRY(p->evidence.find_runs(p->evidence.state, TW_NO_BACKEND, &other->config, &runs, err));
+    *out_takes = tw_judge_takes_measured(fastest.median_us, runs.standing, other->prediction.time_us);
     return TW_OK;
 }
 
 /* Sets the group's source and `out_config`. */
-static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config *out_config, tw_error *err)
+static tw_status choose_unpinned(picker *p, tw_config *out_config, tw_error *err)
 {
     tw_runs approved, predicted = {0};
     TW_TRY(find_runs(p, p->evidence.approved, &approved, err));
@@ -92,9 +114,9 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
     }
 
     tw_option first_pick;
-    TW_TRY(find_first_pick(p, cost, &first_pick, &predicted, err));
+    TW_TRY(find_first_pick(p, &first_pick, &predicted, err));
     bool is_measured = false;
-    TW_TRY(takes_measured(p, cost, &first_pick, predicted.standing, &is_measured, err));
+    TW_TRY(takes_measured(p, &first_pick, predicted.standing, &is_measured, err));
     if (is_measured) {
         p->group->source = TW_SOURCE_MEASURED;
         *out_config = *p->evidence.fastest;
@@ -109,7 +131,7 @@ static tw_status choose_unpinned(picker *p, const tw_part_cost *cost, tw_config 
 
 /* Predicts `config` and emits its tiling. One that breaks a rule borrows the prediction of the nearest that does not.
  */
-static tw_status describe(picker *p, tw_arena *arena, const tw_part_cost *cost, const tw_config *config, tw_error *err)
+static tw_status describe(picker *p, tw_arena *arena, const tw_config *config, tw_error *err)
 {
     tw_kernel_group *group = p->group;
     tw_status status = tw_tiling_evaluate(&p->context, p->scratch, config, &group->option, &p->verdict, err);
@@ -125,7 +147,7 @@ static tw_status describe(picker *p, tw_arena *arena, const tw_part_cost *cost, 
     if (tw_tiling_nearest(&p->context, p->scratch, config, &nearest)) {
         TW_TRY(tw_tiling_evaluate(&p->context, p->scratch, &nearest, &group->option, NULL, err));
     } else {
-        group->option = cost->option;
+        group->option = p->cost->option;
     }
     group->option.config = *config;
     return TW_OK;
@@ -158,15 +180,13 @@ static tw_status add_times(picker *p, const tw_config *config, tw_error *err)
 }
 
 /* Both sides of the comparison are uncalibrated predictions, so that it measures the two searches and nothing else. */
-static tw_status add_greedy(picker *p, const tw_part_cost *cost, tw_error *err)
+static tw_status add_greedy(picker *p, tw_error *err)
 {
-    tw_tiling_context context = p->context;
-    context.calibration = NULL;
-    context.backend = TW_FUSION_BACKEND;
+    const tw_tiling_context context = fusion_context(p);
     tw_option greedy;
     tw_status status = tw_tiling_baseline(&context, p->scratch, &greedy, err);
     if (status == TW_OK)
-        p->group->greedy_loss_us = greedy.prediction.time_us - cost->option.prediction.time_us;
+        p->group->greedy_loss_us = greedy.prediction.time_us - p->cost->option.prediction.time_us;
     p->group->has_greedy = status == TW_OK;
     return status == TW_INTERNAL ? status : TW_OK;
 }
@@ -179,17 +199,12 @@ static tw_status take_pin(picker *p, const tw_config *pin, tw_config *out_config
     return TW_OK;
 }
 
-static tw_status pick(picker *p, tw_arena *arena, const tw_part_cost *cost, const tw_config *pin, tw_error *err)
+static tw_status fill_group(picker *p, tw_arena *arena, const tw_config *config, tw_error *err)
 {
-    tw_config config;
-    p->group->backend = p->context.backend;
-    p->group->env = p->evidence.env;
-    p->group->cut_short = p->context.backend == TW_FUSION_BACKEND && cost->cut_short;
-    TW_TRY(pin ? take_pin(p, pin, &config, err) : choose_unpinned(p, cost, &config, err));
-    if (!pin)
-        TW_TRY(add_greedy(p, cost, err));
-    TW_TRY(describe(p, arena, cost, &config, err));
-    TW_TRY(add_times(p, &config, err));
+    if (p->group->source != TW_SOURCE_SCOPE)
+        TW_TRY(add_greedy(p, err));
+    TW_TRY(describe(p, arena, config, err));
+    TW_TRY(add_times(p, config, err));
     if (p->verdict.violations.count + p->verdict.warnings.count == 0)
         return TW_OK;
     p->group->verdict = tw_arena_copy(arena, &p->verdict, 1, sizeof p->verdict);
@@ -232,33 +247,54 @@ static tw_status consult(picker *p, const tw_plan_request *request, tw_backend b
     return TW_OK;
 }
 
-static tw_status consult_and_pick(picker *p, tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost,
-                                  const tw_config *pin, tw_error *err)
+static tw_status choose_under(picker *p, const tw_plan_request *request, tw_backend backend, const tw_config *pin,
+                              tw_config *out_config, tw_error *err)
+{
+    TW_TRY(consult(p, request, backend, err));
+    p->group->backend = p->context.backend;
+    p->group->env = p->evidence.env;
+    p->group->cut_short = p->cost && p->context.backend == TW_FUSION_BACKEND && p->cost->cut_short;
+    return pin ? take_pin(p, pin, out_config, err) : choose_unpinned(p, out_config, err);
+}
+
+/* Sets the group's backend and source, and `out_config`. */
+static tw_status choose(picker *p, const tw_plan_request *request, const tw_config *pin, tw_config *out_config,
+                        tw_error *err)
 {
     tw_backend backend =
         pin ? tw_pick_pinned_backend(request, p->context.workload, pin) : asked_backend(request, &p->context);
-    TW_TRY(consult(p, request, backend, err));
-    tw_status status = pick(p, arena, cost, pin, err);
+    tw_status status = choose_under(p, request, backend, pin, out_config, err);
     /* Results that are too poor to be taken do not settle the backend either. */
     if (status == TW_OK && backend == TW_NO_BACKEND && p->evidence.fastest && p->group->source == TW_SOURCE_PREDICTED &&
-        (backend = tw_tiling_backend(&p->context, NULL)) != p->context.backend) {
-        p->verdict = (tw_verdict){0};
-        p->group->verdict = NULL;
-        TW_TRY(consult(p, request, backend, err));
-        status = pick(p, arena, cost, pin, err);
-    }
+        (backend = tw_tiling_backend(&p->context, NULL)) != p->context.backend)
+        status = choose_under(p, request, backend, pin, out_config, err);
     if (!p->has_no_config || p->context.backend == TW_FUSION_BACKEND)
         return status;
-    TW_TRY(consult(p, request, TW_FUSION_BACKEND, err));
-    return pick(p, arena, cost, pin, err);
+    return choose_under(p, request, TW_FUSION_BACKEND, pin, out_config, err);
 }
 
 tw_status tw_pick_config(tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost,
                          const tw_config *pin, tw_kernel_group *group, tw_error *err)
 {
     tw_arena scratch = {0};
-    picker p = {.scratch = &scratch, .context = context_of(request, &group->workload), .group = group};
-    tw_status status = consult_and_pick(&p, arena, request, cost, pin, err);
+    tw_config config;
+    picker p = {.scratch = &scratch, .context = context_of(request, &group->workload), .group = group, .cost = cost};
+    tw_status status = choose(&p, request, pin, &config, err);
+    if (status == TW_OK)
+        status = fill_group(&p, arena, &config, err);
+    tw_arena_deinit(&scratch);
+    return status;
+}
+
+tw_status tw_pick_alone(const tw_plan_request *request, const tw_workload *workload, tw_lone_pick *out_pick,
+                        tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_kernel_group group = {0};
+    picker p = {.scratch = &scratch, .context = context_of(request, workload), .group = &group};
+    tw_status status = choose(&p, request, NULL, &out_pick->config, err);
+    out_pick->backend = group.backend;
+    out_pick->source = group.source;
     tw_arena_deinit(&scratch);
     return status;
 }

@@ -11,4 +11,17 @@ tw_backend tw_pick_pinned_backend(const tw_plan_request *request, const tw_workl
 tw_status tw_pick_config(tw_arena *arena, const tw_plan_request *request, const tw_part_cost *cost,
                          const tw_config *pin, tw_kernel_group *group, tw_error *err);
 
+typedef struct {
+    tw_config config;
+    tw_backend backend;
+    tw_source source;
+} tw_lone_pick;
+
+/*
+ * What a plan would take for a kernel that no scope pins. The request needs no graph. TW_UNSUPPORTED or TW_INFEASIBLE
+ * where a plan would leave the kernel unplanned.
+ */
+tw_status tw_pick_alone(const tw_plan_request *request, const tw_workload *workload, tw_lone_pick *out_pick,
+                        tw_error *err);
+
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "server/formats/digest.h"
-#include "server/service/options.h"
+#include "server/service/plan_evidence.h"
 #include "server/service/plans.h"
 #include "server/service/studies/picks.h"
 #include "server/service/studies/space.h"
@@ -31,18 +31,20 @@ static tw_status make_room(tw_service *service, draft *d, size_t part_count, tw_
 static tw_status settle_backend(tw_service *service, tw_subject *subject, const tw_study_request *request,
                                 tw_backend *out_backend, tw_error *err)
 {
-    const tw_option_request asked = {
-        {strcmp(request->env, TW_NO_ENV) ? request->env : NULL, request->backend, request->is_simulated},
-        .predicted_count = TW_USUAL_PREDICTED_COUNT};
-    tw_option_listing listing = {0};
-    const tw_ruling *ruling = &listing.ruling;
-    TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &asked.inquiry,
-                           &listing.ruling, err));
+    const tw_inquiry inquiry = {strcmp(request->env, TW_NO_ENV) ? request->env : NULL, request->backend,
+                                request->is_simulated};
+    tw_ruling ruling;
+    TW_TRY(tw_service_rule(service, subject->workload.row.number, subject->platform.name, &inquiry, &ruling, err));
     /* Results of the other backend may be too poor to be taken, which only a search tells. */
-    if (request->backend == TW_NO_BACKEND && ruling->best.config && !subject->unpredictable &&
-        ruling->backend != tw_subject_use(subject, TW_NO_BACKEND))
-        TW_TRY(tw_service_options(service, subject, &asked, &listing, err));
-    *out_backend = tw_subject_use(subject, listing.pick.config ? listing.pick.backend : ruling->backend);
+    if (request->backend == TW_NO_BACKEND && ruling.best.config && !subject->unpredictable &&
+        ruling.backend != tw_subject_use(subject, TW_NO_BACKEND)) {
+        tw_lone_pick pick;
+        tw_status status = tw_service_pick(service, subject, &inquiry, &pick, err);
+        if (status == TW_INTERNAL)
+            return status;
+        ruling.backend = status == TW_OK ? pick.backend : ruling.backend;
+    }
+    *out_backend = tw_subject_use(subject, ruling.backend);
     return TW_OK;
 }
 
