@@ -1,4 +1,5 @@
 """Seeded matmuls, epilogues and convolutions, with tiles on both sides of PyPTO's rules."""
+import math
 from random import Random
 from typing import Callable, Optional
 
@@ -9,6 +10,8 @@ EXTENTS = [1, 7, 16, 48, 64, 100, 128, 197, 256, 384, 512, 768]
 # Mostly sizes that a tile may have, and a few that break an alignment.
 SIZES = [16, 32, 64, 128, 256] * 4 + [48, 96, 192, 512, 8, 24, 40]
 TILES_TRIED = 3
+# The count of multiplies decides how long a case compiles.
+MOST_MULTIPLIES = 200
 
 
 def cube_line(m: list[int], k: list[int], n: list[int], is_split: bool = False) -> str:
@@ -22,12 +25,14 @@ def conv_line(l1: list[int], l0: list[int]) -> str:
             " pypto.pypto_impl.TileL0Info(tileH={}, tileW={}, tileK={}, tileN={}))").format(*l1, *l0)
 
 
-def draw_cube_line(rng: Random, may_split: bool) -> str:
-    def levels(count: int) -> list[int]:
-        l0 = rng.choice(SIZES)
+def draw_cube_line(rng: Random, macs: int, may_split: bool) -> str:
+    def levels(l0: int, count: int) -> list[int]:
         return [l0] + [l0 * rng.choice([1, 1, 2, 4, 8]) + 16 * (rng.random() < 0.03) for _ in range(count - 1)]
 
-    return cube_line(levels(2), levels(rng.choice([2, 2, 3])), levels(2), may_split and rng.random() < 0.15)
+    m, k, n = rng.choices(SIZES, k=3)
+    while macs > MOST_MULTIPLIES * m * k * n:
+        m, k, n = rng.choices(SIZES, k=3)
+    return cube_line(levels(m, 2), levels(k, rng.choice([2, 2, 3])), levels(n, 2), may_split and rng.random() < 0.15)
 
 
 def matmul(rng: Random) -> Problem:
@@ -47,8 +52,9 @@ def matmul(rng: Random) -> Problem:
                 "attrs": {"transA": int(a_trans), "transB": int(b_trans)}}
 
     def lines(rng: Random, _: Callable[[str], bool], pick: Optional[Json]) -> list[str]:
+        macs = math.prod(batch + [max(extent, 64) for extent in (m, k, n)])
         vec = [line_of(pick["config"]["vec"]["shape"])] if pick and "vec" in pick["config"] else []
-        return ["\n".join([draw_cube_line(rng, True), *vec]) for _ in range(TILES_TRIED if pick else 1)]
+        return ["\n".join([draw_cube_line(rng, macs, True), *vec]) for _ in range(TILES_TRIED if pick else 1)]
 
     call = f"pypto.matmul(x0, x1, pypto.DT_{PYPTO_TYPES[result]}, a_trans={a_trans}, b_trans={b_trans}{extras})"
     return Problem("MatMul", workload, lines, call, output)
@@ -70,7 +76,7 @@ def epilogue(rng: Random) -> Problem:
     steps = rng.sample(["Add", "Mul", "Gelu", "Sigmoid", "Tanh", "Exp"], rng.randint(1, 2))
 
     def lines(rng: Random, allows: Callable[[str], bool], _: Optional[Json]) -> list[str]:
-        drawn = [f"{draw_cube_line(rng, False)}\n{line_of([rng.choice(SIZES), rng.choice(SIZES[2:])])}"
+        drawn = [f"{draw_cube_line(rng, m * k * n, False)}\n{line_of([rng.choice(SIZES), rng.choice(SIZES[2:])])}"
                  for _ in range(2 * TILES_TRIED)]
         return sorted(drawn, key=allows)[2:-1]
 
