@@ -10,6 +10,7 @@
 #include "server/store/results.h"
 #include "server/store/upgrade.h"
 #include "tiling/kernel/canonical.h"
+#include "tiling/kernel/python.h"
 #include "tiling/kernel/title.h"
 
 /* With more, the wait is long enough to look like a hang. */
@@ -27,12 +28,9 @@ tw_backend tw_format_1_backend(const tw_subject *subject, const tw_config *confi
 {
     if (subject->unpredictable)
         return TW_NO_BACKEND;
-    /* Format 1 indexed a vec tile by the kernel's output, as ascendc does. PyPTO indexes a transpose's by its input. */
-    const tw_bound_graph *graph = &subject->workload.planned->graph;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        if (tw_op_class_of(graph->nodes[i].op) == TW_CLASS_TRANSPOSE && tw_config_vec(config))
-            return TW_BACKEND_ASCENDC;
-    }
+    /* Format 1 read its tiles as ascendc does. */
+    if (tw_backends_read_apart(subject->workload.planned, config))
+        return TW_BACKEND_ASCENDC;
     return tw_tiling_backend(&subject->context, config);
 }
 

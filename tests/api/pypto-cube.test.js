@@ -130,6 +130,12 @@ describe('cube kernels in PyPTO', () => {
     assert.deepEqual(rules((await check(matmul(64, 1024, 128256), LINE)).violations), ['cube.inner-axis']);
   });
 
+  test("ascendc's tile for a transpose has no line, as PyPTO would read it by other axes", async () => {
+    const reply = await pick({ op: 'Transpose', inputs: [tensor([512, 1024])] }, { backend: 'ascendc' });
+    assert.equal(reply.python, null);
+    assert.match(reply.why_no_python, /transpose's input/);
+  });
+
   test('a collective stays with ascendc, and has no line', async () => {
     const { backend, python } = await pick({ op: 'AllReduce', inputs: [tensor([64, 512])], attrs: { world_size: 4 } });
     assert.deepEqual([backend, python], ['ascendc', null]);

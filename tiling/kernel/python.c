@@ -5,6 +5,15 @@
 
 static const char schedule_reason[] = "PyPTO's tile calls cannot make its schedule choices";
 
+bool tw_backends_read_apart(const tw_workload *workload, const tw_config *config)
+{
+    for (size_t i = 0; tw_config_vec(config) && i < workload->graph.node_count; i++) {
+        if (tw_op_class_of(workload->graph.nodes[i].op) == TW_CLASS_TRANSPOSE)
+            return true;
+    }
+    return false;
+}
+
 tw_status tw_tiling_kernel(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
                            tw_pypto_source *out_source, tw_verdict *verdict, tw_error *err)
 {
@@ -41,6 +50,8 @@ static tw_status find_python(const tw_tiling_context *context, tw_arena *scratch
 
     if (tw_config_has(config, TW_TILE_SCHEDULE))
         return tw_fail(out_refusal, TW_INFEASIBLE, "%s", schedule_reason);
+    if (context->backend == TW_BACKEND_ASCENDC && tw_backends_read_apart(context->workload, config))
+        return tw_fail(out_refusal, TW_INFEASIBLE, "PyPTO would read this tile by the axes of the transpose's input");
     tw_status status = tw_tiling_kernel(context, scratch, config, source, verdict, out_refusal);
     if (status == TW_INTERNAL || (status != TW_OK && is_ascendc_kernel(context, scratch, config)))
         return status;

@@ -10,6 +10,8 @@ typedef struct {
     bool has_loop;
 } tw_python;
 
+/* Ascend C indexes a vec tile by the kernel's output, and PyPTO indexes a transpose's by its input. */
+bool tw_backends_read_apart(const tw_workload *workload, const tw_config *config);
 /*
  * Of a canonical config under the context's backend. One that breaks that backend's rules, or that no tiler can
  * judge, is spelt as it is: its verdict stands beside it. Fails only if memory runs out.

@@ -67,10 +67,12 @@ static tw_option option_of(const tw_matmul *matmul, const tw_target *target, con
 tw_status tw_pypto_matmul_options(const tw_matmul *matmul, const tw_target *target, tw_matmul_finder *find,
                                   tw_arena *arena, size_t limit, tw_options *out_options, tw_error *err)
 {
+    const tw_matmul_model model = {matmul, target, tw_pypto_matmul_time_us,
+                                   .most_split_sums = tw_pypto_most_split_sums(matmul, target)};
     tw_matmul_picks picks;
 
     TW_TRY(tw_pypto_matmul_builds(matmul, target, err));
-    TW_TRY(find(&(tw_matmul_model){matmul, target, tw_pypto_matmul_time_us}, arena, limit, &picks, err));
+    TW_TRY(find(&model, arena, limit, &picks, err));
     TW_TRY(tw_matmul_options_for(&picks, arena, out_options, err));
     for (size_t i = 0; i < picks.count; i++)
         out_options->items[i] = option_of(matmul, target, &picks.items[i].tile);
@@ -112,6 +114,9 @@ bool tw_pypto_matmul_nearest(const tw_matmul *matmul, const tw_target *target, c
 
     if (!tw_config_has(config, TW_TILE_CUBE) || !tw_pypto_matmul_check_operator(&view, target, NULL) ||
         !tw_cube_nearest(&view, target, tw_config_cube(config), &tile))
+        return false;
+    tile.split_k &= tw_pypto_matmul_check(&view, target, &tile, NULL);
+    if (!tw_cube_nearest(&view, target, &tile, &tile))
         return false;
     *out_config = config_of(matmul, &tile);
     return true;

@@ -2,6 +2,7 @@
 
 #include "tiling/core/arithmetic.h"
 #include "tiling/cost/coefficients.h"
+#include "tiling/kernel/matmul/search.h"
 
 #define TYPES(...) ((const tw_dtype[]){__VA_ARGS__, TW_DTYPE_UNSET})
 #define FLOATS TYPES(TW_FLOAT32, TW_FLOAT16, TW_BFLOAT16)
@@ -116,11 +117,22 @@ bool tw_pypto_matmul_check_operator(const tw_matmul *matmul, const tw_target *ta
     return check_shapes(matmul, verdict) && valid;
 }
 
+int64_t tw_pypto_most_split_sums(const tw_matmul *matmul, const tw_target *target)
+{
+    return matmul->out_dtype == TW_INT32 ? target->buffer_bytes[TW_UB] / tw_dtype_bytes(TW_INT32) : 0;
+}
+
 bool tw_pypto_matmul_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                            tw_verdict *verdict)
 {
     bool valid = tw_cube_check_tile(matmul, target, tile, true, verdict);
+    int64_t most_sums = tw_pypto_most_split_sums(matmul, target);
 
+    valid = valid &&
+            TW_RULE(verdict, !tile->split_k || tw_matmul_block_splits(matmul, most_sums, tile->m_l0, tile->n_l0),
+                    "cube.split-k-ub",
+                    "split-K zeroes an output block in UB, which holds %" PRId64 " int32 sums; make mL0 or nL0 smaller",
+                    most_sums);
     if (valid && verdict) {
         int64_t bytes = tw_cube_load_bytes(matmul, tile, false) + tw_cube_load_bytes(matmul, tile, true);
         if (bytes > target->buffer_bytes[TW_L1])

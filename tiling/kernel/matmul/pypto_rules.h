@@ -8,6 +8,8 @@
 
 /* The rules that no tile can mend. Each violation says what would work. `verdict` may be NULL. */
 bool tw_pypto_matmul_check_operator(const tw_matmul *matmul, const tw_target *target, tw_verdict *verdict);
+/* For `tw_matmul_model`. Under split-K, PyPTO first zeroes an int32 output in UB, a whole block at a time. */
+int64_t tw_pypto_most_split_sums(const tw_matmul *matmul, const tw_target *target);
 /* Whether PyPTO compiles one `pypto.matmul` of these operands under the tile. */
 bool tw_pypto_matmul_check(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                            tw_verdict *verdict);

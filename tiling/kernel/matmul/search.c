@@ -28,7 +28,7 @@ typedef struct {
     const tw_matmul *matmul;
     const tw_target *target;
     tw_matmul_timer *time_us;
-    int64_t cores;
+    int64_t cores, most_split_sums;
     block_shape *shapes; /* A heap once listed, lowest bound on top. */
     size_t shape_count, shape_capacity;
     tw_matmul_picks picks;
@@ -88,7 +88,8 @@ static bool list_shapes(search *s)
             tw_matmul_blocks blocks = tw_matmul_blocks_across(matmul, s->target, &rows, n, s->cores);
             if (!add_shape(s, &blocks, (block_shape){.m = m, .n = n}))
                 return false;
-            if (can_split && !add_shape(s, &blocks, (block_shape){.m = m, .n = n, .split_k = true}))
+            if (can_split && tw_matmul_block_splits(matmul, s->most_split_sums, m, n) &&
+                !add_shape(s, &blocks, (block_shape){.m = m, .n = n, .split_k = true}))
                 return false;
         }
         if (s->shape_count > MAX_SHAPES) {
@@ -186,7 +187,8 @@ static void search_shapes(search *s)
 tw_status tw_matmul_search(const tw_matmul_model *model, tw_arena *arena, size_t limit, tw_matmul_picks *out_picks,
                            tw_error *err)
 {
-    search s = {model->matmul, model->target, model->time_us, model->cores ? model->cores : model->target->cube_cores};
+    search s = {model->matmul, model->target, model->time_us, model->cores ? model->cores : model->target->cube_cores,
+                model->most_split_sums};
     bool listed = list_shapes(&s);
 
     s.limit = limit < s.shape_count ? limit : s.shape_count;

@@ -3,6 +3,7 @@
 #define TW_KERNEL_MATMUL_SEARCH_H
 
 #include "tiling/core/arena.h"
+#include "tiling/core/arithmetic.h"
 #include "tiling/kernel/matmul/cost.h"
 
 #define TW_MAX_ND_ROW 65535
@@ -29,8 +30,15 @@ typedef struct {
     const tw_matmul *matmul;
     const tw_target *target;
     tw_matmul_timer *time_us;
-    int64_t cores; /* The cube cores that it may use; 0 for all. */
+    int64_t cores;           /* The cube cores that it may use; 0 for all. */
+    int64_t most_split_sums; /* In one output block under split-K; 0 for all that L0C holds. */
 } tw_matmul_model;
+
+/* Whether such a block is small enough for split-K. */
+static inline bool tw_matmul_block_splits(const tw_matmul *matmul, int64_t most_split_sums, int64_t m, int64_t n)
+{
+    return most_split_sums == 0 || tw_saturating_mul(tw_min(m, matmul->m), tw_min(n, matmul->n)) <= most_split_sums;
+}
 
 /*
  * The `limit` fastest ways to cut the output, each with its fastest tile; the first is the fastest of all valid tiles.

@@ -61,8 +61,9 @@ static bool add_round_tiles(survey *s)
 
     for (size_t i = 0; i < TW_COUNT(round_sides); i++) {
         for (size_t j = 0; j < TW_COUNT(round_sides); j++) {
-            if (!add_depths(s, round_sides[i], round_sides[j], false) ||
-                (can_split && !add_depths(s, round_sides[i], round_sides[j], true)))
+            int64_t m = round_sides[i], n = round_sides[j];
+            bool splits = can_split && tw_matmul_block_splits(s->model.matmul, s->model.most_split_sums, m, n);
+            if (!add_depths(s, m, n, false) || (splits && !add_depths(s, m, n, true)))
                 return false;
         }
     }
