@@ -5,12 +5,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "tiling/backend/backend.h"
 
 /* The config text of the vendor's own kernel, and the environment of results that name none. */
 #define TW_VENDOR_CONFIG "null"
 #define TW_NO_ENV "null"
+
+static inline bool tw_is_vendor_config(const char *text)
+{
+    return strcmp(text, TW_VENDOR_CONFIG) == 0;
+}
 
 /* Eleven days: a time past it is a mistake of units, or a tuner's marker for a failure. */
 #define TW_MAX_TIME_US 1e12

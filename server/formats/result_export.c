@@ -84,7 +84,7 @@ static void put_t4_result(tw_bytes *out, const tw_export_entry *entry)
     tw_bytes_puts(out, entry->is_first ? "\n" : ",\n");
     tw_put_object(out, NULL);
     tw_put_time(out, "timestamp", result->created_ms);
-    tw_put_raw(out, "configuration", strcmp(result->config, TW_VENDOR_CONFIG) == 0 ? "{}" : result->config);
+    tw_put_raw(out, "configuration", tw_is_vendor_config(result->config) ? "{}" : result->config);
     tw_put_object(out, "times");
     tw_put_samples(out, "runtimes", result, 1e3);
     tw_end_object(out);

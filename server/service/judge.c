@@ -9,7 +9,7 @@ static const double quartile_deviations = 1.35;
 
 static bool is_candidate(const tw_measured *option)
 {
-    return option->standing == TW_TIMED && strcmp(option->config, TW_VENDOR_CONFIG) != 0;
+    return option->standing == TW_TIMED && !tw_is_vendor_config(option->config);
 }
 
 /* The options among which the best is chosen, fastest first. */
@@ -76,6 +76,11 @@ tw_status tw_service_compare(tw_service *service, const tw_measured *a, const tw
     TW_TRY(times_of(service->db, &b->summary, &theirs, err));
     *out_comparison = tw_judge_compare(&ours, &theirs);
     return TW_OK;
+}
+
+bool tw_is_unconfirmed(const tw_measured *option, const tw_measured *best)
+{
+    return is_candidate(option) && option->summary.median_us < best->summary.median_us;
 }
 
 static tw_status add_noise(tw_db *db, tw_leaders *leaders, tw_error *err)

@@ -48,5 +48,7 @@ tw_status tw_service_best(tw_service *service, const tw_series *series, tw_measu
 /* How `a` stands against `b`. */
 tw_status tw_service_compare(tw_service *service, const tw_measured *a, const tw_measured *b,
                              tw_comparison *out_comparison, tw_error *err);
+/* Whether an option has a faster median than the best, and is not yet believed. */
+bool tw_is_unconfirmed(const tw_measured *option, const tw_measured *best);
 
 #endif

@@ -1,6 +1,5 @@
 #include "server/service/observations.h"
 
-#include <string.h>
 #include <time.h>
 
 #include "server/formats/config_json.h"
@@ -27,7 +26,7 @@ static tw_status predict(const tw_tiling_context *context, tw_arena *scratch, co
 {
     tw_option option;
 
-    if (strcmp(config_text, TW_VENDOR_CONFIG) == 0) {
+    if (tw_is_vendor_config(config_text)) {
         tw_options best;
         TW_TRY(tw_tiling_search(context, scratch, 1, &best, err));
         option = best.items[0];

@@ -11,7 +11,7 @@ enum { SAMPLED_CONFIGS = 256 };
 
 static tw_status declare_stored(tw_where *where, tw_arena *arena, bool is_planned, const char *text, tw_error *err)
 {
-    if (strcmp(text, TW_VENDOR_CONFIG) == 0)
+    if (tw_is_vendor_config(text))
         return TW_OK;
     if (is_planned) {
         tw_config config;
@@ -91,7 +91,7 @@ static tw_status test_parameters(tw_where *where, tw_arena *scratch, const tw_me
 tw_status tw_option_filter_test(tw_where *where, const tw_subject *subject, const tw_measured *option,
                                 bool *out_is_kept, tw_error *err)
 {
-    if (!subject->workload.planned || strcmp(option->config, TW_VENDOR_CONFIG) == 0) {
+    if (!subject->workload.planned || tw_is_vendor_config(option->config)) {
         tw_arena scratch = {0};
         tw_status status = test_parameters(where, &scratch, option, out_is_kept, err);
         tw_arena_deinit(&scratch);

@@ -20,11 +20,6 @@ typedef struct {
     int64_t position;
 } lister;
 
-static bool is_vendor(const tw_measured *option)
-{
-    return strcmp(option->config, TW_VENDOR_CONFIG) == 0;
-}
-
 static bool is_untried(const tw_measured *option)
 {
     return option->standing == TW_UNTRIED;
@@ -132,7 +127,7 @@ static tw_status offer_timed(lister *l, tw_error *err)
             TW_TRY(set_aside(l, &option, err));
             continue;
         }
-        if (is_best_due && !is_vendor(&option)) {
+        if (is_best_due && !tw_is_vendor_config(option.config)) {
             is_best_due = false;
             TW_TRY(offer(l, best, err));
         }
@@ -240,8 +235,7 @@ tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *op
         [TW_MARK_IMPOSSIBLE] = summary->impossible_count > 0,
         [TW_MARK_IMPLAUSIBLE] = summary->implausible_samples > 0,
         [TW_MARK_UNRELIABLE] = option->standing == TW_UNRELIABLE,
-        [TW_MARK_UNCONFIRMED] =
-            option->standing == TW_TIMED && !is_vendor(option) && summary->median_us < ruling->best.summary.median_us,
+        [TW_MARK_UNCONFIRMED] = tw_is_unconfirmed(option, &ruling->best),
         [TW_MARK_STALE] = has_results && ruling->series.number != listing->current.number,
         [TW_MARK_SIMULATED] = has_results && is_simulated,
     }};

@@ -377,7 +377,7 @@ tw_status tw_result_batch_read(tw_service *service, tw_result_batch *batch, cons
 /* Tells whoever starts an environment, perhaps by a slip, that plans have not moved to it. */
 static tw_status check_env(tw_service *service, const tw_result *result, tw_doubt *doubt, tw_error *err)
 {
-    if (!result->opens_series || result->is_simulated || strcmp(result->config, TW_VENDOR_CONFIG) == 0)
+    if (!result->opens_series || result->is_simulated || tw_is_vendor_config(result->config))
         return TW_OK;
     tw_series current;
     TW_TRY(tw_service_series(service, result->workload, result->platform, &TW_USUAL_INQUIRY, &current, err));

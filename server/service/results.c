@@ -21,7 +21,7 @@ tw_status tw_service_filter_by_config(tw_service *service, const char *workload_
 static tw_status is_stale(tw_service *service, tw_result_marker *marker, const tw_result *result, bool *out_is,
                           tw_error *err)
 {
-    tw_backend backend = strcmp(result->config, TW_VENDOR_CONFIG) == 0 ? TW_NO_BACKEND : result->backend;
+    tw_backend backend = tw_is_vendor_config(result->config) ? TW_NO_BACKEND : result->backend;
     if (!marker->current_envs[backend]) {
         tw_series current;
         TW_TRY(tw_service_series(service, result->workload, result->platform, &(tw_inquiry){.backend = backend},

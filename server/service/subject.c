@@ -164,7 +164,7 @@ tw_status tw_subject_assess(const tw_subject *subject, const char *config_text, 
 {
     out_assessment->is_tile = out_assessment->is_predicted = false;
     out_assessment->verdict.violations.count = out_assessment->verdict.warnings.count = 0;
-    if (strcmp(config_text, TW_VENDOR_CONFIG) == 0 || (!subject->workload.planned && !subject->workload.space))
+    if (tw_is_vendor_config(config_text) || (!subject->workload.planned && !subject->workload.space))
         return TW_OK;
     tw_arena scratch = {0};
     tw_status status = assess(subject, &scratch, config_text, backend, out_assessment, err);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "server/formats/config_json.h"
 #include "server/service/plausibility.h"
@@ -41,7 +40,7 @@ static tw_status refile_config(tw_service *service, const tw_stored_subject *sto
     const char *text = old->text;
     tw_backend backend = TW_BACKEND_ASCENDC;
     double predicted_us = 0;
-    if (strcmp(text, TW_VENDOR_CONFIG) != 0) {
+    if (!tw_is_vendor_config(text)) {
         tw_config config;
         TW_TRY(tw_config_of_text(&service->arena, text, &config, err));
         backend = tw_format_1_backend(subject, &config);

@@ -114,7 +114,7 @@ static tw_status tally_of(batch *work, int64_t series, int64_t config, tw_tally 
 static void count_in_series(series_change *series, const tw_result *result, int change)
 {
     series->result_count += change;
-    if (strcmp(result->config, TW_VENDOR_CONFIG) == 0)
+    if (tw_is_vendor_config(result->config))
         return;
     series->backends |= tw_backend_bit(result->backend);
     if (result->sample_count == 0 || result->is_impossible || series->needs_recount)

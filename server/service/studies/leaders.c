@@ -10,8 +10,7 @@ enum {
 /* Lone samples always tie, so a tie calls for more only where there is noise, or a lead that is not yet believed. */
 static bool is_in_doubt(const tw_leaders *leaders, size_t place)
 {
-    return (leaders->is_tied[place] && leaders->noise > 0) ||
-           leaders->items[place].summary.median_us < leaders->items[0].summary.median_us;
+    return (leaders->is_tied[place] && leaders->noise > 0) || tw_is_unconfirmed(&leaders->items[place], leaders->items);
 }
 
 tw_status tw_leaders_repeats(tw_service *service, const tw_study_part *part, tw_remeasure policy,
