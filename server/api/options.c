@@ -1,10 +1,9 @@
 /* A workload's options on a platform, and the history of its results. */
-#include <string.h>
 
+#include "server/service/options.h"
 #include "server/api/results.h"
 #include "server/api/routes.h"
 #include "server/formats/option_json.h"
-#include "server/service/options.h"
 
 enum { DEFAULT_PREDICTED = 20, MAX_PREDICTED = 1000, MAX_ENVIRONMENTS = 100, HISTORY_BUCKETS = 200 };
 
@@ -16,45 +15,34 @@ static tw_status read_subject(tw_call *call, tw_subject *out_subject, tw_inquiry
     return tw_subject_by_names(&call->service, call->params[0], platform, out_subject, err);
 }
 
-static bool is_same(const tw_measured *option, const char *config, tw_backend backend)
-{
-    return config && strcmp(option->config, config) == 0 && (option->backend == backend || backend == TW_NO_BACKEND);
-}
-
 static tw_status put_option(tw_call *call, const tw_option_listing *listing, const tw_listed_option *listed,
                             const tw_subject *subject, tw_error *err)
 {
-    const tw_measured *option = &listed->measured, *best = &listing->best;
-    const tw_choice *choice = &listing->ruling.choice;
-    tw_assessment assessment;
-    TW_TRY(tw_subject_assess(subject, option->config, option->backend, &assessment, err));
-    assessment.option.label = listed->label;
-    tw_comparison comparison = TW_NOT_MEASURED;
-    bool is_best = is_same(option, best->config, best->backend);
-    if (!is_best && option->standing == TW_TIMED)
-        TW_TRY(tw_service_compare(&call->service, option, best, &comparison, err));
+    const tw_measured *option = &listed->measured;
+    tw_option_report report;
+    const tw_assessment *assessment = &report.assessment;
+    TW_TRY(tw_service_report_option(&call->service, subject, listing, listed, &report, err));
 
     tw_bytes *out = &call->out;
     tw_put_object(out, NULL);
-    if (assessment.is_tile)
-        tw_put_config_fields(out, &assessment.context, &assessment.option.config);
+    if (assessment->is_tile)
+        tw_put_config_fields(out, &assessment->context, &assessment->option.config);
     else
         tw_put_raw(out, "config", option->config);
     tw_put_string(out, "backend", tw_backend_names[option->backend]);
-    if (assessment.is_predicted)
-        tw_put_prediction_fields(out, &assessment.option, &subject->platform.target);
+    if (assessment->is_predicted)
+        tw_put_prediction_fields(out, &assessment->option, &subject->platform.target);
     else
         tw_put_null(out, "predicted_us");
     TW_TRY(tw_put_measured(&call->service, out, "measured", option, err));
     tw_put_int(out, "failures", option->summary.failure_count);
     tw_put_bool(out, "wrong_result", option->standing == TW_WRONG);
-    tw_put_bool(out, "approved", is_same(option, choice->config, choice->backend));
-    tw_put_bool(out, "best", is_best);
-    tw_put_bool(out, "tied", comparison == TW_TIE);
-    const tw_marks marks = tw_option_marks(listing, option, &assessment);
-    tw_put_marks(out, &marks);
-    tw_put_findings(out, "violations", &assessment.verdict.violations);
-    tw_put_findings(out, "warnings", &assessment.verdict.warnings);
+    tw_put_bool(out, "approved", report.is_approved);
+    tw_put_bool(out, "best", report.is_best);
+    tw_put_bool(out, "tied", report.is_tied);
+    tw_put_marks(out, &report.marks);
+    tw_put_findings(out, "violations", &assessment->verdict.violations);
+    tw_put_findings(out, "warnings", &assessment->verdict.warnings);
     tw_end_object(out);
     return TW_OK;
 }

@@ -225,7 +225,7 @@ tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_
     return count_all(&l, &out_listing->total, err);
 }
 
-tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment)
+static tw_marks marks_of(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment)
 {
     const tw_summary *summary = &option->summary;
     const tw_ruling *ruling = &listing->ruling;
@@ -239,4 +239,26 @@ tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *op
         [TW_MARK_STALE] = has_results && ruling->series.number != listing->current.number,
         [TW_MARK_SIMULATED] = has_results && is_simulated,
     }};
+}
+
+static bool is_same(const tw_measured *option, const char *config, tw_backend backend)
+{
+    return config && strcmp(option->config, config) == 0 && (option->backend == backend || backend == TW_NO_BACKEND);
+}
+
+tw_status tw_service_report_option(tw_service *service, const tw_subject *subject, const tw_option_listing *listing,
+                                   const tw_listed_option *listed, tw_option_report *out_report, tw_error *err)
+{
+    const tw_measured *option = &listed->measured, *best = &listing->best;
+    const tw_choice *choice = &listing->ruling.choice;
+    tw_comparison comparison = TW_NOT_MEASURED;
+    TW_TRY(tw_subject_assess(subject, option->config, option->backend, &out_report->assessment, err));
+    out_report->assessment.option.label = listed->label;
+    out_report->marks = marks_of(listing, option, &out_report->assessment);
+    out_report->is_approved = is_same(option, choice->config, choice->backend);
+    out_report->is_best = is_same(option, best->config, best->backend);
+    if (!out_report->is_best && option->standing == TW_TIMED)
+        TW_TRY(tw_service_compare(service, option, best, &comparison, err));
+    out_report->is_tied = comparison == TW_TIE;
+    return TW_OK;
 }

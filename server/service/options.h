@@ -39,6 +39,16 @@ typedef struct {
 /* Leaves the subject under the backend whose predictions are listed. */
 tw_status tw_service_options(tw_service *service, tw_subject *subject, const tw_option_request *request,
                              tw_option_listing *out_listing, tw_error *err);
-tw_marks tw_option_marks(const tw_option_listing *listing, const tw_measured *option, const tw_assessment *assessment);
+
+/* How one listed option stands. */
+typedef struct {
+    tw_assessment assessment;
+    tw_marks marks;
+    bool is_approved, is_best;
+    bool is_tied; /* With the best; never the best itself. */
+} tw_option_report;
+
+tw_status tw_service_report_option(tw_service *service, const tw_subject *subject, const tw_option_listing *listing,
+                                   const tw_listed_option *listed, tw_option_report *out_report, tw_error *err);
 
 #endif
