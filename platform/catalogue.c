@@ -82,9 +82,8 @@ static void describe(const chip *row, tw_platform *out_platform)
         .clock_mhz = row->clock_mhz,
         .l1_to_l0a_bytes_per_cycle = row->family->l0a_rate,
         .l1_to_l0b_bytes_per_cycle = row->family->l0b_rate,
-        .link_gb_per_s = TW_DEFAULT_LINK_GB_PER_S,
-        .link_latency_us = TW_DEFAULT_LINK_LATENCY_US,
     };
+    tw_platform_set_links(row->name, target);
     for (tw_buffer buffer = 0; buffer < TW_L2; buffer++)
         target->buffer_bytes[buffer] = TW_KIB(row->family->buffer_kib[buffer]);
     target->hbm_gb_per_s = row->hbm_gb_per_s > 0 ? row->hbm_gb_per_s : tw_platform_bandwidth(target, row->ddr_rate);

@@ -30,6 +30,7 @@ static const figure_info figures[TW_FIGURE_COUNT] = {
     [TW_FIGURE_L0B_RATE] = {FIELD(l1_to_l0b_bytes_per_cycle), false, true, 1e6},
     [TW_FIGURE_LINK_BANDWIDTH] = {FIELD(link_gb_per_s), false, true, 1e9},
     [TW_FIGURE_LINK_LATENCY] = {FIELD(link_latency_us), false, false, 1e6},
+    [TW_FIGURE_SWITCH_BANDWIDTH] = {FIELD(switch_gb_per_s), false, false, 1e9},
     [TW_FIGURE_BUFFERS + TW_UB] = {BUFFER(TW_UB), true, 0x1p30},
     [TW_FIGURE_BUFFERS + TW_L1] = {BUFFER(TW_L1), true, 0x1p30},
     [TW_FIGURE_BUFFERS + TW_L0A] = {BUFFER(TW_L0A), true, 0x1p30},

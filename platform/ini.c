@@ -163,7 +163,8 @@ static tw_status require(const reader *ini, key_index key)
 
 static tw_status read_target(const reader *ini, tw_target *target)
 {
-    *target = (tw_target){.link_gb_per_s = TW_DEFAULT_LINK_GB_PER_S, .link_latency_us = TW_DEFAULT_LINK_LATENCY_US};
+    *target = (tw_target){0};
+    tw_platform_set_links(ini->values[SOC_VERSION].text, target);
     /* Older files have no NpuArch. */
     target->arch = tw_catalogue_family_arch(ini->values[FAMILY].text);
     for (size_t key = 0; key < KEY_COUNT; key++) {

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "platform/figures.h"
+#include "tiling/cost/coefficients.h"
 
 tw_status tw_platform_set_name(tw_platform *platform, const char *name, tw_error *err)
 {
@@ -43,6 +45,16 @@ tw_status tw_platform_check_plannable(const tw_platform *platform, tw_error *err
                            tw_figure_name(figure));
     }
     return TW_OK;
+}
+
+void tw_platform_set_links(const char *soc, tw_target *target)
+{
+    bool is_a3 = strncasecmp(soc, "Ascend910_93", strlen("Ascend910_93")) == 0;
+
+    /* For every other chip they are assumptions. */
+    target->link_gb_per_s = is_a3 ? TW_MEASURED_LINK_GB_PER_S : 28;
+    target->link_latency_us = is_a3 ? TW_MEASURED_LINK_LATENCY_US : 5;
+    target->switch_gb_per_s = is_a3 ? TW_MEASURED_SWITCH_GB_PER_S : 0;
 }
 
 double tw_platform_bandwidth(const tw_target *target, double rate)

@@ -15,9 +15,8 @@ typedef struct {
     char base[TW_MAX_PLATFORM_NAME + 1]; /* The platform that it was derived from, or empty. */
 } tw_platform;
 
-/* Assumptions, not measurements: no chip description gives them, and a platform can override both. */
-#define TW_DEFAULT_LINK_GB_PER_S 28.0
-#define TW_DEFAULT_LINK_LATENCY_US 5.0
+/* Sets the figures of the links, which no chip's description gives, for the chip of this name. */
+void tw_platform_set_links(const char *soc, tw_target *target);
 
 /* TW_INVALID unless `name` is short, printable and fit for one segment of a URL's path. */
 tw_status tw_platform_set_name(tw_platform *platform, const char *name, tw_error *err);

@@ -61,7 +61,57 @@ typedef struct {
     TW_LIST(size_t) loads;
 } signature;
 
-static void put_kernel(tw_bytes *out, const signature *s, const tw_exported_kernel *kernel)
+/* The kernel's parameters: the workload's, with no expression unless the host replaces them, and then the host's own.
+ */
+typedef TW_LIST(tw_pypto_prepared) parameter_list;
+
+static bool add_parameter(tw_arena *arena, parameter_list *parameters, tw_pypto_prepared parameter)
+{
+    tw_pypto_prepared *slot = parameters->items;
+    while (slot < parameters->items + parameters->count && strcmp(slot->name.text, parameter.name.text) != 0)
+        slot++;
+    if (slot == parameters->items + parameters->count && !(slot = TW_PUSH(arena, parameters)))
+        return false;
+    *slot = parameter;
+    return true;
+}
+
+static bool list_parameters(tw_arena *arena, const signature *s, const tw_pypto_preparations *prepared,
+                            parameter_list *parameters)
+{
+    const tw_bound_graph *graph = s->graph;
+    bool is_whole = true;
+    for (size_t i = 0; i < s->loads.count + graph->output_count; i++) {
+        bool is_load = i < s->loads.count;
+        size_t value = is_load ? s->loads.items[i] : graph->outputs[i - s->loads.count];
+        tw_pypto_prepared *given = TW_PUSH(arena, parameters);
+        if (!given)
+            return false;
+        *given =
+            (tw_pypto_prepared){is_load ? tw_pypto_load_name(graph, value) : tw_pypto_output_name(i - s->loads.count),
+                                graph->values[value].tensor};
+    }
+    for (size_t i = 0; i < prepared->count; i++)
+        is_whole &= add_parameter(arena, parameters, prepared->items[i]);
+    return is_whole;
+}
+
+static void put_arguments(tw_bytes *out, const parameter_list *parameters, size_t given_count)
+{
+    tw_bytes_puts(out, "\n\ndef arguments(");
+    for (size_t i = 0; i < given_count; i++)
+        tw_bytes_printf(out, "%s%s: torch.Tensor", i ? ", " : "", parameters->items[i].name.text);
+    tw_bytes_puts(out, ") -> list[torch.Tensor]:\n    return [");
+    for (size_t i = 0; i < parameters->count; i++) {
+        const tw_pypto_prepared *parameter = &parameters->items[i];
+        tw_bytes_printf(out, "%s%s", i ? ", " : "",
+                        parameter->expression ? parameter->expression : parameter->name.text);
+    }
+    tw_bytes_puts(out, "]\n");
+}
+
+static void put_kernel(tw_bytes *out, const signature *s, const parameter_list *parameters,
+                       const tw_exported_kernel *kernel)
 {
     const tw_bound_graph *graph = s->graph;
     tw_bytes_puts(out, "# ");
@@ -74,10 +124,8 @@ static void put_kernel(tw_bytes *out, const signature *s, const tw_exported_kern
     tw_bytes_puts(out, "\nOUTPUTS = ");
     put_operands(out, graph, graph->outputs, graph->output_count);
     tw_bytes_puts(out, "\n\n\n# `first_run` below applies pypto.frontend.jit to it.\ndef kernel(\n");
-    for (size_t i = 0; i < s->loads.count; i++)
-        put_parameter(out, tw_pypto_load_name(graph, s->loads.items[i]).text, &graph->values[s->loads.items[i]].tensor);
-    for (size_t i = 0; i < graph->output_count; i++)
-        put_parameter(out, tw_pypto_output_name(i).text, &graph->values[graph->outputs[i]].tensor);
+    for (size_t i = 0; i < parameters->count; i++)
+        put_parameter(out, parameters->items[i].name.text, &parameters->items[i].tensor);
     tw_bytes_puts(out, "):\n");
     tw_put_python_notes(out, INDENT, NULL, &kernel->verdict);
     tw_bytes_put_lines(out, INDENT, kernel->body);
@@ -218,8 +266,12 @@ tw_status tw_export_kernel(tw_bytes *out, tw_arena *arena, const tw_exported_ker
             return tw_fail_memory(err);
         *load = v;
     }
+    parameter_list parameters = {0};
+    if (!list_parameters(arena, &s, &kernel->prepared, &parameters))
+        return tw_fail_memory(err);
     tw_bytes_append(out, harness, (size_t)(strstr(harness, begin_mark) - harness));
-    put_kernel(out, &s, kernel);
+    put_kernel(out, &s, &parameters, kernel);
+    put_arguments(out, &parameters, s.loads.count + s.graph->output_count);
     put_reference(out, &s);
     tw_bytes_puts(out, operators);
     tw_bytes_puts(out, strstr(harness, end_mark) + strlen(end_mark));

@@ -11,6 +11,7 @@ typedef struct {
     const tw_platform *platform;
     const char *source; /* Of its config, as a plan names it; NULL if the config was given. */
     const char *body;   /* As the tiler wrote it. */
+    tw_pypto_preparations prepared;
     tw_verdict verdict;
 } tw_exported_kernel;
 

@@ -85,6 +85,7 @@ tw_status tw_service_kernel(tw_service *service, tw_subject *subject, const tw_c
         TW_TRY(find_pick(service, subject, inquiry, &picked, &out_kernel->source, err));
     tw_status status = tw_tiling_kernel(&subject->context, &service->arena, config ? config : &picked, &source,
                                         &out_kernel->verdict, err);
+    out_kernel->prepared = source.prepared;
     out_kernel->body = tw_bytes_finish(&source.text, &service->arena);
     return status != TW_OK || out_kernel->body ? status : tw_fail_memory(err);
 }

@@ -8,15 +8,17 @@
 #include "tiling/evidence/accuracy.h"
 #include "tiling/kernel/tiler.h"
 
+#define TIMING_MAX_KERNELS 5
+
 typedef struct {
     const char *source, *soc, *op, *dtype;
+    const char *kind;    /* Tells apart the rows of one source that are reported apart. */
     const char *problem; /* Equal for rows that time the same shapes. */
     const char *sweep;   /* In tiled.csv: equal for rows that differ only in their tile. Else NULL. */
     tw_target target;
-    tw_workload workload; /* The vector kernel, if there is one. */
+    tw_workload kernels[TIMING_MAX_KERNELS]; /* That the time covers. None for a plain `matmul`. */
+    size_t kernel_count;
     tw_matmul matmul;
-    bool is_matmul;
-    bool is_quantised_first; /* The time covers two kernels: `workload`, then `matmul`. */
     const tw_config *config; /* NULL if the vendor's library chose, which we compare with our best option. */
     double time_us;
 } timing;
@@ -26,12 +28,20 @@ typedef struct {
     size_t skipped; /* Rows that no workload of ours describes. */
 } timings;
 
-/* Reads matmul.csv, vector.csv or tiled.csv. */
+/* Reads one of the folder's files. */
 tw_status timings_read(tw_arena *arena, const char *folder, const char *file, timings *out_timings, tw_error *err);
 
-/* The prediction for `config`, or with NULL the best option. NULL coefficients are the built-in ones. */
-tw_status timing_predict(const timing *row, const struct tw_coefficients *coefficients, const tw_config *config,
-                         tw_option *out_option, tw_error *err);
+/* One for each of a row's kernels. */
+typedef struct {
+    tw_config items[TIMING_MAX_KERNELS];
+} timing_configs;
+
+/* The predicted time under `configs`. NULL coefficients are the built-in ones. */
+tw_status timing_predict(const timing *row, const struct tw_coefficients *coefficients, const tw_config *configs,
+                         double *out_us, tw_error *err);
+/* The same under each kernel's best option. `out_configs` may be NULL. */
+tw_status timing_predict_best(const timing *row, const struct tw_coefficients *coefficients,
+                              timing_configs *out_configs, double *out_us, tw_error *err);
 /* Whether it belongs to the bfloat16 grid that the cube's coefficients are fitted on. */
 bool timing_is_in_grid(const timing *row);
 /* One of `folds`, the same for all rows of a problem. */

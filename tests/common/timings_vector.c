@@ -17,12 +17,15 @@
 typedef struct {
     const char *op;
     const char *steps[MAX_STEPS][2];
+    const char *also; /* Further outputs, as JSON. */
 } recipe;
 
 static const recipe recipes[] = {
+    {"AddRmsNormDynamicQuant", {{"Add", "ab"}, {"RMSNormalization", "0c"}, {"DynamicQuant", "1"}}, "\"0\","},
     {"ArgMaxWithValue", {{"ArgMax", "a"}}},
     {"ConcatD", {{"Concat", "abc"}}},
-    {"DynamicQuant", {{"Abs", "a"}, {"ReduceMax", "0x"}, {"Mul", "1k"}, {"Div", "a2"}, {"Round", "3"}, {"Cast", "4"}}},
+    {"DequantSwigluQuant", {{"SwiGlu", "a"}, {"DynamicQuant", "0b"}}},
+    {"DynamicQuant", {{"DynamicQuant", "a"}}},
     {"FloorMod", {{"Mod", "ab"}}},
     {"GreaterEqual", {{"GreaterOrEqual", "ab"}}},
     {"GroupNorm", {{"GroupNormalization", "abc"}}},
@@ -47,6 +50,8 @@ static const recipe recipes[] = {
     {"ZerosLike", {{"Expand", "ks"}}},
 };
 static const recipe scaled_exp = {"Exp", {{"Mul", "ak"}, {"Add", "0k"}, {"Exp", "1"}}};
+static const recipe scaled_swiglu = {
+    "DequantSwigluQuant", {{"DequantizeLinear", "ab"}, {"Mul", "0c"}, {"SwiGlu", "1"}, {"DynamicQuant", "2d"}}};
 static const recipe widening_add = {"Add", {{"Cast", "b"}, {"Add", "a0"}}};
 
 typedef struct {
@@ -81,6 +86,10 @@ static void read_tensors(builder *b)
     b->output.dtype = out_dtypes ? timings_dtype(out_dtypes) : dtype;
     for (size_t i = 0; i < b->input_count; i++)
         b->inputs[i].dtype = i > 0 && in_dtypes ? timings_dtype(strchr(in_dtypes, ';') + 1) : dtype;
+    if (strcmp(timings_cell(b->row, "op"), "DequantSwigluQuant") == 0 && dtype == TW_INT32) {
+        b->inputs[1].shape = (tw_shape){1, {b->inputs[0].shape.dims[1]}};
+        b->inputs[2].shape = (tw_shape){2, {b->inputs[0].shape.dims[0], 1}};
+    }
     if (strcmp(timings_cell(b->row, "op"), "SwiGlu") == 0) {
         b->inputs[0] = b->inputs[1] = b->output;
         b->input_count = 2;
@@ -181,6 +190,7 @@ static void put_sources(builder *b, bool is_fill)
 
 static void put_graph(builder *b, const recipe *r)
 {
+    const char *scale = "";
     size_t step = 0;
 
     tw_bytes_puts(&b->json, "{");
@@ -188,7 +198,9 @@ static void put_graph(builder *b, const recipe *r)
     tw_bytes_puts(&b->json, ",\"nodes\":[");
     for (; step < MAX_STEPS && r->steps[step][0]; step++) {
         const char *op = r->steps[step][0], *inputs = r->steps[step][1];
-        tw_bytes_printf(&b->json, "%s{\"op\":\"%s\",\"outputs\":[\"%zu\"],\"inputs\":[", step ? "," : "", op, step);
+        scale = strcmp(op, "DynamicQuant") == 0 ? ",\"scale\"" : "";
+        tw_bytes_printf(&b->json, "%s{\"op\":\"%s\",\"outputs\":[\"%zu\"%s],\"inputs\":[", step ? "," : "", op, step,
+                        scale);
         for (const char *input = inputs; *input; input++) {
             if (*input < 'a' + (int)b->input_count || *input > 'd')
                 tw_bytes_printf(&b->json, "%s\"%c\"", input == inputs ? "" : ",", *input);
@@ -197,7 +209,7 @@ static void put_graph(builder *b, const recipe *r)
         put_attrs(b, op);
         tw_bytes_puts(&b->json, "}}");
     }
-    tw_bytes_printf(&b->json, "],\"outputs\":[\"%zu\"]}", step - 1);
+    tw_bytes_printf(&b->json, "],\"outputs\":[%s\"%zu\"%s]}", r->also ? r->also : "", step - 1, scale);
 }
 
 static recipe recipe_of(const builder *b)
@@ -206,6 +218,8 @@ static recipe recipe_of(const builder *b)
 
     if (timings_attr(b->arena, b->row, "shift"))
         return scaled_exp;
+    if (strcmp(op, scaled_swiglu.op) == 0 && b->inputs[0].dtype == TW_INT32)
+        return scaled_swiglu;
     if (strcmp(op, "Add") == 0 && b->inputs[1].dtype != b->inputs[0].dtype)
         return widening_add;
     for (size_t i = 0; i < TW_COUNT(recipes); i++) {

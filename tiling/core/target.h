@@ -67,8 +67,10 @@ typedef struct {
     double l2_gb_per_s;
     double l1_to_l0a_bytes_per_cycle;
     double l1_to_l0b_bytes_per_cycle;
-    double link_gb_per_s; /* To one peer, one way. */
-    double link_latency_us;
+    double link_gb_per_s;   /* To one peer, one way. */
+    double link_latency_us; /* For eight ranks to meet. */
+    double
+        switch_gb_per_s; /* To all peers together, one way, if a switch joins them; else each has a link of its own. */
 } tw_target;
 
 #endif

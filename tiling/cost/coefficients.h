@@ -44,14 +44,23 @@ typedef struct {
 
 /* Of a product whose kernel also uses the vector cores, or has groups. Cycles are those of one vector core. */
 typedef struct {
-    double setup_us;       /* Added to the launch where the vector cores follow the cube. */
-    double scale_cycles;   /* To scale one of the cube's sums and store it. */
-    double token_cycles;   /* For each row that has a scale of its own. */
-    double swiglu_cycles;  /* For each element of the product that goes into SwiGLU. */
-    double widen_setup_us; /* Added to the launch where the vector cores go before the cube. */
-    double widen_cycles;   /* To load, convert and pass on one weight. */
+    tw_unit_coefficients cube; /* These three stand in for the plain matmul's, whose kernels are built otherwise. */
+    double step_cycles, cube_stall;
+    double setup_us;           /* Added to the launch where the vector cores follow the cube. */
+    double scale_cycles;       /* To scale one of the cube's sums and store it. */
+    double token_cycles;       /* For each row that has a scale of its own. */
+    double token_setup_cycles; /* To lay out the scale of each of the first rows, before any block is done. */
+    double swiglu_cycles;      /* For each element of the product that goes into SwiGLU. */
+    double widen_setup_us;     /* Added to the launch where the vector cores go before the cube. */
+    double widen_cycles;       /* To load, convert and pass on one weight. */
     double grouped_setup_us;
-    double group_cycles; /* For every core to step over one group, empty or not. */
+    double grouped_stall,
+        grouped_efficiency;         /* For cube_stall and cube_efficiency, as no load crosses a group's end. */
+    double group_cycles;            /* For every core to step over one group, empty or not. */
+    double grouped_slowdown;        /* Of reading weights from HBM, where each group is a stream of its own. */
+    double grouped_narrow_slowdown; /* The same for weights of 8 bits or fewer. */
+    double wide_row_slowdown;  /* Likewise, where ND rows are so wide that a wave of blocks covers little of each. */
+    double unaligned_slowdown; /* Of loading a group's rows that are not whole blocks, which nothing pads beforehand. */
 } tw_mixed_coefficients;
 
 typedef struct {
@@ -59,7 +68,27 @@ typedef struct {
     double row_cycles;     /* For each row, whatever its length. */
     double element_cycles; /* To sort each element into its run. */
     double merge_cycles;   /* For each element in each round of merging. */
+    double spread;
 } tw_sort_coefficients;
+
+/* The links of an Atlas A3, in round figures: the only ones that collectives have been measured on. */
+#define TW_MEASURED_LINK_GB_PER_S 125.0
+#define TW_MEASURED_SWITCH_GB_PER_S 220.0
+#define TW_MEASURED_LINK_LATENCY_US 4.0
+#define TW_MEASURED_RANKS 16
+
+/* Vector cores move small messages themselves, and the copy engines large ones. An AllToAll is an exchange. */
+typedef struct {
+    double latency_factor;    /* Of the platform's latency. */
+    double core_gb_per_s;     /* What the vector cores move for each rank, with the links to themselves. */
+    double core_link_factor;  /* The links' rate for them: above 1 as far as the two limits overlap. */
+    double engine_floor_us;   /* The least that the copy engines take, since the host's processor drives them. */
+    double engine_efficiency; /* The share of the links' rate that they reach, */
+    double reduce_efficiency; /* and the share of that which is left where they add. */
+    double exchange_latency_factor, exchange_efficiency;
+    double exchange_spill; /* How much slower an exchange is once its data has left L2. */
+    double spread;
+} tw_collective_coefficients;
 
 typedef struct tw_coefficients {
     tw_attention_coefficients attention;
@@ -71,16 +100,20 @@ typedef struct tw_coefficients {
     double block_cycles;    /* To start one output block. */
     double cube_stall;      /* The share of HBM's reading time for which the cube starves: cold reads come in bursts. */
     double l0c_stall;       /* The share of a block's store that the cube waits for when L0C holds only one block. */
-    double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */
+    double float32_slowdown;      /* Of the cube, against float16. From the published peaks; not fitted. */
+    double float32_load_slowdown; /* Of laying out ND rows for the cube, whose fractals are then half as wide. */
+    double aliased_slowdown;  /* Of loading rows that lie a multiple of 32 KiB apart, and so fall on the same banks. */
     double vector_efficiency; /* Whole kernels' rate over the instruction table's. V2's published peak is twice the
                                  table's. */
     double setup_us;          /* Added to the launch of a vector kernel that reduces or transposes. */
     /* What whole kernels pay for an instruction, over its row in the table. 0 for one that is not fitted. */
     double instruction_factors[TW_INSTRUCTION_COUNT];
-    double tile_cycles;  /* Scalar work and queue hand-overs for one vector tile. */
-    double nddma_cycles; /* To set up one NDDMA copy, beyond `copy_cycles`. */
+    double tile_cycles;                                 /* Scalar work and queue hand-overs for one vector tile. */
+    double normalized_row_cycles, quantized_row_cycles; /* For the scalar unit to fetch what rescales one such row. */
+    double nddma_cycles;                                /* To set up one NDDMA copy, beyond `copy_cycles`. */
     tw_mixed_coefficients mixed;
     tw_sort_coefficients sort;
+    tw_collective_coefficients collective;
     bool has_direct_path; /* Cube and vector cores pass data without going through L2, and the FixPipe gives any float.
                            */
     bool has_float8;      /* The cube multiplies 8-bit floats. */

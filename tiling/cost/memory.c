@@ -52,7 +52,7 @@ tw_memory_time tw_memory_time_of(const tw_target *target, tw_unit unit, const tw
     double old_bytes = tw_larger(traffic->read_bytes - traffic->fresh_bytes - traffic->cold_bytes, 0);
     double evicted = spilled_share(target, core->write_l2_share, distinct);
     double cold_bytes = old_bytes * spilled_share(target, core->warm_l2_share, old_bytes) +
-                        traffic->fresh_bytes * evicted + traffic->cold_bytes;
+                        traffic->fresh_bytes * evicted + traffic->cold_bytes * traffic->cold_slowdown;
     double hbm_us_per_byte = 1 / (target->hbm_gb_per_s * 1e3 * core->hbm_efficiency);
 
     return (tw_memory_time){

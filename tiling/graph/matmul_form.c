@@ -83,7 +83,7 @@ tw_matmul tw_describe_product(const tw_bound_graph *graph, const tw_node *node)
         .a_format = a->format,
         .b_format = b->format,
         .out_format = product->format,
-        .has_bias = node->op != TW_OP_MATMUL_INTEGER && node->input_count > 2,
+        .has_bias = node->op != TW_OP_MATMUL_INTEGER && tw_node_has_input(node, 2),
         .is_hf32 = tw_node_int(node, "hf32", 0),
     };
     matmul.b_dtype = b->dtype;

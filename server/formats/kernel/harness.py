@@ -36,6 +36,10 @@ def kernel(x0: Any, out: Any) -> None:
     out.move(pypto.abs(x0))
 
 
+def arguments(x0: torch.Tensor, out: torch.Tensor) -> list[torch.Tensor]:
+    return [x0, out]
+
+
 def reference(x0: torch.Tensor) -> list[torch.Tensor]:
     return apply("Abs", [x0], {}, OUTPUTS)
 
@@ -65,6 +69,8 @@ def stored_shape(operand: Operand) -> list[int]:
 
 def draw(operand: Operand) -> torch.Tensor:
     dtype, shape = torch_dtype(operand), stored_shape(operand)
+    if operand.dtype == "float8_e8m0":
+        return torch.randint(125, 130, shape, dtype=torch.uint8).view(dtype)
     if dtype.is_floating_point:
         return torch.randn(shape).to(dtype)
     low, high = (0, 2) if dtype == torch.bool else (0, operand.below) if operand.below else (1, 5)
@@ -77,7 +83,7 @@ def widened(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
 
 def apply(op: str, inputs: list[Any], attributes: Attributes, outputs: list[Operand]) -> list[torch.Tensor]:
     """One operator in float32, rounded to the type of each of its outputs."""
-    results = OPERATORS[op]({**attributes, "shape": outputs[0].shape}, *inputs)
+    results = OPERATORS[op]({**attributes, "shape": outputs[0].shape, "dtype": torch_dtype(outputs[0])}, *inputs)
     results = results if isinstance(results, (list, tuple)) else [results]
     return [widened(result.to(torch_dtype(output)), output) for result, output in zip(results, outputs)]
 
@@ -120,7 +126,7 @@ def newest(pattern: str) -> str:
 
 def simulate() -> None:
     tensors = [torch.empty(stored_shape(operand), dtype=torch_dtype(operand)) for operand in INPUTS + OUTPUTS]
-    first_run(tensors, runtime_options={"run_mode": pypto.RunMode.SIM})
+    first_run(arguments(*tensors), runtime_options={"run_mode": pypto.RunMode.SIM})
     cycles = re.findall(r"Total Cycles\.*: *(\d+)", newest("CostModelSimulationOutput/_simulate.stat.report.txt"))[0]
     print(f"time_us: {int(cycles) / SIMULATED_MHZ:.2f} (simulated, not measured: {cycles} cycles)")
 
@@ -135,12 +141,13 @@ def measure() -> None:
     inputs = [draw(operand) for operand in INPUTS]
     outputs = [torch.zeros(stored_shape(operand), dtype=torch_dtype(operand)) for operand in OUTPUTS]
     tensors = list(map(on_npu, inputs + outputs, INPUTS + OUTPUTS))
-    compiled = first_run(tensors, runtime_options={"run_mode": pypto.RunMode.NPU},
+    prepared = arguments(*tensors)
+    compiled = first_run(prepared, runtime_options={"run_mode": pypto.RunMode.NPU},
                          debug_options={"runtime_debug_mode": 1})
     torch.npu.synchronize()
     check(inputs, tensors[len(inputs):])
     for run in range(WARM_UPS + SAMPLES):
-        compiled(*tensors)
+        compiled(*prepared)
         torch.npu.synchronize()
         if run >= WARM_UPS:
             core_times = re.findall(r"Core Total Work Time: ([\d.]+)", newest("bubble_analysis.log"))

@@ -1,7 +1,7 @@
 """Each operator in torch, for an exported kernel to be checked against. It takes the rows and functions that it needs.
 
-A row is one line. `a` holds the node's attributes in normal form, and the shape of its first output, into which the
-result is reshaped. Floating-point tensors are float32. A function comes before any that calls it.
+A row is one line. `a` holds the node's attributes in normal form, and the `dtype` and `shape` of its first output,
+into which the result is put. Floating-point tensors are float32. A function comes before any that calls it.
 """
 from collections.abc import Callable
 from typing import Any
@@ -100,6 +100,75 @@ def indexer(q: torch.Tensor, k: torch.Tensor, weights: torch.Tensor) -> torch.Te
     return ((q @ k.mT).relu() * weights.mT[..., None]).sum(1)
 
 
+def spread(scale: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+    """Each scale over its equal part of every axis."""
+    for axis, extent in enumerate(shape):
+        scale = scale.repeat_interleave(extent // scale.shape[axis], axis)
+    return scale
+
+
+def dequantized(x: torch.Tensor, scale: torch.Tensor, zero: torch.Tensor, line: list[int]) -> torch.Tensor:
+    """Of a matrix. `line` is the shape of a scale that has one axis."""
+    for by, how in ((zero, torch.sub), (scale, torch.mul)):
+        x = x if by is None else how(x.double(), spread(by if by.dim() == 2 else by.reshape(line), x.shape))
+    return x.double()
+
+
+def saturated(x: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    limits = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
+    return (x if dtype.is_floating_point else x.round()).clamp(limits.min, limits.max)
+
+
+def quantized_rows(x: torch.Tensor, dtype: torch.dtype) -> list[torch.Tensor]:
+    scale = x.abs().amax(-1, True) / saturated(torch.tensor(1e9), dtype)
+    return [saturated(x / scale, dtype), scale]
+
+
+def along_axis(a: Attributes, x: torch.Tensor, by: torch.Tensor) -> torch.Tensor:
+    return by.reshape(-1, *[1] * (x.dim() - 1 - a["axis"])) if "axis" in a else by
+
+
+def quantize(a: Attributes, x: torch.Tensor, scale: torch.Tensor, zero: torch.Tensor = None) -> torch.Tensor:
+    x = x / along_axis(a, x, scale)
+    x = x if a["dtype"].is_floating_point else x.round()
+    return saturated(x if zero is None else x + along_axis(a, x, zero), a["dtype"])
+
+
+def dequantize(a: Attributes, x: torch.Tensor, scale: torch.Tensor, zero: torch.Tensor = None) -> torch.Tensor:
+    return (x.float() if zero is None else x.float() - along_axis(a, x, zero)) * along_axis(a, x, scale)
+
+
+def scaled_sums(a: Attributes, x: torch.Tensor, w: torch.Tensor, w_scale: torch.Tensor, x_scale: torch.Tensor = None,
+                bias: torch.Tensor = None, w_zero: torch.Tensor = None, x_zero: torch.Tensor = None) -> torch.Tensor:
+    """An integer bias is scaled with the sums."""
+    w = w.mT if a.get("transB") else w
+    if w_scale is not None and not w_scale.is_floating_point():
+        w_scale = w_scale.long().int().view(torch.float32)
+    y = dequantized(x, x_scale, x_zero, [-1, 1]) @ dequantized(w, w_scale, w_zero, [1, -1])
+    if bias is not None and not bias.is_floating_point():
+        bias = dequantized(dequantized(bias.expand(y.shape), w_scale, None, [1, -1]), x_scale, None, [-1, 1])
+    return y if bias is None else y + bias
+
+
+def quant_matmul(a: Attributes, *inputs: torch.Tensor) -> torch.Tensor:
+    y = scaled_sums(a, *inputs)
+    return saturated(y, a["dtype"]) if a["dtype"].itemsize == 1 else y
+
+
+def grouped_matmul(a: Attributes, x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor = None,
+                   w_scale: torch.Tensor = None, x_scale: torch.Tensor = None) -> list[torch.Tensor]:
+    """Where routing is unknown, the rows are split evenly."""
+    sizes = a.get("group_sizes") or [len(part) for part in x.tensor_split(len(w))]
+    x_scales = x_scale.split(sizes) if x_scale is not None and len(x_scale) == len(x) else [x_scale] * len(w)
+    y = torch.cat([scaled_sums(a, rows, w[g], None if w_scale is None else w_scale[g], x_scales[g],
+                               None if bias is None else bias[g]) for g, rows in enumerate(x.split(sizes)) if len(rows)])
+    if a.get("activation") != "swiglu":
+        return [saturated(y, a["dtype"]) if a["dtype"].itemsize == 1 else y]
+    gate, up = y.chunk(2, 1)
+    y = gate * gate.sigmoid() * up
+    return quantized_rows(y, a["dtype"]) if a["dtype"].itemsize == 1 else [y]
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Abs": lambda a, x: x.abs(),
     "Add": lambda a, x, y: x + y,
@@ -116,7 +185,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Conv": convolution,
     "Cos": lambda a, x: x.cos(),
     "CumSum": running_sum,
+    "DequantizeLinear": dequantize,
     "Div": lambda a, x, y: quotient(x, y),
+    "DynamicQuant": lambda a, x: quantized_rows(x, a["dtype"]),
     "Elu": lambda a, x: torch.nn.functional.elu(x, a["alpha"]),
     "Equal": lambda a, x, y: x == y,
     "Erf": lambda a, x: x.erf(),
@@ -129,6 +200,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "GlobalAveragePool": lambda a, x: x.flatten(2).mean(2),
     "Greater": lambda a, x, y: x > y,
     "GreaterOrEqual": lambda a, x, y: x >= y,
+    "GroupedMatMul": grouped_matmul,
     "GroupNormalization": lambda a, x, w, b: torch.nn.functional.group_norm(x, a["num_groups"], w, b, a["epsilon"]),
     "HardSigmoid": lambda a, x: (a["alpha"] * x + a["beta"]).clamp(0, 1),
     "HardSwish": lambda a, x: torch.nn.functional.hardswish(x),
@@ -152,6 +224,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Pad": lambda a, x: padded(x, a["pads"], a.get("value", 0)),
     "Pow": lambda a, x, y: x ** y,
     "PRelu": lambda a, x, slope: torch.where(x < 0, slope * x, x),
+    "QuantizeLinear": quantize,
+    "QuantMatMul": quant_matmul,
     "Reciprocal": lambda a, x: x.reciprocal(),
     "ReduceMax": lambda a, x: reduced(a, x, torch.amax),
     "ReduceMean": lambda a, x: reduced(a, x.float(), torch.mean),

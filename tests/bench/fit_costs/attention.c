@@ -121,11 +121,11 @@ tw_status fit_attention(tw_arena *arena, const char *folder, const char *output,
             TW_TRY(fit_without(arena, &all, generation, held_out, &fitted[generation], err));
         for (size_t i = 0; i < all.rows.count; i++) {
             const timing *row = &all.rows.items[i];
-            tw_option option;
+            double time_us;
             if (timing_fold(row, FOLDS) != held_out)
                 continue;
-            TW_TRY(timing_predict(row, &fitted[generation_of(row)], NULL, &option, err));
-            ratios[i] = option.prediction.time_us / row->time_us;
+            TW_TRY(timing_predict_best(row, &fitted[generation_of(row)], NULL, &time_us, err));
+            ratios[i] = time_us / row->time_us;
         }
     }
     printf("\n| Attention source | Chip | Phase | Rows | Median error | 90th percentile | Predicted / measured |\n"

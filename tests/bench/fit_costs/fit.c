@@ -1,6 +1,7 @@
 /*
- * Each round searches every row's best config, then takes one damped Gauss-Newton step on the logarithms of the
- * coefficients with those configs held. At a best config the two slopes agree, so no search runs inside the step.
+ * Every few rounds search each row's best config, and each round takes one damped Gauss-Newton step on the logarithms
+ * of the coefficients with those configs held. At a best config the two slopes agree, so no search runs inside the
+ * step.
  */
 #include "tests/bench/fit_costs/fit.h"
 
@@ -12,26 +13,27 @@ static const double typical_error = 0.05;
 static const double prior_weight = 0.004;
 static const double slope_step = 0.03;
 static const double largest_step = 0.3;
+enum { ROUNDS_A_SEARCH = 4 };
 
 /* The normal equations, with the right-hand side as their last column. */
 typedef double equations[MAX_TERMS][MAX_TERMS + 1];
 
-static tw_status add_row(const fit_terms *terms, const timing *row, const tw_coefficients *coefficients, equations sums,
-                         tw_error *err)
+static tw_status add_row(const fit_terms *terms, const timing *row, const tw_config *configs,
+                         const tw_coefficients *coefficients, equations sums, tw_error *err)
 {
     double slopes[MAX_TERMS + 1] = {0};
-    tw_option best, moved;
+    double best_us, moved_us;
 
-    TW_TRY(timing_predict(row, coefficients, NULL, &best, err));
+    TW_TRY(timing_predict(row, coefficients, configs, &best_us, err));
     for (size_t i = 0; i < terms->count; i++) {
         if (!fit_is_free(&terms->items[i]))
             continue;
         tw_coefficients trial = *coefficients;
         *fit_value(&trial, &terms->items[i]) *= exp(-slope_step);
-        TW_TRY(timing_predict(row, &trial, &best.config, &moved, err));
-        slopes[i] = log(best.prediction.time_us / moved.prediction.time_us) / slope_step;
+        TW_TRY(timing_predict(row, &trial, configs, &moved_us, err));
+        slopes[i] = log(best_us / moved_us) / slope_step;
     }
-    double error = slopes[terms->count] = log(row->time_us / best.prediction.time_us);
+    double error = slopes[terms->count] = log(row->time_us / best_us);
     double weight = 1 / (1 + error * error / (typical_error * typical_error));
     for (size_t i = 0; i < terms->count; i++) {
         for (size_t j = 0; j <= terms->count; j++)
@@ -86,14 +88,19 @@ static void take_step(const fit_terms *terms, const equations sums, tw_coefficie
     }
 }
 
-tw_status fit(const fit_terms *terms, const fit_rows *rows, tw_coefficients *coefficients, tw_error *err)
+static tw_status run_rounds(const fit_terms *terms, const fit_rows *rows, timing_configs *configs,
+                            tw_coefficients *coefficients, tw_error *err)
 {
     tw_coefficients start = *coefficients;
 
     for (int round = 0; round < terms->rounds; round++) {
         equations sums = {0};
-        for (size_t i = 0; i < rows->count; i++)
-            TW_TRY(add_row(terms, rows->items[i], coefficients, sums, err));
+        for (size_t i = 0; i < rows->count; i++) {
+            double best_us;
+            if (round % ROUNDS_A_SEARCH == 0)
+                TW_TRY(timing_predict_best(rows->items[i], coefficients, &configs[i], &best_us, err));
+            TW_TRY(add_row(terms, rows->items[i], configs[i].items, coefficients, sums, err));
+        }
         for (size_t i = 0; i < terms->count; i++) {
             const fit_term *term = &terms->items[i];
             sums[i][i] += 2 * prior_weight; /* Half of this is damping. */
@@ -102,4 +109,14 @@ tw_status fit(const fit_terms *terms, const fit_rows *rows, tw_coefficients *coe
         take_step(terms, (const double(*)[MAX_TERMS + 1]) sums, coefficients);
     }
     return TW_OK;
+}
+
+tw_status fit(const fit_terms *terms, const fit_rows *rows, tw_coefficients *coefficients, tw_error *err)
+{
+    tw_arena arena = {0};
+    timing_configs *configs = TW_NEW(&arena, timing_configs, rows->count);
+    tw_status status = configs ? run_rounds(terms, rows, configs, coefficients, err) : tw_fail_memory(err);
+
+    tw_arena_deinit(&arena);
+    return status;
 }

@@ -1,11 +1,11 @@
-/* Fits one kind of core's coefficients to measured times, through the product's own tilers. */
+/* Fits some of the coefficients to measured times, through the product's own tilers. */
 #ifndef TW_BENCH_FIT_H
 #define TW_BENCH_FIT_H
 
 #include "tests/common/timings.h"
 #include "tiling/cost/coefficients.h"
 
-#define MAX_TERMS 32
+#define MAX_TERMS 40
 
 /* One coefficient, and what we believe of it before seeing any measurement. */
 typedef struct {
@@ -15,6 +15,8 @@ typedef struct {
     double least, most; /* What is physically plausible. Equal for one that the data cannot tell, and is not fitted. */
 } fit_term;
 
+#define FIT_TERM(member) #member, offsetof(tw_coefficients, member)
+
 typedef struct {
     const fit_term *items;
     size_t count;
@@ -23,7 +25,7 @@ typedef struct {
 
 typedef TW_LIST(const timing *) fit_rows;
 
-extern const fit_terms fit_terms_of[TW_UNIT_COUNT];
+extern const fit_terms fit_vector_terms, fit_sort_terms, fit_cube_terms, fit_product_terms, fit_collective_terms;
 
 static inline bool fit_is_free(const fit_term *term)
 {

@@ -23,14 +23,14 @@ typedef bool row_filter(const timing *row);
 static double *ratios_of(const timings *all, row_filter *takes)
 {
     double *ratios = TW_NEW(test_arena, double, all->rows.count);
-    tw_option option;
+    double time_us;
     tw_error err;
 
     for (size_t i = 0; i < all->rows.count; i++) {
         const timing *row = &all->rows.items[i];
         if (takes(row)) {
-            assert_ok(timing_predict(row, NULL, NULL, &option, &err));
-            ratios[i] = option.prediction.time_us / row->time_us;
+            assert_ok(timing_predict_best(row, NULL, NULL, &time_us, &err));
+            ratios[i] = time_us / row->time_us;
         }
     }
     return ratios;
@@ -116,6 +116,34 @@ START_TEST(matches_vector_kernels)
 }
 END_TEST
 
+static const struct {
+    const char *file, *kind; /* The rows whose kind starts so. */
+    size_t least_rows;
+    double most_error;
+} tables[] = {
+    {"matmul.csv", "int8 with", 700, 0.06}, {"quant-matmul.csv", "", 20, 0.12}, {"grouped-matmul.csv", "", 20, 0.15},
+    {"moe-layer.csv", "", 120, 0.09},       {"collectives.csv", "", 100, 0.08}, {"llm-vector.csv", "", 50, 0.2},
+};
+static const char *wanted_kind;
+
+static bool is_of_wanted_kind(const timing *row)
+{
+    return strncmp(row->kind, wanted_kind, strlen(wanted_kind)) == 0;
+}
+
+START_TEST(matches_the_other_kernels_of_language_models)
+{
+    timings all;
+
+    if (!read_timings(tables[_i].file, &all))
+        return;
+    wanted_kind = tables[_i].kind;
+    tw_accuracy accuracy = accuracy_of(&all, ratios_of(&all, is_of_wanted_kind));
+    ck_assert_uint_gt(accuracy.count, tables[_i].least_rows);
+    ck_assert_double_lt(accuracy.median_error, tables[_i].most_error);
+}
+END_TEST
+
 START_TEST(picks_a_fast_tile_in_each_sweep)
 {
     timings all;
@@ -152,6 +180,7 @@ TW_SUITE(accuracy)
     tcase_add_test(tests, matches_matmuls_on_other_machines);
     tcase_add_test(tests, matches_attention);
     tcase_add_test(tests, matches_vector_kernels);
+    tcase_add_loop_test(tests, matches_the_other_kernels_of_language_models, 0, TW_COUNT(tables));
     tcase_add_test(tests, picks_a_fast_tile_in_each_sweep);
     tcase_add_test(tests, sums_up_errors);
 }

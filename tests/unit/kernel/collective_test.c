@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "tests/unit/kernel/support.h"
+#include "tiling/cost/coefficients.h"
 #include "tiling/kernel/collective/cost.h"
 #include "tiling/kernel/collective/search.h"
 
@@ -69,10 +70,25 @@ START_TEST(time_follows_the_links)
     tw_collective collective = {TW_ALL_REDUCE, 1000, 2000, 4, TW_FLOAT32};
     /* Each peer gets a quarter of 8 MB twice, at 10 kB a microsecond. */
     tw_prediction before = best_of(&collective, &target).prediction;
-    ck_assert_double_eq_tol(before.pipe_us[TW_PIPE_LINK], 400, 1e-6);
+    ck_assert_double_eq_tol(before.roofline_us, 400, 1e-6);
+    ck_assert_double_eq_tol(before.pipe_us[TW_PIPE_LINK], 460, 60);
     ck_assert_int_eq(before.bound, TW_BOUND_MEMORY);
-    target.link_latency_us = 50;
-    ck_assert_double_eq_tol(best_of(&collective, &target).prediction.time_us, before.time_us + 100, 1);
+    ck_assert_int_eq(before.basis, TW_BASIS_UNVALIDATED);
+
+    /* Four ranks meet in two of the three rounds that eight take. */
+    target.link_latency_us = 60;
+    double added_us = 40 * tw_coefficients_of(&target)->collective.latency_factor;
+    ck_assert_double_eq_tol(best_of(&collective, &target).prediction.time_us, before.time_us + added_us, 1);
+}
+
+START_TEST(only_measured_links_and_ranks_count_as_fitted)
+{
+    const tw_target *target = test_target("Ascend910_9392");
+    tw_collective collective = {TW_ALL_GATHER, 1024, 1024, TW_MEASURED_RANKS, TW_FLOAT16};
+
+    ck_assert_int_eq(best_of(&collective, target).prediction.basis, TW_BASIS_FITTED);
+    collective.world_size *= 2;
+    ck_assert_int_eq(best_of(&collective, target).prediction.basis, TW_BASIS_UNVALIDATED);
 }
 
 TW_SUITE(collective)
@@ -81,4 +97,5 @@ TW_SUITE(collective)
     tcase_add_test(tests, a_split_covers_its_extent_with_positive_numbers);
     tcase_add_test(tests, a_tile_that_does_not_suit_the_operator_is_warned_of);
     tcase_add_test(tests, time_follows_the_links);
+    tcase_add_test(tests, only_measured_links_and_ranks_count_as_fitted);
 }

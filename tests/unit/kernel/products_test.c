@@ -50,7 +50,7 @@ static const struct {
     {QUANT(PAIR(int8, int8) "," T(float32, "3,160"), float32), false, TW_BASIS_UNVALIDATED, 3},
     {QUANT(PAIR(float16, int8) "," T(float16, "160"), float16), false, TW_BASIS_FITTED, 0},
     {QUANT(PAIR(bfloat16, int4) "," T(bfloat16, "3,160"), float32), false, TW_BASIS_UNVALIDATED, 0},
-    {QUANT(PAIR(int8, int4) "," T(float32, "3,160") "," T(float32, "72"), bfloat16), false, TW_BASIS_UNVALIDATED, 1},
+    {QUANT(PAIR(int8, int4) "," T(float32, "3,160") "," T(float32, "72"), bfloat16), false, TW_BASIS_UNVALIDATED, 2},
     {QUANT(PAIR(int4, int4) "," T(float32, "160"), float16), false, TW_BASIS_UNVALIDATED, 0},
     {QUANT(PAIR(float8_e4m3fn, float8_e5m2) "," T(float32, "1") "," T(float32, "1"), bfloat16), true, TW_BASIS_UNVALIDATED},
     {QUANT(PAIR(hifloat8, hifloat8) "," T(float32, "160") "," T(float32, "72"), float16), true, TW_BASIS_UNVALIDATED},

@@ -10,7 +10,7 @@ typedef struct {
     const tw_pypto_chain *chain;
     tw_pypto_name *names; /* By value. */
     tw_pypto_views views;
-    size_t (*axes)[TW_MAX_RANK]; /* By value. */
+    size_t (*axes)[TW_MAX_RANK]; /* NULL without loops. */
     tw_bytes text;               /* Of the arguments in hand. */
 } writer;
 
@@ -63,7 +63,7 @@ static void put_pads(tw_bytes *out, const tw_shape *from, const tw_shape *to)
 
 static tw_pypto_operand operand_of(const writer *w, size_t value, const char *name)
 {
-    return (tw_pypto_operand){name, &w->chain->values.items[value].tensor.shape, w->axes[value]};
+    return (tw_pypto_operand){name, &w->chain->values.items[value].tensor.shape, w->axes ? w->axes[value] : NULL};
 }
 
 /* What follows a `$` in a call's parameters. */
@@ -130,6 +130,20 @@ static void write_statements(tw_pypto_source *source, writer *w)
             tw_pypto_line(source, "%s = pypto.%s(%s)", name->text, statement->name, w->text.data);
     }
     tw_bytes_deinit(&w->text);
+}
+
+void tw_pypto_write_statements(tw_pypto_source *source, const tw_pypto_chain *chain, tw_pypto_name *names)
+{
+    writer w = {chain, TW_NEW(chain->arena, tw_pypto_name, chain->values.count)};
+    if (!w.names) {
+        source->text.failed = true;
+        return;
+    }
+    for (size_t i = 0; i < chain->loads.count; i++)
+        w.names[chain->loads.items[i].value] = names[chain->loads.items[i].origin];
+    write_statements(source, &w);
+    for (size_t i = 0; i < chain->stores.count; i++)
+        names[chain->stores.items[i].origin] = w.names[chain->stores.items[i].value];
 }
 
 tw_status tw_pypto_write_body(tw_pypto_source *source, const tw_pypto_chain *chain, const tw_bound_graph *graph,

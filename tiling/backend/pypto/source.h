@@ -10,17 +10,30 @@
 #include "tiling/core/bytes.h"
 #include "tiling/graph/node.h"
 
+/* By value, so that it can stand in an argument list. */
+typedef struct {
+    char text[32];
+} tw_pypto_name;
+
+/* A parameter that the host lays out for the kernel. It replaces the one of its name, or else follows the rest. */
+typedef struct {
+    tw_pypto_name name;
+    tw_tensor tensor;
+    const char *expression; /* In torch, of the workload's own parameters. */
+} tw_pypto_prepared;
+
+typedef struct {
+    tw_pypto_prepared items[6];
+    size_t count;
+} tw_pypto_preparations;
+
 /* Zeroed, it is empty. */
 typedef struct {
     tw_bytes text;   /* Whole lines. */
     int depth;       /* Of the loops that are open. */
     bool needs_loop; /* The tile calls do not compile without the loop over views that follows them here. */
+    tw_pypto_preparations prepared;
 } tw_pypto_source;
-
-/* By value, so that it can stand in an argument list. */
-typedef struct {
-    char text[32];
-} tw_pypto_name;
 
 /* Whether the value is a parameter that the kernel reads: a constant of one element is written as a number instead. */
 bool tw_pypto_is_load(const tw_value *value);
@@ -34,6 +47,8 @@ const char *tw_pypto_dtype_name(tw_dtype dtype);
 
 /* One statement, indented for the open loops. */
 void tw_pypto_line(tw_pypto_source *source, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* `expression` must outlast the source; NULL stands for memory that ran out. */
+void tw_pypto_prepare(tw_pypto_source *source, const char *name, const tw_tensor *tensor, const char *expression);
 /* The config's tile calls. */
 void tw_pypto_write_tiles(tw_pypto_source *source, const tw_config *config);
 

@@ -183,8 +183,10 @@ static void try_filled(search *s)
 
 static bool is_row_too_short(const search *s, size_t axis)
 {
+    /* Smaller pieces of a reduced row leave room for more rows in each task. */
+    int64_t least_bytes = s->reduced >> axis & 1 ? long_row_bytes / 2 : long_row_bytes;
     return s->reach == FOR_BEST && axis + 1 == s->tile.shape.rank && (s->active & ~(1U << axis)) == 0 &&
-           s->fewest_tiles < INFINITY && s->tile.shape.dims[axis] * tw_dtype_bytes(s->chain->dtype) < long_row_bytes;
+           s->fewest_tiles < INFINITY && s->tile.shape.dims[axis] * tw_dtype_bytes(s->chain->dtype) < least_bytes;
 }
 
 /* Chooses the entries before `end`, from the last. Those not yet chosen are whole. */

@@ -30,15 +30,54 @@ static pattern pattern_of(const tw_collective *collective)
     return patterns[collective->kind];
 }
 
-/* Peers are served a group at a time, and each group costs one latency. */
+/* To this many peers at once, in bytes a microsecond. */
+static double wire_rate(const tw_target *target, int64_t peers)
+{
+    if (target->switch_gb_per_s > 0)
+        return 1e3 * fmin((double)peers * target->link_gb_per_s, target->switch_gb_per_s);
+    return 1e3 * (double)tw_min(peers, LINKS_PER_CHIP) * target->link_gb_per_s;
+}
+
+/* The time on the wire of `bytes` for each peer, with peers served a group at a time. */
+static double wire_us(const tw_target *target, int64_t peers, int64_t group_size, double bytes)
+{
+    int64_t rest = peers % group_size;
+    return bytes * ((double)(peers - rest) / wire_rate(target, group_size) +
+                    (rest > 0 ? (double)rest / wire_rate(target, rest) : 0));
+}
+
+/* Two limits that meet in a curve. */
+static double rounded_max(double a, double b)
+{
+    return cbrt(a * a * a + b * b * b);
+}
+
+/* Ranks meet in as many rounds as doubling takes to reach them all, and once more for each further group. */
 static double link_us(const tw_collective *collective, const tw_target *target, int64_t group_size, const pattern *p,
                       double input_bytes)
 {
-    int64_t peers = collective->world_size - 1, whole_groups = peers / group_size, rest = peers % group_size;
-    double turns = (double)whole_groups * fmax(1, (double)group_size / LINKS_PER_CHIP) +
-                   (rest > 0 ? fmax(1, (double)rest / LINKS_PER_CHIP) : 0);
-    double peer_us = p->peer_size * input_bytes / (target->link_gb_per_s * 1e3);
-    return p->phases * (turns * peer_us + (double)tw_ceil_div(peers, group_size) * target->link_latency_us);
+    const tw_collective_coefficients *c = &tw_coefficients_of(target)->collective;
+    int64_t peers = collective->world_size - 1;
+    if (peers == 0)
+        return 0;
+    double ranks = (double)collective->world_size, bytes = p->phases * p->peer_size * input_bytes;
+    double meetings = log2(ranks) / 3 + (double)(tw_ceil_div(peers, group_size) - 1);
+    double latency_us = meetings * target->link_latency_us, sending_us = wire_us(target, peers, group_size, bytes);
+
+    if (collective->kind == TW_ALL_TO_ALL) {
+        double spill = 1 + c->exchange_spill * tw_memory_miss_share(target, 2 * input_bytes);
+        return rounded_max(c->exchange_latency_factor * latency_us, sending_us * spill / c->exchange_efficiency);
+    }
+    double by_cores = bytes * (double)peers / (1e3 * c->core_gb_per_s * ranks) + sending_us / c->core_link_factor;
+    double efficiency = c->engine_efficiency * (tw_collective_reduces(collective) ? c->reduce_efficiency : 1);
+    return c->latency_factor * latency_us + fmin(by_cores, rounded_max(c->engine_floor_us, sending_us / efficiency));
+}
+
+static bool is_measured(const tw_collective *collective, const tw_target *target)
+{
+    return target->link_gb_per_s == TW_MEASURED_LINK_GB_PER_S &&
+           target->switch_gb_per_s == TW_MEASURED_SWITCH_GB_PER_S &&
+           target->link_latency_us == TW_MEASURED_LINK_LATENCY_US && collective->world_size <= TW_MEASURED_RANKS;
 }
 
 typedef struct {
@@ -96,7 +135,7 @@ tw_prediction tw_collective_predict(const tw_collective *collective, const tw_ta
             input_bytes = elements * tw_dtype_bytes(collective->dtype);
     bool reduces = tw_collective_reduces(collective);
     tw_prediction prediction = {
-        .basis = TW_BASIS_UNVALIDATED,
+        .basis = is_measured(collective, target) ? TW_BASIS_FITTED : TW_BASIS_UNVALIDATED,
         .flops = reduces ? (double)elements * (1 - uses.peer_size) : 0,
         .block_dim = tw_min(p.count, target->vector_cores),
         .tile_count = p.count,
@@ -108,13 +147,17 @@ tw_prediction tw_collective_predict(const tw_collective *collective, const tw_ta
     tw_timed_stage stage = {
         .unit = TW_UNIT_VECTOR,
         .steps = (double)prediction.waves,
-        .traffic = {bytes, bytes * uses.output_size, .moved_bytes = bytes * (uses.loads + uses.stores)},
+        .traffic = {.read_bytes = bytes,
+                    .fresh_bytes = bytes,
+                    .written_bytes = bytes * uses.output_size,
+                    .moved_bytes = bytes * (uses.loads + uses.stores)},
     };
     add_core_work(collective, target, &p, &uses, &stage);
     stage.pipe_cycles[TW_PIPE_LINK] = link_us(collective, target, tile->rank.size, &uses, bytes) * target->clock_mhz;
     tw_prediction_finish(target, &stage, 1, 0, &prediction);
-    double sent_bytes = uses.phases * uses.peer_size * bytes * (double)(collective->world_size - 1);
-    double links = (double)tw_max(1, tw_min(collective->world_size - 1, LINKS_PER_CHIP));
-    prediction.roofline_us = fmax(prediction.roofline_us, sent_bytes / (links * target->link_gb_per_s * 1e3));
+    tw_prediction_set_range(&prediction, tw_coefficients_of(target)->collective.spread);
+    int64_t peers = collective->world_size - 1;
+    prediction.roofline_us =
+        fmax(prediction.roofline_us, wire_us(target, peers, tw_max(peers, 1), uses.phases * uses.peer_size * bytes));
     return prediction;
 }

@@ -6,6 +6,7 @@
 #include "tiling/core/arithmetic.h"
 
 static const int64_t block_bytes = 32;
+static const int64_t aliased_pitch_bytes = TW_KIB(32);
 /* Writing part of a cache line means reading it, merging, and taking turns with the core that writes the rest. */
 static const double partial_write_factor = 4;
 
@@ -36,6 +37,20 @@ typedef struct {
     bool has_k_rows;
 } operand_shape;
 
+static double load_slowdown(const tw_matmul *matmul, const tw_target *target, operand_shape shape)
+{
+    const tw_coefficients *all = tw_coefficients_of(target);
+    int64_t pitch_bytes = tw_matmul_run_bytes(matmul, shape.has_k_rows ? matmul->k : shape.extent);
+
+    if (shape.format == TW_FORMAT_NZ)
+        return 1;
+    double slowdown = matmul->dtype == TW_FLOAT32 ? all->float32_load_slowdown : 1;
+    if (tw_matmul_groups(matmul) && pitch_bytes % block_bytes != 0)
+        return tw_larger(slowdown, all->mixed.unaligned_slowdown);
+    return shape.has_k_rows && pitch_bytes % aliased_pitch_bytes == 0 ? tw_larger(slowdown, all->aliased_slowdown)
+                                                                      : slowdown;
+}
+
 static tw_matmul_operand operand_of(const tw_matmul *matmul, const tw_target *target, operand_shape shape)
 {
     int64_t extent = tw_max(shape.extent, 1);
@@ -44,7 +59,8 @@ static tw_matmul_operand operand_of(const tw_matmul *matmul, const tw_target *ta
         .blocks = tw_ceil_div(extent, shape.tile),
         .bytes_per_depth = tw_matmul_run_bytes(matmul, tw_round_up(side, tw_cube_alignment(matmul).n)),
         .side = (double)side,
-        .cycles_per_byte = 1 / tw_coefficients_of(target)->units[TW_UNIT_CUBE].load_bytes_per_cycle,
+        .cycles_per_byte =
+            load_slowdown(matmul, target, shape) / tw_coefficients_of(target)->units[TW_UNIT_CUBE].load_bytes_per_cycle,
         .has_k_rows = shape.format == TW_FORMAT_ND && shape.has_k_rows,
     };
 

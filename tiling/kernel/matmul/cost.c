@@ -156,16 +156,16 @@ static void add_extra_traffic(const tw_matmul_blocks *blocks, const operand_load
     const tw_matmul *matmul = blocks->matmul;
     const tw_matmul_extras *extras = matmul->extras;
     bool is_direct = tw_coefficients_of(blocks->target)->has_direct_path;
-    double sum_trips = (is_direct ? 0 : 2 * extras->passes) +
+    double sum_trips = (is_direct || extras->passes == 0 ? 0 : extras->stores + extras->passes) +
                        (extras->has_last_stage ? 1 : extras->out_bytes / traffic->written_bytes);
 
     traffic->moved_bytes += traffic->written_bytes * (sum_trips - 1) + extras->scale_bytes;
-    if (extras->widen_cycles > 0)
-        traffic->moved_bytes +=
-            b->moved_bytes * (extras->b_bytes / tw_matmul_element_bytes(matmul) + (is_direct ? -1 : 1));
+    traffic->moved_bytes += b->moved_bytes * (extras->b_bytes / tw_matmul_element_bytes(matmul) +
+                                              (extras->widen_cycles > 0 && !is_direct ? 1 : -1));
+    traffic->cold_slowdown = extras->b_slowdown;
     traffic->read_bytes += extras->scale_bytes;
     traffic->written_bytes = extras->out_bytes;
-    traffic->cold_bytes = extras->has_cold_b ? tw_matmul_b_bytes(matmul) : 0;
+    traffic->cold_bytes = tw_matmul_b_bytes(matmul); /* A model large enough to quantise or to split does not fit L2. */
 }
 
 /* `stores` and `b` are of the busiest core. Each cube has its share of the vector cores to itself. */
@@ -178,7 +178,8 @@ static void add_vector_work(const tw_matmul_blocks *blocks, const task_set *task
                           (extras->pass_row_cycles + blocks->operands[TW_OPERAND_B].side * extras->pass_cycles);
 
     if (extras->passes > 0)
-        tw_matmul_append_vector_pipe(stage, stores * block_cycles / helpers, tasks->waves * extras->passes);
+        tw_matmul_append_vector_pipe(stage, extras->passes * stores * block_cycles / helpers,
+                                     tasks->waves * extras->passes);
     stage->pipe_cycles[TW_PIPE_VECTOR] +=
         b->l0_bytes / tw_matmul_element_bytes(blocks->matmul) * extras->widen_cycles / helpers;
 }
@@ -193,8 +194,8 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     double macs = busiest(tasks, blocks->area * tasks->padded_depth, blocks->total_area * (double)blocks->padded_k);
     double multiplies = tasks->waves * steps_to_cover(tasks->depth, depths->l0);
     const tw_matmul_extras *extras = blocks->matmul->extras;
-    double passes = extras ? tw_larger(extras->passes, 1) : 1;
-    double stores = passes * busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
+    double repeats = extras ? extras->stores : 1;
+    double stores = busiest(tasks, 1, tasks->pieces * blocks->total_area / blocks->area);
     double copy_cycles = all->units[TW_UNIT_CUBE].copy_cycles;
     int64_t last_depth = tw_min(tw_min(depths->l1[0].least, depths->l1[1].least), blocks->padded_k);
 
@@ -203,7 +204,7 @@ static void product_stage(const tw_matmul_blocks *blocks, const tw_matmul_depths
     stage->pipe_cycles[TW_PIPE_SCALAR] = multiplies * all->step_cycles;
     stage->pipe_cycles[TW_PIPE_MTE1] = tw_cube_l0_cycles(target, a.l0_bytes, b.l0_bytes);
     stage->pipe_cycles[TW_PIPE_MTE2] = a.core_cycles + b.core_cycles;
-    stage->pipe_cycles[TW_PIPE_FIXPIPE] = stores * blocks->store_cycles + passes * tasks->waves * copy_cycles;
+    stage->pipe_cycles[TW_PIPE_FIXPIPE] = repeats * (stores * blocks->store_cycles + tasks->waves * copy_cycles);
     if (!blocks->is_l0c_doubled)
         stage->pipe_cycles[TW_PIPE_CUBE] += all->l0c_stall * stage->pipe_cycles[TW_PIPE_FIXPIPE];
     stage->is_serial[TW_PIPE_MTE1] = !depths->is_l0_doubled;

@@ -21,12 +21,13 @@ typedef struct {
 typedef struct tw_matmul_extras {
     tw_row_groups groups;
     double b_bytes;     /* Of one element of B in device memory. */
+    double b_slowdown;  /* Of its way from HBM. */
     double scale_bytes; /* Of all scales and zero points that are read. */
     double out_bytes;   /* That the kernel leaves, where the cube's own output is only a step on the way. */
-    bool has_cold_b;    /* B is never still in L2. */
 
     double widen_cycles; /* For each element of B that is loaded, to give it the type that the cube multiplies. */
-    double passes;       /* Times that the vector cores take each output block from the cube. */
+    double stores;       /* Times that the FixPipe writes each output block. */
+    double passes;       /* Times that the vector cores read one. */
     double pass_cycles, pass_row_cycles; /* For each element and for each row of it. */
 
     bool has_last_stage; /* Work on whole rows, once the product is complete. */

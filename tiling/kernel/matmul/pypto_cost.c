@@ -71,7 +71,10 @@ static double unrolled_subgraphs(const tw_matmul_blocks *blocks, double pieces, 
     const int64_t *capacity = blocks->target->buffer_bytes;
     int64_t l0_depth = tw_min(capacity[TW_L0A] / blocks->operands[TW_OPERAND_A].bytes_per_depth,
                               capacity[TW_L0B] / blocks->operands[TW_OPERAND_B].bytes_per_depth);
-    double count = blocks->count * pieces, operations = block_operations(depth, tw_larger((double)l0_depth / 2, 1));
+    bool has_groups = blocks->matmul->extras && blocks->matmul->extras->groups.active > 0; /* It loops over them. */
+    double seen = has_groups ? (double)(blocks->operands[TW_OPERAND_A].blocks * blocks->operands[TW_OPERAND_B].blocks)
+                             : blocks->count;
+    double count = seen * pieces, operations = block_operations(depth, tw_larger((double)l0_depth / 2, 1));
 
     return count * operations < TW_PYPTO_MAX_OPERATIONS ? count : TW_PYPTO_VIEW_OPERATIONS / operations;
 }
@@ -171,8 +174,8 @@ static tw_pypto_tasks sum_tasks(const tw_matmul_blocks *blocks, double pieces)
     };
 }
 
-static size_t tasks_of(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, int64_t reuse,
-                       tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS])
+size_t tw_pypto_matmul_sets(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, int64_t reuse,
+                            tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS])
 {
     const tw_depth_range *piece = &depths->l1[TW_OPERAND_A];
     double k = (double)blocks->k, pieces = depths->split_k ? steps_to_cover(k, (double)piece->most) : 1;
@@ -205,13 +208,13 @@ size_t tw_pypto_matmul_tasks(const tw_matmul *matmul, const tw_target *target, c
                              const tw_pypto_matmul_setting *setting, tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS])
 {
     tw_matmul_run run = tw_matmul_run_of(matmul, target, tile, &(tw_schedule_choice){.block_dim = setting->cores});
-    return tasks_of(&run.blocks, &run.depths, setting->reuse, out_sets);
+    return tw_pypto_matmul_sets(&run.blocks, &run.depths, setting->reuse, out_sets);
 }
 
 double tw_pypto_matmul_time_us(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths)
 {
     tw_pypto_tasks sets[TW_PYPTO_MATMUL_SETS];
-    size_t count = tasks_of(blocks, depths, 0, sets);
+    size_t count = tw_pypto_matmul_sets(blocks, depths, 0, sets);
     return tw_pypto_time_us(blocks->target, sets, count);
 }
 

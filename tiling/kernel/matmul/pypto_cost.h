@@ -27,7 +27,10 @@ tw_pypto_views tw_pypto_matmul_views(const tw_matmul *matmul, const tw_shape *pr
 /* The tasks in the order of their dependence. Gives how many sets it wrote. */
 size_t tw_pypto_matmul_tasks(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,
                              const tw_pypto_matmul_setting *setting, tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS]);
-/* The same for a search, with PyPTO's own merging. */
+/* The same for a search, which gives ranges of depths. */
+size_t tw_pypto_matmul_sets(const tw_matmul_blocks *blocks, const tw_matmul_depths *depths, int64_t reuse,
+                            tw_pypto_tasks out_sets[TW_PYPTO_MATMUL_SETS]);
+/* Their time, with PyPTO's own merging. */
 tw_matmul_timer tw_pypto_matmul_time_us;
 /* `sets` starts with the matmul's own, and may go on with work after it. */
 tw_prediction tw_pypto_matmul_predict(const tw_matmul *matmul, const tw_target *target, const tw_cube_tile *tile,

@@ -79,26 +79,37 @@ static void add_parameter(tw_bytes *parameters, const char *key, const char *val
     tw_bytes_printf(parameters, "%s\"%s\": %s", parameters->size ? ", " : ", extend_params={", key, value);
 }
 
+void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_product_names *names)
+{
+    tw_bytes parameters = {0};
+
+    if (matmul->has_bias)
+        add_parameter(&parameters, "bias_tensor", names->bias);
+    if (matmul->has_channel_scale)
+        add_parameter(&parameters, "scale_tensor", names->scales);
+    if (matmul->has_relu)
+        add_parameter(&parameters, "relu_type", "pypto.ReLuType.RELU");
+    if (matmul->is_hf32)
+        add_parameter(&parameters, "trans_mode", "pypto.TransMode.CAST_RINT");
+    tw_pypto_line(source, "%s = pypto.%s(%s, %s, %s%s%s%s%s%s)", names->result,
+                  matmul->is_scaled_mm ? "scaled_mm" : "matmul", names->a, names->b,
+                  tw_pypto_dtype_name(matmul->out_dtype), matmul->is_scaled_mm ? names->microscales : "",
+                  matmul->transpose_a ? ", a_trans=True" : "", matmul->transpose_b ? ", b_trans=True" : "",
+                  parameters.data ? parameters.data : "", parameters.data ? "}" : "");
+    source->text.failed |= parameters.failed;
+    tw_bytes_deinit(&parameters);
+}
+
 static void write_product(tw_pypto_source *source, const tw_matmul *matmul, const factor_list *factors,
                           const tw_pypto_views *views)
 {
     size_t m = views->whole.rank - 2, n = views->whole.rank - 1;
     tw_pypto_name a = write_factor_view(source, factors, A, views, m, matmul->transpose_a);
-    tw_pypto_name b = write_factor_view(source, factors, B, views, n, !matmul->transpose_b);
-    tw_bytes parameters = {0};
+    tw_pypto_name b = write_factor_view(source, factors, B, views, n, !matmul->transpose_b), bias = {""};
 
     if (matmul->has_bias)
-        add_parameter(&parameters, "bias_tensor", write_factor_view(source, factors, BIAS, views, n, true).text);
-    if (matmul->has_relu)
-        add_parameter(&parameters, "relu_type", "pypto.ReLuType.RELU");
-    if (matmul->is_hf32)
-        add_parameter(&parameters, "trans_mode", "pypto.TransMode.CAST_RINT");
-    tw_pypto_line(source, "product = pypto.matmul(%s, %s, %s%s%s%s%s)", a.text, b.text,
-                  tw_pypto_dtype_name(matmul->out_dtype), matmul->transpose_a ? ", a_trans=True" : "",
-                  matmul->transpose_b ? ", b_trans=True" : "", parameters.data ? parameters.data : "",
-                  parameters.data ? "}" : "");
-    source->text.failed |= parameters.failed;
-    tw_bytes_deinit(&parameters);
+        bias = write_factor_view(source, factors, BIAS, views, n, true);
+    tw_pypto_write_product(source, matmul, &(tw_pypto_product_names){"product", a.text, b.text, bias.text});
 }
 
 static size_t output_index(const tw_bound_graph *graph, size_t value)

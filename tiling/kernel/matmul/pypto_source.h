@@ -5,6 +5,14 @@
 #include "tiling/backend/pypto/source.h"
 #include "tiling/graph/workload.h"
 
+/* Each is read only if the matmul has such an operand. */
+typedef struct {
+    const char *result, *a, *b, *bias, *scales;
+    const char *microscales; /* A's and B's, each after a comma. */
+} tw_pypto_product_names;
+
+/* The one call, of operands that are ready. */
+void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_product_names *names);
 /*
  * From the kernel's parameters to `value`, which is the product in any shape, with the loops that the tile needs. The
  * value is stored if it is an output, and later statements find it under `tw_pypto_load_name`.

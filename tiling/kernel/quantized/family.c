@@ -2,14 +2,16 @@
 #include "tiling/kernel/family.h"
 #include "tiling/kernel/matmul/options.h"
 #include "tiling/kernel/quantized/product.h"
+#include "tiling/kernel/quantized/pypto_product.h"
 
 static const char *const ops[] = {"QuantMatMul", NULL};
 static const tw_tiler tiler = {.name = "quant_matmul", .ops = ops, TW_PRODUCT_TILER};
+static const tw_tiler pypto_tiler = {.name = "quant_matmul", .ops = ops, TW_PYPTO_PRODUCT_TILER};
 
 const tw_family tw_quantized_family = {
     .name = "quantized",
     .op_classes = TW_CLASS_BIT(TW_CLASS_QUANT_MATMUL),
-    .tilers = TW_TILERS(&tiler),
+    .tilers = TW_TILERS(&tiler, &pypto_tiler),
     .pinned_stages = TW_STAGES({"", TW_TILE_CUBE}, {"", TW_TILE_MATRIX_SIZE}),
     .describe = tw_product_describe,
     .profile = tw_product_profile,

@@ -103,6 +103,10 @@ tw_product_form tw_product_form_of(const tw_workload *workload)
                             input_or_none(lead, TW_QUANT_B_ZERO), k, 2, 2);
         form.bias = input_or_none(lead, TW_QUANT_BIAS);
     }
+    if (form.b.scaling == TW_SCALE_GROUP) {
+        const tw_shape *scales = &graph->values[form.b.scale].tensor.shape;
+        form.b.shares_columns = scales->dims[scales->rank - 1] != form.matmul.n;
+    }
     form.matmul.has_bias = form.bias != TW_NONE;
     follow_product(workload, &form);
     form.matmul.bias_dtype = form.bias != TW_NONE ? graph->values[form.bias].tensor.dtype : TW_DTYPE_UNSET;
@@ -118,6 +122,19 @@ static bool is_microscaled(const tw_scaled_operand *operand)
 bool tw_product_is_microscaled(const tw_product_form *form)
 {
     return is_microscaled(&form->a) && is_microscaled(&form->b);
+}
+
+bool tw_product_is_weight_only(const tw_product_form *form)
+{
+    return form->b.scaling && !tw_dtype_is_quantized(form->a.dtype);
+}
+
+const char *tw_product_assumption(const tw_workload *workload)
+{
+    if (!tw_node_attr(tw_workload_lead(workload), "tokens"))
+        return NULL;
+    return "routing is unknown, so this is the time of the experts that are expected to be active if every token "
+           "chooses among them evenly";
 }
 
 static void describe_scale(const tw_scaled_operand *operand, const char *line, tw_bytes *title)

@@ -12,7 +12,8 @@ typedef struct {
     size_t value, scale, zero; /* Values of the workload, or TW_NONE. */
     tw_dtype dtype, scale_dtype;
     tw_scaling scaling;
-    int64_t group; /* The depth that one scale covers. */
+    int64_t group;       /* The depth that one scale covers. */
+    bool shares_columns; /* One scale covers several channels. */
 } tw_scaled_operand;
 
 typedef struct {
@@ -28,6 +29,10 @@ typedef struct {
 tw_product_form tw_product_form_of(const tw_workload *workload);
 /* Whether the cube applies the scales itself: powers of two, for each 32 elements of both operands. */
 bool tw_product_is_microscaled(const tw_product_form *form);
+/* Whether A is a wide float, and only the weight has scales. */
+bool tw_product_is_weight_only(const tw_product_form *form);
+/* NULL, or what a prediction must say that it takes for granted. */
+const char *tw_product_assumption(const tw_workload *workload);
 
 /* A family's `describe` and `profile`. */
 void tw_product_describe(const tw_workload *workload, tw_bytes *title);

@@ -13,14 +13,28 @@
 #include "tiling/kernel/matmul/options.h"
 #include "tiling/kernel/vector/cost.h"
 
-static bool widens_b(const tw_product_form *form)
+/* The rows whose scales are laid out before the first block, and the most that are cut rather than B widened. */
+enum { FIRST_ROWS = 128, FEW_ROWS = 32 };
+static const int64_t wide_row_bytes = TW_KIB(24);
+
+/*
+ * Without a direct path it can be cheaper to cut A into two halves of B's type than to widen B: int8 into int4, and
+ * a few rows of floats into int8. The cube then takes as long as for A's own type, and the FixPipe adds up the groups
+ * of each half with their scales.
+ */
+static bool halves_a(const tw_product_form *form, const tw_target *target)
 {
-    return tw_dtypes[form->b.dtype].bits < tw_dtypes[form->a.dtype].bits;
+    if (tw_coefficients_of(target)->has_direct_path)
+        return false;
+    if (form->a.dtype == TW_INT8)
+        return form->b.dtype == TW_INT4 && form->a.scaling != TW_SCALE_GROUP;
+    return tw_dtypes[form->a.dtype].bits == 16 && form->b.dtype == TW_INT8 && form->b.scaling != TW_SCALE_GROUP &&
+           form->matmul.m <= FEW_ROWS * tw_max(form->groups, 1);
 }
 
-static bool is_weight_only(const tw_product_form *form)
+static bool widens_b(const tw_product_form *form, const tw_target *target)
 {
-    return form->b.scaling && !tw_dtype_is_quantized(form->a.dtype);
+    return tw_dtypes[form->b.dtype].bits < tw_dtypes[form->a.dtype].bits && !halves_a(form, target);
 }
 
 static bool fixpipe_finishes(const tw_product_form *form, const tw_target *target)
@@ -29,26 +43,29 @@ static bool fixpipe_finishes(const tw_product_form *form, const tw_target *targe
     bool can_give = out == TW_FLOAT16 || out == TW_INT8 || tw_coefficients_of(target)->has_direct_path;
     bool can_add = !form->matmul.has_bias || tw_dtype_is_float(form->a.dtype) || form->matmul.bias_dtype == TW_INT32;
 
-    return can_give && can_add && form->a.scaling <= TW_SCALE_TENSOR && (widens_b(form) || form->b.zero == TW_NONE) &&
-           (widens_b(form) || form->b.scaling <= TW_SCALE_LINE);
+    return can_give && can_add && form->a.scaling <= TW_SCALE_TENSOR &&
+           (widens_b(form, target) || form->b.zero == TW_NONE) &&
+           (widens_b(form, target) || form->b.scaling <= TW_SCALE_LINE);
 }
 
 /* The times that the vector cores must scale each output block. */
 static int64_t count_passes(const tw_product_form *form, const tw_target *target)
 {
     const tw_matmul *matmul = &form->matmul;
-    int64_t group = widens_b(form) ? form->a.group : tw_min(form->a.group, form->b.group);
+    int64_t group = widens_b(form, target) ? form->a.group : tw_min(form->a.group, form->b.group);
 
+    if (halves_a(form, target))
+        return 2;
     if (!form->b.scaling || matmul->out_dtype == TW_INT32)
         return 0;
-    if (is_weight_only(form) || tw_product_is_microscaled(form))
+    if (tw_product_is_weight_only(form) || tw_product_is_microscaled(form))
         return tw_dtype_is_quantized(matmul->out_dtype) && !form->has_swiglu;
     if (group < matmul->k)
         return tw_ceil_div(matmul->k, group);
     return !form->has_swiglu && !fixpipe_finishes(form, target);
 }
 
-static void set_cube_types(tw_product *product, bool passes_on)
+static void set_cube_types(tw_product *product, const tw_target *target, bool passes_on)
 {
     const tw_product_form *form = &product->form;
     tw_matmul *matmul = &product->matmul;
@@ -56,14 +73,15 @@ static void set_cube_types(tw_product *product, bool passes_on)
 
     /* An unsigned operand is a signed one with another zero point. */
     matmul->dtype = form->a.dtype == TW_UINT8 ? TW_INT8 : form->a.dtype == TW_UINT4 ? TW_INT4 : form->a.dtype;
-    matmul->b_dtype = is_float && !widens_b(form) ? form->b.dtype : matmul->dtype;
+    matmul->b_dtype = is_float && !widens_b(form, target) ? form->b.dtype : matmul->dtype;
     matmul->is_scaled_mm = tw_product_is_microscaled(form);
     if (passes_on) {
         bool keeps_type = form->has_swiglu && !tw_dtype_is_quantized(form->a.dtype);
         matmul->out_dtype = keeps_type ? matmul->dtype : is_float ? TW_FLOAT32 : TW_INT32;
         matmul->out_format = TW_FORMAT_ND;
         matmul->has_bias &= is_float ? !tw_dtype_is_quantized(form->a.dtype) : matmul->bias_dtype == TW_INT32;
-    } else if (form->b.scaling && !is_weight_only(form) && !matmul->is_scaled_mm && matmul->out_dtype != TW_INT32) {
+    } else if (form->b.scaling && !tw_product_is_weight_only(form) && !matmul->is_scaled_mm &&
+               matmul->out_dtype != TW_INT32) {
         matmul->has_scale = true;
         matmul->has_channel_scale = form->b.scaling >= TW_SCALE_LINE;
     }
@@ -74,13 +92,20 @@ static double bytes_of(const tw_bound_graph *graph, size_t value)
     return value == TW_NONE ? 0 : (double)tw_tensor_bytes(&graph->values[value].tensor);
 }
 
-static void count_bytes(tw_product *product, const tw_bound_graph *graph)
+static void count_bytes(tw_product *product, const tw_bound_graph *graph, const tw_target *target)
 {
+    const tw_mixed_coefficients *mixed = &tw_coefficients_of(target)->mixed;
     const tw_product_form *form = &product->form;
     tw_matmul_extras *extras = &product->extras;
     double used_share = form->groups ? extras->groups.active / (double)form->groups : 1;
 
     extras->b_bytes = tw_dtypes[form->b.dtype].bits / 8.0;
+    extras->b_slowdown = !form->groups         ? 1
+                         : extras->b_bytes > 1 ? mixed->grouped_slowdown
+                                               : mixed->grouped_narrow_slowdown;
+    if (!form->matmul.transpose_b && !form->matmul.b_format &&
+        (double)form->matmul.n * extras->b_bytes > (double)wide_row_bytes)
+        extras->b_slowdown *= mixed->wide_row_slowdown;
     extras->scale_bytes = bytes_of(graph, form->a.scale) + bytes_of(graph, form->a.zero) +
                           used_share * (bytes_of(graph, form->b.scale) + bytes_of(graph, form->b.zero));
     for (size_t i = 0; i < graph->output_count; i++)
@@ -117,16 +142,20 @@ static void add_vector_work(tw_product *product, const tw_target *target)
     const tw_product_form *form = &product->form;
     tw_matmul_extras *extras = &product->extras;
 
+    extras->stores = tw_larger(extras->passes, 1) *
+                     (halves_a(form, target) ? ceil((double)form->matmul.k / (double)tw_max(form->b.group, 1)) : 1);
     extras->pass_cycles = mixed->scale_cycles;
     extras->pass_row_cycles = form->a.scaling >= TW_SCALE_LINE ? mixed->token_cycles : 0;
-    extras->widen_cycles = widens_b(form) ? mixed->widen_cycles : 0;
+    extras->widen_cycles = widens_b(form, target) ? mixed->widen_cycles : 0;
     extras->has_last_stage = form->has_swiglu;
     if (form->has_swiglu)
         extras->last_stage = swiglu_stage(product, target);
-    if (widens_b(form))
+    if (widens_b(form, target) || halves_a(form, target))
         extras->setup_us += mixed->widen_setup_us;
     else if (extras->passes > 0 || form->has_swiglu)
         extras->setup_us += mixed->setup_us;
+    if (form->a.scaling >= TW_SCALE_LINE && extras->passes > 0)
+        extras->setup_us += (double)tw_min(form->matmul.m, FIRST_ROWS) * mixed->token_setup_cycles / target->clock_mhz;
     if (form->groups)
         extras->setup_us += mixed->grouped_setup_us + (double)form->groups * mixed->group_cycles / target->clock_mhz;
 }
@@ -138,9 +167,31 @@ static tw_basis basis_of(const tw_product_form *form)
     bool has_types =
         (is_wide || form->a.dtype == TW_INT8) && (form->b.dtype == TW_INT8 || (is_wide && !form->b.scaling));
     bool has_scales = form->a.scaling <= TW_SCALE_LINE && form->b.scaling <= TW_SCALE_LINE;
-    bool is_measured_in_groups = !is_weight_only(form) && !(is_wide && form->has_swiglu);
+    bool is_measured_in_groups = !tw_product_is_weight_only(form) && !(is_wide && form->has_swiglu);
 
     return has_types && has_scales && (!form->groups || is_measured_in_groups) ? TW_BASIS_FITTED : TW_BASIS_UNVALIDATED;
+}
+
+static bool uses_vector_cores(const tw_matmul_extras *extras)
+{
+    return extras->passes > 0 || extras->widen_cycles > 0 || extras->has_last_stage;
+}
+
+static void choose_coefficients(tw_product *product, const tw_target *target)
+{
+    tw_coefficients *own = &product->coefficients;
+
+    product->target = *target;
+    if (!product->form.groups && !uses_vector_cores(&product->extras))
+        return;
+    *own = *tw_coefficients_of(target);
+    own->units[TW_UNIT_CUBE] = own->mixed.cube;
+    own->step_cycles = own->mixed.step_cycles;
+    own->cube_stall = product->form.groups ? own->mixed.grouped_stall : own->mixed.cube_stall;
+    own->cube_efficiency *= product->form.groups ? own->mixed.grouped_efficiency : 1;
+    product->generation = *target->generation;
+    product->generation.coefficients = own;
+    product->target.generation = &product->generation;
 }
 
 void tw_product_init(tw_product *product, const tw_workload *workload, const tw_target *target)
@@ -152,7 +203,6 @@ void tw_product_init(tw_product *product, const tw_workload *workload, const tw_
 
     product->form = tw_product_form_of(workload);
     *extras = (tw_matmul_extras){
-        .has_cold_b = form->groups || is_weight_only(form),
         .passes = (double)count_passes(form, target),
         .basis = basis_of(form),
     };
@@ -163,12 +213,11 @@ void tw_product_init(tw_product *product, const tw_workload *workload, const tw_
         matmul->m = product->sizes.largest;
         matmul->batch = matmul->a_batch = matmul->b_batch = form->groups;
     }
-    if (tw_node_attr(lead, "tokens"))
-        extras->assumption = "routing is unknown, so this is the time of the experts that are expected to be active "
-                             "if every token chooses among them evenly";
-    set_cube_types(product, extras->passes > 0 || form->has_swiglu);
-    count_bytes(product, &workload->graph);
+    extras->assumption = tw_product_assumption(workload);
+    set_cube_types(product, target, extras->passes > 0 || form->has_swiglu);
+    count_bytes(product, &workload->graph, target);
     add_vector_work(product, target);
+    choose_coefficients(product, target);
 }
 
 tw_status tw_product_accepts(const tw_tiling_context *context, tw_error *err)
@@ -188,7 +237,7 @@ tw_status tw_product_accepts(const tw_tiling_context *context, tw_error *err)
     if (tw_dtype_is_quantized(form->b.dtype) && tw_dtype_is_float(form->b.dtype) && !chip->has_float8)
         return tw_fail(err, TW_UNSUPPORTED, "%s has no %s; quantise the weight to int8 or int4",
                        context->target->generation->name, tw_dtype_name(form->b.dtype));
-    if (context->target->vector_cores <= 0 && (product.extras.passes > 0 || widens_b(form) || form->has_swiglu))
+    if (context->target->vector_cores <= 0 && uses_vector_cores(&product.extras))
         return tw_fail(err, TW_UNSUPPORTED, "this product needs vector cores, and this platform has none");
     /* The cube takes 4-bit operands only with scales, and each as it takes the 8-bit type of its kind. */
     if (matmul.dtype == TW_FLOAT4_E2M1 && matmul.is_scaled_mm)
@@ -203,7 +252,7 @@ tw_status tw_product_search(const tw_tiling_context *context, tw_arena *arena, s
 {
     tw_product product;
     tw_product_init(&product, context->workload, context->target);
-    return tw_matmul_search_options(&product.matmul, context->target, arena, limit, out_options, err);
+    return tw_matmul_search_options(&product.matmul, &product.target, arena, limit, out_options, err);
 }
 
 tw_status tw_product_survey(const tw_tiling_context *context, tw_arena *arena, size_t limit, tw_options *out_options,
@@ -211,7 +260,7 @@ tw_status tw_product_survey(const tw_tiling_context *context, tw_arena *arena, s
 {
     tw_product product;
     tw_product_init(&product, context->workload, context->target);
-    return tw_matmul_survey_options(&product.matmul, context->target, arena, limit, out_options, err);
+    return tw_matmul_survey_options(&product.matmul, &product.target, arena, limit, out_options, err);
 }
 
 tw_status tw_product_evaluate(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
@@ -221,7 +270,7 @@ tw_status tw_product_evaluate(const tw_tiling_context *context, tw_arena *arena,
 
     (void)arena;
     tw_product_init(&product, context->workload, context->target);
-    return tw_matmul_evaluate(&product.matmul, context->target, config, out_option, verdict, err);
+    return tw_matmul_evaluate(&product.matmul, &product.target, config, out_option, verdict, err);
 }
 
 bool tw_product_nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config,
@@ -231,7 +280,7 @@ bool tw_product_nearest(const tw_tiling_context *context, tw_arena *arena, const
 
     (void)arena;
     tw_product_init(&product, context->workload, context->target);
-    return tw_matmul_nearest(&product.matmul, context->target, config, out_config);
+    return tw_matmul_nearest(&product.matmul, &product.target, config, out_config);
 }
 
 void tw_product_trim(const tw_tiling_context *context, tw_config *config)
@@ -259,20 +308,29 @@ const tw_tiling_layout tw_product_layout = {
     .field_count = TW_COUNT(fields),
 };
 
+tw_status tw_product_pack(tw_arena *arena, const tw_product_launch *launch, const tw_option *option,
+                          tw_tiling *out_tiling, tw_error *err)
+{
+    const tw_product_form *form = launch->form;
+    const int64_t own[] = {form->matmul.batch * form->matmul.m, llround(launch->active_groups), form->a.group,
+                           form->b.group, (int64_t)launch->matmul->extras->passes};
+    int64_t values[TW_MATMUL_FIELD_COUNT + TW_COUNT(own)];
+
+    tw_matmul_launch(launch->matmul, launch->target, option, values, out_tiling);
+    for (size_t i = 0; i < TW_COUNT(own); i++)
+        values[TW_MATMUL_FIELD_COUNT + i] = own[i];
+    out_tiling->tiling_key += 256 * (uint64_t)(form->a.scaling + 4 * form->b.scaling + 16 * launch->widens_b +
+                                               32 * launch->matmul->is_scaled_mm + 64 * form->has_swiglu);
+    return tw_layout_pack(arena, &tw_product_layout, values, TW_COUNT(values), out_tiling, err);
+}
+
 tw_status tw_product_emit(const tw_tiling_context *context, tw_arena *arena, const tw_option *option,
                           tw_tiling *out_tiling, tw_error *err)
 {
     tw_product product;
-    int64_t values[TW_MATMUL_FIELD_COUNT + TW_COUNT(fields) - 1];
 
     tw_product_init(&product, context->workload, context->target);
-    const tw_product_form *form = &product.form;
-    const int64_t own[] = {form->matmul.batch * form->matmul.m, llround(product.extras.groups.active), form->a.group,
-                           form->b.group, (int64_t)product.extras.passes};
-    tw_matmul_launch(&product.matmul, context->target, option, values, out_tiling);
-    for (size_t i = 0; i < TW_COUNT(own); i++)
-        values[TW_MATMUL_FIELD_COUNT + i] = own[i];
-    out_tiling->tiling_key += 256 * (uint64_t)(form->a.scaling + 4 * form->b.scaling + 16 * widens_b(form) +
-                                               32 * product.matmul.is_scaled_mm + 64 * form->has_swiglu);
-    return tw_layout_pack(arena, &tw_product_layout, values, TW_COUNT(values), out_tiling, err);
+    tw_product_launch launch = {&product.form, &product.matmul, &product.target,
+                                widens_b(&product.form, context->target), product.extras.groups.active};
+    return tw_product_pack(arena, &launch, option, out_tiling, err);
 }

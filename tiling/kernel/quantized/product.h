@@ -16,10 +16,25 @@ typedef struct {
     tw_matmul matmul;
     tw_matmul_extras extras;
     tw_group_sizes sizes;
+    tw_target target; /* The chip, under the coefficients of this kind of kernel. */
+    tw_generation generation;
+    tw_coefficients coefficients;
 } tw_product;
 
 /* Of a workload whose lead is one of the two operators. Nodes that `tw_product_accepts` refuses are passed over. */
 void tw_product_init(tw_product *product, const tw_workload *workload, const tw_target *target);
+
+/* What tiling data says of a product under either backend. */
+typedef struct {
+    const tw_product_form *form;
+    const tw_matmul *matmul; /* As the cube sees it. */
+    const tw_target *target;
+    bool widens_b;
+    double active_groups;
+} tw_product_launch;
+
+tw_status tw_product_pack(tw_arena *arena, const tw_product_launch *launch, const tw_option *option,
+                          tw_tiling *out_tiling, tw_error *err);
 
 /* The members of a `tw_tiler`. */
 tw_status tw_product_accepts(const tw_tiling_context *context, tw_error *err);

@@ -166,10 +166,10 @@ static double add_permute(costing *c)
     return choices * PAIR_BYTES;
 }
 
-/* Each token is the weighted sum of those of its rows that are here. */
+/* Each token is the weighted sum of its rows. One that lies on another chip still costs a load, and has no weight. */
 static void add_unpermute(costing *c)
 {
-    double rows_a_token = (double)input(c->routing, 0)->shape.dims[0] / (double)c->routing->rows;
+    double rows_a_token = (double)c->routing->kept;
     const tw_copy copies[] = {row_loads(c, (double)c->cut.rows * rows_a_token),
                               tile_copy(c, input(c->routing, 0)->dtype, true)};
     double term_cycles =
@@ -191,6 +191,8 @@ static void add_traffic(const tw_routing *routing, tw_traffic *traffic)
     }
     if (routing->node->op == TW_OP_MOE_PERMUTE)
         traffic->moved_bytes = 2 * rows_bytes;
+    if (routing->node->op == TW_OP_MOE_UNPERMUTE)
+        traffic->moved_bytes = (double)(routing->kept + 1) * rows_bytes;
 }
 
 /* The public measurements are of TopK on the last axis, and of gating by a plain softmax. */
@@ -228,6 +230,7 @@ tw_prediction tw_routing_predict(const tw_routing *routing, const tw_vec_tile *t
     }
     add_traffic(routing, &c.stages[sorts(routing) ? 0 : c.stage_count - 1].traffic);
     tw_prediction_finish(target, c.stages, c.stage_count, 0, &prediction);
+    tw_prediction_set_range(&prediction, tw_coefficients_of(target)->sort.spread);
     tw_prediction_delay(&prediction, routing->node->op == TW_OP_MOE_UNPERMUTE
                                          ? tw_coefficients_of(target)->setup_us
                                          : tw_coefficients_of(target)->sort.setup_us);

@@ -56,6 +56,21 @@ static bool try_entry(search_state *s, size_t axis, int64_t entry)
     return true;
 }
 
+/* The largest entry that fits beside the others. The one in hand does. */
+static int64_t largest_entry(search_state *s, size_t axis, int64_t most)
+{
+    int64_t *entry = &s->tile.shape.dims[axis], least = *entry;
+
+    while (least < most) {
+        *entry = most - (most - least) / 2;
+        if (fits(s))
+            least = *entry;
+        else
+            most = *entry - 1;
+    }
+    return least;
+}
+
 /* Of the entries that cut an axis into as many pieces, only the least can win, or the least that aligns its rows. */
 static void try_axes(search_state *s, size_t count)
 {
@@ -70,7 +85,7 @@ static void try_axes(search_state *s, size_t count)
     size_t axis = count - 1;
     int64_t extent = problem->shape.dims[axis], least = s->tile.shape.dims[axis];
     int64_t block = TW_BLOCK_BYTES / tw_dtype_bytes(tw_node_input(s->routing->graph, s->routing->node, 0)->dtype);
-    int64_t most = tw_min(extent, s->routing->target->buffer_bytes[TW_UB]);
+    int64_t most = largest_entry(s, axis, tw_min(extent, s->routing->target->buffer_bytes[TW_UB]));
 
     while (most >= least && s->tiles_left > 0) {
         int64_t entry = tw_ceil_div(extent, tw_ceil_div(extent, most)), aligned = tw_round_up(entry, block);

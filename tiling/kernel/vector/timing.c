@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tiling/graph/quantized.h"
 #include "tiling/kernel/vector/cost.h"
 
 #define I(name) (TW_INSTRUCTION_##name + 1)
@@ -78,6 +79,14 @@ static rows_of_tile rows_of(const tw_group *group, const tw_step *step)
         tile.rows *= (double)tw_step_tile(group, step, a);
     tile.padded = (double)step->ub_bytes / (double)tw_step_element_bytes(step);
     return tile;
+}
+
+/* A cast to an integer rounds as it is told to. */
+static bool is_done_by_cast(const tw_group *group, const tw_step *step)
+{
+    const tw_step *next = step + 1;
+    return step->op == TW_OP_ROUND && next->kind == TW_STEP_COMPUTE && next->op == TW_OP_CAST &&
+           !tw_dtype_is_float(next->dtype) && tw_group_input(group, next, 0) == step;
 }
 
 /* Adds an elementwise step to a call, with its reads from UB and its write to it. */
@@ -171,7 +180,11 @@ static double step_cycles(const tw_target *target, const tw_group *group, const 
         instruction = TW_INSTRUCTION_FILL;
         break;
     case TW_STEP_BROADCAST:
-        instruction = input->extent[tail] < step->extent[tail] ? TW_INSTRUCTION_BROADCAST : TW_INSTRUCTION_COPY;
+        /* Along a long row it is cheaper to give each row's instruction the one element as its scalar. */
+        if (input->extent[tail] < step->extent[tail])
+            return tw_smaller(
+                tw_instruction_cycles(target, TW_INSTRUCTION_BROADCAST, step->dtype, tile.rows, tile.length),
+                tile.rows * tw_instruction_cycles(target, TW_INSTRUCTION_BROADCAST, step->dtype, 1, 1));
         break;
     case TW_STEP_TRANSPOSE:
         if (input->ub_stride[tail] != 1)
@@ -275,6 +288,26 @@ static void add_copy(const tw_target *target, const tw_kernel_schedule *schedule
             bytes * tw_memory_miss_share(target, bytes * (double)group->cores / (double)group->block_count);
 }
 
+/* In a block whose rows are rescaled by their own reductions, the scalar unit fetches each row's results in turn. */
+static double row_fetch_cycles(const tw_target *target, const tw_group *group)
+{
+    const tw_coefficients *all = tw_coefficients_of(target);
+    enum { SHORT_ROW = 256 }; /* Norms of rows up to this long take many of them in each instruction. */
+    size_t tail = group->rank - 1;
+    double rows = 0, cycles = 0;
+    for (const tw_step *step = group->steps.items; step < group->steps.items + group->steps.count; step++) {
+        if (step->kind == TW_STEP_REDUCE && group->axes[tail].is_reduced)
+            rows = rows_of(group, step).rows;
+        if (step->kind != TW_STEP_STORE || step->extent[tail] == 1)
+            continue;
+        if (tw_dtype_is_quantized(step->dtype))
+            cycles = tw_larger(cycles, rows * all->quantized_row_cycles);
+        else if (step->extent[tail] > SHORT_ROW)
+            cycles = tw_larger(cycles, rows * all->normalized_row_cycles);
+    }
+    return cycles;
+}
+
 static tw_timed_stage group_stage(const tw_target *target, const tw_kernel_schedule *schedule, const tw_group *group)
 {
     double blocks = (double)group->blocks_per_core;
@@ -292,7 +325,8 @@ static tw_timed_stage group_stage(const tw_target *target, const tw_kernel_sched
             add_copy(target, schedule, group, step, runs, &stage);
         } else if (step->kind == TW_STEP_COMPUTE ||
                    (step->kind == TW_STEP_BROADCAST && tw_step_is_scalar(group, tw_group_input(group, step, 0)))) {
-            add_to_call(target, group, step, &call);
+            if (!is_done_by_cast(group, step))
+                add_to_call(target, group, step, &call);
             if (step->function != 0 && steps[s + 1].function == step->function)
                 continue;
             rows_of_tile tile = rows_of(group, step);
@@ -311,6 +345,7 @@ static tw_timed_stage group_stage(const tw_target *target, const tw_kernel_sched
                                                                      .buffer_depth = schedule->buffer_depth});
     loop.pipe_cycles[TW_PIPE_MTE2] = stage.pipe_cycles[TW_PIPE_MTE2];
     loop.pipe_cycles[TW_PIPE_MTE3] = stage.pipe_cycles[TW_PIPE_MTE3];
+    loop.pipe_cycles[TW_PIPE_VECTOR] += blocks * row_fetch_cycles(target, group);
     loop.traffic = stage.traffic;
     return loop;
 }

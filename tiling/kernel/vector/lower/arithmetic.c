@@ -225,21 +225,42 @@ static unsigned normalized_dims(const tw_node *node, const tw_shape *shape, tw_d
     return node->op == TW_OP_SOFTMAX || node->op == TW_OP_LOG_SOFTMAX ? 1U << axis : dims_from(axis, shape->rank);
 }
 
+/* A norm's scale or bias, as a step of the type of `like`. */
+static size_t parameter(tw_lowering *l, const tw_node *node, size_t index, const tw_dims *dims,
+                        const tw_coordinates *at, size_t like)
+{
+    tw_shape shape = tw_node_input(l->graph, node, index)->shape;
+    /* Before opset 21, a group norm has one parameter for each group, not each channel. */
+    if (node->op == TW_OP_GROUP_NORMALIZATION)
+        shape = (tw_shape){3, {dims->dims[1], tw_shape_elements(&shape) / dims->dims[1], 1}};
+    tw_view view = tw_broadcast_view(l, at, &shape);
+    return tw_add_cast(l, tw_pull(l, node->inputs[index], &view), tw_step_at(l, like)->dtype);
+}
+
 static size_t scale_and_shift(tw_lowering *l, const tw_node *node, const tw_dims *dims, const tw_coordinates *at,
                               size_t y)
 {
     for (size_t i = 1; i <= 2; i++) {
-        if (!tw_node_has_input(node, i))
-            continue;
-        tw_shape shape = tw_node_input(l->graph, node, i)->shape;
-        /* Before opset 21, a group norm has one parameter for each group, not each channel. */
-        if (node->op == TW_OP_GROUP_NORMALIZATION)
-            shape = (tw_shape){3, {dims->dims[1], tw_shape_elements(&shape) / dims->dims[1], 1}};
-        tw_view view = tw_broadcast_view(l, at, &shape);
-        size_t parameter = tw_pull(l, node->inputs[i], &view);
-        y = tw_add_binary(l, i == 1 ? TW_OP_MUL : TW_OP_ADD, y, tw_add_cast(l, parameter, tw_step_at(l, y)->dtype));
+        if (tw_node_has_input(node, i))
+            y = tw_add_binary(l, i == 1 ? TW_OP_MUL : TW_OP_ADD, y, parameter(l, node, i, dims, at, y));
     }
     return y;
+}
+
+/*
+ * A group seldom fits UB, so one pass takes both its moments. They fold with the parameters into one factor and one
+ * addend for each channel.
+ */
+static size_t group_normalization(tw_lowering *l, const tw_node *node, const tw_dims *dims, const tw_coordinates *at,
+                                  size_t x)
+{
+    size_t centre = mean(l, x), squares = mean(l, tw_add_binary(l, TW_OP_MUL, x, x));
+    size_t variance = tw_add_binary(l, TW_OP_SUB, squares, tw_add_binary(l, TW_OP_MUL, centre, centre));
+    size_t spread = inverse_deviation(l, node, tw_add_with_number(l, TW_OP_MAX, variance, 0));
+    size_t factor = tw_add_binary(l, TW_OP_MUL, parameter(l, node, 1, dims, at, x), spread);
+    size_t addend =
+        tw_add_binary(l, TW_OP_SUB, parameter(l, node, 2, dims, at, x), tw_add_binary(l, TW_OP_MUL, centre, factor));
+    return tw_add_binary(l, TW_OP_ADD, tw_add_binary(l, TW_OP_MUL, x, factor), addend);
 }
 
 size_t tw_lower_normalize(tw_lowering *l, const tw_node *node, size_t output, const tw_view *view)
@@ -266,5 +287,7 @@ size_t tw_lower_normalize(tw_lowering *l, const tw_node *node, size_t output, co
     size_t x = tw_add_widened(l, tw_pull(l, node->inputs[0], view));
     if (node->op == TW_OP_SOFTMAX || node->op == TW_OP_LOG_SOFTMAX)
         return tw_add_cast(l, softmax(l, node, x), dtype);
+    if (node->op == TW_OP_GROUP_NORMALIZATION)
+        return tw_add_cast(l, group_normalization(l, node, &dims, &at, x), dtype);
     return tw_add_cast(l, scale_and_shift(l, node, &dims, &at, standardize(l, node, output, x)), dtype);
 }

@@ -60,6 +60,6 @@ size_t tw_lower_dynamic_quant(tw_lowering *l, const tw_node *node, size_t output
     size_t scale = tw_add_with_number(l, TW_OP_DIV, largest, tw_quantized_most(quantized));
     if (output > 0)
         return tw_add_cast(l, scale, tw_node_output(l->graph, node, output)->dtype);
-    x = tw_add_binary(l, TW_OP_DIV, x, scale);
+    x = tw_add_binary(l, TW_OP_MUL, x, tw_add_unary(l, TW_OP_RECIPROCAL, scale));
     return tw_add_cast(l, tw_dtype_is_float(quantized) ? x : tw_add_unary(l, TW_OP_ROUND, x), quantized);
 }
