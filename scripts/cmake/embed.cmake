@@ -1,8 +1,8 @@
-# Builds the page, the migrations, the example graphs and the API description into the executable, as the table of
+# Builds the page, the migrations, the examples and the API description into the executable, as the table of
 # server/formats/embedded.h. Sets `embedded_source`.
 
 file(GLOB_RECURSE embedded_names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     static/* migrations/*.sql examples/graphs/*.json server/api/openapi/*.json
+     static/* migrations/*.sql examples/graphs/*.json examples/pypto/*.capture.json server/api/openapi/*.json
      server/formats/kernel/*.py server/cli/pypto/python/*.py)
 list(FILTER embedded_names EXCLUDE REGEX "\\.d\\.ts$")
 list(TRANSFORM embedded_names PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)

@@ -3,6 +3,7 @@
 #include "platform/catalogue.h"
 #include "server/formats/embedded.h"
 #include "server/service/plans.h"
+#include "server/service/programs.h"
 #include "server/store/plans.h"
 
 /* One of each generation. */
@@ -28,8 +29,20 @@ static tw_status plan_once(tw_call *call, tw_graph_ref *graph, const char *platf
     return tw_service_plan_create(&call->service, graph, &platform, &(tw_plan_terms){0}, &(tw_plan_outcome){0}, err);
 }
 
+/* Recorded from the scripts beside them, so that they show without PyPTO. They have predictions, and no times. */
+static tw_status add_programs(tw_service *service, tw_error *err)
+{
+    for (const tw_embedded *file = NULL; (file = tw_embedded_next("examples/pypto/", file));) {
+        const cJSON *json;
+        TW_TRY(tw_json_parse(&service->arena, file->data, tw_embedded_size(file), &json, err));
+        TW_TRY(tw_service_program_add(service, json, &(tw_known_program){0}, err));
+    }
+    return TW_OK;
+}
+
 tw_status tw_api_plan_examples(tw_call *call, tw_error *err)
 {
+    TW_TRY(add_programs(&call->service, err));
     for (const tw_embedded *file = NULL; (file = tw_embedded_next("examples/graphs/", file));) {
         const cJSON *json;
         tw_graph_ref graph;

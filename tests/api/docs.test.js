@@ -31,7 +31,7 @@ test('getting started ends with a lock file that is up to date', async (t) => {
 
 test('every link in the manual leads somewhere', () => {
   const pages = readdirSync(join(root, 'docs')).filter((name) => name.endsWith('.md'));
-  for (const page of ['README.md', ...pages.map((name) => `docs/${name}`)]) {
+  for (const page of ['README.md', 'README.zh-CN.md', 'CHANGELOG.md', ...pages.map((name) => `docs/${name}`)]) {
     const text = readFileSync(join(root, page), 'utf8').replace(/^```[^]*?^```|`[^`\n]*`/gm, '');
     for (const [, file, anchor] of text.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
       const target = file ? join(root, dirname(page), file) : join(root, page);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { data, serverFor, tilewright } from './support/server.js';
+import { data, root, serverFor, tilewright } from './support/server.js';
 
 const models = data('models');
 
@@ -39,4 +39,15 @@ test('the examples are planned whole, once', async (t) => {
   );
   await server.restart({ args: ['--examples'] });
   assert.deepEqual((await server.get('/plans')).plans, plans);
+});
+
+test('the example program shows without PyPTO, and is the script beside it', async (t) => {
+  const server = await serverFor(t, { args: ['--examples'] });
+  await server.restart({ args: ['--examples'] });
+  const { workloads } = await server.get('/workloads?q=rms_linear');
+  assert.equal(workloads.length, 1);
+  const program = await server.get(`/programs/${workloads[0].id}?platform=Ascend910B2`);
+  assert.deepEqual(program.sources, {
+    'rms_linear.py': readFileSync(join(root, 'examples/pypto/rms_linear.py'), 'utf8'),
+  });
 });
