@@ -28,11 +28,10 @@ static void put_totals(const printer *p)
     tw_bytes_printf(p->out, "%-*s       TIME  KERNELS  PEAK MEMORY\n", p->name_columns, "BUCKET");
     for (size_t b = 0; b < p->report->count; b++) {
         const tw_plan *plan = p->report->buckets[b].plan;
-        int64_t capacity = p->report->buckets[b].request->target->memory_bytes;
         tw_bytes_printf(p->out, "%-*s %10s %8zu %12s", p->name_columns, name_of(p, b),
                         tw_time_text_of(plan->totals.time_us).text, plan->kernels.count,
                         tw_size_text_of(plan->memory.peak_bytes).text);
-        if (capacity && plan->memory.peak_bytes > capacity)
+        if (tw_plan_exceeds_memory(plan, p->report->buckets[b].request->target))
             tw_bytes_puts(p->out, "  does not fit");
         if (plan->unplanned.count > 0)
             tw_bytes_printf(p->out, "  leaves out %zu unplanned; plan it alone to see why", plan->unplanned.count);

@@ -189,7 +189,7 @@ static void put_totals(tw_bytes *out, const tw_plan *plan, const tw_target *targ
     tw_bytes_printf(out, "Multiply-adds   %.0f\n", totals->macs);
     tw_bytes_printf(out, "Peak memory     %s, with %s of inputs and weights",
                     tw_size_text_of(plan->memory.peak_bytes).text, tw_size_text_of(plan->memory.resident_bytes).text);
-    if (target->memory_bytes && plan->memory.peak_bytes > target->memory_bytes)
+    if (tw_plan_exceeds_memory(plan, target))
         tw_bytes_printf(out, ": more than the device's %s", tw_size_text_of(target->memory_bytes).text);
     tw_bytes_puts(out, "\n");
     put_baseline(out, "Unfused", totals->unfused_us, totals->searched_us, "fusion");
@@ -210,7 +210,7 @@ static void put_model(tw_bytes *out, const tw_plan *plan, const tw_target *targe
                     tw_size_text_of(report->cache_bytes).text);
     if (target->memory_bytes)
         tw_bytes_printf(out, "; the pass %s the device's %s",
-                        plan->memory.peak_bytes > target->memory_bytes ? "does not fit" : "fits",
+                        tw_plan_exceeds_memory(plan, target) ? "does not fit" : "fits",
                         tw_size_text_of(target->memory_bytes).text);
     for (size_t i = 0; i < report->notes.count; i++)
         tw_put_terminal_text(out, "\n", report->notes.items[i]);

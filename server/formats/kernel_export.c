@@ -43,7 +43,7 @@ static void put_operands(tw_bytes *out, const tw_bound_graph *graph, const size_
     tw_bytes_puts(out, "[");
     for (size_t i = 0; i < count; i++) {
         const tw_value *value = &graph->values[values[i]];
-        put_operand(out, i ? ", " : "", &value->tensor, tw_pypto_is_load(value) ? indexed_extent(graph, values[i]) : 0);
+        put_operand(out, i ? ", " : "", &value->tensor, tw_value_is_load(value) ? indexed_extent(graph, values[i]) : 0);
     }
     tw_bytes_puts(out, "]");
 }
@@ -146,7 +146,7 @@ static void put_value(tw_bytes *out, const tw_bound_graph *graph, size_t index)
         tw_bytes_puts(out, "None");
     } else if (value->producer != TW_NONE) {
         tw_bytes_printf(out, "t%zu", index);
-    } else if (tw_pypto_is_load(value)) {
+    } else if (tw_value_is_load(value)) {
         tw_bytes_puts(out, tw_pypto_load_name(graph, index).text);
     } else if (tw_dtype_is_float(value->tensor.dtype)) {
         tw_bytes_printf(out, "torch.full(%s, ", tw_shape_text(&value->tensor.shape).text);
@@ -259,7 +259,7 @@ tw_status tw_export_kernel(tw_bytes *out, tw_arena *arena, const tw_exported_ker
     if (!(operators = with_functions(arena, references, operators)))
         return tw_fail_memory(err);
     for (size_t v = 0; v < s.graph->value_count; v++) {
-        if (!tw_pypto_is_load(&s.graph->values[v]))
+        if (!tw_value_is_load(&s.graph->values[v]))
             continue;
         size_t *load = TW_PUSH(arena, &s.loads);
         if (!load)

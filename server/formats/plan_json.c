@@ -288,7 +288,7 @@ static void put_memory(tw_bytes *out, const tw_plan *plan, const tw_target *targ
     tw_put_int(out, "workspace_bytes", memory->workspace_bytes);
     put_size(out, "capacity_bytes", target->memory_bytes ? (size_t)target->memory_bytes : TW_NONE);
     if (target->memory_bytes)
-        tw_put_bool(out, "fits", memory->peak_bytes <= target->memory_bytes);
+        tw_put_bool(out, "fits", !tw_plan_exceeds_memory(plan, target));
     if (plan->graph->model) {
         tw_put_int(out, "weight_bytes", plan->graph->model->weight_bytes);
         tw_put_int(out, "cache_bytes", plan->graph->model->cache_bytes);

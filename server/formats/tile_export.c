@@ -61,7 +61,7 @@ static void put_loop_function(tw_bytes *out, size_t index, const tw_exported_til
     const char *comma = "";
     tw_bytes_printf(out, "\n\ndef compute_%zu(", index);
     for (size_t v = 0; v < graph->value_count; v++) {
-        if (!tw_pypto_is_load(&graph->values[v]))
+        if (!tw_value_is_load(&graph->values[v]))
             continue;
         tw_bytes_printf(out, "%s%s: pypto.Tensor", comma, tw_pypto_load_name(graph, v).text);
         comma = ", ";

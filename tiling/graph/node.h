@@ -115,6 +115,13 @@ static inline const tw_tensor *tw_node_output(const tw_bound_graph *graph, const
     return &graph->values[node->outputs[index]].tensor;
 }
 
+/* Whether a kernel reads it from memory: no node makes it, and it is no constant of one element, which is compiled in.
+ */
+static inline bool tw_value_is_load(const tw_value *value)
+{
+    return value->producer == TW_NONE && !(value->elements && tw_shape_elements(&value->tensor.shape) == 1);
+}
+
 /* The value that this one is a view of, through any Reshapes; itself if it is none. */
 size_t tw_value_before_views(const tw_bound_graph *graph, size_t value);
 

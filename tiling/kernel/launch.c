@@ -23,12 +23,11 @@ static void add_addresses(block *arguments, const char *kind, size_t count)
         add(arguments, kind, i, WORD);
 }
 
-/* A constant of one element is compiled into the kernel. */
 static size_t count_loads(const tw_bound_graph *graph)
 {
     size_t count = 0;
     for (const tw_value *value = graph->values; value < graph->values + graph->value_count; value++)
-        count += value->producer == TW_NONE && !(value->elements && tw_shape_elements(&value->tensor.shape) == 1);
+        count += tw_value_is_load(value);
     return count;
 }
 

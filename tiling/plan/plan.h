@@ -153,6 +153,13 @@ typedef struct {
  */
 tw_status tw_plan_graph(tw_arena *arena, const tw_plan_request *request, tw_plan *out_plan, tw_pin_refusal *out_refusal,
                         tw_error *err);
+
+/* False where the device's memory is unknown. */
+static inline bool tw_plan_exceeds_memory(const tw_plan *plan, const tw_target *target)
+{
+    return target->memory_bytes && plan->memory.peak_bytes > target->memory_bytes;
+}
+
 /* PyPTO if that builds any of the kernels: the others are then calls out of its program. */
 tw_backend tw_plan_backend(const tw_plan *plan);
 

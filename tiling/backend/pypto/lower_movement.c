@@ -176,7 +176,7 @@ static size_t select_one(tw_pypto_lowering *l, int64_t index)
 size_t tw_pypto_lower_gather(tw_pypto_lowering *l)
 {
     const tw_value *indexes = &l->graph->values[l->node->inputs[1]];
-    if (indexes->producer == TW_NONE && !tw_pypto_is_load(indexes))
+    if (indexes->producer == TW_NONE && !tw_value_is_load(indexes))
         return select_one(l, indexes->elements->integer);
     tw_shape shape = indexes->tensor.shape.rank > 0 ? indexes->tensor.shape : (tw_shape){1, {1}};
     size_t picks = tw_pypto_input_as(l, 1, &shape);

@@ -36,7 +36,7 @@ static double number_of(const tw_value *value)
 
 static bool is_constant(const tw_value *value)
 {
-    return value->producer == TW_NONE && !tw_pypto_is_load(value);
+    return value->producer == TW_NONE && !tw_value_is_load(value);
 }
 
 size_t tw_pypto_input_as(tw_pypto_lowering *l, size_t index, const tw_shape *shape)

@@ -346,7 +346,7 @@ static void lower_node(tw_pypto_lowering *l, const tw_node *node, size_t shared_
         return;
     for (size_t i = 0; recipe_of(node)->needs_equal_ranks && i < node->input_count; i++) {
         const tw_value *input = &l->graph->values[node->inputs[i]];
-        if (input->tensor.shape.rank < output->shape.rank && tw_pypto_is_load(input))
+        if (input->tensor.shape.rank < output->shape.rank && tw_value_is_load(input))
             l->chain->advice = "PyPTO's call takes operands of one rank, so unsqueeze the smaller first";
     }
     size_t result = recipe_of(node)->lower ? recipe_of(node)->lower(l) : with_inputs(l, recipe_of(node)->formula);

@@ -10,19 +10,14 @@
 
 enum { INDENT = 4 };
 
-bool tw_pypto_is_load(const tw_value *value)
-{
-    return value->producer == TW_NONE && !(value->elements && tw_shape_elements(&value->tensor.shape) == 1);
-}
-
 tw_pypto_name tw_pypto_load_name(const tw_bound_graph *graph, size_t value)
 {
     tw_pypto_name name;
     size_t earlier = 0;
 
     for (size_t v = 0; v < value; v++)
-        earlier += tw_pypto_is_load(&graph->values[v]);
-    if (tw_pypto_is_load(&graph->values[value]))
+        earlier += tw_value_is_load(&graph->values[v]);
+    if (tw_value_is_load(&graph->values[value]))
         snprintf(name.text, sizeof name.text, "x%zu", earlier);
     else
         snprintf(name.text, sizeof name.text, "t%zu", value);

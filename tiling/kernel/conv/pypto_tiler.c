@@ -31,7 +31,7 @@ static tw_status accepts(const tw_tiling_context *context, tw_error *err)
 
     TW_TRY(tw_conv_tiler.accepts(context, err));
     for (size_t v = 0; v < graph->value_count; v++) {
-        if (graph->values[v].producer == TW_NONE && !tw_pypto_is_load(&graph->values[v]))
+        if (graph->values[v].producer == TW_NONE && !tw_value_is_load(&graph->values[v]))
             return tw_fail(err, TW_UNSUPPORTED, "a convolution reads its operands from device memory");
     }
     return TW_OK;

@@ -17,7 +17,7 @@ tw_status tw_pypto_matmul_accepts(const tw_tiling_context *context, tw_error *er
         return tw_fail(err, TW_UNSUPPORTED,
                        "PyPTO's matmul takes no factor or zero point, and adds only one number a column");
     for (size_t i = 0; i < lead->input_count; i++) {
-        if (!tw_pypto_is_load(&graph->values[tw_value_before_views(graph, lead->inputs[i])]))
+        if (!tw_value_is_load(&graph->values[tw_value_before_views(graph, lead->inputs[i])]))
             return tw_fail(err, TW_UNSUPPORTED, "a matmul reads its operands from device memory");
     }
     return TW_OK;

@@ -99,7 +99,7 @@ static size_t load(tw_pypto_product *p, size_t value, tw_shape shape, size_t por
         return TW_NONE;
     const tw_value *given = &p->workload->graph.values[tw_value_before_views(&p->workload->graph, value)];
     tw_dtype dtype = given->tensor.dtype;
-    if (!tw_pypto_is_load(given))
+    if (!tw_value_is_load(given))
         return tw_pypto_number(
             &p->chain, tw_dtype_is_float(dtype) ? given->elements->real : (double)given->elements->integer, dtype);
     return tw_pypto_load(&p->chain, &(tw_tensor){shape, dtype}, port);

@@ -149,7 +149,7 @@ static tw_pypto_name view(writer *w, tw_pypto_name from, const char *name, const
 /* Whether the kernel has the operand as a parameter: a constant is a number in the chain. */
 static bool is_parameter(const writer *w, size_t value)
 {
-    return value != TW_NONE && tw_pypto_is_load(&w->graph->values[tw_value_before_views(w->graph, value)]);
+    return value != TW_NONE && tw_value_is_load(&w->graph->values[tw_value_before_views(w->graph, value)]);
 }
 
 static tw_pypto_name parameter(const writer *w, size_t value)
