@@ -39,7 +39,8 @@ tw_status tw_result_batch_reserve(tw_service *service, tw_result_batch *batch, s
     return TW_OK;
 }
 
-tw_status tw_result_batch_define(tw_service *service, tw_result_batch *batch, const char *text,
+/* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
+static tw_status define_workload(tw_service *service, tw_result_batch *batch, const char *text,
                                  const tw_known_workload **out_workload, tw_error *err)
 {
     size_t index = tw_map_get(&batch->workload_index, text, strlen(text));
@@ -243,7 +244,7 @@ static tw_status read_workload(tw_service *service, tw_result_batch *batch, cons
     tw_bytes text = {0};
     tw_put_tree(&text, NULL, json);
     tw_status status =
-        text.failed ? tw_fail_memory(err) : tw_result_batch_define(service, batch, text.data, out_workload, err);
+        text.failed ? tw_fail_memory(err) : define_workload(service, batch, text.data, out_workload, err);
     tw_bytes_deinit(&text);
     return status;
 }

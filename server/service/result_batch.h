@@ -54,9 +54,6 @@ typedef struct {
 
 /* Makes room in an empty batch, so that a long one does not leave its outgrown arrays in the arena. */
 tw_status tw_result_batch_reserve(tw_service *service, tw_result_batch *batch, size_t count, tw_error *err);
-/* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
-tw_status tw_result_batch_define(tw_service *service, tw_result_batch *batch, const char *text,
-                                 const tw_known_workload **out_workload, tw_error *err);
 /* Appends one result. One that is refused is left out, and the error points at the field. */
 tw_status tw_result_batch_add(tw_service *service, tw_result_batch *batch, const tw_result_draft *draft, tw_error *err);
 /* The same for one as POST /results takes it, borrowing nothing from `json`. */

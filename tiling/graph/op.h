@@ -158,11 +158,4 @@ static inline bool tw_op_is_heavy(tw_op op)
     return tw_op_class_of(op) >= TW_CLASS_MATMUL;
 }
 
-/* Whether it is a matrix product of any kind, and so runs on a cube tile. */
-static inline bool tw_op_is_product(tw_op op)
-{
-    tw_op_class class = tw_op_class_of(op);
-    return class == TW_CLASS_MATMUL || class == TW_CLASS_QUANT_MATMUL || class == TW_CLASS_GROUPED_MATMUL;
-}
-
 #endif

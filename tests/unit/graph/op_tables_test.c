@@ -35,6 +35,12 @@ static bool folds(tw_op_class class)
     return false;
 }
 
+static bool runs_on_the_cube(tw_op_class class)
+{
+    return class == TW_CLASS_MATMUL || class == TW_CLASS_QUANT_MATMUL || class == TW_CLASS_GROUPED_MATMUL ||
+           class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION;
+}
+
 /* A missing row of arithmetic is an assertion, which fails the test as well. */
 START_TEST(an_operator_has_its_rows)
 {
@@ -43,7 +49,7 @@ START_TEST(an_operator_has_its_rows)
     tw_op_class class = tw_op_class_of(op);
     ck_assert_msg(name && tw_op_find(name) == op, "operator %d has no row in op.c", op);
     ck_assert_msg(tw_can_fold(op) == (folds(class) && !is_never_folded[op]), "%s needs a method in fold.c", name);
-    if (tw_op_is_product(op) || class == TW_CLASS_CONV || class == TW_CLASS_ATTENTION)
+    if (runs_on_the_cube(class))
         ck_assert_msg(tw_op_info_of(op)->macs, "%s needs a count of its multiply-adds in op.c", name);
     if (class == TW_CLASS_REDUCE)
         ck_assert(tw_op_has_instructions(tw_reduction_step(op)));
