@@ -102,13 +102,6 @@ tw_status tw_subject_file(tw_service *service, const tw_subject *subject, const 
     return take_text(tw_config_text(&service->arena, &canonical), MAX_CONFIG_BYTES, out_text, err);
 }
 
-tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
-                          const char **out_text, tw_error *err)
-{
-    double predicted_us;
-    return tw_subject_file(service, subject, tile, backend, out_text, &predicted_us, err);
-}
-
 tw_status tw_subject_config(tw_service *service, const tw_subject *subject, const cJSON *json, tw_backend *backend,
                             const char **out_text, tw_error *err)
 {
@@ -121,7 +114,8 @@ tw_status tw_subject_config(tw_service *service, const tw_subject *subject, cons
     if (workload->planned) {
         tw_config config;
         TW_TRY(tw_config_read(json, &config, err));
-        return tw_subject_tile(service, subject, &config, backend, out_text, err);
+        double predicted_us;
+        return tw_subject_file(service, subject, &config, backend, out_text, &predicted_us, err);
     }
     tw_point point;
     tw_status status = workload->space ? tw_point_read(workload->space, json, &point, err)

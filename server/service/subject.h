@@ -40,10 +40,10 @@ tw_backend tw_subject_use(tw_subject *subject, tw_backend backend);
  */
 tw_status tw_subject_config(tw_service *service, const tw_subject *subject, const cJSON *json, tw_backend *backend,
                             const char **out_text, tw_error *err);
-/* The same for a planned workload's config that has been read already. */
-tw_status tw_subject_tile(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
-                          const char **out_text, tw_error *err);
-/* The same, and gives the built-in model's time if that came of it, which shows the config to be valid; or else 0. */
+/*
+ * The same for a planned workload's config that has been read already. It gives the built-in model's time if that came
+ * of it, which shows the config to be valid; or else 0.
+ */
 tw_status tw_subject_file(tw_service *service, const tw_subject *subject, const tw_config *tile, tw_backend *backend,
                           const char **out_text, double *out_predicted_us, tw_error *err);
 /* Breaking a rule, or lying outside a custom workload's space, is a violation in the verdict and not a failure. */

@@ -35,7 +35,6 @@ typedef struct {
     tw_pypto_preparations prepared;
 } tw_pypto_source;
 
-/* Whether the value is a parameter that the kernel reads: a constant of one element is written as a number instead. */
 /* The parameter that a load is; for any other value, the variable in which one part of a kernel leaves it to the next.
  */
 tw_pypto_name tw_pypto_load_name(const tw_bound_graph *graph, size_t value);
