@@ -39,7 +39,7 @@ def matmul(rng: Random) -> Problem:
     m, k, n = (rng.choice(EXTENTS) for _ in range(3))
     dtype = rng.choice(FLOATS * 2 + ["int8"])
     result = "int32" if dtype == "int8" else rng.choice([dtype, dtype, "float32"])
-    batch = rng.choice([[], [], [], [2], [2, 2]])
+    batch = [2] * rng.choice([0, 0, 0, 1, 2])
     a_trans, b_trans = rng.random() < 0.25, rng.random() < 0.4
     inputs = [tensor(batch + ([k, m] if a_trans else [m, k]), dtype),
               tensor(batch + ([n, k] if b_trans else [k, n]), dtype)]
