@@ -160,9 +160,13 @@ tw_status tw_service_refit_platforms(tw_service *service, tw_error *err)
     }
 }
 
-tw_status tw_service_calibration(tw_service *service, const tw_platform *platform,
-                                 const tw_calibration **out_calibration, tw_error *err)
+/* A derived chip that has no results of its own takes its base's. */
+static tw_status find_calibration(tw_service *service, const tw_platform *platform, bool refits,
+                                  const tw_calibration **out_calibration, tw_error *err)
 {
+    int64_t stamp;
+    if (refits)
+        TW_TRY(refit_if_due(service, platform, &stamp, err));
     held_fit *newest = hold(service->shared->calibrations, platform->name);
 
     if (*platform->base && !(newest && newest->fit.observation_count > 0)) {
@@ -170,11 +174,25 @@ tw_status tw_service_calibration(tw_service *service, const tw_platform *platfor
         release(newest);
         *out_calibration = NULL;
         TW_TRY(tw_service_platform(service, platform->base, &base, err));
-        return base.target.arch == platform->target.arch ? tw_service_calibration(service, &base, out_calibration, err)
-                                                         : TW_OK;
+        return base.target.arch == platform->target.arch
+                   ? find_calibration(service, &base, refits, out_calibration, err)
+                   : TW_OK;
     }
     *out_calibration = newest ? newest->fit.calibration : NULL;
     return newest ? tw_service_hold(service, release, newest, err) : TW_OK;
+}
+
+tw_status tw_service_calibration(tw_service *service, const tw_platform *platform,
+                                 const tw_calibration **out_calibration, tw_error *err)
+{
+    return find_calibration(service, platform, false, out_calibration, err);
+}
+
+tw_status tw_service_fresh_calibration(tw_service *service, const tw_platform *platform,
+                                       const tw_calibration **out_calibration, tw_error *err)
+{
+    TW_TRY(tw_platform_check_plannable(platform, err));
+    return find_calibration(service, platform, true, out_calibration, err);
 }
 
 tw_status tw_service_platform_fit(tw_service *service, const tw_platform *platform, const tw_platform_fit **out_fit,

@@ -24,6 +24,9 @@ tw_status tw_service_refit_platforms(tw_service *service, tw_error *err);
  */
 tw_status tw_service_calibration(tw_service *service, const tw_platform *platform,
                                  const tw_calibration **out_calibration, tw_error *err);
+/* For a worker: the same, after any refit that is due. */
+tw_status tw_service_fresh_calibration(tw_service *service, const tw_platform *platform,
+                                       const tw_calibration **out_calibration, tw_error *err);
 /*
  * For a worker: refits now if results have changed and a refit is due, then gives the newest fit, good for the length
  * of the service. It is not current if results have changed since.

@@ -125,11 +125,8 @@ tw_status tw_stored_evidence_attach(tw_stored_evidence *out_stored, tw_service *
                                     const char *env, tw_plan_request *request, tw_error *err)
 {
     /* Not whichever fit the background has reached: the same results must give the same plan. */
-    const tw_platform_fit *fit;
-    bool is_current;
-    TW_TRY(tw_service_platform_fit(service, platform, &fit, &is_current, err));
+    TW_TRY(tw_service_fresh_calibration(service, platform, &request->calibration, err));
     *out_stored = (tw_stored_evidence){service, platform->name, env};
-    request->calibration = fit->calibration;
     request->find_evidence = find_evidence;
     request->user = out_stored;
     return TW_OK;

@@ -96,6 +96,9 @@ test("a derived chip is calibrated by its base's results until it has its own", 
   await server.post('/platforms', { name: 'twin-of-twin', base: 'twin' });
   assert.ok((await predictedOn(PLATFORM)) > 1.2 * builtIn);
   assert.equal(await predictedOn('twin-of-twin'), await predictedOn(PLATFORM));
+  const plannedOn = async (platform) =>
+    (await server.post('/plans', { graph: matmulGraph(1000, 2048, 2048), platform })).predicted_us;
+  assert.equal(await plannedOn('twin-of-twin'), await plannedOn(PLATFORM));
 });
 
 test('the last admin cannot lock everyone out', async (t) => {
