@@ -5,6 +5,7 @@
 
 #include "server/formats/config_json.h"
 #include "server/formats/id.h"
+#include "server/formats/json_build.h"
 #include "server/formats/result_json.h"
 #include "server/service/judge.h"
 #include "server/service/platforms.h"
@@ -39,16 +40,15 @@ tw_status tw_result_batch_reserve(tw_service *service, tw_result_batch *batch, s
     return TW_OK;
 }
 
-/* Resolves a workload given as JSON text. Later results may name it by its id, though it is not stored yet. */
-static tw_status define_workload(tw_service *service, tw_result_batch *batch, const char *text,
+/* `text` is `json` as it is printed. Later results may name the workload by its id, though it is not stored yet. */
+static tw_status define_workload(tw_service *service, tw_result_batch *batch, const cJSON *json, const char *text,
                                  const tw_known_workload **out_workload, tw_error *err)
 {
     size_t index = tw_map_get(&batch->workload_index, text, strlen(text));
     if (index == TW_NONE) {
-        const cJSON *json;
+        const cJSON *own = tw_json_copy(&service->arena, json);
         tw_known_workload workload;
-        TW_TRY(tw_json_parse(&service->arena, text, strlen(text), &json, err));
-        TW_TRY(tw_service_workload(service, json, &workload, err));
+        TW_TRY(own ? tw_service_workload(service, own, &workload, err) : tw_fail_memory(err));
         const char *quoted_id = tw_arena_printf(&service->arena, "\"%s\"", workload.row.id);
         if (!quoted_id || !TW_PUSH(&service->arena, &batch->workloads))
             return tw_fail_memory(err);
@@ -244,7 +244,7 @@ static tw_status read_workload(tw_service *service, tw_result_batch *batch, cons
     tw_bytes text = {0};
     tw_put_tree(&text, NULL, json);
     tw_status status =
-        text.failed ? tw_fail_memory(err) : define_workload(service, batch, text.data, out_workload, err);
+        text.failed ? tw_fail_memory(err) : define_workload(service, batch, json, text.data, out_workload, err);
     tw_bytes_deinit(&text);
     return status;
 }
