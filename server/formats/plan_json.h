@@ -3,9 +3,7 @@
 #define TW_FORMATS_PLAN_JSON_H
 
 #include "platform/platform.h"
-#include "server/formats/json_read.h"
-#include "server/formats/json_write.h"
-#include "tiling/graph/bind.h"
+#include "server/formats/plan_terms.h"
 #include "tiling/plan/plan.h"
 
 /* Here and below, "members" are those of a JSON object, without its braces. */
@@ -41,19 +39,6 @@ typedef struct {
     int64_t memory_bytes;
     const char *members;
 } tw_kernel_record;
-
-/* What a request asks of a graph on a platform. Zeroed, nothing in particular. */
-typedef struct {
-    tw_bindings bindings;
-    const char *env; /* Canonical JSON; NULL for each workload's current one. */
-    bool has_backend;
-    tw_backend backend;
-} tw_plan_terms;
-
-static inline tw_backend tw_terms_backend(const tw_plan_terms *terms)
-{
-    return terms->has_backend ? terms->backend : TW_NO_BACKEND;
-}
 
 typedef struct {
     int64_t number;                             /* 0 until it is stored. */
@@ -91,13 +76,6 @@ static inline double tw_group_time_us(const tw_group_record *group)
 
 tw_status tw_plan_record_make(tw_arena *arena, const tw_plan_origin *origin, const tw_plan *plan,
                               tw_plan_record *out_record, tw_error *err);
-/* All but the environment, from the fields of a request or a lock file. */
-tw_status tw_plan_terms_read(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
-/* The same, with the first value of a dimension that is a list. */
-tw_status tw_plan_terms_read_first(tw_arena *arena, const cJSON *object, tw_plan_terms *out_terms, tw_error *err);
-/* "dims" and "dtype", into the open object. */
-void tw_put_dims(tw_bytes *out, const tw_bindings *bindings);
-void tw_put_dtype(tw_bytes *out, const tw_bindings *bindings);
 /* Writes into the open object. */
 void tw_put_plan_fields(tw_bytes *out, const tw_plan_record *record, tw_plan_view view);
 
