@@ -62,9 +62,12 @@ function searchForm() {
 
 /** What was typed is kept for the same person's next sign-in, but not for the next person. */
 async function signOut() {
-  // A sign-in that has ended already leads to the form by itself.
-  await remove('/session').then(start, (error) => error.status === 401 || Promise.reject(error));
+  await remove('/session').catch((error) => {
+    const hadEnded = error.status === 401;
+    if (!hadEnded) throw error;
+  });
   dropDrafts();
+  start();
 }
 
 /** Each is named in its own language, for those who cannot read the other. */

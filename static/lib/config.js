@@ -21,8 +21,8 @@ const POSITIONS = {
 const nameOf = (path) =>
   path
     .replace(/^blocks\.(q|kv)$/, '$1_block')
-    .replace(/^(cube|conv|dist|blocks|schedule)\./, '')
-    .replaceAll('.', '_');
+    .replace(/^conv\.(l[01])\./, '$1_')
+    .replace(/^(cube|conv|dist|blocks|schedule|options)\./, '');
 
 /** @param {unknown} value @param {string} path @returns {[string, Value][]} */
 function gather(value, path) {
@@ -55,23 +55,25 @@ export const differingFields = (all) =>
     .map(([name]) => name);
 
 /** As text for the tile editor: bare tile calls if they say all of it. @param {{config?: Api.Config | string | null, python?: string | null}} option */
-export const editableText = ({ config, python }) =>
-  python && Object.keys(config ?? {}).every((kind) => ['cube', 'vec', 'conv'].includes(kind))
-    ? python.trim()
-    : JSON.stringify(config);
+export function editableText({ config, python }) {
+  if (python && Object.keys(config ?? {}).every((kind) => ['cube', 'vec', 'conv'].includes(kind)))
+    return python.split(/^for /m)[0].trim();
+  return JSON.stringify(config).replace(/(?<=\}),(?=")/g, ',\n');
+}
 
-/** A custom workload's parameters as a Python dict. @param {Api.Config} config */
-function pythonDict(config) {
-  const literal = (/** @type {unknown} */ value) =>
-    ({ true: 'True', false: 'False', null: 'None' })[JSON.stringify(value)] ?? JSON.stringify(value);
-  return `{${Object.entries(config)
-    .map((pair) => pair.map(literal).join(': '))
+/** A JSON value as Python spells it. @param {unknown} value @returns {string} */
+function pythonOf(value) {
+  if (Array.isArray(value)) return `[${value.map(pythonOf).join(', ')}]`;
+  if (value === null || typeof value !== 'object')
+    return { true: 'True', false: 'False', null: 'None' }[JSON.stringify(value)] ?? JSON.stringify(value);
+  return `{${Object.entries(value)
+    .map((pair) => pair.map(pythonOf).join(': '))
     .join(', ')}}`;
 }
 
 /** What to paste into a kernel. Only a custom workload's options have no `python` at all. @param {{config: Api.Config, python?: string | null}} option */
 export const codeOf = ({ config, python }) =>
-  python === undefined ? pythonDict(config) : (python?.trim() ?? JSON.stringify(config));
+  python === undefined ? pythonOf(config) : (python?.trim() ?? JSON.stringify(config));
 
 /** One short line. @param {Api.Config | null} config @returns {string} */
 export function summaryOf(config) {

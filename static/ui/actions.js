@@ -90,6 +90,9 @@ export const retractImportButton = ({ id, name }) =>
 /** The server's address as this browser reaches it, for commands to copy. */
 export const serverUrl = () => new URL('.', location.href).href.replace(/\/$/, '');
 
+/** One command over several lines. @param {(string | false)[]} parts */
+export const shellLines = (...parts) => parts.filter(Boolean).join(' \\\n  ');
+
 /** As one word for a shell. @param {string} text */
 export const shellWord = (text) => (/^[\w.:/=@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 

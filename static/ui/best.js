@@ -15,7 +15,9 @@ import { codeSnippet } from './option-rows.js';
 export const optionKey = (platform, { backend, config }) => keyOf(platform, backend ?? null, config);
 
 /** @param {Api.Options} list @param {Api.Option} best */
-function choiceLine({ choice, options }, best) {
+function choiceLine({ choice, options, pick }, best) {
+  if (pick?.source === 'predicted' && best.measured)
+    return h('span.muted', t`Plans take the model's first pick until that is measured.`);
   const approved = options.find((option) => option.approved);
   const text = best.approved ? t`This is the approved choice` : t`Plans use another, approved config`;
   return (
@@ -63,13 +65,14 @@ export function bestCard(
   const marks = best.marks.filter((mark) => mark !== basis);
   return card(
     [t`Best on ${platform}`, ' ', status(basis), marksOf({ ...best, marks })],
-    { tools: [vendor, h('span.large', time(us, basis))] },
+    { tools: h('span.large', time(us, basis)) },
     findings(best.violations, 'bad'),
     codeSnippet(t`the best config on ${platform}`, best),
     h(
       'div.row.spread',
-      h('span', settingBadges({ env: list.env, backend })),
-      h('div.row', kernelFile(list, best), !best.approved && proposeButton({ workload, platform, config, backend })),
+      h('div.row', h('span', settingBadges({ env: list.env, backend })), vendor),
+      best.violations.length === 0 &&
+        h('div.row', kernelFile(list, best), !best.approved && proposeButton({ workload, platform, config, backend })),
     ),
     h('div.row.spread.small', choiceLine(list, best), untriedLine(list, us ?? 0, hrefOf)),
   );

@@ -1,4 +1,4 @@
-// Charts. ECharts is fetched when the first one scrolls into view, so it never delays a table.
+// Charts. ECharts is fetched while a view that has some waits for its data. Each is drawn once it is in sight.
 import { fill, h } from '../lib/dom.js';
 import { t, words } from '../lib/messages.js';
 import { count, duration, moment } from '../lib/format.js';
@@ -22,6 +22,9 @@ const loadLibrary = () =>
       h('script', { src: 'static/vendor/echarts.min.js', onload: () => resolve(window.echarts), onerror }),
     );
   }));
+
+// A chart that needs it tries again, and tells of a failure.
+loadLibrary().catch(() => {});
 
 export class Chart extends HTMLElement {
   /** @type {import('echarts').ECharts | undefined} */

@@ -13,7 +13,7 @@ import { messageOf, region } from './region.js';
 const TOAST_MS = 3500;
 const TYPING_PAUSE_MS = 150;
 /** A longer one scrolls, which must work by keyboard too. */
-const SNIPPET_LINES = 6;
+const SNIPPET_LINES = 9;
 const DRAFT = 'tilewright.draft.';
 
 /** @param {string} message */

@@ -83,14 +83,14 @@ export const graphsTable = (query, frame) =>
         cell: (graph) => link(href(`/graphs/${graph.id}`), h('strong', clipped(graph.name, 240))),
       },
       {
+        label: t`Latest plans`,
+        cell: ({ id, sets }) => (sets.length ? sets.map(planSet) : link(href(`/graphs/${id}`), t`No plans yet`)),
+      },
+      {
         label: t`Nodes`,
         kind: 'numeric',
         sort: 'node_count',
         cell: (graph) => (graph.is_model ? t`by plan` : number(graph.node_count)),
-      },
-      {
-        label: t`Latest plans`,
-        cell: ({ id, sets }) => (sets.length ? sets.map(planSet) : link(href(`/graphs/${id}`), t`No plans yet`)),
       },
       { label: t`Added`, sort: 'created_at', cell: (graph) => when(graph.created_at) },
     ],

@@ -37,17 +37,19 @@ export const copyButtons = ({ python, text, config }) =>
 export const codeSnippet = (what, { config, python, why_no_python, warnings }) =>
   config && [snippet(what, codeOf({ config, python })), why_no_python && note(why_no_python), findings(warnings)];
 
+/** @param {Shown} option @param {import('./figures.js').Basis} basis */
+const observedTime = (option, basis) =>
+  option.measured &&
+  bestKnown(option)[1] === basis && [
+    time(option.measured.median_us, basis),
+    ' ',
+    h('span.note', t`of ${count(option.measured.count, 'sample')}`),
+  ];
+
 /** @type {Rows} */
 export const timeRows = [
-  {
-    label: t`Measured`,
-    cell: (option) =>
-      option.measured && [
-        time(...bestKnown(option)),
-        ' ',
-        h('span.note', t`of ${count(option.measured.count, 'sample')}`),
-      ],
-  },
+  { label: t`Measured`, cell: (option) => observedTime(option, 'measured') },
+  { label: t`Simulated`, cell: (option) => observedTime(option, 'simulated') },
   { label: t`Notes`, cell: marksOf },
   { label: t`Failures`, cell: ({ failures }) => !!failures && number(failures) },
   { label: t`Backend`, mark: true, cell: ({ backend }) => backend },

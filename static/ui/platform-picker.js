@@ -10,8 +10,8 @@ import { notice } from './layout.js';
 export const USUAL_PLATFORMS = ['Ascend910B1', 'Ascend950PR_9579'];
 
 /** A lone chip gets one to stand beside. @param {string[]} names */
-export const withUsualPlatforms = (names) =>
-  [...new Set([...names, ...USUAL_PLATFORMS])].slice(0, Math.max(names.length, 2));
+export const withUsualPlatforms = (names, usual = USUAL_PLATFORMS) =>
+  [...new Set([...names, ...usual])].slice(0, Math.max(names.length, 2));
 
 /** @param {string} [q] Words of their names. */
 export async function loadPlatforms(q) {

@@ -103,7 +103,8 @@ export class Region extends HTMLElement {
   refreshIn(ms) {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
-      if (!this.isConnected) return;
+      // One that is not on the page yet refreshes when it arrives.
+      if (!this.isConnected) return void (this.#shownState = '');
       if (document.hidden || document.querySelector('dialog[open]')) this.refreshIn(ms);
       else this.refresh({ quietly: true });
     }, ms);

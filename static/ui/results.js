@@ -20,11 +20,12 @@ export function failureOf({ status: outcome, metrics }) {
       h('pre.long', { tabindex: 0 }, String(stderr)),
       h('div.row', button(t`Close`, close)),
     ]);
-  return [
+  return h(
+    'span.row.unbroken.inline',
     status(outcome),
-    cause && [' ', h('span.muted', clipped(String(cause), 220))],
+    cause && h('span.muted', clipped(String(cause), 220)),
     stderr && button(t`Standard error…`, open, { class: 'quiet small' }),
-  ];
+  );
 }
 
 /** @param {Api.Result} result */
@@ -66,6 +67,7 @@ export const resultsTable = (query, frame) =>
     load: (page) => get('/results', { ...query, ...page }).then(({ results, total }) => ({ rows: results, total })),
     columns: (rows) => [
       !query.workload && { label: t`Workload`, cell: workloadLink },
+      !query.workload && { label: t`Platform`, value: (result) => result.platform },
       { label: t`Arrived`, sort: 'created_at', cell: (result) => when(result.created_at) },
       { label: t`Time`, sort: 'time_us', cell: outcomeOf },
       { label: query.retracted ? t`Retracted because` : t`If wrong`, cell: standingOf },

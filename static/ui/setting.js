@@ -11,7 +11,7 @@ const backends = () => [['', t`Automatic`], ...BACKENDS];
 
 /** Their values are a `Context`. @param {import('../lib/context.js').Context} context */
 export const contextFields = ({ env, backend = '' }) => [
-  field(t`Environment`, h('input', { name: 'env', value: env, placeholder: 'CANN 8.3', autocomplete: 'off' })),
+  field(t`Environment`, h('input', { name: 'env', value: env, placeholder: t`Such as CANN 8.3`, autocomplete: 'off' })),
   field(t`Backend`, select(backends(), backend, { name: 'backend' })),
 ];
 

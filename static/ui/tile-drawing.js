@@ -5,7 +5,7 @@ import { t } from '../lib/messages.js';
 
 /** @typedef {[rows: number, columns: number]} Extent */
 /** @typedef {{name: string, tensor: Extent, tile: Extent, inner?: Extent, stage?: string}} Cut */
-/** @typedef {{op: string, outputs: Wire.Tensor[], attrs?: {group_sizes?: number[]}}} Node */
+/** @typedef {{op: string, outputs: Wire.Tensor[], attrs?: {group_sizes?: number[], transB?: number}}} Node */
 /** @typedef {NonNullable<Api.Workload['attention']>} Attention */
 /** @typedef {Pick<Api.Workload, 'kind' | 'definition' | 'matmul_bmkn' | 'attention'>} Drawn */
 
@@ -27,31 +27,31 @@ const cubeTiles = ({ m, n }) =>
 function attentionCuts({ queries, keys, value_size }, { blocks, stages = {} }) {
   const [q, kv] = [Math.min(blocks.q, queries), Math.min(blocks.kv, keys)];
   const whole = { name: t`the scores of the heads that share keys`, tensor: [queries, keys], tile: [q, kv] };
-  const parts = Object.entries(stages).map(([stage, { cube, vec }]) => ({
-    stage,
-    ...(stage.endsWith('1')
-      ? { name: t`a block of scores`, tensor: [q, kv] }
-      : { name: t`a block of the result`, tensor: [q, value_size] }),
-    ...(cube ? cubeTiles(cube) : { tile: lastTwo(vec?.shape ?? []) }),
-  }));
+  const parts = ['c1', 'v1', 'c2', 'v2']
+    .filter((stage) => stages[stage])
+    .map((stage) => ({
+      stage,
+      ...(stage.endsWith('1')
+        ? { name: t`a block of scores`, tensor: [q, kv] }
+        : { name: t`a block of the result`, tensor: [q, value_size] }),
+      ...(stages[stage].cube ? cubeTiles(stages[stage].cube) : { tile: lastTwo(stages[stage].vec?.shape ?? []) }),
+    }));
   return /** @type {Cut[]} */ ([whole, ...parts]);
 }
 
-/** A product's output, and for one with groups or scales what those cut. @param {number[]} bmkn @param {Api.Config['cube']} cube @param {Node | undefined} lead @param {number[][]} inputs @returns {Cut[]} */
-function matmulCuts([, m, k, n], cube, lead, inputs) {
-  const output = { name: t`the output`, tensor: /** @type {Extent} */ ([m, n]), ...cubeTiles(cube) };
-  /** @type {Cut} */
-  const weights = {
-    name: t`the weights`,
-    tensor: [k, n],
-    tile: [cube.k.at(-1), cube.n[1]],
-    inner: [cube.k[0], cube.n[0]],
-  };
-  if (lead?.op === 'QuantMatMul') return [output, weights];
-  if (lead?.op !== 'GroupedMatMul') return [output];
-  const [[rows], [groups]] = inputs;
-  const most = Math.max(...(lead.attrs?.group_sizes ?? [Math.ceil(rows / groups)]));
-  return [{ ...output, name: t`the output of the largest of ${count(groups, 'group')}`, tensor: [most, n] }, weights];
+/** A quantised or grouped product is mostly bound by its weights, so they are drawn too. @param {Node} lead @param {number[][]} inputs @param {Api.Config['cube']} cube @returns {Cut[]} */
+function weightedCuts({ op, attrs }, [x, w], cube) {
+  const [k, n] = attrs?.transB ? lastTwo(w).reverse() : lastTwo(w);
+  const rows = sizeOf(x) / k;
+  const groups = op === 'GroupedMatMul' ? w[0] : 1;
+  return [
+    {
+      name: groups > 1 ? t`the output of the largest of ${count(groups, 'group')}` : t`the output`,
+      tensor: [Math.max(...(attrs?.group_sizes ?? [Math.ceil(rows / groups)])), n],
+      ...cubeTiles(cube),
+    },
+    { name: t`the weights`, tensor: [k, n], tile: [cube.k.at(-1), cube.n[1]], inner: [cube.k[0], cube.n[0]] },
+  ];
 }
 
 /** @param {Drawn} workload @param {Api.Config} config @returns {Cut[]} */
@@ -62,13 +62,12 @@ function cutsOf({ definition, matmul_bmkn, attention }, config) {
   const outputs = nodes?.flatMap((node) => node.outputs) ?? results;
   const shapes = [...inputs, ...outputs].map((tensor) => tensor.shape);
   if (blocks && attention) return attentionCuts(attention, config);
+  const weighted = (nodes ?? [/** @type {Node} */ (definition)]).find(
+    ({ op }) => op === 'QuantMatMul' || op === 'GroupedMatMul',
+  );
+  if (cube && weighted) return weightedCuts(weighted, shapes, cube);
   if (cube && matmul_bmkn)
-    return matmulCuts(
-      matmul_bmkn,
-      cube,
-      nodes?.find(({ op }) => op.endsWith('MatMul')),
-      shapes,
-    );
+    return [{ name: t`the output`, tensor: [matmul_bmkn[1], matmul_bmkn[3]], ...cubeTiles(cube) }];
   if (conv && outputs.length)
     return [{ name: t`the output`, tensor: lastTwo(outputs[0].shape), tile: [conv.l1.hout, conv.l1.wout] }];
   const [largest] = shapes.filter((shape) => shape?.length === vec?.shape.length).sort((a, b) => sizeOf(b) - sizeOf(a));

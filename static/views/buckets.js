@@ -70,7 +70,7 @@ function kernelsTable({ plans, buckets }, labels) {
         h(
           'div.muted.small',
           bucket.tile !== undefined && [badge(String(bucket.tile + 1), 'active'), ' '],
-          clipped(summaryOf(tiles?.[bucket.tile ?? -1]?.config ?? plans[i].groups[bucket.group].config), 200),
+          clipped(summaryOf(tiles?.[bucket.tile ?? -1]?.config ?? plans[i].groups[bucket.group].config), 270),
           !!bucket.loss && ` +${percent(bucket.loss)}`,
         ),
       ],

@@ -108,7 +108,7 @@ async function verdicts(stored, firstTile, platforms) {
 /** Enough of a workload to draw a tile over. @param {ReturnType<describedOperator>} described @returns {Drawn} */
 function draftWorkload({ op, inputs }) {
   const [a = [], b = [], c = []] = inputs.map(({ shape }) => shape.map(Number));
-  const isProduct = op.endsWith('MatMul') && a.length > 1 && b.length > 1;
+  const isProduct = op === 'MatMul' && a.length > 1 && b.length > 1;
   const isAttention = op === 'Attention' && [a, b, c].every((shape) => shape.length === 4);
   return {
     kind: 'planned',
@@ -146,7 +146,7 @@ async function firstTileOf(stored, platform) {
 async function content(platforms) {
   const stored = param('workload') ? await get(`/workloads/${encodeURIComponent(param('workload'))}`) : null;
   const firstTile = await firstTileOf(stored, chosenPlatforms(platforms)[0]);
-  const [editor, follower] = bound(h('textarea.code', { rows: 6, spellcheck: 'false' }), 'tile', firstTile);
+  const [editor, follower] = bound(h('textarea.code', { rows: 8, spellcheck: 'false' }), 'tile', firstTile);
   return h(
     'div.with-side.leading',
     h(

@@ -17,7 +17,7 @@ function candidates() {
   const frame = (table) => table || empty(t`None found`, t`Submit a file on Home.`, linkButton(href('/'), t`Go home`));
   const [q, platform] = [param('q').trim(), params('platform')];
   return h(
-    'div.halves.top',
+    'div.stack',
     card(t`A whole graph`, { flush: true }, graphsTable({ q }, frame)),
     card(
       t`One workload`,

@@ -106,7 +106,7 @@ export const render = () => [
   ),
   waysIn(),
   h(
-    'div.with-side.urgent',
+    'div.with-side',
     card(t`Graphs`, { flush: true, tools: [basisKey(), searchBox(t`Filter graphs`, 'q')] }, region(['q'], graphs)),
     region([], attention),
   ),

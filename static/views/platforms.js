@@ -76,12 +76,14 @@ async function accuracyCard({ name }) {
     );
   /** @param {Api.PredictionError | null} error @param {'median_error' | 'p90_error'} key */
   const errorOf = (error, key) => (error ? percent(error[key]) : NONE);
-  const points = accuracy.points.map((point) => ({
-    measuredUs: point.measured_us,
-    predictedUs: point.predicted_us,
-    label: point.title,
-    open: () => go(workloadHref(point.workload, name)),
-  }));
+  const points = accuracy.points
+    .filter((point) => !point.outlier)
+    .map((point) => ({
+      measuredUs: point.measured_us,
+      predictedUs: point.predicted_us,
+      label: point.title,
+      open: () => go(workloadHref(point.workload, name)),
+    }));
   return card(
     title,
     {
@@ -120,6 +122,7 @@ async function accuracyCard({ name }) {
       ],
     }),
     h('div.padded', agreementChart(points)),
+    accuracy.outliers > 0 && note(t`Left out for being ten times off the rest: ${count(accuracy.outliers, 'config')}.`),
     lag,
   );
 }

@@ -1,11 +1,14 @@
 // A PyPTO program: its source with each tile call's verdict, what tuning changed, and its timelines.
 import { get } from '../lib/api.js';
+import { currentContext } from '../lib/context.js';
 import { h } from '../lib/dom.js';
 import { count, times } from '../lib/format.js';
+import { t } from '../lib/messages.js';
 import { countParam, href, param, workloadHref } from '../lib/route.js';
 import { segments } from '../ui/controls.js';
 import { time } from '../ui/figures.js';
 import { card, heading, link, note, notice, stats } from '../ui/layout.js';
+import { USUAL_PLATFORMS } from '../ui/platform-picker.js';
 import { region } from '../ui/region.js';
 import { table } from '../ui/table.js';
 import { sourceCards } from './program/source.js';
@@ -15,16 +18,16 @@ import { timelinesCard } from './program/timelines.js';
 const changesCard = (best) =>
   !!best?.changes.length &&
   card(
-    'What the best config changes',
+    t`What the best config changes`,
     { flush: true },
     table({
-      name: 'Changes',
+      name: t`Changes`,
       key: 'changes',
       rows: best.changes,
       columns: [
-        { label: 'Name', value: (change) => change.name },
-        { label: 'Place', value: ({ file, line }) => `${file}:${line}` },
-        { label: 'Becomes', cell: ({ python }) => h('code', python) },
+        { label: t`Name`, value: (change) => change.name },
+        { label: t`Place`, value: ({ file, line }) => `${file}:${line}` },
+        { label: t`Becomes`, cell: ({ python }) => h('code', python) },
       ],
     }),
   );
@@ -35,15 +38,15 @@ const launchName = ({ name, inputs: [first] }) => (first ? `${name} [${first.sha
 /** @param {Wire.ProgramLaunch} launch */
 const gaps = ({ violations, unmodelled }) => [
   violations.map(({ file, line, detail }) => notice(`${file}:${line}: ${detail}`, 'bad')),
-  unmodelled.map(({ op, file, line }) => note(`The prediction leaves out pypto.${op} at ${file}:${line}.`)),
+  unmodelled.map(({ op, file, line }) => note(t`The prediction leaves out pypto.${op} at ${file}:${line}.`)),
 ];
 
 /** @param {string} id */
 export const render = (id) =>
   region(['platform', 'simulated', 'env', 'script', 'launch'], async () => {
-    const context = { simulated: param('simulated') || undefined, env: param('env') || undefined };
-    const platform = param('platform');
-    /** @type {Wire.Program} */
+    const { env, simulated: asked } = currentContext();
+    const context = { env, simulated: asked };
+    const platform = param('platform') || USUAL_PLATFORMS[0];
     const program = await get(`/programs/${id}`, { platform, script: param('script'), ...context });
     const { kernels, written, best, simulated } = program;
     const basis = simulated ? 'simulated' : 'measured';
@@ -52,22 +55,22 @@ export const render = (id) =>
     return [
       heading(
         program.title,
-        [link(href('/workloads'), 'Workloads'), platform, link(workloadHref(id, platform, context), 'All options')],
-        segments('Times', 'simulated', [
-          ['false', 'Measured'],
-          ['true', 'Simulated'],
+        [link(href('/workloads'), t`Workloads`), platform, link(workloadHref(id, platform, context), t`All options`)],
+        segments(t`Times`, 'simulated', [
+          ['false', t`Measured`],
+          ['true', t`Simulated`],
         ]),
       ),
       stats([
-        ['As written', time(writtenUs, basis)],
-        ['Best', time(bestUs, basis), program.gain && writtenUs && `${times(writtenUs / bestUs)} as fast`],
-        ['Predicted as written', time(program.predicted_us, 'predicted'), count(kernels.length, 'launch', 'launches')],
-        ['Predicted with suggestions', time(program.suggested_us, 'predicted')],
+        [t`As written`, time(writtenUs, basis)],
+        [t`Best`, time(bestUs, basis), program.gain && writtenUs && t`${times(writtenUs / bestUs)} as fast`],
+        [t`Predicted as written`, time(program.predicted_us, 'predicted'), count(kernels.length, 'launch', 'launches')],
+        [t`Predicted with suggestions`, time(program.suggested_us, 'predicted')],
       ]),
       changesCard(best),
       kernels.length > 1 &&
         segments(
-          'Launch',
+          t`Kernel`,
           'launch',
           kernels.map((launch, i) => [String(i), launchName(launch)]),
         ),

@@ -2,11 +2,11 @@
 import { get, post } from '../lib/api.js';
 import { contextOf } from '../lib/context.js';
 import { h } from '../lib/dom.js';
-import { count, duration, number, percent } from '../lib/format.js';
+import { count, duration, number, percent, shortId } from '../lib/format.js';
 import { t, words } from '../lib/messages.js';
 import { href, param, workloadHref } from '../lib/route.js';
 import { needs, session } from '../lib/session.js';
-import { countField, proposeButton, retractButton, serverUrl, shellWord } from '../ui/actions.js';
+import { countField, proposeButton, retractButton, serverUrl, shellLines, shellWord } from '../ui/actions.js';
 import { bestCard } from '../ui/best.js';
 import { progressChart } from '../ui/chart.js';
 import { button, formDialog, segments, snippet, toast } from '../ui/controls.js';
@@ -73,20 +73,27 @@ const idleNotice = ({ state, workers }) =>
   workers.every((worker) => worker.leased === 0) &&
   notice(t`No worker holds a trial. Workers leave when a study stops or ends, so start them again.`);
 
-/** @param {Api.StudyReport} study @param {boolean} isProgram */
-function workersCard(study, isProgram) {
-  const { id, state, workers } = study;
-  const command = `tilewright tune --server ${shellWord(serverUrl())} --study ${id} -- ./your-benchmark {config}`;
-  const advice = isProgram
-    ? note(t`To add a worker, run the same command on another machine.`)
-    : [
-        note([
-          t`Run this on each machine with a device. The benchmark prints a line such as "time_us: 61.5".`,
-          ' ',
-          session.access_control && t`Set TILEWRIGHT_TOKEN first.`,
-        ]),
-        snippet(t`the worker command`, command),
-      ];
+/** @param {Api.StudyReport} study @param {Api.Workload} workload */
+function workerAdvice({ id, workloads }, { kind, is_program }) {
+  if (is_program) return note(t`To add a worker, run the same command on another machine.`);
+  const runsOwnKernel = kind === 'planned' && workloads.every(({ backend }) => backend === 'pypto');
+  const advice = runsOwnKernel
+    ? t`Run this on each machine with PyPTO. It writes and times each kernel; to time your own, end it with -- and your command.`
+    : t`Run this on each machine with a device. The benchmark prints a line such as "time_us: 61.5".`;
+  const command = shellLines(
+    `tilewright tune --study ${id}`,
+    `--server ${shellWord(serverUrl())}`,
+    !runsOwnKernel && '-- ./your-benchmark {config}',
+  );
+  return [
+    note([advice, ' ', session.access_control && t`Set TILEWRIGHT_TOKEN first.`]),
+    snippet(t`the worker command`, command),
+  ];
+}
+
+/** @param {Api.StudyReport} study @param {Api.Workload} workload */
+function workersCard(study, workload) {
+  const { state, workers } = study;
   return card(
     t`Workers`,
     { flush: true },
@@ -104,7 +111,7 @@ function workersCard(study, isProgram) {
       ],
     }),
     state === 'running'
-      ? h('div.stack.tight.padded', idleNotice(study), advice)
+      ? h('div.stack.tight.padded', idleNotice(study), workerAdvice(study, workload))
       : workers.length === 0 && note(t`No worker joined.`),
   );
 }
@@ -181,8 +188,9 @@ function outcomeOf({ result, state }, { simulated }) {
   return [time(result.time_us, observedBasis(simulated)), result.impossible && [' ', status('impossible')]];
 }
 
-/** @param {Api.Study} study */
+/** @param {Api.StudyReport} study */
 function trialsCard(study) {
+  const titles = new Map(study.workloads.map(({ workload, title }) => [workload, title]));
   const tools = segments(t`Trials`, 'trials', [
     ['all', t`All`],
     ['failed', t`Failed`],
@@ -200,6 +208,10 @@ function trialsCard(study) {
       })),
     columns: (rows) => [
       { label: t`Outcome`, cell: (trial) => [outcomeOf(trial, study), trial.repeat && [' ', badge(t`repeat`)]] },
+      titles.size > 1 && {
+        label: t`Workload`,
+        cell: ({ workload }) => clipped(titles.get(workload) ?? shortId(workload), 280),
+      },
       ...configColumns(rows),
       { label: t`Worker`, cell: (trial) => clipped(trial.worker ?? '', 120) },
       { label: t`Finished`, cell: ({ result }) => result && when(result.created_at) },
@@ -255,7 +267,7 @@ export const render = (id) =>
     const study = await get(`/studies/${id}`, { workload: param('workload') });
     const { platform, shown_workload: shown } = study;
     const context = shownContext(study);
-    const [{ is_program }, list] = await Promise.all([
+    const [workload, list] = await Promise.all([
       get(`/workloads/${shown}`),
       study.leaders.length > 0 && get(`/workloads/${shown}/options`, { platform, ...context, predicted: 0, limit: 1 }),
     ]);
@@ -271,13 +283,13 @@ export const render = (id) =>
           study.plan
             ? link(href(`/plans/${study.plan}`), t`Its plan`)
             : link(workloadHref(shown, platform, context), t`Its workload`),
-          is_program && link(href(`/programs/${shown}`, { platform, ...context }), t`Its source`),
+          workload.is_program && link(href(`/programs/${shown}`, { platform, ...context }), t`Its source`),
           when(study.created_at),
         ],
         controls(study, () => self.refresh()),
       ),
       totals(study),
-      h('div.with-side', h('div.stack', curveCard(study), list && bestCard(list)), workersCard(study, is_program)),
+      h('div.with-side', h('div.stack', curveCard(study), list && bestCard(list)), workersCard(study, workload)),
       workloadsCard(study),
       leadersCard(study),
       trialsCard(study),

@@ -10,7 +10,13 @@ import { bestCard } from '../ui/best.js';
 import { button, skipButton } from '../ui/controls.js';
 import { badge, card, download, heading, link, linkButton, notice } from '../ui/layout.js';
 import { kindOf, resultCount } from '../ui/lists.js';
-import { chosenPlatforms, loadPlatforms, platformPicker, usualPlatformsOf } from '../ui/platform-picker.js';
+import {
+  chosenPlatforms,
+  loadPlatforms,
+  platformPicker,
+  usualPlatformsOf,
+  withUsualPlatforms,
+} from '../ui/platform-picker.js';
 import { refreshView, region } from '../ui/region.js';
 import { contextMenus } from '../ui/setting.js';
 import { chartsCard } from './workload/charts.js';
@@ -39,7 +45,11 @@ function actions(workload, lists) {
   return [
     is_program && linkButton(href(`/programs/${id}`, { platform: platform[0], ...context }), t`Its source`),
     linkButton(
-      href('/compare', { workload: id, platform: platform.length > 1 ? platform : null, ...context }),
+      href('/compare', {
+        workload: id,
+        platform: withUsualPlatforms(platform, usualPlatformsOf(workload)),
+        ...context,
+      }),
       t`Compare platforms`,
     ),
     kind === 'planned' &&

@@ -1,13 +1,13 @@
-// How soon each view is usable in Chromium, with 100,000 results on one workload and a graph of 5,000 nodes.
+// How soon each view is usable in Chromium from a cold load, with 100,000 results on one workload and a graph of 5,000 nodes.
 // The times that it posts are made up, and stay in a database that it throws away.
 import { readFileSync, readdirSync } from 'node:fs';
 import { seededRandom, tensor } from '../api/support/fixtures.js';
-import { launchChromium, settled } from '../browser/support/chromium.js';
+import { launchChromium } from '../browser/support/chromium.js';
 import { harness, percentile } from './support/measure.js';
 
 const RESULTS = 100_000;
 const NODES = 5000;
-const RUNS = 5;
+const RUNS = 3;
 const PLATFORMS = ['Ascend910B1', 'Ascend950PR_9579'];
 const [platform] = PLATFORMS;
 
@@ -73,20 +73,19 @@ async function fill(server) {
   };
 }
 
-/** In the page: from following a link until nothing is loading and the view is laid out. */
-function follow(address) {
-  const start = performance.now();
-  return new Promise((resolve, reject) => {
+/** In the page, from its start: notes when nothing is loading and each chart in the window has been painted. */
+function watch() {
+  window.usable = new Promise((resolve, reject) => {
+    const isPainted = (chart) => chart.querySelector('canvas') || chart.getBoundingClientRect().top > innerHeight;
     const observer = new MutationObserver(() => {
-      if (document.querySelector('[aria-busy]')) return;
-      observer.disconnect();
       const failure = document.querySelector('[role=alert]:not([hidden])');
       if (failure) reject(new Error(failure.textContent));
-      document.body.getBoundingClientRect();
-      resolve(performance.now() - start);
+      if (!document.querySelector('main h1') || document.querySelector('[aria-busy]')) return;
+      if (![...document.querySelectorAll('tw-chart')].every(isPainted)) return;
+      observer.disconnect();
+      requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
     });
-    observer.observe(document.body, { subtree: true, childList: true, attributes: true });
-    location.hash = address;
+    observer.observe(document, { subtree: true, childList: true, attributes: true });
   });
 }
 
@@ -99,38 +98,32 @@ function serverCpuMs({ child }) {
   );
 }
 
-/** The first visit fetches the view's modules. CPU times are given too, as other work on the machine hardly moves them. */
-async function timeView(browser, server, address) {
-  const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
-  await page.goto(`${server.url}/#/nowhere`);
-  await settled(page);
+/** In a new profile, so that nothing is cached. CPU times are given too, as other work on the machine hardly moves them. */
+async function coldLoad(browser, server, address) {
+  // Tall enough to have every chart in sight.
+  const page = await browser.newPage({ viewport: { width: 1366, height: 1600 } });
+  await page.addInitScript(watch);
+  await page.goto(`${server.url}/healthz`); // So that starting the browser's process is not counted.
   const tools = await page.context().newCDPSession(page);
   await tools.send('Performance.enable', { timeDomain: 'threadTicks' });
-  const pageCpuMs = async () =>
-    1000 * (await tools.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'TaskDuration').value;
-  const runs = [];
-  for (let run = 0; run <= RUNS; run++) {
-    const [pageBefore, serverBefore] = [await pageCpuMs(), serverCpuMs(server)];
-    const wall = await page.evaluate(follow, address);
-    runs.push({ wall, page: (await pageCpuMs()) - pageBefore, server: serverCpuMs(server) - serverBefore });
-    await page.evaluate(follow, '/nowhere');
-  }
+  const serverBefore = serverCpuMs(server);
+  await page.goto(`${server.url}/#${address}`, { waitUntil: 'commit' });
+  const wall = await page.evaluate(() => window.usable);
+  const { metrics } = await tools.send('Performance.getMetrics');
+  const pageCpu = 1000 * metrics.find(({ name }) => name === 'TaskDuration').value;
   await page.close();
-  const [first, ...later] = runs;
+  return { 'wall, ms': wall, 'page CPU': pageCpu, 'server CPU': serverCpuMs(server) - serverBefore };
+}
+
+async function timeView(browser, server, address) {
+  const runs = [];
+  while (runs.length < RUNS) runs.push(await coldLoad(browser, server, address));
   const median = (key) =>
-    Math.round(
-      percentile(
-        later.map((run) => run[key]),
-        0.5,
-      ),
+    percentile(
+      runs.map((run) => run[key]),
+      0.5,
     );
-  return {
-    'first, ms': Math.round(first.wall),
-    'its CPU': Math.round(first.page + first.server),
-    'later, ms': median('wall'),
-    'page CPU': median('page'),
-    'server CPU': median('server'),
-  };
+  return Object.fromEntries(Object.keys(runs[0]).map((key) => [key, Math.round(median(key))]));
 }
 
 const server = await new harness.Server().start({ args: ['--quiet'] });

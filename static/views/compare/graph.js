@@ -39,7 +39,10 @@ async function planOn(request, platform, mayPlan) {
 
 /** @param {Api.Plan[]} plans */
 function totals(plans) {
-  const longest = Math.max(...plans.map((plan) => plan.time_us));
+  // Unless all is measured, only the predictions are alike.
+  const basis = plans.every((plan) => planBasis(plan) === 'measured') ? 'measured' : 'predicted';
+  const alike = plans.map((plan) => (basis === 'measured' ? plan.time_us : plan.predicted_us));
+  const over = t`Over ${plans[0].platform}`;
   /** @param {Api.Plan} plan @param {string} bound */
   const boundShare = (plan, bound) =>
     plan.groups.reduce((sum, group) => sum + (group.bound === bound ? group.share : 0), 0);
@@ -52,10 +55,11 @@ function totals(plans) {
       { label: t`Time`, tall: true, cell: (plan) => [h('span.large', planTime(plan)), ' ', planMarks(plan)] },
       { label: t`Backend`, mark: true, cell: (plan) => plan.backend },
       {
-        label: t`Over ${plans[0].platform}`,
-        cell: (plan) =>
-          plans[0].time_us > 0 &&
-          gauge(plan.time_us / longest, times(plan.time_us / plans[0].time_us), planBasis(plan)),
+        label: basis === 'measured' ? over : t`${over}, by prediction`,
+        cell: (plan) => {
+          const us = alike[plans.indexOf(plan)];
+          return alike[0] > 0 && gauge(us / Math.max(...alike), times(us / alike[0]), basis);
+        },
       },
       { label: t`Measured`, cell: (plan) => t`${percent(plan.measured_share)} of the time` },
       {

@@ -30,6 +30,8 @@ const leastPredicted = ({ list }) => Math.min(...list.options.map((option) => op
 
 /** A measurement is held against a measurement, and otherwise a prediction against a prediction. @param {Best} best @param {Best} first */
 function ratioOf(best, first) {
+  // PyPTO's times leave out the launch, and Ascend C's hold it.
+  if (best.backend && first.backend && best.backend !== first.backend) return t`under another backend`;
   const isAlike = !best.measured === !first.measured;
   const [us, firstUs] = [best, first].map((side) => (isAlike ? bestKnown(side)[0] : leastPredicted(side)));
   if (!us || !firstUs || !Number.isFinite(us + firstUs)) return null;

@@ -4,7 +4,7 @@ import { fill, h } from '../../lib/dom.js';
 import { bytes } from '../../lib/format.js';
 import { t } from '../../lib/messages.js';
 import { currentPath } from '../../lib/route.js';
-import { button, dialog } from '../../ui/controls.js';
+import { button, dialog, toast } from '../../ui/controls.js';
 import { notice } from '../../ui/layout.js';
 import { planForm } from '../../ui/plan-form.js';
 import { graphSize } from '../../ui/plans.js';
@@ -27,7 +27,7 @@ import { importForm } from './import-form.js';
 const TELLING_BYTES = 1 << 16;
 const ONNX_FIRST_BYTE = 8;
 const GRAPH_KEY = /"(nodes?|inputs|constants|architectures|model_type|hidden_size)"\s*:/;
-const RESULTS_KEY = /"(time_us|samples_us|results|tune_params_keys)"\s*:/;
+const RESULTS_KEY = /"(time_us|samples_us|results|tune_params_keys|traceEvents)"\s*:/;
 
 /** The start of a file, unpacked if it is compressed. The server says what is wrong with one that does not unpack. @param {File} file */
 async function startOf(file) {
@@ -58,8 +58,11 @@ async function submitGraph({ file, platforms, progress, send, show, close, signa
   const namesItself = /"(name|nodes)"\s*:/.test(new TextDecoder().decode(start));
   const name = namesItself ? undefined : file.name.replace(/(\.(onnx|pb|json|gz))+$/i, '');
   const { reply: graph, isNew } = await send('/graphs', { name });
-  // With buckets, planning starts only on the view that this leads to.
-  signal.addEventListener('abort', () => isNew && currentPath() === '/' && dropIfUnplanned(graph).finally(refreshView));
+  const path = currentPath();
+  signal.addEventListener('abort', () => {
+    // Planning leads to another view, and with buckets it only starts there.
+    if (isNew && currentPath() === path) dropIfUnplanned(graph).then(refreshView, (error) => toast(messageOf(error)));
+  });
   show([
     h('p', h('strong', graph.name), ' ', h('span.muted', graphSize(graph))),
     planForm(graph, platforms, close, signal),

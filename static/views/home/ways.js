@@ -3,7 +3,7 @@ import { h } from '../../lib/dom.js';
 import { t } from '../../lib/messages.js';
 import { href } from '../../lib/route.js';
 import { can, needs } from '../../lib/session.js';
-import { serverUrl, shellWord } from '../../ui/actions.js';
+import { serverUrl, shellLines, shellWord } from '../../ui/actions.js';
 import { button, snippet, toast } from '../../ui/controls.js';
 import { link } from '../../ui/layout.js';
 import { USUAL_PLATFORMS } from '../../ui/platform-picker.js';
@@ -36,7 +36,11 @@ const way = (title, text, ...more) => h('section.way.stack', h('h2', title), h('
 
 export function waysIn() {
   for (const type of /** @type {const} */ (['dragover', 'dragleave', 'drop'])) addEventListener(type, onDrag);
-  const command = `tilewright pypto tune --server ${shellWord(serverUrl())} --platform ${USUAL_PLATFORMS[0]} --budget 50 -- python your_kernel.py`;
+  const command = shellLines(
+    'tilewright pypto tune --budget 50',
+    `--server ${shellWord(serverUrl())}`,
+    `--platform ${USUAL_PLATFORMS[0]} -- python kernel.py`,
+  );
   const orDrop = () => h('span.muted', t`or drop it here`);
   return h(
     'div.columns.drop',

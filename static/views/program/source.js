@@ -1,6 +1,7 @@
 // A launch's files, with a note under each tile call.
 import { h } from '../../lib/dom.js';
 import { count, duration, percent } from '../../lib/format.js';
+import { t } from '../../lib/messages.js';
 import { gauge, time } from '../../ui/figures.js';
 import { badge, card, findings, note, status } from '../../ui/layout.js';
 
@@ -12,7 +13,7 @@ const alternatives = ({ alternatives: rivals }) =>
   rivals.length > 0 &&
   h(
     'details',
-    h('summary', "Alternatives, with the program's predicted time"),
+    h('summary', t`Alternatives, with the program's predicted time`),
     rivals.map(({ python, predicted_us }) => h('div.row', time(predicted_us, 'predicted'), h('code', python))),
   );
 
@@ -25,22 +26,22 @@ const siteNote = (site) =>
       'div.row',
       h('strong', site.name),
       status(site.valid ? 'valid' : 'invalid'),
-      !!site.unroll_level && badge(`unroll level ${site.unroll_level}`),
+      !!site.unroll_level && badge(t`unroll level ${site.unroll_level}`),
       h('code', site.python),
       h('span.muted', count(site.operators, 'operator')),
-      gauge(site.share, percent(site.share), 'predicted', "Its share of the launch's predicted time"),
+      gauge(site.share, percent(site.share), 'predicted', t`Its share of the launch's predicted time`),
     ),
     findings(site.violations, 'bad'),
     findings(site.warnings),
     site.suggested &&
       h(
         'div.row',
-        h('span.muted', site.valid ? `Predicted to save ${duration(site.predicted_gain_us)}:` : 'Fix:'),
+        h('span.muted', site.valid ? t`Predicted to save ${duration(site.predicted_gain_us)}:` : t`Fix:`),
         h('code', site.suggested),
       ),
     site.best_for_these_shapes &&
-      h('div.row', h('span.muted', 'These shapes alone would prefer:'), h('code', site.best_for_these_shapes)),
-    site.left_alone && note(`It is not tuned: ${site.left_alone}.`),
+      h('div.row', h('span.muted', t`These shapes alone would prefer:`), h('code', site.best_for_these_shapes)),
+    site.left_alone && note(t`It is not tuned: ${site.left_alone}.`),
     alternatives(site),
   );
 
@@ -52,7 +53,7 @@ function listing(lines, sites, landmarks) {
   for (const [index, text] of lines.entries()) {
     const line = index + 1;
     if (landmarks.some((landmark) => Math.abs(landmark - line) <= CONTEXT_LINES)) fold = null;
-    else fold ??= element.appendChild(h('details', h('summary', `More, from line ${line}`)));
+    else fold ??= element.appendChild(h('details', h('summary', t`More, from line ${line}`)));
     (fold ?? element).append(
       h('div.line', h('span.muted', String(line)), h('code', text)),
       ...sites.filter((site) => site.line === line).map(siteNote),

@@ -1,6 +1,7 @@
 // When a launch's tasks run: as predicted, by tile call; and as traced, by core. All share one time axis.
 import { h, svg } from '../../lib/dom.js';
 import { compare, count, duration } from '../../lib/format.js';
+import { t } from '../../lib/messages.js';
 import { card, note } from '../../ui/layout.js';
 
 const CORE_HEIGHT = 2;
@@ -20,7 +21,7 @@ const predictedLanes = ({ timeline }) =>
       from: start_us,
       to: end_us,
       row: 0,
-      tip: `${label ?? op}: ${count(tasks, 'task')}, each predicted to take ${duration(task_us)}`,
+      tip: t`${label ?? op}: ${count(tasks, 'task')}, each predicted to take ${duration(task_us)}`,
     })),
   }));
 
@@ -71,10 +72,10 @@ export function timelinesCard({ kernels, written, best }, index, basis) {
   const traced = (/** @type {Wire.ProgramOption} */ option) => tracedLanes(option?.timelines?.[index] ?? []);
   const isSimulated = basis === 'simulated';
   const parts = [
-    { title: 'As written, predicted', tone: 'predicted', lanes: predictedLanes(launch) },
-    { title: isSimulated ? 'As written, simulated' : 'As written, measured', tone: basis, lanes: traced(written) },
+    { title: t`As written, predicted`, tone: 'predicted', lanes: predictedLanes(launch) },
+    { title: isSimulated ? t`As written, simulated` : t`As written, measured`, tone: basis, lanes: traced(written) },
     {
-      title: isSimulated ? 'The best, simulated' : 'The best, measured',
+      title: isSimulated ? t`The best, simulated` : t`The best, measured`,
       tone: basis,
       lanes: best?.changes.length ? traced(best) : [],
     },
@@ -84,11 +85,11 @@ export function timelinesCard({ kernels, written, best }, index, basis) {
   return (
     spanUs > 0 &&
     card(
-      'Timelines',
+      t`Timelines`,
       {},
       h(
         'div.timeline.program',
-        { role: 'img', 'aria-label': `Timelines of ${launch.name} over ${duration(spanUs)}` },
+        { role: 'img', 'aria-label': t`Timelines of ${launch.name} over ${duration(spanUs)}` },
         parts.map(({ title, tone, lanes }) => [h('strong', title), lanes.map((lane) => drawLane(lane, tone, spanUs))]),
         h('span'),
         h(
@@ -96,8 +97,8 @@ export function timelinesCard({ kernels, written, best }, index, basis) {
           TICKS.map((share) => h('span', duration(share * spanUs))),
         ),
       ),
-      launch.rounds > 1 && note(`The prediction shows one of ${count(launch.rounds, 'round')}.`),
-      parts.length === 1 && note("Import the launch's merged_swimlane.json to see its trace beside the prediction."),
+      launch.rounds > 1 && note(t`The prediction shows one of ${count(launch.rounds, 'round')}.`),
+      parts.length === 1 && note(t`Import the launch's merged_swimlane.json to see its trace beside the prediction.`),
     )
   );
 }

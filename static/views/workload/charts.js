@@ -22,9 +22,11 @@ const MOST_MEASURED = 1000;
 const SURVEY_SIZE = 300;
 const HEIGHT = 320;
 
+/** @param {Row} row */
+const isCharted = ({ wrong_result, marks }) => !wrong_result && !marks.includes('implausible');
 /** @param {Row} row @param {Basis} basis */
 const timeOf = (row, basis) =>
-  (row.wrong_result ? null : basis === 'predicted' ? row.predicted_us : row.measured?.median_us) ?? 0;
+  (!isCharted(row) ? null : basis === 'predicted' ? row.predicted_us : row.measured?.median_us) ?? 0;
 /** @param {Row[]} rows @param {Row} row Only an option of the table can be selected. */
 const picker = (rows, { key }) => (rows.some((row) => row.key === key) ? () => setParams({ pick: key }) : undefined);
 const tooFew = () =>
@@ -209,7 +211,7 @@ async function parallelCoordinates(scene) {
 /** @param {Scene} scene */
 function ranking({ rows, list }) {
   const observed = observedBasis(list.simulated);
-  const shown = rows.filter((row) => !row.wrong_result && bestKnown(row)[0] !== null);
+  const shown = rows.filter((row) => isCharted(row) && bestKnown(row)[0] !== null);
   if (shown.length === 0) return empty(t`Nothing to chart`, t`No option here has a time.`);
   const platforms = [...new Set(shown.map((row) => row.platform))];
   /** @param {Basis} basis */
@@ -241,7 +243,7 @@ function ranking({ rows, list }) {
 /** @param {Scene} scene */
 function agreement({ list, rows }) {
   const points = rows.flatMap((row) =>
-    row.platform === list.platform && row.measured && row.predicted_us
+    row.platform === list.platform && isCharted(row) && row.measured && row.predicted_us
       ? {
           measuredUs: row.measured.median_us,
           predictedUs: row.predicted_us,
@@ -312,9 +314,13 @@ export function chartsCard(lists, loadScene) {
     { tools },
     region(['chart', 'on', 'x', 'y', 'basis', ...SCENE_KEYS], async () => {
       const scene = await loadScene();
-      return scene.refusals.length
-        ? note(t`Mend the filter to see the charts.`)
-        : current().draw({ ...scene, list: focusOf(lists).list });
+      if (scene.refusals.length) return note(t`Mend the filter to see the charts.`);
+      const { draw } = current();
+      const leavesOut = draw !== history && !scene.rows.every(isCharted);
+      return [
+        await draw({ ...scene, list: focusOf(lists).list }),
+        leavesOut && note(t`Wrong results and implausible times are left out.`),
+      ];
     }),
   );
 }

@@ -51,6 +51,7 @@ function pickBox({ key, rank, platform }, rows) {
 
 /** @param {Row} row */
 const remarks = (row) => [
+  !row.config && badge(t`vendor`),
   row.approved && status('approved'),
   row.label && badge(row.label),
   row.wrong_result ? status('wrong_result') : row.failures > 0 && badge(t`${number(row.failures)} failed`, 'bad'),

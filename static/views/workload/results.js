@@ -5,7 +5,7 @@ import { count } from '../../lib/format.js';
 import { t } from '../../lib/messages.js';
 import { param } from '../../lib/route.js';
 import { session } from '../../lib/session.js';
-import { serverUrl, shellWord } from '../../ui/actions.js';
+import { serverUrl, shellLines, shellWord } from '../../ui/actions.js';
 import { segments, snippet } from '../../ui/controls.js';
 import { card, note } from '../../ui/layout.js';
 import { region } from '../../ui/region.js';
@@ -20,7 +20,7 @@ export const resultsCard = (lists) =>
     const { workload, platform } = list;
     const retracted = param('results') === 'retracted';
     const kinds = segments(t`Results`, 'results', [
-      ['standing', t`Counting`],
+      ['standing', t`Not retracted`],
       ['retracted', t`Retracted`],
     ]);
     return resultsTable({ workload, platform, ...currentContext(), retracted: retracted || null }, (table, total) =>
@@ -42,19 +42,19 @@ export function measureCard({ workload, lists, rows }) {
     ...setting,
   ].map(([key, value]) => `"${key}": ${JSON.stringify(value)}`);
   // TIME_US is no JSON, so the command cannot store a time that nobody measured.
-  const command = [
+  const command = shellLines(
     `curl ${shellWord(`${serverUrl()}/${apiUrl('/results')}`)}`,
     session.access_control && '-H "Authorization: Bearer $TILEWRIGHT_TOKEN"',
     `--json ${shellWord(`{${[...members, '"time_us": TIME_US'].join(',\n    ')}}`)}`,
-  ];
+  );
   return card(
     t`Post your own timing`,
     {},
     note(
-      picked
+      picked?.config
         ? t`Run the selected option, and put its microseconds in place of TIME_US. Measured options rank above predicted ones.`
         : t`Run the vendor's kernel, and put its microseconds in place of TIME_US.`,
     ),
-    snippet(t`the curl command`, command.filter(Boolean).join(' \\\n  ')),
+    snippet(t`the curl command`, command),
   );
 }

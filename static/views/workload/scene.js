@@ -110,8 +110,8 @@ export function sceneLoader(workload, lists) {
   };
 }
 
-/** Only rows that are shown can be picked, and the first stands in until one is. @param {Row[]} rows */
+/** Only rows that are shown can be picked, and the best stands in until one is. @param {Row[]} rows */
 export function pickedRows(rows) {
   const picked = params('pick').flatMap((key) => rows.find((row) => row.key === key) ?? []);
-  return picked.length ? picked : rows.slice(0, 1);
+  return picked.length ? picked : [...rows.filter((row) => row.best), ...rows].slice(0, 1);
 }

@@ -11,10 +11,13 @@ after(async () => (await browser)?.close());
 
 /** In the page. */
 function reportPanels() {
-  new MutationObserver(() => {
+  const observer = new MutationObserver(() => {
     const panel = document.querySelector('.empty[role=alert]');
     if (panel) console.error(`An error panel at ${location.hash}: ${panel.textContent}`);
-  }).observe(document, { subtree: true, childList: true });
+  });
+  observer.observe(document, { subtree: true, childList: true });
+  // Leaving cuts off the requests in flight.
+  addEventListener('beforeunload', () => observer.disconnect());
 }
 
 /**
