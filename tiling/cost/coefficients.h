@@ -100,8 +100,7 @@ typedef struct tw_coefficients {
     double block_cycles;    /* To start one output block. */
     double cube_stall;      /* The share of HBM's reading time for which the cube starves: cold reads come in bursts. */
     double l0c_stall;       /* The share of a block's store that the cube waits for when L0C holds only one block. */
-    double float32_slowdown;      /* Of the cube, against float16. From the published peaks; not fitted. */
-    double float32_load_slowdown; /* Of laying out ND rows for the cube, whose fractals are then half as wide. */
+    double float32_slowdown;  /* Of the cube, against float16. From the published peaks; not fitted. */
     double aliased_slowdown;  /* Of loading rows that lie a multiple of 32 KiB apart, and so fall on the same banks. */
     double vector_efficiency; /* Whole kernels' rate over the instruction table's. V2's published peak is twice the
                                  table's. */

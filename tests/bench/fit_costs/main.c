@@ -74,10 +74,10 @@ static bool is_no_plain_product(const timing *row)
     return !is_plain_product(row);
 }
 
-/* V1's cube is fitted on one machine's grid, so that the other sources can check it. Only they have float32. */
+/* V1's cube is fitted on one machine's grid, so that the other sources can check it. */
 static bool checks_the_grid(const timing *row)
 {
-    return generation_of(row) == V1 && !timing_is_in_grid(row) && row->matmul.dtype != TW_FLOAT32;
+    return generation_of(row) == V1 && !timing_is_in_grid(row);
 }
 
 /* What a user's own machine is most like: the rows outside the one large source. */

@@ -22,7 +22,6 @@ static const fit_term cube_terms[] = {
     {FIT_TERM(cube_stall), {0.5, 0.5}, 0.05, 1},
     {FIT_TERM(l0c_stall), {0.3, 0.3}, 0.05, 1},
     {FIT_TERM(float32_slowdown), {4, 2}, 0, 0},
-    {FIT_TERM(float32_load_slowdown), {2, 2}, 1, 8},
     {FIT_TERM(aliased_slowdown), {2, 1}, 1, 8},
 };
 

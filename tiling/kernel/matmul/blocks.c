@@ -44,11 +44,9 @@ static double load_slowdown(const tw_matmul *matmul, const tw_target *target, op
 
     if (shape.format == TW_FORMAT_NZ)
         return 1;
-    double slowdown = matmul->dtype == TW_FLOAT32 ? all->float32_load_slowdown : 1;
     if (tw_matmul_groups(matmul) && pitch_bytes % block_bytes != 0)
-        return tw_larger(slowdown, all->mixed.unaligned_slowdown);
-    return shape.has_k_rows && pitch_bytes % aliased_pitch_bytes == 0 ? tw_larger(slowdown, all->aliased_slowdown)
-                                                                      : slowdown;
+        return all->mixed.unaligned_slowdown;
+    return shape.has_k_rows && pitch_bytes % aliased_pitch_bytes == 0 ? all->aliased_slowdown : 1;
 }
 
 static tw_matmul_operand operand_of(const tw_matmul *matmul, const tw_target *target, operand_shape shape)

@@ -156,8 +156,8 @@ void tw_product_describe(const tw_workload *workload, tw_bytes *title)
     describe_scale(&form.a, "token", title);
     describe_scale(&form.b, "channel", title);
     if (form.groups)
-        tw_bytes_printf(title, ", %lld %sgroups", (long long)form.groups,
-                        tw_node_attr(lead, "group_sizes") ? "uneven " : "");
+        tw_bytes_printf(title, ", %lld %sgroup%s", (long long)form.groups,
+                        tw_node_attr(lead, "group_sizes") ? "uneven " : "", form.groups == 1 ? "" : "s");
     if (tw_node_attr(lead, "tokens"))
         tw_bytes_puts(title, ", routing unknown");
     if (form.has_swiglu)
