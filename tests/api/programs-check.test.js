@@ -47,6 +47,14 @@ test("the prediction covers the loop's tasks, and each waits for its inputs", as
   assert.ok(starts[0] < starts[1] && starts[1] < starts[2], String(starts));
 });
 
+test('a matmul that takes its operand straight from another has one task for each band of rows', async () => {
+  const [{ timeline }] = await kernelsOf('lora');
+  assert.deepEqual(
+    timeline.filter(({ site }) => site === 'cube2').map(({ tasks }) => tasks),
+    [1, 1],
+  );
+});
+
 test('each unroll level is a site', async () => {
   const [{ sites }] = await kernelsOf('unrolled');
   assert.deepEqual(

@@ -250,6 +250,23 @@ static void add_vector_work(const grouper *g, size_t index, bool is_stored, cons
 }
 
 /*
+ * A product that is the next matmul's A goes straight from L0C to L1 if their blocks have the same rows. All that reads
+ * one band of it is then one subgraph. Gives how many bands there are, or infinity.
+ */
+static double handed_bands(const grouper *g, size_t index)
+{
+    const tw_tiled *reader = &g->tiled[index];
+    const tw_flow_input *a = &reader->operation->inputs[0];
+    const tw_tiled *writer = a->writer_count == 1 ? &g->tiled[a->writers[0]] : NULL;
+    if (!writer || !writer->tile || writer->operation->model->role != TW_ROLE_MATMUL ||
+        writer->operation->output != a->tensor || writer->operation->body != reader->operation->body ||
+        a->tensor->shape.rank != 2 || tw_dtype_bytes(a->tensor->dtype) != 2)
+        return INFINITY;
+    int64_t m = a->tensor->shape.dims[0], rows = tw_min(writer->tile->cube.m_l0, m);
+    return rows == tw_min(reader->tile->cube.m_l0, m) ? (double)tw_ceil_div(m, rows) : INFINITY;
+}
+
+/*
  * Left to itself, PyPTO gives a task as many blocks as leave each core two tasks. For a body's first matmul it counts
  * the vector tasks among the blocks. It merges only blocks that share an operand, down each column.
  */
@@ -273,6 +290,7 @@ static void cost_matmul(grouper *g, size_t index, tw_task_set *set)
                                          &(tw_pypto_matmul_setting){.reuse = (int64_t)reuse}, sets);
     const tw_pypto_tasks *cube = &sets[sets[0].unit != TW_UNIT_CUBE];
     set->count = ceil(cube->count / tw_larger((double)g->settings[TW_CUBE_NBUFFER], 1));
+    set->count = tw_smaller(set->count, ceil(handed_bands(g, index) / reuse));
     set->cycles = tw_pypto_task_cycles(g->target, cube) * ceil(cube->count / set->count);
     if (count > 1) /* The sum of split-K's pieces follows as if on the same core. */
         set->cycles += tw_pypto_task_cycles(g->target, &sets[cube == sets]) + TW_PYPTO_TURN_CYCLES;

@@ -102,6 +102,8 @@ static tw_status build_chain(tw_pypto_chain *chain, const tw_program_launch *lau
                            ? load(chain, launch, op->inputs[used++], readers)
                            : tw_pypto_number(chain, 3, number_type == TW_BOOL ? arguments.result.dtype : number_type);
     }
+    if (used != op->input_count || (arity > 0 && used == 0 && strcmp(name, "full") != 0))
+        return TW_INVALID;
     int64_t rank = (int64_t)arguments.result.shape.rank;
     for (size_t i = 0; i < op->arguments.list.rank; i++)
         arguments.list[i] = (op->arguments.list.dims[i] % rank + rank) % rank;
