@@ -185,6 +185,9 @@ static void choose_coefficients(tw_product *product, const tw_target *target)
     if (!product->form.groups && !uses_vector_cores(&product->extras))
         return;
     *own = *tw_coefficients_of(target);
+    /* Only grouped products have been measured with rows that are not whole blocks. */
+    if (!product->form.groups)
+        own->mixed.cube.unaligned_cycles = own->units[TW_UNIT_CUBE].unaligned_cycles;
     own->units[TW_UNIT_CUBE] = own->mixed.cube;
     own->step_cycles = own->mixed.step_cycles;
     own->cube_stall = product->form.groups ? own->mixed.grouped_stall : own->mixed.cube_stall;
