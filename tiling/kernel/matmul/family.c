@@ -7,20 +7,20 @@
 #include "tiling/kernel/builtin.h"
 #include "tiling/kernel/title.h"
 
-void tw_matmul_describe(const tw_matmul *mm, tw_bytes *title)
+void tw_matmul_describe(const tw_matmul *matmul, tw_bytes *title)
 {
     const struct {
         bool holds;
         const char *text;
     } traits[] = {
-        {mm->transpose_a, "transA"},
-        {mm->transpose_b, "transB"},
-        {mm->has_bias, "bias"},
-        {mm->a_format == TW_FORMAT_NZ || mm->b_format == TW_FORMAT_NZ, "NZ"},
+        {matmul->transpose_a, "transA"},
+        {matmul->transpose_b, "transB"},
+        {matmul->has_bias, "bias"},
+        {matmul->a_format == TW_FORMAT_NZ || matmul->b_format == TW_FORMAT_NZ, "NZ"},
     };
-    tw_shape sizes =
-        mm->batch == 1 ? (tw_shape){3, {mm->m, mm->k, mm->n}} : (tw_shape){4, {mm->batch, mm->m, mm->k, mm->n}};
-    tw_title_tensor(title, &(tw_tensor){sizes, mm->dtype});
+    tw_shape sizes = matmul->batch == 1 ? (tw_shape){3, {matmul->m, matmul->k, matmul->n}}
+                                        : (tw_shape){4, {matmul->batch, matmul->m, matmul->k, matmul->n}};
+    tw_title_tensor(title, &(tw_tensor){sizes, matmul->dtype});
     for (size_t i = 0; i < TW_COUNT(traits); i++) {
         if (traits[i].holds)
             tw_bytes_printf(title, ", %s", traits[i].text);
