@@ -9,12 +9,22 @@
 
 /* The range of elements in a tile that the scheduler picks itself. */
 enum { LEAST_OWN_TILE = 1024, MOST_OWN_TILE = 8192 };
+/* A case of more groups remembers only the last form of each. */
+enum { FEW_GROUPS = 16 };
 
-struct tw_group_state {
-    uint64_t form; /* For each axis, whether the tile is one index, all, or between. 0 before the first tile. */
+/* All that depends on where a tile cuts a group, but not on its sizes. */
+typedef struct shaped_group {
+    uint64_t form; /* For each axis, whether the tile is one index, all, or between. */
     size_t merged[TW_MAX_AXES];
     bool is_changed; /* By the template. */
+    bool is_laid_out;
     bool is_possible;
+    tw_group *parked; /* The group, while the variant holds that of another form. */
+    struct shaped_group *next;
+} shaped_group;
+
+struct tw_group_state {
+    shaped_group *forms, *current;
 };
 
 static const tw_schedule_rules *rules_of(const tw_scheduler *scheduler)
@@ -107,53 +117,101 @@ static bool is_possible(const tw_generation *generation, const tw_group *group)
     return tw_max(queues[TW_STORAGE_INPUT_QUEUE], queues[TW_STORAGE_OUTPUT_QUEUE]) <= generation->limits.max_que_num;
 }
 
-/* Everything that depends on where the tile cuts, but not on its sizes. */
-static bool shape_group(tw_scheduler *scheduler, tw_variant *variant, const tw_group *source, size_t g)
+/* 0 if the tile cuts an axis that must be whole. */
+static uint64_t form_of(const tw_group *source)
+{
+    uint64_t form = 1;
+    for (size_t a = 0; a < source->rank; a++) {
+        const tw_axis *axis = &source->axes[a];
+        if (axis->is_whole && axis->tile < axis->extent)
+            return 0;
+        form = form << 2 | (axis->tile == axis->extent ? 0U : axis->tile == 1 ? 1U : 2U);
+    }
+    return form;
+}
+
+static shaped_group *find_form(const struct tw_group_state *state, uint64_t form)
+{
+    shaped_group *shaped = state->forms;
+    while (shaped && shaped->form != form)
+        shaped = shaped->next;
+    return shaped;
+}
+
+/* Frees the variant's place for the group in another form. */
+static bool park(tw_arena *arena, struct tw_group_state *state, const tw_group *group)
+{
+    shaped_group *leaving = state->current;
+    if (!leaving->parked && !(leaving->parked = TW_NEW(arena, tw_group, 1)))
+        return false;
+    *leaving->parked = *group;
+    return true;
+}
+
+/* Gives the variant the group in this form, with its template applied. NULL when memory runs out. */
+static shaped_group *take_form(tw_scheduler *scheduler, tw_variant *variant, const tw_group *source, size_t g,
+                               uint64_t form)
+{
+    tw_arena *arena = scheduler->cases.arena;
+    tw_group *group = &variant->groups[g];
+    struct tw_group_state *state = &variant->states[g];
+    shaped_group *shaped = find_form(state, form);
+    if (shaped && shaped == state->current)
+        return shaped;
+    bool keeps_current = state->current && variant->schedule.group_count <= FEW_GROUPS;
+    if (keeps_current && !park(arena, state, group))
+        return NULL;
+    if (shaped) {
+        *group = *shaped->parked;
+        return state->current = shaped;
+    }
+    if (keeps_current)
+        *group = (tw_group){0};
+    if (!(shaped = state->current && !keeps_current ? state->current : TW_NEW(arena, shaped_group, 1)))
+        return NULL;
+    *shaped = (shaped_group){form, .next = keeps_current ? state->forms : NULL};
+    state->forms = state->current = shaped;
+    if (!tw_group_copy(arena, source, group))
+        return NULL;
+    tw_merge_axes(group, shaped->merged);
+    tw_drop_idle_broadcasts(group);
+    const tw_template *template = rules_of(scheduler)->templates[variant->template_index];
+    return template->apply(arena, group, &shaped->is_changed) ? shaped : NULL;
+}
+
+static bool lay_out(tw_scheduler *scheduler, int64_t depth, tw_group *group, shaped_group *shaped)
 {
     tw_arena *arena = scheduler->cases.arena;
     const tw_generation *generation = scheduler->cases.target->generation;
-    tw_group *group = &variant->groups[g];
-    struct tw_group_state *state = &variant->states[g];
-    if (!tw_group_copy(arena, source, group))
-        return false;
-    tw_merge_axes(group, state->merged);
-    tw_drop_idle_broadcasts(group);
-    state->is_changed = false;
-    if (!generation->schedule->templates[variant->template_index]->apply(arena, group, &state->is_changed))
-        return false;
     tw_group_prune(group);
     tw_hoist_invariants(group);
     if (!tw_choose_layouts(arena, generation, group))
         return false;
     if (generation->schedule->has_vector_functions)
         tw_form_functions(group);
-    if (!tw_assign_slots(arena, group, variant->schedule.buffer_depth, generation->limits.max_que_num))
+    if (!tw_assign_slots(arena, group, depth, generation->limits.max_que_num))
         return false;
-    state->is_possible = is_possible(generation, group);
-    return true;
+    shaped->is_possible = is_possible(generation, group);
+    return shaped->is_laid_out = true;
 }
 
 static tw_fit fit_group(tw_scheduler *scheduler, tw_variant *variant, const tw_group *source, size_t g)
 {
-    uint64_t form = 1;
-    for (size_t a = 0; a < source->rank; a++) {
-        const tw_axis *axis = &source->axes[a];
-        if (axis->is_whole && axis->tile < axis->extent)
-            return TW_FIT_CUTS_WHOLE;
-        form = form << 2 | (axis->tile == axis->extent ? 0U : axis->tile == 1 ? 1U : 2U);
-    }
-    struct tw_group_state *state = &variant->states[g];
-    if (form != state->form && !shape_group(scheduler, variant, source, g))
+    uint64_t form = form_of(source);
+    if (form == 0)
+        return TW_FIT_CUTS_WHOLE;
+    shaped_group *shaped = take_form(scheduler, variant, source, g, form);
+    if (!shaped ||
+        (!shaped->is_laid_out && !lay_out(scheduler, variant->schedule.buffer_depth, &variant->groups[g], shaped)))
         return TW_FIT_NO_MEMORY;
-    state->form = form;
-    if (!state->is_possible)
+    if (!shaped->is_possible)
         return TW_FIT_IMPOSSIBLE;
 
     tw_group *group = &variant->groups[g];
     for (size_t a = 0; a < group->rank; a++)
         group->axes[a].tile = 1;
     for (size_t a = 0; a < source->rank; a++)
-        group->axes[state->merged[a]].tile *= source->axes[a].tile;
+        group->axes[shaped->merged[a]].tile *= source->axes[a].tile;
     tw_size_slots(group, variant->schedule.buffer_depth, scheduler->ub_bytes);
     group->block_count = tw_saturating_mul(tw_group_tiles(group, false), group->parts);
     group->blocks_per_core = tw_ceil_div(group->block_count, group->is_serial ? 1 : variant->schedule.core_limit);
@@ -181,16 +239,43 @@ static tw_fit fit_own_tile(tw_scheduler *scheduler, tw_variant *variant, tw_grou
     return fit;
 }
 
+static bool make_room(tw_arena *arena, tw_variant *variant)
+{
+    size_t count = variant->schedule.group_count;
+    if (!variant->groups)
+        variant->schedule.groups = variant->groups = TW_NEW(arena, tw_group, count);
+    if (!variant->states)
+        variant->states = TW_NEW(arena, struct tw_group_state, count);
+    return variant->groups && variant->states;
+}
+
+bool tw_variant_repeats(tw_scheduler *scheduler, tw_variant *variant, const tw_vec_tile *tile)
+{
+    tw_task *task = &scheduler->cases.tasks[variant->case_index];
+    bool is_changed = variant->template_index == 0, cuts_rows = false, has_own_tile = false;
+    for (size_t g = 0; g < task->groups.count && !has_own_tile; g++) {
+        has_own_tile = !tw_group_take_tile(&task->groups.items[g], tile);
+        cuts_rows = cuts_rows || (!has_own_tile && tw_group_tiles(&task->groups.items[g], true) > 1);
+    }
+    if (has_own_tile || cuts_rows != task->cuts_rows)
+        return !has_own_tile;
+    for (size_t g = 0; g < task->groups.count && !is_changed; g++) {
+        const tw_group *source = &task->groups.items[g];
+        uint64_t form = form_of(source);
+        if (form == 0 || !make_room(scheduler->cases.arena, variant))
+            return false;
+        const shaped_group *shaped = find_form(&variant->states[g], form);
+        shaped = shaped ? shaped : take_form(scheduler, variant, source, g, form);
+        is_changed = !shaped || shaped->is_changed;
+    }
+    return !is_changed;
+}
+
 tw_fit tw_variant_fit(tw_scheduler *scheduler, tw_variant *variant, const tw_vec_tile *tile)
 {
     tw_task *task = &scheduler->cases.tasks[variant->case_index];
-    if (!variant->states) {
-        variant->schedule.groups = variant->groups = TW_NEW(scheduler->cases.arena, tw_group, task->groups.count);
-        variant->states =
-            variant->groups ? TW_NEW(scheduler->cases.arena, struct tw_group_state, task->groups.count) : NULL;
-        if (!variant->states)
-            return TW_FIT_NO_MEMORY;
-    }
+    if (!make_room(scheduler->cases.arena, variant))
+        return TW_FIT_NO_MEMORY;
     bool is_changed = variant->template_index == 0, cuts_rows = false;
     for (size_t g = 0; g < task->groups.count; g++) {
         tw_group *source = &task->groups.items[g];
@@ -198,7 +283,7 @@ tw_fit tw_variant_fit(tw_scheduler *scheduler, tw_variant *variant, const tw_vec
                                                       : fit_own_tile(scheduler, variant, source, g);
         if (fit != TW_FIT_GOOD)
             return fit;
-        is_changed = is_changed || variant->states[g].is_changed;
+        is_changed = is_changed || variant->states[g].current->is_changed;
         cuts_rows = cuts_rows || tw_group_tiles(source, true) > 1;
     }
     return is_changed && cuts_rows == task->cuts_rows ? TW_FIT_GOOD : TW_FIT_REDUNDANT;

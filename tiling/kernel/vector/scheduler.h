@@ -17,7 +17,7 @@ typedef enum {
     TW_FIT_NO_MEMORY,
 } tw_fit;
 
-/* One case with one template and buffer depth. It remembers its last tile, and redoes only what the next changes. */
+/* One case with one template and buffer depth. It remembers its tiles' forms, and redoes only the sizes. */
 typedef struct {
     size_t case_index, template_index;
     tw_kernel_schedule schedule;
@@ -40,6 +40,8 @@ tw_status tw_scheduler_init(tw_scheduler *scheduler, tw_arena *arena, const tw_w
                             const tw_target *target, tw_error *err);
 /* Fills in the variant's schedule for a tile that keeps the `vec.*` rules. */
 tw_fit tw_variant_fit(tw_scheduler *scheduler, tw_variant *variant, const tw_vec_tile *tile);
+/* Whether it is plain, without laying anything out, that the tile would fit the variant no better than redundantly. */
+bool tw_variant_repeats(tw_scheduler *scheduler, tw_variant *variant, const tw_vec_tile *tile);
 /* Sets the tiles of a task's group from a VecTile. False if its axes are unrelated to those. */
 bool tw_group_take_tile(tw_group *group, const tw_vec_tile *tile);
 /*

@@ -1,5 +1,6 @@
 #include "tiling/kernel/vector/search.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,10 +30,17 @@ typedef struct {
     TW_LIST(candidate) found;
     bool prunes;    /* Only the fastest is wanted. */
     bool wants_one; /* The fastest or the greedy one, neither of which has one buffer where two fit. */
+    int least_rank; /* Variants below it are left out. */
     double best_us;
     size_t work;
     bool is_cut_short;
 } search;
+
+/* Upstream always double-buffers, and takes the case with the highest score whatever its time. */
+static int greedy_rank(const tw_scheduler *scheduler, const tw_variant *variant)
+{
+    return scheduler->cases.tasks[variant->case_index].score + (variant->schedule.buffer_depth > 1 ? 3 : 0);
+}
 
 static bool is_hopeless(const search *s, size_t case_index, const tw_vec_tile *tile)
 {
@@ -52,6 +60,10 @@ static bool try_tile(search *s, size_t tile)
             is_skipped = is_hopeless(s, variant->case_index, &s->tiles.items[tile]);
         if (is_skipped || (variant->schedule.buffer_depth == 1 && previous != TW_FIT_OVERFLOWS &&
                            (s->wants_one || previous != TW_FIT_GOOD)))
+            continue;
+        previous = TW_FIT_REDUNDANT;
+        if (greedy_rank(s->scheduler, variant) < s->least_rank ||
+            tw_variant_repeats(s->scheduler, variant, &s->tiles.items[tile]))
             continue;
         previous = tw_variant_fit(s->scheduler, variant, &s->tiles.items[tile]);
         if (variant->schedule.group_count > MANY_GROUPS && previous != TW_FIT_IMPOSSIBLE)
@@ -113,15 +125,13 @@ static candidate *greedy_tile(const search *s, size_t variant)
     return busy ? busy : smallest ? smallest : largest;
 }
 
-/* Upstream always double-buffers, and takes the case with the highest score whatever its time. */
 static candidate *greedy_candidate(const search *s)
 {
     candidate *best = NULL;
     int best_rank = 0;
     for (size_t v = 0; v < s->scheduler->variants.count; v++) {
-        const tw_variant *variant = &s->scheduler->variants.items[v];
         candidate *c = greedy_tile(s, v);
-        int rank = s->scheduler->cases.tasks[variant->case_index].score + (variant->schedule.buffer_depth > 1 ? 3 : 0);
+        int rank = greedy_rank(s->scheduler, &s->scheduler->variants.items[v]);
         if (c && (!best || rank > best_rank || (rank == best_rank && c->time_us < best->time_us))) {
             best = c;
             best_rank = rank;
@@ -202,6 +212,26 @@ static void drop_repeats(search *s)
     s->found.count = kept;
 }
 
+static bool try_tiles(search *s, int least_rank)
+{
+    size_t left = s->tiles.count;
+    s->least_rank = least_rank;
+    while (left > 0 && (s->work < GROUP_BUDGET || s->found.count == 0))
+        if (!try_tile(s, --left))
+            return false;
+    s->is_cut_short |= left > 0;
+    return true;
+}
+
+/* The greedy rule looks at nothing else if a variant of the top rank fits. */
+static bool try_top_rank(search *s)
+{
+    int top = INT_MIN;
+    for (size_t v = 0; v < s->scheduler->variants.count; v++)
+        top = (int)tw_max(top, greedy_rank(s->scheduler, &s->scheduler->variants.items[v]));
+    return try_tiles(s, top);
+}
+
 tw_status tw_schedule_search(tw_scheduler *scheduler, tw_schedule_goal pick, size_t limit, tw_arena *arena,
                              tw_options *out_options, tw_error *err)
 {
@@ -210,12 +240,9 @@ tw_status tw_schedule_search(tw_scheduler *scheduler, tw_schedule_goal pick, siz
                 .prunes = pick != TW_PICK_GREEDY && limit == 1,
                 .wants_one = limit == 1,
                 .best_us = INFINITY};
-    if (!tw_list_tiles(scheduler, &s.tiles))
+    if (!tw_list_tiles(scheduler, &s.tiles) || (pick == TW_PICK_GREEDY && !try_top_rank(&s)) ||
+        (s.found.count == 0 && !try_tiles(&s, INT_MIN)))
         return tw_fail_memory(err);
-    size_t left = s.tiles.count;
-    while (left > 0 && (s.work < GROUP_BUDGET || s.found.count == 0))
-        if (!try_tile(&s, --left))
-            return tw_fail_memory(err);
     if (s.found.count == 0)
         return tw_fail(err, TW_INFEASIBLE, "schedule.ub-capacity: no tile of this kernel fits %lld bytes of UB",
                        (long long)scheduler->ub_bytes);
@@ -224,8 +251,8 @@ tw_status tw_schedule_search(tw_scheduler *scheduler, tw_schedule_goal pick, siz
     candidate *greedy = s.prunes ? NULL : greedy_candidate(&s);
     pick_candidates(&s, pick, limit, greedy);
 
-    *out_options = (tw_options){TW_NEW(arena, tw_option, limit < s.found.count ? limit : s.found.count), 0,
-                                left > 0 || s.is_cut_short};
+    *out_options =
+        (tw_options){TW_NEW(arena, tw_option, limit < s.found.count ? limit : s.found.count), 0, s.is_cut_short};
     if (!out_options->items)
         return tw_fail_memory(err);
     for (const candidate *c = s.found.items; c < s.found.items + s.found.count; c++) {

@@ -6,6 +6,8 @@
 
 /* Far above what fusion makes. They bound the stack, and the work on graphs whose views multiply. */
 enum { MAX_DEPTH = 256, MAX_PULLS = 4096 };
+/* Each operand of a concat or split is a group, which takes some 16 KiB through a search. */
+enum { MAX_PIECES = 8192 };
 
 typedef enum {
     UNWRITTEN,
@@ -55,6 +57,9 @@ tw_status tw_lower_check(const tw_workload *workload, tw_error *err)
             return tw_fail(err, TW_UNSUPPORTED, "%s", node->unplannable);
         if (kind >= TW_COUNT(lowerings) || (!lowerings[kind].pull && !lowerings[kind].standalone))
             return tw_fail(err, TW_UNSUPPORTED, "%s cannot be part of a vector kernel", tw_op_name(node->op));
+        if (node->input_count > MAX_PIECES || node->output_count > MAX_PIECES)
+            return tw_fail(err, TW_UNSUPPORTED, "a kernel joins or cuts at most %d tensors; nest this %s in two levels",
+                           MAX_PIECES, tw_op_name(node->op));
     }
     return TW_OK;
 }
