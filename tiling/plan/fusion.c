@@ -12,6 +12,8 @@
 #define WIDE_CLUSTER 256
 #define MAX_WIDE_TRIES 4
 #define MAX_CONCAT_BATCH 1024
+/* A shorter chain of concats is left to merge pair by pair. */
+#define LONG_CONCAT_CHAIN 8
 
 static const tw_fusion_rule pinned_apart = {"fusion.scope", "scopes pin them to different tiles"};
 static const tw_fusion_rule cycle = {"fusion.cycle", "another kernel has to run between them"};
@@ -293,6 +295,50 @@ static tw_status absorb_into_concat(tw_fusion *fusion, size_t concat, tw_error *
     return try_merge_into_last(fusion, members, count, err);
 }
 
+/* The link from the first concat that only `concat` reads. Its producer is TW_NONE if there is none. */
+static tw_edge find_nested_concat(const tw_fusion *fusion, size_t concat)
+{
+    const tw_dataflow *flow = flow_of(fusion);
+    const tw_node *node = &flow->graph->nodes[concat];
+    for (size_t i = 0; i < node->input_count; i++) {
+        size_t source = tw_dataflow_writer(flow, node->inputs[i]);
+        if (source != TW_NONE && flow->graph->nodes[source].op == TW_OP_CONCAT && cluster_of(fusion, source)->cost &&
+            tw_dataflow_feeds_only(flow, source, concat))
+            return (tw_edge){source, concat, i};
+    }
+    return (tw_edge){.producer = TW_NONE};
+}
+
+/* Likewise a chain of concats, as a growing cache makes, merges a kernel's worth of nodes in one step. */
+static tw_status absorb_concat_chain(tw_fusion *fusion, size_t last, tw_error *err)
+{
+    size_t chain[TW_MAX_FUSED_NODES], first = TW_COUNT(chain) - 1;
+    chain[first] = tw_partition_cluster(fusion->partition, last);
+    tw_cluster whole = fusion->clusters[chain[first]];
+    for (tw_edge link = find_nested_concat(fusion, last); link.producer != TW_NONE && first > 0;
+         link = find_nested_concat(fusion, link.producer)) {
+        const tw_cluster *earlier = cluster_of(fusion, link.producer);
+        if (!pins_agree(earlier, &whole) ||
+            tw_fusion_check_vertical(flow_of(fusion), limits_of(fusion), &link, &earlier->traits, &whole.traits))
+            break;
+        whole.traits = tw_traits_merge(&earlier->traits, &whole.traits);
+        chain[--first] = tw_partition_cluster(fusion->partition, link.producer);
+    }
+    size_t count = TW_COUNT(chain) - first;
+    return count < LONG_CONCAT_CHAIN ? TW_OK : try_merge_into_last(fusion, &chain[first], count, err);
+}
+
+/* From the end, and only from concats that no chain has taken. */
+static tw_status absorb_concat_chains(tw_fusion *fusion, tw_error *err)
+{
+    const tw_bound_graph *graph = flow_of(fusion)->graph;
+    for (size_t n = graph->node_count; n-- > 0;)
+        if (cluster_of(fusion, n)->traits.concat_inputs == graph->nodes[n].input_count &&
+            graph->nodes[n].op == TW_OP_CONCAT)
+            TW_TRY(absorb_concat_chain(fusion, n, err));
+    return TW_OK;
+}
+
 /* Step 4. Pairs of a producer and a consumer, most promising first, until nothing changes. */
 
 enum { SPLIT_WITH_SPLIT, SPLIT_WITH_OTHER, CONCAT_OR_GATHER, ORDINARY, WITH_CUBE };
@@ -485,6 +531,7 @@ tw_status tw_fusion_run(tw_fusion *fusion, tw_error *err)
     TW_TRY(visit_class(fusion, TW_CLASS_MATMUL, absorb_into_matmul, err));
     TW_TRY(lower(fusion, err));
     TW_TRY(visit_class(fusion, TW_CLASS_CONCAT, absorb_into_concat, err));
+    TW_TRY(absorb_concat_chains(fusion, err));
     TW_TRY(merge_pairs(fusion, err));
     for (size_t v = 0; v < flow_of(fusion)->graph->value_count; v++)
         TW_TRY(merge_readers_of(fusion, v, err));
