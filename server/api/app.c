@@ -9,6 +9,7 @@
 #include "server/api/pool.h"
 #include "server/api/routes.h"
 #include "server/service/shared.h"
+#include "tiling/core/clock.h"
 
 enum {
     READER_THREADS = 3,
@@ -23,9 +24,16 @@ enum {
     MAX_WAITING_WRITES = 2048,
 };
 
+/* A plan that has run this long counts as large. Only half of the workers may be busy with such. */
+#define BRIEF_SECONDS 0.05
+/* How often it looks whether its client is still there. */
+#define CHECK_SECONDS 0.02
+
 struct tw_app {
     tw_shared shared;
     tw_pool *readers, *workers, *lone_worker;
+    tw_pool *slow_worker;   /* For the large plans that found no place among the workers. */
+    atomic_int long_places; /* Those that are free. */
     atomic_size_t waiting_writes;
     atomic_bool is_ticking;
     tw_call tick;   /* In use while `is_ticking`. */
@@ -83,19 +91,79 @@ static void run_on_reader(tw_call *call)
     conclude(call, status);
 }
 
+static tw_status check_client(tw_call *call, tw_error *err)
+{
+    if (!call->is_abandoned || !call->is_abandoned(call))
+        return TW_OK;
+    call->failure_status = 408;
+    return tw_fail(err, TW_BUSY, "the client closed the connection, so the work was dropped");
+}
+
+static tw_status watch_call(void *context, tw_error *err)
+{
+    tw_call *call = context;
+    double now_s = tw_steady_s();
+    if (now_s >= call->checked_s + CHECK_SECONDS) {
+        TW_TRY(check_client(call, err));
+        call->checked_s = now_s;
+    }
+    if (call->pace == TW_BRIEF && now_s >= call->started_s + BRIEF_SECONDS) {
+        call->pace = call->app->long_places-- > 0 ? TW_LONG : TW_PUT_OFF;
+        call->app->long_places += call->pace == TW_PUT_OFF;
+    }
+    return call->pace == TW_PUT_OFF ? tw_fail(err, TW_BUSY, "the workers are busy with large plans") : TW_OK;
+}
+
+static tw_status run_watched(tw_call *call)
+{
+    call->service.watch = (tw_watch){watch_call, call};
+    call->started_s = call->checked_s = tw_steady_s();
+    tw_status status = call->route->handler(call, &call->err);
+    tw_db_settle(call->service.db);
+    return status;
+}
+
+/* Frees all that the handler made, and queues the call to start again where it holds up no brief one. */
+static void put_off(tw_call *call)
+{
+    tw_service_deinit(&call->service);
+    call->service = (tw_service){.shared = &call->app->shared};
+    tw_bytes_clear(&call->out);
+    tw_bytes_clear(&call->problem);
+    call->err = (tw_error){0};
+    tw_pool_submit(call->app->slow_worker, call);
+}
+
 static void run_on_worker(tw_call *call)
 {
-    tw_status status =
-        call->stream ? call->stream(call, call->stream_context, &call->err) : call->route->handler(call, &call->err);
-    tw_db_settle(call->service.db);
-    conclude(call, status);
+    if (call->stream) {
+        tw_status status = call->stream(call, call->stream_context, &call->err);
+        tw_db_settle(call->service.db);
+        conclude(call, status);
+        return;
+    }
+    call->request_arena = call->service.arena;
+    call->service.arena = (tw_arena){0};
+    tw_status status = run_watched(call);
+    call->app->long_places += call->pace == TW_LONG;
+    if (call->pace == TW_PUT_OFF)
+        put_off(call);
+    else
+        conclude(call, status);
+}
+
+static void run_on_slow_worker(tw_call *call)
+{
+    call->pace = TW_SET_APART;
+    tw_status status = check_client(call, &call->err);
+    conclude(call, status == TW_OK ? run_watched(call) : status);
 }
 
 /* It waits for the commit, so that parsed bodies cannot pile up in front of the writer. */
 static void run_on_lone_worker(tw_call *call)
 {
-    tw_status status = call->route->handler(call, &call->err);
-    tw_db_settle(call->service.db);
+    call->pace = TW_SET_APART;
+    tw_status status = run_watched(call);
     if (status == TW_OK && call->deferred)
         status = tw_call_write(call, call->deferred, call->deferred_context, &call->err);
     call->deferred = NULL;
@@ -119,7 +187,8 @@ tw_status tw_app_admit(const tw_call *call, tw_error *err)
 {
     tw_app *app = call->app;
     tw_pool *pool = pool_of(call);
-    bool is_full = pool && tw_pool_waiting(pool) >= (pool == app->readers ? MAX_WAITING_READS : MAX_WAITING_JOBS);
+    size_t waiting = pool ? tw_pool_waiting(pool) + (pool == app->workers ? tw_pool_waiting(app->slow_worker) : 0) : 0;
+    bool is_full = waiting >= (pool == app->readers ? MAX_WAITING_READS : MAX_WAITING_JOBS);
     if (is_full || (call->route->method != TW_GET && app->waiting_writes >= MAX_WAITING_WRITES))
         return tw_fail(err, TW_BUSY, "the server is overloaded; retry shortly");
     return TW_OK;
@@ -247,6 +316,9 @@ static tw_status start(tw_app *app, const char *db_path, tw_store_mode mode, tw_
     TW_TRY(tw_pool_open(app->shared.store, &readers, &app->readers, err));
     TW_TRY(tw_pool_open(app->shared.store, &(tw_pool_settings){1, workers.niceness, run_on_lone_worker},
                         &app->lone_worker, err));
+    TW_TRY(tw_pool_open(app->shared.store, &(tw_pool_settings){1, workers.niceness, run_on_slow_worker},
+                        &app->slow_worker, err));
+    app->long_places = (int)(workers.thread_count + 1) / 2;
     return tw_pool_open(app->shared.store, &workers, &app->workers, err);
 }
 
@@ -270,6 +342,7 @@ void tw_app_close(tw_app *app)
         return;
     tw_pool_close(app->lone_worker);
     tw_pool_close(app->workers);
+    tw_pool_close(app->slow_worker);
     tw_pool_close(app->readers);
     tw_shared_deinit(&app->shared);
     for (size_t i = 0; i < tw_resource_count; i++) {

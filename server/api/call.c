@@ -143,6 +143,7 @@ void tw_call_deinit(tw_call *call)
     tw_bytes_deinit(&call->out);
     tw_bytes_deinit(&call->problem);
     tw_service_deinit(&call->service);
+    tw_arena_deinit(&call->request_arena);
 }
 
 void tw_call_defer_write(tw_call *call, tw_call_step *step, void *context)

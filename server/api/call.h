@@ -44,6 +44,8 @@ struct tw_call {
     tw_role role;        /* TW_ADMIN where access control is off. */
     const char *session; /* The sign-in cookie, or NULL. */
     bool is_secure;      /* The browser reaches us over TLS. */
+    /* Optional: whether the client has hung up. Whichever thread has the call may ask. */
+    bool (*is_abandoned)(const tw_call *call);
 
     /* The reply. */
     int status;             /* 200 unless the handler sets it. */
@@ -57,6 +59,9 @@ struct tw_call {
 
     /* For server/api/app.c. */
     tw_error err;
+    tw_arena request_arena; /* On a worker: what the service's arena held when the call arrived. */
+    enum { TW_BRIEF, TW_LONG, TW_PUT_OFF, TW_SET_APART } pace;
+    double started_s, checked_s;
     tw_call_step *deferred, *stream;
     void *deferred_context, *stream_context;
     tw_write write;

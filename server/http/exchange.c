@@ -1,6 +1,7 @@
 #include "server/http/exchange.h"
 
 #include <ctype.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -33,6 +34,7 @@ struct tw_exchange {
     tw_call call;
     tw_front *front;
     struct MHD_Connection *connection;
+    int socket;
     enum { READING_HEADERS, READING_BODY, DISCARDING_BODY, RUNNING, REPLYING } stage;
     bool is_suspended;
     tw_exchange *next_returned;
@@ -116,8 +118,17 @@ void tw_front_resume(tw_front *front)
         MHD_resume_connection(exchange->connection);
 }
 
+/* On one of the app's threads. Nobody else polls the socket of a suspended connection, or closes it. */
+static bool has_hung_up(const tw_call *call)
+{
+    const tw_exchange *exchange = call->finished_context;
+    return poll(&(struct pollfd){exchange->socket, POLLRDHUP}, 1, 0) > 0;
+}
+
 static void pass_to_app(tw_exchange *exchange)
 {
+    exchange->socket = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    exchange->call.is_abandoned = has_hung_up;
     exchange->is_suspended = true;
     exchange->call.finished_context = exchange;
     MHD_suspend_connection(exchange->connection);

@@ -22,11 +22,21 @@ typedef struct {
 struct batch {
     tw_bucket_plans *plans;
     pthread_mutex_t service_lock;
+    tw_watch watch; /* The service's. */
     task *task;
     atomic_size_t next;
     size_t end;
     lane lanes[MAX_THREADS];
 };
+
+static tw_status check_watch(void *context, tw_error *err)
+{
+    batch *b = context;
+    pthread_mutex_lock(&b->service_lock);
+    tw_status status = tw_watch_check(&b->watch, err);
+    pthread_mutex_unlock(&b->service_lock);
+    return status;
+}
 
 static void *work(void *context)
 {
@@ -81,6 +91,7 @@ static tw_status plan_one(batch *b, tw_arena *arena, size_t index, tw_error *err
 static tw_status dispatch_one(batch *b, tw_arena *arena, size_t index, tw_error *err)
 {
     tw_bucket_report *report = &b->plans->report;
+    TW_TRY(check_watch(b, err));
     return tw_site_find_tiles(arena, report->buckets, report->count, report->request->loss, &report->sites.items[index],
                               err);
 }
@@ -112,6 +123,7 @@ static tw_status open_drafts(tw_service *service, batch *b, tw_graph_ref *graph,
     tw_bucket_report *report = &b->plans->report;
     tw_bucket *buckets = TW_NEW(&service->arena, tw_bucket, report->count);
     tw_plan_draft *drafts = b->plans->drafts = TW_NEW(&service->arena, tw_plan_draft, report->count);
+    b->watch = service->watch;
     report->buckets = buckets;
     report->records = TW_NEW(&service->arena, const tw_plan_record *, report->count);
     if (!buckets || !drafts || !report->records)
@@ -122,6 +134,7 @@ static tw_status open_drafts(tw_service *service, batch *b, tw_graph_ref *graph,
             return tw_fail_memory(err);
         TW_TRY(tw_plan_draft_open(service, graph, platform, &own, &drafts[i], err));
         drafts[i].evidence.lock = &b->service_lock;
+        drafts[i].request.watch = (tw_watch){check_watch, b};
         buckets[i] = (tw_bucket){&drafts[i].request, &drafts[i].plan};
         report->records[i] = &drafts[i].outcome.plan;
     }

@@ -8,9 +8,10 @@
 tw_status tw_plan_draft_open(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
                              const tw_plan_terms *terms, tw_plan_draft *out_draft, tw_error *err)
 {
-    *out_draft = (tw_plan_draft){graph,
-                                 {graph->row.name, graph->row.digest, platform, *terms},
-                                 .request = {.target = &platform->target, .backend = tw_terms_backend(terms)}};
+    *out_draft = (tw_plan_draft){
+        graph,
+        {graph->row.name, graph->row.digest, platform, *terms},
+        .request = {.target = &platform->target, .backend = tw_terms_backend(terms), .watch = service->watch}};
     TW_TRY(tw_at_key(tw_platform_check_plannable(platform, err), "platform", err));
     return service->db ? tw_stored_evidence_attach(&out_draft->evidence, service, platform, terms->env,
                                                    &out_draft->request, err)
@@ -27,6 +28,7 @@ tw_status tw_plan_draft_bind(tw_arena *arena, tw_plan_draft *draft, tw_error *er
 tw_status tw_plan_draft_make(tw_arena *arena, tw_plan_draft *draft, tw_error *err)
 {
     TW_TRY(tw_plan_graph(arena, &draft->request, &draft->plan, &draft->outcome.refusal, err));
+    TW_TRY(tw_watch_check(&draft->request.watch, err));
     return tw_plan_record_make(arena, &draft->origin, &draft->plan, &draft->outcome.plan, err);
 }
 

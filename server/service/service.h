@@ -12,6 +12,7 @@
 #include "tiling/core/arithmetic.h"
 #include "tiling/core/lru.h"
 #include "tiling/core/map.h"
+#include "tiling/core/watch.h"
 
 typedef struct tw_calibrations tw_calibrations;
 typedef struct tw_study_shared tw_study_shared;
@@ -38,6 +39,8 @@ typedef struct {
     tw_arena arena;         /* Owns what services give. */
     TW_LIST(tw_hold) holds; /* Released when it ends. */
     tw_map memo_holds;      /* Places in `holds`, for server/service/memo.c. */
+    /* For long work that has written nothing yet, and so can be dropped or begun again elsewhere. */
+    tw_watch watch;
 } tw_service;
 
 typedef tw_status tw_service_step(tw_service *service, void *context, tw_error *err);

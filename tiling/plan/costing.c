@@ -123,6 +123,7 @@ static tw_status find(tw_costing *costing, tw_arena *scratch, const tw_subgraph 
 tw_status tw_costing_find(tw_costing *costing, const tw_subgraph *part, const tw_config *pin,
                           const tw_part_cost **out_cost, tw_error *err)
 {
+    TW_TRY(tw_watch_check(&costing->watch, err));
     tw_arena scratch = {0};
     tw_status status = find(costing, &scratch, part, pin, out_cost, err);
     tw_arena_deinit(&scratch);

@@ -2,6 +2,7 @@
 #ifndef TW_PLAN_COSTING_H
 #define TW_PLAN_COSTING_H
 
+#include "tiling/core/watch.h"
 #include "tiling/kernel/tiler.h"
 
 /* Fusion is decided by this backend's costs whichever builds the kernels, so that workloads are the same under both. */
@@ -21,6 +22,7 @@ typedef struct {
     tw_arena *arena;
     const tw_bound_graph *graph;
     tw_tiling_context context;
+    tw_watch watch;
     tw_map by_key;
     TW_LIST(const tw_part_cost *) costs;
 } tw_costing;

@@ -133,6 +133,7 @@ static tw_status prepare(planner *p, tw_error *err)
         .arena = p->arena,
         .graph = graph,
         .context = {.target = p->request->target, .registry = p->request->registry, .backend = TW_FUSION_BACKEND},
+        .watch = p->request->watch,
     };
     p->fusion = (tw_fusion){
         .arena = p->arena,
@@ -177,6 +178,7 @@ static tw_status add_group(planner *p, const tw_cluster *cluster, const tw_subgr
                            tw_error *err)
 {
     tw_kernel_group group = {0};
+    TW_TRY(tw_watch_check(&p->request->watch, err));
     TW_TRY(tw_workload_extract(p->arena, p->request->graph, part, &group.workload, err));
     result->is_picked = true;
     tw_status status = tw_pick_config(p->arena, p->request, cluster->cost, cluster->pin.config, &group, err);

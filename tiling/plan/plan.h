@@ -2,6 +2,7 @@
 #ifndef TW_PLAN_PLAN_H
 #define TW_PLAN_PLAN_H
 
+#include "tiling/core/watch.h"
 #include "tiling/evidence/judge.h"
 #include "tiling/kernel/tiler.h"
 
@@ -53,6 +54,7 @@ typedef struct {
     /* Fusion is the same under each. A kernel that it cannot build is ascendc's. With TW_NO_BACKEND, each kernel takes
      * that of its evidence, or else the default. */
     tw_backend backend;
+    tw_watch watch; /* Optional. Checked before each search. */
 } tw_plan_request;
 
 /* Kernels with the same workload and config. Times are those of one launch. */
