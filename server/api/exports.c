@@ -14,8 +14,9 @@ enum { RESULTS_A_PART = 500, DEFAULT_TUNER_OPTIONS = 10, MAX_TUNER_OPTIONS = 100
 typedef struct {
     const tw_export_format *format;
     tw_result_filter filter;
-    int64_t after, last; /* Results that arrive after the start are left out, so that an export ends. */
-    tw_map defined;      /* The workloads whose definitions have gone out. */
+    int64_t after;
+    tw_results_mark start; /* Results that arrive after the start are left out, so that an export ends. */
+    tw_map defined;        /* The workloads whose definitions have gone out. */
     bool is_finished;
 } result_stream;
 
@@ -42,7 +43,7 @@ static tw_status put_part(tw_call *call, void *context, tw_error *err)
         return TW_OK;
     tw_arena scratch = {0};
     tw_result_rows rows = {0};
-    tw_status status = tw_results_list_after(call->service.db, &scratch, &stream->filter, stream->after, stream->last,
+    tw_status status = tw_results_list_after(call->service.db, &scratch, &stream->filter, stream->after, &stream->start,
                                              RESULTS_A_PART, &rows, err);
     for (size_t i = 0; i < rows.count && status == TW_OK; i++)
         status = put_entry(call, stream, &rows.items[i], &scratch, err);
@@ -77,7 +78,7 @@ static tw_status export_results(tw_call *call, tw_error *err)
     TW_TRY(tw_api_result_filter(call, &stream->filter, err));
     if (stream->format->is_one_series)
         TW_TRY(narrow_to_series(call, &stream->filter, err));
-    TW_TRY(tw_results_last_number(call->service.db, &stream->last, err));
+    TW_TRY(tw_results_mark_now(call->service.db, &stream->start, err));
     TW_TRY(tw_call_attachment(call, stream->format->media_type, stream->format->file_name, err));
     tw_bytes_puts(&call->out, stream->format->head);
     tw_call_stream(call, put_part, stream);

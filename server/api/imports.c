@@ -5,6 +5,7 @@
 #include "server/api/routes.h"
 #include "server/formats/id.h"
 #include "server/service/imports.h"
+#include "server/service/imports/storing.h"
 
 static tw_status read_gemm(tw_call *call, tw_gemm *gemm, tw_error *err)
 {
@@ -238,6 +239,11 @@ static tw_status retract_import(tw_call *call, tw_error *err)
     return tw_api_retract(call, &filter, err);
 }
 
+static tw_status sweep_imports(tw_call *call, tw_error *err)
+{
+    return tw_sweep_imports(&call->service, err);
+}
+
 static const tw_route routes[] = {
     {TW_GET, "/imports", TW_VIEWER, TW_READER, 0, list_imports, "limit cursor offset"},
     {TW_POST, "/imports", TW_TUNER, TW_WORKER, TW_MAX_IMPORT_BYTES, create_import,
@@ -247,4 +253,4 @@ static const tw_route routes[] = {
     {0},
 };
 
-const tw_resource tw_imports_resource = {.routes = routes};
+const tw_resource tw_imports_resource = {.routes = routes, .background = sweep_imports};

@@ -403,16 +403,22 @@ static tw_status check_unit(tw_service *service, const tw_result *result, tw_dou
     return doubt->detail ? TW_OK : tw_fail_memory(err);
 }
 
-tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt doubts[TW_DOUBT_COUNT],
-                                 int64_t *out_stored, tw_error *err)
+tw_status tw_service_doubt_stored(tw_service *service, const tw_result *results, size_t count,
+                                  tw_doubt doubts[TW_DOUBT_COUNT], tw_error *err)
 {
-    TW_TRY(tw_results_add(service->db, results, count, out_stored, err));
-    service->shared->results_written += *out_stored;
     for (size_t i = 0; i < count; i++) {
         TW_TRY(check_env(service, &results[i], &doubts[TW_DOUBT_ENV], err));
         TW_TRY(check_unit(service, &results[i], &doubts[TW_DOUBT_APART], err));
     }
     return TW_OK;
+}
+
+tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt doubts[TW_DOUBT_COUNT],
+                                 int64_t *out_stored, tw_error *err)
+{
+    TW_TRY(tw_results_add(service->db, results, count, out_stored, err));
+    service->shared->results_written += *out_stored;
+    return tw_service_doubt_stored(service, results, count, doubts, err);
 }
 
 tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_error *err)

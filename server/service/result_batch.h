@@ -63,6 +63,9 @@ tw_status tw_result_batch_store(tw_service *service, tw_result_batch *batch, tw_
 /* The same for results that a batch has checked, and whose workloads are stored. */
 tw_status tw_service_add_results(tw_service *service, tw_result *results, size_t count, tw_doubt doubts[TW_DOUBT_COUNT],
                                  int64_t *out_stored, tw_error *err);
+/* The part of that which adds the doubts that storing has brought to light. */
+tw_status tw_service_doubt_stored(tw_service *service, const tw_result *results, size_t count,
+                                  tw_doubt doubts[TW_DOUBT_COUNT], tw_error *err);
 
 /* "warnings", if there are any. */
 void tw_put_doubts(tw_bytes *out, const tw_doubt doubts[TW_DOUBT_COUNT]);

@@ -76,11 +76,11 @@ static tw_status upgrade_to_2(tw_service *service, tw_error *err)
 {
     tw_row_numbers workloads = {0};
     tw_stored_subjects subjects = {0};
-    int64_t result_count;
-    TW_TRY(tw_results_last_number(service->db, &result_count, err));
-    if (result_count > MAX_SILENT_RESULTS)
+    tw_results_mark mark = {0};
+    TW_TRY(tw_results_mark_now(service->db, &mark, err));
+    if (mark.last_result > MAX_SILENT_RESULTS)
         fprintf(stderr, "tilewright: upgrading %" PRId64 " results to format 2; it is safe to interrupt\n",
-                result_count);
+                mark.last_result);
     TW_TRY(tw_upgrade_begin(service->db, err));
     TW_TRY(tw_upgrade_workloads(service->db, &service->arena, &workloads, err));
     TW_TRY(tw_upgrade_subjects(service->db, &service->arena, &subjects, err));

@@ -26,6 +26,7 @@ typedef TW_LIST(tw_import_row) tw_import_rows;
 
 /* The number that the next import will have, for its results to carry. */
 tw_status tw_imports_next_number(tw_db *db, int64_t *out_number, tw_error *err);
+tw_status tw_imports_count_retracted(tw_db *db, int64_t *out_count, tw_error *err);
 tw_status tw_imports_add(tw_db *db, const tw_import_row *import, tw_error *err);
 tw_status tw_imports_mark_retracted(tw_db *db, int64_t number, tw_error *err);
 tw_status tw_imports_get(tw_db *db, tw_arena *arena, int64_t number, tw_import_row *out_import, tw_error *err);

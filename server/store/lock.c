@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 /* Holding the QUEUE byte while waiting for the TURN byte keeps a busy server from starving a command. */
-enum { SERVING_BYTE = 0, QUEUE_BYTE = 2, TURN_BYTE = 4 };
+enum { SERVING_BYTE = 0, QUEUE_BYTE = 2, TURN_BYTE = 4, IMPORT_BYTE = 6 };
 
 static bool set_lock(int file, int command, short type, int byte)
 {
@@ -19,6 +19,16 @@ static bool set_lock(int file, int command, short type, int byte)
 bool tw_lock_serving(int file)
 {
     return set_lock(file, F_OFD_SETLK, F_WRLCK, SERVING_BYTE);
+}
+
+bool tw_lock_begin_import(int file, bool waits)
+{
+    return set_lock(file, waits ? F_OFD_SETLKW : F_OFD_SETLK, F_WRLCK, IMPORT_BYTE);
+}
+
+void tw_lock_end_import(int file)
+{
+    set_lock(file, F_OFD_SETLK, F_UNLCK, IMPORT_BYTE);
 }
 
 void tw_lock_begin_turn(int file)

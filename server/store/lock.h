@@ -13,6 +13,10 @@
 /* False if another process serves this file. Held until the descriptor is closed. */
 bool tw_lock_serving(int file);
 
+/* False if another process has it and we do not wait. */
+bool tw_lock_begin_import(int file, bool waits);
+void tw_lock_end_import(int file);
+
 /*
  * Brackets each write transaction and the checkpoint that may follow its commit. SQLite before 3.51.3 can corrupt a
  * WAL database when one connection checkpoints while another commits, and a command may write beside the server.

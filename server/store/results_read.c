@@ -53,8 +53,9 @@ static statement select_matching(const char *columns, const tw_result_filter *fi
 {
     statement sql;
     snprintf(sql.text, sizeof sql.text,
-             "SELECT %s FROM %s AND r.series = s.number AND " SERIES_MATCHES " AND " RESULT_MATCHES " %s", columns,
-             access_path(filter), tail);
+             "SELECT %s FROM %s AND r.series = s.number AND " SERIES_MATCHES " AND " RESULT_MATCHES
+             " AND " TW_IS_PUBLISHED " %s",
+             columns, access_path(filter), tail);
     return sql;
 }
 
@@ -149,35 +150,48 @@ tw_status tw_results_list(tw_db *db, tw_arena *arena, const tw_result_filter *fi
     return tw_rows_end(&rows, err);
 }
 
-tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filter *filter, int64_t after, int64_t last,
-                                int64_t limit, tw_result_rows *out_rows, tw_error *err)
+tw_status tw_results_list_after(tw_db *db, tw_arena *arena, const tw_result_filter *filter, int64_t after,
+                                const tw_results_mark *mark, int64_t limit, tw_result_rows *out_rows, tw_error *err)
 {
     /* Reading on from the last page costs less than starting on every series of a platform again. */
     tw_result_filter path = *filter;
     path.platform = path.env = NULL;
     path.is_simulated = NULL;
-    statement sql =
-        select_matching("r.number", &path, "AND r.number > ?10 AND r.number <= ?11 ORDER BY r.number LIMIT ?12");
-    tw_rows rows =
-        tw_db_query(db, sql.text, TW_ARGS(FILTER_ARGS(filter), tw_sql_int(after), tw_sql_int(last), tw_sql_int(limit)));
+    statement sql = select_matching(
+        "r.number", &path,
+        "AND r.number > ?10 AND r.number <= ?11 AND coalesce(r.import, 0) <= ?13 ORDER BY r.number LIMIT ?12");
+    tw_rows rows = tw_db_query(db, sql.text,
+                               TW_ARGS(FILTER_ARGS(filter), tw_sql_int(after), tw_sql_int(mark->last_result),
+                                       tw_sql_int(limit), tw_sql_int(mark->last_import)));
     for (tw_result_row *row; tw_rows_next(&rows) && (row = tw_rows_need(&rows, TW_PUSH(arena, out_rows)));)
         TW_TRY(read_row(db, arena, tw_row_int(&rows, 0), row, err));
     return tw_rows_end(&rows, err);
 }
 
-tw_status tw_results_last_number(tw_db *db, int64_t *out_number, tw_error *err)
+tw_status tw_results_mark_now(tw_db *db, tw_results_mark *out_mark, tw_error *err)
 {
-    return tw_db_int(db, "SELECT max(number) FROM results", NULL, out_number, err);
+    tw_rows rows = tw_db_query(db, "SELECT max(number), " TW_LAST_IMPORT " FROM results", NULL);
+    if (tw_rows_next(&rows))
+        *out_mark = (tw_results_mark){tw_row_int(&rows, 0), tw_row_int(&rows, 1)};
+    return tw_rows_end(&rows, err);
+}
+
+tw_status tw_results_find_unpublished(tw_db *db, bool *out_exist, tw_error *err)
+{
+    int64_t import;
+    TW_TRY(tw_db_int(db, "SELECT import FROM results WHERE import > " TW_LAST_IMPORT " LIMIT 1", NULL, &import, err));
+    *out_exist = import > 0;
+    return TW_OK;
 }
 
 tw_status tw_results_find_impossible(tw_db *db, tw_arena *arena, int64_t series, tw_result *out_result, tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    "SELECT c.text, c.backend, time_us FROM results r INDEXED BY results_impossible"
-                    " CROSS JOIN configs c ON c.number = r.config"
-                    " WHERE series = ? AND is_impossible AND retraction IS NULL ORDER BY r.number DESC LIMIT 1",
-                    TW_ARGS(tw_sql_int(series)));
+    tw_rows rows = tw_db_query(db,
+                               "SELECT c.text, c.backend, time_us FROM results r INDEXED BY results_impossible"
+                               " CROSS JOIN configs c ON c.number = r.config"
+                               " WHERE series = ? AND is_impossible AND retraction IS NULL AND " TW_IS_PUBLISHED
+                               " ORDER BY r.number DESC LIMIT 1",
+                               TW_ARGS(tw_sql_int(series)));
     *out_result = (tw_result){0};
     if (tw_rows_next(&rows))
         *out_result = (tw_result){.config = tw_row_strdup(&rows, 0, arena),
@@ -195,7 +209,7 @@ tw_status tw_results_history(tw_db *db, const tw_series *series, int64_t bucket_
         db,
         "SELECT time_us, created_ms, is_impossible OR config IN (SELECT number FROM configs"
         "  WHERE text = '" TW_VENDOR_CONFIG "' UNION ALL SELECT config FROM options WHERE series = ?1 AND rank_us = ?3)"
-        " FROM results r WHERE series = ?1 AND retraction IS NULL"
+        " FROM results r WHERE series = ?1 AND retraction IS NULL AND " TW_IS_PUBLISHED
         " AND (?2 < 0 OR (SELECT " IN_VIEW " FROM configs c WHERE c.number = r.config)) ORDER BY number",
         TW_ARGS(tw_sql_int(series->number), tw_sql_backend(series->backend), tw_sql_real(TW_UNRANKED_US)));
     for (int64_t i = 0; i < bucket_size * (int64_t)bucket_count && tw_rows_next(&rows); i++) {

@@ -27,7 +27,14 @@ typedef struct {
     int64_t first_ms, last_ms; /* Of the results that bring their own time. */
     TW_LIST(series_change) series;
     TW_LIST(tw_tally) tallies;
+    bool is_unpublished; /* Its series and tallies start from no results, and are not saved. */
 } batch;
+
+struct tw_unpublished {
+    batch work;
+    TW_LIST(tw_result) openers; /* The first of each series. */
+    size_t tidied;              /* Tallies. */
+};
 
 static tw_status set_median(batch *work, tw_result *result, tw_error *err)
 {
@@ -46,7 +53,8 @@ static tw_status set_median(batch *work, tw_result *result, tw_error *err)
 
 static tw_status config_of(batch *work, const tw_result *result, int64_t *out_number, tw_error *err)
 {
-    size_t *slot = tw_map_slot(&work->configs[result->backend], &work->arena, result->config, strlen(result->config));
+    size_t *slot =
+        tw_map_intern(&work->configs[result->backend], &work->arena, result->config, strlen(result->config), NULL);
     if (!slot)
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
@@ -76,6 +84,8 @@ static series_change *series_in_row(batch *work, tw_rows *rows, int column)
         *slot = work->series.count - 1;
         *series = (series_change){number, tw_row_int(rows, column + 1), tw_row_int(rows, column + 2)};
         tw_row_activity(rows, column + 3, &series->activity);
+        if (work->is_unpublished)
+            *series = (series_change){number};
     }
     return series;
 }
@@ -105,7 +115,10 @@ static tw_status tally_of(batch *work, int64_t series, int64_t config, tw_tally 
         return tw_fail_memory(err);
     if (*slot == TW_NONE) {
         *slot = work->tallies.count - 1;
-        TW_TRY(tw_tally_load(work->db, &work->arena, series, config, &work->tallies.items[*slot], err));
+        tw_tally *tally = &work->tallies.items[*slot];
+        TW_TRY(tw_tally_load(work->db, &work->arena, series, config, tally, err));
+        if (work->is_unpublished)
+            *tally = (tw_tally){{series, config, tally->summary.plausible_samples > 0 ? tally->summary.median_us : 0}};
     }
     *out_tally = &work->tallies.items[*slot];
     return TW_OK;
@@ -131,7 +144,7 @@ static tw_status count_in_option(batch *work, int64_t series, int64_t config, tw
 {
     tw_tally *tally;
     TW_TRY(tally_of(work, series, config, &tally, err));
-    result->known_us = tally->summary.plausible_samples > 0 ? tally->summary.median_us : 0;
+    result->known_us = tally->summary.plausible_samples > 0 || work->is_unpublished ? tally->summary.median_us : 0;
     return tw_tally_count(work->db, &work->arena, tally, result, change, err);
 }
 
@@ -165,9 +178,10 @@ static void read_counted(batch *work, tw_rows *rows, tw_result *out_result)
 static tw_status recount(batch *work, series_change *series, bool is_with_options, tw_error *err)
 {
     *series = (series_change){series->number};
-    tw_rows rows =
-        tw_db_query(work->db, "SELECT " COUNTED_COLUMNS COUNTED_TABLES " WHERE series = ? AND retraction IS NULL",
-                    TW_ARGS(tw_sql_int(series->number)));
+    tw_rows rows = tw_db_query(work->db,
+                               "SELECT " COUNTED_COLUMNS COUNTED_TABLES
+                               " WHERE series = ? AND retraction IS NULL AND " TW_IS_PUBLISHED,
+                               TW_ARGS(tw_sql_int(series->number)));
     while (tw_rows_next(&rows)) {
         tw_result result;
         read_counted(work, &rows, &result);
@@ -197,6 +211,17 @@ static tw_status save(batch *work, tw_error *err)
     return TW_OK;
 }
 
+/* A duplicate of a result that may never be published must not be acknowledged. */
+static tw_status check_key(batch *work, int64_t series, const char *key, tw_error *err)
+{
+    int64_t is_held;
+    TW_TRY(tw_db_int(
+        work->db, "SELECT NOT " TW_IS_PUBLISHED " FROM results r WHERE series = ? AND key = ? AND retraction IS NULL",
+        TW_ARGS(tw_sql_int(series), tw_sql_text(key)), &is_held, err));
+    return is_held ? tw_fail(err, TW_BUSY, "an unfinished import has a result with the key \"%s\"; retry shortly", key)
+                   : TW_OK;
+}
+
 static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *result, tw_error *err)
 {
     size_t count = result->sample_count;
@@ -213,6 +238,8 @@ static tw_status insert(batch *work, int64_t series, int64_t config, tw_result *
                              tw_sql_int(result->is_impossible), tw_sql_int(result->is_implausible)),
                      err));
     result->number = tw_db_changes(work->db) ? tw_db_last_id(work->db) : 0;
+    if (!result->number && result->key && !result->import)
+        return check_key(work, series, result->key, err);
     return result->number && result->trial ? tw_trials_tell(work->db, result, series, err) : TW_OK;
 }
 
@@ -296,7 +323,7 @@ static tw_status add_all(batch *work, tw_result *results, size_t count, int64_t 
             ++*out_stored;
         }
     }
-    return save(work, err);
+    return work->is_unpublished ? TW_OK : save(work, err);
 }
 
 tw_status tw_results_add(tw_db *db, tw_result *results, size_t count, int64_t *out_stored, tw_error *err)
@@ -306,6 +333,128 @@ tw_status tw_results_add(tw_db *db, tw_result *results, size_t count, int64_t *o
     tw_status status = add_all(&work, results, count, out_stored, err);
     tw_arena_deinit(&work.arena);
     return status;
+}
+
+tw_unpublished *tw_unpublished_open(void)
+{
+    tw_unpublished *unpublished = malloc(sizeof *unpublished);
+    if (unpublished)
+        *unpublished = (tw_unpublished){{.first_ms = 1, .last_ms = INT64_MAX, .is_unpublished = true}};
+    return unpublished;
+}
+
+void tw_unpublished_close(tw_unpublished *unpublished)
+{
+    if (unpublished)
+        tw_arena_deinit(&unpublished->work.arena);
+    free(unpublished);
+}
+
+size_t tw_unpublished_bytes(const tw_unpublished *unpublished)
+{
+    return unpublished->work.arena.reserved_bytes;
+}
+
+tw_status tw_unpublished_add(tw_db *db, tw_unpublished *unpublished, tw_result *results, size_t count,
+                             int64_t *out_stored, tw_error *err)
+{
+    tw_arena *arena = &unpublished->work.arena;
+    unpublished->work.db = db;
+    *out_stored = 0;
+    TW_TRY(add_all(&unpublished->work, results, count, out_stored, err));
+    for (tw_result *result = results; result < results + count; result++) {
+        if (!result->opens_series)
+            continue;
+        result->opens_series = false; /* Not before it is published. */
+        tw_result *opener = TW_PUSH(arena, &unpublished->openers);
+        if (opener)
+            *opener = (tw_result){.workload = result->workload,
+                                  .platform = tw_arena_strdup(arena, result->platform),
+                                  .env = tw_arena_strdup(arena, result->env),
+                                  .config = tw_arena_strdup(arena, result->config),
+                                  .backend = result->backend,
+                                  .is_simulated = result->is_simulated};
+        if (!opener || !opener->platform || !opener->env || !opener->config)
+            return tw_fail_memory(err);
+    }
+    return TW_OK;
+}
+
+void tw_unpublished_sort(tw_unpublished *unpublished)
+{
+    for (size_t i = 0; i < unpublished->work.tallies.count; i++)
+        tw_tally_sort(&unpublished->work.tallies.items[i]);
+}
+
+static tw_status publish_series(batch *work, const batch *added, tw_result *opener, tw_error *err)
+{
+    series_change *series;
+    TW_TRY(series_of(work, opener, &series, err));
+    const series_change *more =
+        &added->series.items[tw_map_get(&added->series_index, &series->number, sizeof series->number)];
+    opener->opens_series = series->result_count == 0;
+    series->result_count += more->result_count;
+    series->backends |= more->backends;
+    tw_activity_merge(&series->activity, &more->activity);
+    return save(work, err);
+}
+
+static tw_status publish_option(batch *work, const tw_tally *added, tw_error *err)
+{
+    tw_tally *tally;
+    TW_TRY(tally_of(work, added->summary.series, added->summary.config, &tally, err));
+    TW_TRY(tw_tally_merge(&work->arena, tally, added, err));
+    return save(work, err);
+}
+
+tw_status tw_unpublished_publish(tw_db *db, tw_unpublished *unpublished, const tw_result **out_openers,
+                                 size_t *out_count, tw_error *err)
+{
+    const batch *added = &unpublished->work;
+    size_t options = added->tallies.count;
+    tw_status status = TW_OK;
+    for (size_t i = 0; i < options + unpublished->openers.count && status == TW_OK; i++) {
+        batch work = {.db = db};
+        status = i < options ? publish_option(&work, &added->tallies.items[i], err)
+                             : publish_series(&work, added, &unpublished->openers.items[i - options], err);
+        tw_arena_deinit(&work.arena);
+    }
+    *out_openers = unpublished->openers.items;
+    *out_count = unpublished->openers.count;
+    return status;
+}
+
+static tw_status tidy_next(batch *work, tw_unpublished *unpublished, tw_error *err)
+{
+    enum { MOST_SAMPLES = 4096 };
+    const batch *added = &unpublished->work;
+    for (size_t seen = 0; unpublished->tidied < added->tallies.count && seen < MOST_SAMPLES; seen++) {
+        const tw_summary *summary = &added->tallies.items[unpublished->tidied].summary;
+        tw_tally tally;
+        TW_TRY(tw_tally_load(work->db, &work->arena, summary->series, summary->config, &tally, err));
+        seen += tally.recent_us.count;
+        if (tw_tally_has_backlog(&tally))
+            TW_TRY(tw_tally_save(work->db, &tally, err));
+        unpublished->tidied += !tw_tally_has_backlog(&tally);
+    }
+    return TW_OK;
+}
+
+tw_status tw_unpublished_tidy(tw_db *db, tw_unpublished *unpublished, bool *out_is_done, tw_error *err)
+{
+    batch work = {.db = db};
+    tw_status status = tidy_next(&work, unpublished, err);
+    tw_arena_deinit(&work.arena);
+    *out_is_done = unpublished->tidied == unpublished->work.tallies.count;
+    return status;
+}
+
+tw_status tw_results_drop_unpublished(tw_db *db, int64_t limit, tw_error *err)
+{
+    return tw_db_run(db,
+                     "DELETE FROM results WHERE number IN"
+                     " (SELECT number FROM results WHERE import > " TW_LAST_IMPORT " LIMIT ?)",
+                     TW_ARGS(tw_sql_int(limit)), err);
 }
 
 static tw_status recount_all(batch *work, int64_t number, tw_error *err)

@@ -22,6 +22,7 @@ struct tw_store {
     tw_db *db; /* The only connection that writes or checkpoints; the writer's thread owns it. */
     pthread_t thread;
     bool is_running;
+    pthread_mutex_t import_mutex; /* Our threads share the file's locks. */
 
     pthread_mutex_t mutex; /* Guards the rest, and is never held across a callback. */
     pthread_cond_t wake;
@@ -105,6 +106,22 @@ void tw_store_submit(tw_store *store, tw_write *write)
     pthread_cond_signal(&store->wake);
 }
 
+bool tw_store_lock_imports(tw_store *store, bool waits)
+{
+    if ((waits ? pthread_mutex_lock : pthread_mutex_trylock)(&store->import_mutex) != 0)
+        return false;
+    if (tw_lock_begin_import(store->file, waits) || waits)
+        return true;
+    pthread_mutex_unlock(&store->import_mutex);
+    return false;
+}
+
+void tw_store_unlock_imports(tw_store *store)
+{
+    tw_lock_end_import(store->file);
+    pthread_mutex_unlock(&store->import_mutex);
+}
+
 static tw_status connect_writer(tw_store *store, const tw_upgrade *upgrade, tw_error *err)
 {
     TW_TRY(tw_schema_check_header(store->file, err));
@@ -136,7 +153,10 @@ tw_status tw_store_open(const char *path, tw_store_mode mode, const tw_upgrade *
     tw_store *store = malloc(sizeof *store);
     if (!store)
         return tw_fail_memory(err);
-    *store = (tw_store){.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .last = &store->first};
+    *store = (tw_store){.import_mutex = PTHREAD_MUTEX_INITIALIZER,
+                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                        .wake = PTHREAD_COND_INITIALIZER,
+                        .last = &store->first};
     tw_status status = start(store, path, mode, upgrade, err);
     if (status != TW_OK) {
         tw_error_prefix(err, "%s", path);

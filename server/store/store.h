@@ -41,6 +41,12 @@ FILE *tw_store_open_scratch(const tw_store *store);
 tw_status tw_store_fail_scratch(int error, tw_error *err);
 /* A read-only connection, which the caller closes. */
 tw_status tw_store_open_reader(const tw_store *store, tw_db **out_db, tw_error *err);
+/*
+ * One import is stored at a time, across threads and processes, so to the holder any unpublished result is a dead
+ * import's. False if it is taken and `waits` is not set. Never call it on the writer.
+ */
+bool tw_store_lock_imports(tw_store *store, bool waits);
+void tw_store_unlock_imports(tw_store *store);
 void tw_store_submit(tw_store *store, tw_write *write);
 
 #endif

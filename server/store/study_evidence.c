@@ -1,5 +1,6 @@
 #include "server/store/study_evidence.h"
 
+#include "server/store/results.h"
 #include <math.h>
 
 #include "tiling/core/clock.h"
@@ -54,7 +55,8 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best
         "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3"
         " UNION ALL SELECT DISTINCT c.text, false, NULL FROM series s CROSS JOIN results r ON r.series = s.number"
         "  CROSS JOIN configs c ON c.number = r.config WHERE s.workload = ?7 AND s.platform = ?8 AND NOT s.is_simulated"
-        "  AND (s.number != ?1 OR NOT " IN_VIEW ") AND r.status != 0 AND r.retraction IS NULL AND r.status = ?9",
+        "  AND (s.number != ?1 OR NOT " IN_VIEW
+        ") AND r.status != 0 AND r.retraction IS NULL AND r.status = ?9 AND " TW_IS_PUBLISHED,
         TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->number), tw_sql_int(tw_unix_ms()),
                 tw_sql_real(cutoff_us), tw_sql_int(*out_is_whole), tw_sql_backend(part->series.backend),
                 tw_sql_int(part->series.workload), tw_sql_text(part->series.platform), tw_sql_int(TW_RESULT_WRONG)));

@@ -4,12 +4,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tiling/core/arithmetic.h"
 #include "tiling/core/order.h"
 
 #define THIS_OPTION " WHERE series = ?1 AND config = ?2"
 
 /* With more, the row would no longer fit in its page's share and would overflow to another. */
 enum { MAX_RECENT = 96 };
+/* A save files this many samples of a backlog, or this part of a large one, whose row is costly to write. */
+enum { BACKLOG_STEP = 4096, BACKLOG_PARTS = 32 };
 
 tw_summary tw_summary_of_row(const tw_rows *rows)
 {
@@ -28,6 +31,8 @@ tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t conf
         out_tally->summary = tw_summary_of_row(&rows);
         out_tally->recent_us.items = tw_row_blobdup(&rows, TW_SUMMARY_COLUMN_COUNT, arena, &size);
         out_tally->recent_us.count = out_tally->recent_us.capacity = size / sizeof(double);
+        int64_t count = (int64_t)out_tally->recent_us.count;
+        out_tally->keeps = (size_t)tw_max(0, count - tw_max(BACKLOG_STEP, count / BACKLOG_PARTS));
     }
     return tw_rows_end(&rows, err);
 }
@@ -44,6 +49,19 @@ static tw_status file_sample(tw_db *db, tw_summary *summary, double time_us, int
     return tw_db_run(db, "DELETE FROM samples" THIS_OPTION " AND time_us = ?3 AND count = 0", args, err);
 }
 
+bool tw_tally_has_backlog(const tw_tally *tally)
+{
+    return tally->recent_us.count > MAX_RECENT;
+}
+
+static tw_status file_recent(tw_db *db, tw_tally *tally, size_t kept, tw_error *err)
+{
+    for (size_t i = kept; i < tally->recent_us.count; i++)
+        TW_TRY(file_sample(db, &tally->summary, tally->recent_us.items[i], 1, err));
+    tally->recent_us.count = kept < tally->recent_us.count ? kept : tally->recent_us.count;
+    return TW_OK;
+}
+
 static tw_status count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, double time_us, int change, tw_error *err)
 {
     if (change > 0) {
@@ -53,6 +71,8 @@ static tw_status count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, doubl
         *added = time_us;
         return TW_OK;
     }
+    if (tw_tally_has_backlog(tally))
+        TW_TRY(file_recent(db, tally, 0, err));
     for (size_t i = 0; i < tally->recent_us.count; i++) {
         if (tally->recent_us.items[i] == time_us) {
             tally->recent_us.items[i] = tally->recent_us.items[--tally->recent_us.count];
@@ -60,6 +80,11 @@ static tw_status count_sample(tw_db *db, tw_arena *arena, tw_tally *tally, doubl
         }
     }
     return file_sample(db, &tally->summary, time_us, -1, err);
+}
+
+static void set_sample_count(tw_summary *summary)
+{
+    summary->sample_count = summary->plausible_samples ? summary->plausible_samples : summary->implausible_samples;
 }
 
 tw_status tw_tally_count(tw_db *db, tw_arena *arena, tw_tally *tally, const tw_result *result, int change,
@@ -74,9 +99,43 @@ tw_status tw_tally_count(tw_db *db, tw_arena *arena, tw_tally *tally, const tw_r
         return TW_OK;
     *(result->is_implausible ? &summary->implausible_samples : &summary->plausible_samples) +=
         change * (int64_t)result->sample_count;
-    summary->sample_count = summary->plausible_samples ? summary->plausible_samples : summary->implausible_samples;
+    set_sample_count(summary);
     for (size_t i = 0; i < result->sample_count; i++)
         TW_TRY(count_sample(db, arena, tally, result->samples_us[i], change, err));
+    return TW_OK;
+}
+
+void tw_tally_sort(tw_tally *tally)
+{
+    size_t sorted = 1;
+    while (sorted < tally->recent_us.count && tally->recent_us.items[sorted - 1] <= tally->recent_us.items[sorted])
+        sorted++;
+    if (sorted < tally->recent_us.count)
+        qsort(tally->recent_us.items, tally->recent_us.count, sizeof(double), tw_compare_doubles);
+}
+
+tw_status tw_tally_merge(tw_arena *arena, tw_tally *tally, const tw_tally *added, tw_error *err)
+{
+    tw_summary *summary = &tally->summary;
+    summary->result_count += added->summary.result_count;
+    summary->failure_count += added->summary.failure_count;
+    summary->wrong_count += added->summary.wrong_count;
+    summary->impossible_count += added->summary.impossible_count;
+    summary->plausible_samples += added->summary.plausible_samples;
+    summary->implausible_samples += added->summary.implausible_samples;
+    set_sample_count(summary);
+
+    const double *old_us = tally->recent_us.items, *new_us = added->recent_us.items;
+    size_t old_count = tally->recent_us.count, new_count = added->recent_us.count;
+    double *all_us = TW_NEW(arena, double, old_count + new_count);
+    if (!all_us)
+        return tw_fail_memory(err);
+    for (size_t o = 0, n = 0; o + n < old_count + new_count;) {
+        double *next = &all_us[o + n];
+        *next = n == new_count || (o < old_count && old_us[o] <= new_us[n]) ? old_us[o++] : new_us[n++];
+    }
+    tally->recent_us.items = all_us;
+    tally->keeps = tally->recent_us.count = tally->recent_us.capacity = old_count + new_count;
     return TW_OK;
 }
 
@@ -167,15 +226,9 @@ static tw_status move_median(tw_db *db, tw_tally *tally, tw_error *err)
 
 static tw_status settle_samples(tw_db *db, tw_tally *tally, tw_error *err)
 {
-    if (tally->recent_us.count > 1)
-        qsort(tally->recent_us.items, tally->recent_us.count, sizeof(double), tw_compare_doubles);
+    tw_tally_sort(tally);
     TW_TRY(move_median(db, tally, err));
-    if (tally->recent_us.count <= MAX_RECENT)
-        return TW_OK;
-    for (size_t i = 0; i < tally->recent_us.count; i++)
-        TW_TRY(file_sample(db, &tally->summary, tally->recent_us.items[i], 1, err));
-    tally->recent_us.count = 0;
-    return TW_OK;
+    return tw_tally_has_backlog(tally) ? file_recent(db, tally, tally->keeps, err) : TW_OK;
 }
 
 tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err)

@@ -47,12 +47,22 @@ static inline tw_standing tw_summary_standing(const tw_summary *summary, bool wa
 typedef struct {
     tw_summary summary;
     TW_LIST(double) recent_us;
+    size_t keeps; /* How many of those a save leaves in the row, if there are too many for it. */
 } tw_tally;
 
 tw_status tw_tally_load(tw_db *db, tw_arena *arena, int64_t series, int64_t config, tw_tally *out_tally, tw_error *err);
 /* `change` is 1 or -1. */
 tw_status tw_tally_count(tw_db *db, tw_arena *arena, tw_tally *tally, const tw_result *result, int change,
                          tw_error *err);
+/* Orders the recent samples. */
+void tw_tally_sort(tw_tally *tally);
+/*
+ * Adds a sorted tally that started from nothing. However many its samples, they stay in the row, which is quick. Each
+ * later load and save files a share of them.
+ */
+tw_status tw_tally_merge(tw_arena *arena, tw_tally *tally, const tw_tally *added, tw_error *err);
+/* Whether the row has more samples than it should keep. */
+bool tw_tally_has_backlog(const tw_tally *tally);
 tw_status tw_tally_save(tw_db *db, tw_tally *tally, tw_error *err);
 
 /* The samples at `rank` from either end, counting from 0. */

@@ -190,6 +190,16 @@ void tw_activity_add(tw_activity *activity, tw_timed_run run)
     activity->latest_count = kept;
 }
 
+void tw_activity_merge(tw_activity *activity, const tw_activity *other)
+{
+    int64_t results = activity->result_count + other->result_count;
+    int64_t samples = activity->sample_count + other->sample_count;
+    for (int64_t i = 0; i < other->latest_count; i++)
+        tw_activity_add(activity, other->latest[i]);
+    activity->result_count = results;
+    activity->sample_count = samples;
+}
+
 bool tw_activity_remove(tw_activity *activity, tw_timed_run run)
 {
     activity->result_count--;

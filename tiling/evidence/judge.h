@@ -107,6 +107,7 @@ typedef struct {
 } tw_activity;
 
 void tw_activity_add(tw_activity *activity, tw_timed_run run);
+void tw_activity_merge(tw_activity *activity, const tw_activity *other);
 /* False if the run was among the latest, so that the activity must be counted afresh. */
 bool tw_activity_remove(tw_activity *activity, tw_timed_run run);
 

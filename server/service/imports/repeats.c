@@ -234,19 +234,19 @@ tw_status tw_find_repeats(tw_service *service, const tw_import_row *import, tw_s
                           tw_error *err)
 {
     tw_import_rows earlier = {0};
-    int64_t last_result;
+    tw_results_mark mark = {0};
     *out_repeated = NULL;
     TW_TRY(tw_imports_overlapping(service->db, &service->arena, import, &earlier, err));
     if (earlier.count == 0)
         return TW_OK;
-    TW_TRY(tw_results_last_number(service->db, &last_result, err));
+    TW_TRY(tw_results_mark_now(service->db, &mark, err));
     finder find = {.entries = calloc(staging->result_count, sizeof(entry)),
                    .count = staging->result_count,
                    .format_1_mask = staging->finds_workloads ? 0 : UINT64_MAX << (staging->has_tiles ? 32 : 0),
                    .repeated = *out_repeated = TW_NEW(&service->arena, int64_t, staging->result_count),
-                   .is_taken = calloc((size_t)last_result / 8 + 1, 1)};
+                   .is_taken = calloc((size_t)mark.last_result / 8 + 1, 1)};
     tw_status status = find.entries && find.repeated && find.is_taken
-                           ? tw_staging_visit(staging, add_entries, &find, err)
+                           ? tw_staging_visit(staging, 0, add_entries, &find, err)
                            : tw_fail_memory(err);
     if (status == TW_OK) {
         qsort(find.entries, find.count, sizeof(entry), compare_entries);

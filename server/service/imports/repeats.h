@@ -19,8 +19,8 @@ const char *tw_moment_key(tw_arena *arena, const char *text, const tw_import_row
 bool tw_is_users_key(const char *key);
 
 /*
- * On the writer. Gives, for each staged result, the number of the stored one that it repeats, or 0; or NULL if none
- * does.
+ * With the import lock held. Gives, for each staged result, the number of the stored one that it repeats, or 0; or NULL
+ * if none does.
  */
 tw_status tw_find_repeats(tw_service *service, const tw_import_row *import, tw_staging *staging, int64_t **out_repeated,
                           tw_error *err);

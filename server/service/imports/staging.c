@@ -11,9 +11,24 @@
             &(r)->result.metrics, &(r)->moment, NULL                                                         \
     }
 
+typedef struct {
+    int64_t offset;
+    size_t first, end; /* Its results' places. */
+} part_start;
+
+void tw_staging_close(tw_staging *staging)
+{
+    tw_spool_close(&staging->spool);
+    tw_bytes_deinit(&staging->starts);
+}
+
 tw_status tw_staging_add(tw_staging *staging, const tw_staged_part *part, tw_error *err)
 {
     tw_spool *spool = &staging->spool;
+    const part_start start = {spool->size, staging->result_count, staging->result_count + part->results.count};
+    tw_bytes_append(&staging->starts, &start, sizeof start);
+    if (staging->starts.failed)
+        return tw_fail_memory(err);
     tw_spool_put(spool, part, sizeof *part);
     tw_spool_put(spool, part->workloads.items, part->workloads.count * sizeof *part->workloads.items);
     tw_spool_put(spool, part->results.items, part->results.count * sizeof *part->results.items);
@@ -24,7 +39,6 @@ tw_status tw_staging_add(tw_staging *staging, const tw_staged_part *part, tw_err
         tw_spool_put_texts(spool, (const char **const[])RESULT_TEXTS(staged));
         tw_spool_put(spool, staged->result.samples_us, staged->result.sample_count * sizeof(double));
     }
-    staging->part_count++;
     staging->result_count += part->results.count;
     return tw_spool_check(spool, err);
 }
@@ -45,16 +59,18 @@ static tw_status read_part(tw_spool *spool, tw_arena *arena, tw_staged_part *par
     return tw_spool_check(spool, err);
 }
 
-tw_status tw_staging_visit(tw_staging *staging, tw_part_visitor *visit, void *context, tw_error *err)
+tw_status tw_staging_visit(tw_staging *staging, size_t from, tw_part_visitor *visit, void *context, tw_error *err)
 {
-    tw_spool_seek(&staging->spool, 0);
+    const part_start *starts = (const part_start *)(void *)staging->starts.data;
     tw_status status = TW_OK;
-    for (size_t i = 0, first = 0; i < staging->part_count && status == TW_OK; i++) {
+    for (size_t i = 0; i < staging->starts.size / sizeof *starts && status == TW_OK; i++) {
+        if (starts[i].end <= from)
+            continue;
         tw_arena arena = {0};
         tw_staged_part part;
+        tw_spool_seek(&staging->spool, starts[i].offset);
         if ((status = read_part(&staging->spool, &arena, &part, err)) == TW_OK)
-            status = visit(context, &arena, &part, first, err);
-        first += part.results.count;
+            status = visit(context, &arena, &part, starts[i].first, err);
         tw_arena_deinit(&arena);
     }
     return status;

@@ -24,16 +24,22 @@ typedef struct {
 
 typedef struct {
     tw_spool spool;
-    size_t part_count, result_count;
+    tw_bytes starts; /* Of its parts. */
+    size_t result_count;
     /* What follows from the file by our rules, and so may have been filed otherwise by format 1. */
     bool finds_workloads, has_tiles;
+    const char *timelines; /* Of the one result of a trace, or NULL. */
 } tw_staging;
 
 /* `first` is the place of the part's first result in the whole import. */
 typedef tw_status tw_part_visitor(void *context, tw_arena *arena, tw_staged_part *part, size_t first, tw_error *err);
 
+void tw_staging_close(tw_staging *staging);
 tw_status tw_staging_add(tw_staging *staging, const tw_staged_part *part, tw_error *err);
-/* Each part, and the arena that it is in, lasts only for its visit. */
-tw_status tw_staging_visit(tw_staging *staging, tw_part_visitor *visit, void *context, tw_error *err);
+/*
+ * Visits the parts from the one that holds result `from`.
+ * Each part, and the arena that it is in, lasts only for its visit.
+ */
+tw_status tw_staging_visit(tw_staging *staging, size_t from, tw_part_visitor *visit, void *context, tw_error *err);
 
 #endif

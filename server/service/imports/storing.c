@@ -1,0 +1,205 @@
+#include "server/service/imports/storing.h"
+
+#include "server/service/imports/repeats.h"
+#include "server/store/programs.h"
+
+enum {
+    SLICE_ROWS = 2048,
+    /* Once what waits to be counted takes this much, the rest of the rows go into the last transaction. */
+    MAX_UNPUBLISHED_BYTES = 40 << 20,
+};
+
+typedef struct {
+    tw_service *service;
+    tw_staging *staging;
+    tw_import_outcome *outcome;
+    int64_t *repeated;   /* As from `tw_find_repeats`, */
+    int64_t retractions; /* when so many imports had been retracted. */
+    tw_unpublished *unpublished;
+    size_t done;  /* Rows. */
+    bool is_last; /* On the writer, in the last transaction. */
+} storing;
+
+/* Rows of a part, from the first that is not done up to `end`. Places count from the start of the import. */
+typedef struct {
+    storing *job;
+    tw_arena *arena;
+    tw_staged_part *part;
+    size_t first, end;
+} slice;
+
+static tw_status store_workload(tw_service *service, tw_staged_workload *workload, tw_error *err)
+{
+    const char *likeness = workload->likeness;
+    workload->likeness = NULL;
+    TW_TRY(tw_service_workload_store(service, &workload->known, err));
+    return likeness ? tw_imports_add_likeness(service->db, likeness, workload->known.row.number, err) : TW_OK;
+}
+
+static tw_status store_slice(tw_service *service, void *context, tw_error *err)
+{
+    const slice *rows = context;
+    storing *job = rows->job;
+    tw_import_row *record = &job->outcome->record;
+    tw_result *results = TW_NEW(rows->arena, tw_result, rows->end - job->done);
+    size_t *places = TW_NEW(rows->arena, size_t, rows->end - job->done), count = 0;
+    if (!results || !places)
+        return tw_fail_memory(err);
+    for (; job->done < rows->end; job->done++) {
+        const tw_staged_result *staged = &rows->part->results.items[job->done - rows->first];
+        tw_staged_workload *workload = &rows->part->workloads.items[staged->workload];
+        TW_TRY(store_workload(service, workload, err));
+        if (job->repeated && job->repeated[job->done] && !tw_is_users_key(staged->result.key))
+            continue;
+        places[count] = job->done;
+        tw_result *result = &results[count++];
+        *result = staged->result;
+        result->workload = workload->known.row.number;
+        result->author = record->author;
+        result->import = record->number;
+        if (staged->moment && !(result->key = tw_moment_key(rows->arena, staged->moment, record, job->done)))
+            return tw_fail_memory(err);
+    }
+    int64_t stored;
+    if (job->is_last) {
+        TW_TRY(tw_service_add_results(service, results, count, job->outcome->doubts, &stored, err));
+    } else {
+        TW_TRY(tw_unpublished_add(service->db, job->unpublished, results, count, &stored, err));
+        TW_TRY(tw_service_doubt_stored(service, results, count, job->outcome->doubts, err));
+    }
+    if (job->staging->timelines && stored > 0) {
+        const tw_trace_key key = {results->workload, results->platform, results->is_simulated, results->config};
+        TW_TRY(tw_traces_put(service->db, &key, job->staging->timelines, err));
+    }
+    record->stored += stored;
+    for (size_t i = 0; i < count && job->repeated; i++) {
+        if (results[i].number)
+            job->repeated[places[i]] = 0;
+    }
+    return TW_OK;
+}
+
+static bool writes_ahead(const storing *job)
+{
+    return job->staging->result_count - job->done > SLICE_ROWS &&
+           tw_unpublished_bytes(job->unpublished) < MAX_UNPUBLISHED_BYTES;
+}
+
+static tw_status store_part(void *context, tw_arena *arena, tw_staged_part *part, size_t first, tw_error *err)
+{
+    storing *job = context;
+    size_t end = first + part->results.count;
+    if (job->is_last)
+        return store_slice(job->service, &(slice){job, arena, part, first, end}, err);
+    while (job->done < end && writes_ahead(job)) {
+        slice rows = {job, arena, part, first, end - job->done > SLICE_ROWS ? job->done + SLICE_ROWS : end};
+        TW_TRY(tw_service_write(job->service, store_slice, &rows, err));
+    }
+    return TW_OK;
+}
+
+static tw_status publish(tw_service *service, storing *job, tw_error *err)
+{
+    const tw_result *openers;
+    size_t count;
+    TW_TRY(tw_unpublished_publish(service->db, job->unpublished, &openers, &count, err));
+    service->shared->results_written += job->outcome->record.stored;
+    return tw_service_doubt_stored(service, openers, count, job->outcome->doubts, err);
+}
+
+static tw_status finish(tw_service *service, void *context, tw_error *err)
+{
+    storing *job = context;
+    tw_import_outcome *outcome = job->outcome;
+    tw_import_row *record = &outcome->record;
+    int64_t retractions;
+    TW_TRY(tw_imports_count_retracted(service->db, &retractions, err));
+    if (job->repeated && retractions != job->retractions)
+        return tw_fail(err, TW_BUSY,
+                       "nothing was stored: an import that may share rows was retracted meanwhile; retry");
+    TW_TRY(publish(service, job, err));
+    job->is_last = true;
+    TW_TRY(tw_staging_visit(job->staging, job->done, store_part, job, err));
+    for (size_t i = 0; i < outcome->profile.hot_spots.count; i++) {
+        if (outcome->profile.hot_spots.items[i].study.row.id)
+            TW_TRY(tw_service_workload_store(service, &outcome->profile.hot_spots.items[i].study, err));
+    }
+    outcome->duplicates = (int64_t)job->staging->result_count - record->stored;
+    if (record->stored == 0) {
+        record->number = 0;
+        return TW_OK;
+    }
+    for (size_t i = 0; job->repeated && i < job->staging->result_count; i++) {
+        if (job->repeated[i])
+            TW_TRY(tw_imports_share(service->db, record->number, job->repeated[i], err));
+    }
+    return tw_imports_add(service->db, record, err);
+}
+
+static tw_status drop_slice(tw_service *service, void *context, tw_error *err)
+{
+    (void)context;
+    return tw_results_drop_unpublished(service->db, SLICE_ROWS, err);
+}
+
+static tw_status sweep(tw_service *service, tw_error *err)
+{
+    for (;;) {
+        bool are_left;
+        TW_TRY(tw_results_find_unpublished(service->db, &are_left, err));
+        if (!are_left)
+            return TW_OK;
+        TW_TRY(tw_service_write(service, drop_slice, NULL, err));
+    }
+}
+
+tw_status tw_sweep_imports(tw_service *service, tw_error *err)
+{
+    if (!tw_store_lock_imports(service->shared->store, false))
+        return TW_OK;
+    tw_status status = sweep(service, err);
+    tw_store_unlock_imports(service->shared->store);
+    return status;
+}
+
+static tw_status store_locked(storing *job, tw_error *err)
+{
+    tw_service *service = job->service;
+    tw_import_row *record = &job->outcome->record;
+    TW_TRY(sweep(service, err));
+    TW_TRY(tw_imports_next_number(service->db, &record->number, err));
+    TW_TRY(tw_imports_count_retracted(service->db, &job->retractions, err));
+    TW_TRY(tw_find_repeats(service, record, job->staging, &job->repeated, err));
+    if (writes_ahead(job))
+        TW_TRY(tw_staging_visit(job->staging, 0, store_part, job, err));
+    tw_unpublished_sort(job->unpublished);
+    return tw_service_write(service, finish, job, err);
+}
+
+typedef struct {
+    tw_unpublished *published;
+    bool is_done;
+} tidying;
+
+static tw_status tidy_some(tw_service *service, void *context, tw_error *err)
+{
+    tidying *tidy = context;
+    return tw_unpublished_tidy(service->db, tidy->published, &tidy->is_done, err);
+}
+
+tw_status tw_staging_store(tw_service *service, tw_staging *staging, tw_import_outcome *outcome, tw_error *err)
+{
+    storing job = {service, staging, outcome, .unpublished = tw_unpublished_open()};
+    if (!job.unpublished)
+        return tw_fail_memory(err);
+    tw_store_lock_imports(service->shared->store, true);
+    tw_status status = store_locked(&job, err);
+    tw_store_unlock_imports(service->shared->store);
+
+    /* The import stands even if this fails: later results finish the tidying. */
+    tidying tidy = {job.unpublished, status != TW_OK || tw_unpublished_bytes(job.unpublished) == 0};
+    while (!tidy.is_done && tw_service_write(service, tidy_some, &tidy, &(tw_error){0}) == TW_OK) {
+    }
+    tw_unpublished_close(job.unpublished);
+    return status;
+}
