@@ -155,7 +155,7 @@ START_TEST(shapes_and_values_are_onnxs)
     glob_t cases;
     if (glob(tw_arena_printf(test_arena, "%s/test_*", root ? root : "/usr/share/libonnx-testdata/data/node"), 0, NULL,
              &cases)) {
-        puts("skipped: ONNX's operator tests are not installed");
+        test_skip("libonnx-testdata");
         return;
     }
     tally seen = {0};

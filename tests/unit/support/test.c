@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "tiling/core/bytes.h"
@@ -10,9 +11,14 @@
 static tw_arena arena;
 tw_arena *const test_arena = &arena;
 static SRunner *runner;
+static bool has_skipped;
+static int *skipped_count; /* Shared with the processes that run the tests. */
 
-static void empty_arena(void)
+/* Only a test that has not failed gets here. */
+static void finish_test(void)
 {
+    *skipped_count += has_skipped;
+    has_skipped = false;
     tw_arena_deinit(&arena);
 }
 
@@ -20,7 +26,7 @@ void test_register(const char *name, void (*add_tests)(TCase *tests))
 {
     TCase *tests = tcase_create(name);
     tcase_set_timeout(tests, 300); /* Only to end a hang: no test here measures speed. */
-    tcase_add_checked_fixture(tests, NULL, empty_arena);
+    tcase_add_checked_fixture(tests, NULL, finish_test);
     add_tests(tests);
     Suite *suite = suite_create(name);
     suite_add_tcase(suite, tests);
@@ -60,20 +66,32 @@ const char *test_read_file(const char *path, size_t *out_size)
     return tw_bytes_finish(&bytes, test_arena);
 }
 
+void test_skip(const char *missing)
+{
+    fprintf(stderr, "SKIPPED %s: %s is absent\n", tcase_name(), missing);
+    has_skipped = true;
+}
+
 const char *test_data_path(const char *name)
 {
     const char *root = getenv("TILEWRIGHT_DATA");
     const char *path = tw_arena_printf(test_arena, "%s/%s", root ? root : TW_SOURCE_DIR "/../shared/data", name);
     if (access(path, R_OK) == 0)
         return path;
-    fprintf(stderr, "SKIPPED %s: %s is absent\n", tcase_name(), path);
+    test_skip(path);
     return NULL;
 }
 
 int main(void)
 {
+    skipped_count = mmap(NULL, sizeof *skipped_count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skipped_count == MAP_FAILED)
+        return EXIT_FAILURE;
     srunner_run_all(runner, CK_ENV);
-    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    /* Check knows no skips: its own line counts them among the checks that did not fail. */
+    int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
+    printf("%d passed, %d skipped, %d failed\n", run - failed - *skipped_count, *skipped_count, failed);
+    bool passed = run > 0 && failed == 0;
     srunner_free(runner);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -39,5 +39,7 @@ const char *test_read_file(const char *path, size_t *out_size);
  * ../shared/data. If it is absent, says that the test is skipped and returns NULL.
  */
 const char *test_data_path(const char *name);
+/* Counts the test as skipped for want of something, and says so. The test then returns. */
+void test_skip(const char *missing);
 
 #endif
