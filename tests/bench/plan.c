@@ -76,6 +76,17 @@ static int distinct(tw_bytes *out, tw_random *random, int count)
     return count;
 }
 
+/* A cache that grows by one piece a step. */
+static int cache(tw_bytes *out, tw_random *random, int count)
+{
+    (void)random;
+    for (int i = 1; i <= count; i++)
+        tw_bytes_printf(out,
+                        "%s{\"op\":\"Concat\",\"attrs\":{\"axis\":1},\"outputs\":[\"t%d\"],\"inputs\":[\"t%d\",\"w\"]}",
+                        i > 1 ? "," : "", i, i - 1);
+    return count;
+}
+
 static int fan_out(tw_bytes *out, tw_random *random, int count)
 {
     put_node(out, 1, "Relu", 0, NULL);
@@ -99,7 +110,7 @@ static const struct {
     int most_nodes;
 } families[] = {
     {"chain", chain, 100000},     {"layers", layers, 100000}, {"distinct", distinct, 10000},
-    {"fan-out", fan_out, 100000}, {"fan-in", fan_in, 100000},
+    {"fan-out", fan_out, 100000}, {"fan-in", fan_in, 1000},   {"cache", cache, 1000},
 };
 
 static void put_graph(tw_bytes *out, size_t family, int count)
@@ -125,7 +136,8 @@ static tw_status plan_text(tw_arena *arena, const tw_bytes *text, const tw_platf
     TW_TRY(tw_json_parse(arena, text->data, text->size, &json, err));
     TW_TRY(tw_graph_read(arena, json, &graph, err));
     TW_TRY(tw_graph_bind(arena, graph, &origin.bindings, &bound, err));
-    TW_TRY(tw_plan_graph(arena, &(tw_plan_request){&bound, &platform->target}, &plan, &refusal, err));
+    TW_TRY(tw_plan_graph(arena, &(tw_plan_request){&bound, &platform->target, .backend = TW_NO_BACKEND}, &plan,
+                         &refusal, err));
     TW_TRY(tw_plan_record_make(arena, &origin, &plan, &record, err));
     printf("%7zu %9.1f %7.1f %8zu %9zu %10zu\n", bound.node_count, (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC,
            (double)arena->reserved_bytes / (double)TW_MIB(1), plan.kernels.count, plan.totals.search_count,

@@ -1,5 +1,6 @@
 // Replays measured spaces through a real server's ask and tell, and prints the trials needed to come within 5% of the
 // best time. The files and the figures are those of bench-replay, which calls the search directly.
+// With --peers, it ranks itself among other tuners: a CSV with the columns space, tuner and trials_to_5pct.
 import { readFileSync, rmSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -70,17 +71,52 @@ function geometricMean(values) {
   return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length).toFixed(1);
 }
 
+/**
+ * Every median is capped alike, because the strongest peer was not run past that.
+ * @param {string} path
+ * @param {string[]} names Of the spaces.
+ * @param {number[]} ours
+ */
+function compareWithPeers(path, names, ours) {
+  const [header, ...rows] = readFileSync(path, 'utf8')
+    .trim()
+    .split(/\r?\n/)
+    .map((line) => line.split(','));
+  const [space, tuner, score] = ['space', 'tuner', 'trials_to_5pct'].map((column) => header.indexOf(column));
+  const peers = [...new Set(rows.map((row) => row[tuner]))].map((name) => {
+    const find = (/** @type {string} */ wanted) => rows.find((row) => row[tuner] === name && row[space] === wanted);
+    return { name, trials: names.map((wanted) => Math.min(Number(find(wanted)?.[score]), LOW_CAP)) };
+  });
+  if (peers.some(({ trials }) => trials.some(Number.isNaN))) throw new Error(`${path} lacks a space for some tuner`);
+  peers.sort((a, b) => Number(geometricMean(a.trials)) - Number(geometricMean(b.trials)));
+  const hindsight = names.map((_, index) => Math.min(...peers.map(({ trials }) => trials[index])));
+  console.table(
+    [{ name: 'the best peer of each space', trials: hindsight }, ...peers].map(({ name, trials }) => ({
+      name,
+      [`capped at ${LOW_CAP}`]: Number(geometricMean(trials)),
+      'spaces that we win': ours.filter((value, index) => value < trials[index]).length,
+      'that we lose': ours.filter((value, index) => value > trials[index]).length,
+    })),
+  );
+  console.log(
+    `Tilewright ${geometricMean(ours)}; the strongest peer, ${peers[0].name}, ${geometricMean(peers[0].trials)}`,
+  );
+}
+
 const { values: options, positionals: paths } = parseArgs({
   options: {
     seeds: { type: 'string', short: 'n', default: '25' },
     'first-seed': { type: 'string', short: 's', default: '1' },
     cap: { type: 'string', short: 'c', default: '400' },
+    peers: { type: 'string' },
     warm: { type: 'boolean', default: false },
   },
   allowPositionals: true,
 });
 if (paths.length === 0) {
-  console.error('usage: node tests/bench/replay.js [-n SEEDS] [-s FIRST_SEED] [-c CAP] [--warm] FILE.csv.gz...');
+  console.error(
+    'usage: node tests/bench/replay.js [-n SEEDS] [-s FIRST_SEED] [-c CAP] [--warm] [--peers CSV] FILE.csv.gz...',
+  );
   process.exit(2);
 }
 
@@ -107,3 +143,9 @@ const medians = trials.map(median);
 for (const [index, { name }] of spaces.entries()) console.log(name.padEnd(24), medians[index].toFixed(1).padStart(8));
 const capped = medians.map((value) => Math.min(value, LOW_CAP));
 console.log(`geometric mean of medians ${geometricMean(medians)}, capped at ${LOW_CAP} ${geometricMean(capped)}`);
+if (options.peers)
+  compareWithPeers(
+    options.peers,
+    spaces.map(({ name }) => name),
+    capped,
+  );
