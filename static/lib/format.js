@@ -33,8 +33,11 @@ export const metric = (value, unit) =>
     ['', 'k', 'M', 'G', 'T', 'P'].map((prefix) => prefix + unit),
     threeDigits,
   );
-/** @param {number} share */
-export const percent = (share) => `${(100 * share).toFixed(share === 0 || Math.abs(share) >= 0.0995 ? 0 : 1)}%`;
+/** Nearly all is never rounded up to all. @param {number} share */
+export function percent(share) {
+  if (share > 0.99 && share < 1 - 1e-9) return `${Math.floor(1000 * share) / 10}%`;
+  return `${(100 * share).toFixed(share === 0 || Math.abs(share) >= 0.0995 ? 0 : 1)}%`;
+}
 /** @param {number} factor */
 export const times = (factor) => `${factor.toFixed(factor < 100 ? 2 : 0)}×`;
 /** How much longer a time is than a base. @param {number} us @param {number} baseUs */

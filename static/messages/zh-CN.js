@@ -382,6 +382,8 @@ export default {
   'once, beside that time': '仅一次，不含在耗时内',
   'One approved choice stands for each workload and platform, and new plans use it.':
     '每个工作负载在每个平台上有一个已批准的选定配置，新的规划会使用它。',
+  'One forward pass: batch sequences, each with seq new tokens after past cached ones.':
+    '一次前向计算：共 batch 条序列，每条在 past 个已缓存的 Token 之后处理 seq 个新 Token。',
   'One kernel on': '融合为一个算子的平台',
   'One kernel with fixed shapes and types. Plans that contain the same one share its results.':
     '形状和数据类型固定的一个算子。包含同一工作负载的规划共享它的结果。',

@@ -128,6 +128,7 @@ export function planForm(graph, platforms, cancel, signal, former = { graph: gra
   return form(
     plan,
     h('div.row.fields', planFields(graph, former)),
+    graph.is_model && note(t`One forward pass: batch sequences, each with seq new tokens after past cached ones.`),
     graph.dims.length > 0 && note(t`Several sizes, such as 1, 8, 64, give a plan for each bucket.`),
     picker,
     progress,

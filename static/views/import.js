@@ -36,7 +36,13 @@ function hotSpotsCard({ hot_spot_count = 0, uncompared_count = 0, workloads, con
           label: t`Kernel`,
           value: (spot) => spot.title,
           cell: ({ workload, title, study, assumes }) => [
-            link(workloadHref(study?.workload ?? workload, workloads[0]?.platform, context), clipped(title, 380)),
+            link(
+              workloadHref(study?.workload ?? workload, workloads[0]?.platform, {
+                ...context,
+                backend: study && 'ascendc',
+              }),
+              clipped(title, 380),
+            ),
             assumes && [' ', badge(t`assumed`, undefined, assumes)],
           ],
         },

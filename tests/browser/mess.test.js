@@ -112,6 +112,9 @@ describe('on a messy database', () => {
       assert.equal((await column(page, 'Options', 'block'))[0], '1199');
       await visit(page, `#/workloads/${id}?filter=block==1150`);
       assert.deepEqual(await column(page, 'Options', 'Measured'), ['1.160 ms measured']);
+      await mess.server.post('/results', { ...names, platform: V1, config: { block: 990 }, time_us: 7 });
+      await visit(page, `#/compare?workload=${id}&platform=A100&platform=${V1}`);
+      assert.match((await across(card(page, 'fares on the others'), `From ${V1}`))[0], /^1\.000 ms measured 100×/);
 
       await visit(page, `#/plans/${mess.model.id}`);
       assert.equal(await page.locator('.timeline rect.whole').count(), 60);

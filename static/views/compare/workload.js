@@ -62,6 +62,9 @@ async function optionOf({ workload, platform, options, total }, config) {
   const find = (/** @type {Api.Option[]} */ among) =>
     among.find((option) => JSON.stringify(option.config) === JSON.stringify(config));
   if (find(options) || options.length === total) return find(options);
+  // Filtering reads every option, and most configs have never run there.
+  const runs = await orRefusal(get('/results', { workload, platform, config: JSON.stringify(config), limit: 1 }));
+  if (runs instanceof ApiError || runs.total === 0) return undefined;
   const where = [...fieldsOf(config)].flatMap(([name, value]) =>
     /^[a-z_]\w*$/i.test(name) && typeof value === 'number' ? `${name} == ${value}` : [],
   );

@@ -90,10 +90,8 @@ export function importForm(job) {
     const missing = error instanceof ApiError && error.problem.needs;
     if (missing && !asked.has(missing)) {
       asked.add(missing);
-      questions
-        .appendChild(QUESTIONS[missing]())
-        .querySelector(/** @type {'input'} */ ('input, select'))
-        ?.focus();
+      const question = questions.appendChild(QUESTIONS[missing]());
+      (missing === 'platform' ? platform : question.querySelector(/** @type {'input'} */ ('input, select')))?.focus();
     }
     throw error;
   }
