@@ -288,6 +288,7 @@ tw_status tw_graph_read(tw_arena *arena, const cJSON *json, const tw_graph **out
         TW_TRY(tw_json_object(json, TW_KEYS("name", "config", "scopes"), err));
         TW_TRY(tw_at_key(read_model(arena, config, graph, err), "config", err));
     } else {
+        TW_TRY(tw_check_not_model_sidecar(json, err));
         TW_TRY(read_operators(arena, json, graph, err));
     }
     TW_TRY(tw_json_field_string(json, "name", TW_OPTIONAL, TW_MAX_NAME_BYTES, &graph->name, err));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/formats/graph_json.h"
+#include "server/formats/model_config.h"
 #include "server/formats/onnx.h"
 
 /* Enough to name any kind of file. */
@@ -122,6 +123,11 @@ tw_status tw_graph_text_read(tw_arena *arena, tw_text file, const tw_graph **out
 {
     const cJSON *json;
     TW_TRY(tw_file_to_text(arena, &file, &graph_file, NULL, err));
-    TW_TRY(tw_json_parse(arena, file.data, file.size, &json, err));
+    tw_error unused;
+    /* Python writes configs, with any NaN bare. In a graph that would hide a number. */
+    tw_status status = tw_json_parse(arena, file.data, file.size, &json, err);
+    if (status != TW_OK &&
+        (tw_json_parse_python(arena, file.data, file.size, &json, &unused) != TW_OK || !tw_is_model_config(json)))
+        return status;
     return tw_graph_read(arena, json, out_graph, err);
 }

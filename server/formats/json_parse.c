@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistr.h>
 
+#include "tiling/core/bytes.h"
+
 /* cJSON's allocator is global and takes no argument, so the arena of the parse in progress travels by thread. */
 static _Thread_local tw_arena *parse_arena;
 
@@ -114,4 +116,40 @@ tw_status tw_json_parse(tw_arena *arena, const char *text, size_t size, const cJ
     *out_json = cJSON_ParseWithLengthOpts(text, size + 1, &end, true);
     parse_arena = NULL;
     return *out_json ? TW_OK : fail_at(text, end, describe_syntax_error(end), err);
+}
+
+static size_t bare_number_size(const char *at)
+{
+    for (const char *const *word = TW_KEYS("NaN", "Infinity", "-Infinity"); *word; word++) {
+        if (*at == **word && strncmp(at, *word, strlen(*word)) == 0)
+            return strlen(*word);
+    }
+    return 0;
+}
+
+tw_status tw_json_parse_python(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err)
+{
+    if (!strstr(text, "NaN") && !strstr(text, "Infinity"))
+        return tw_json_parse(arena, text, size, out_json, err);
+    tw_bytes strict = {0};
+    const char *copied = text;
+    bool is_in_string = false;
+    for (const char *at = text; *at; at++) {
+        size_t bare = is_in_string ? 0 : bare_number_size(at);
+        if (bare > 0) {
+            tw_bytes_append(&strict, copied, (size_t)(at - copied));
+            tw_bytes_puts(&strict, "null");
+            copied = at + bare;
+            at = copied - 1;
+        } else if (*at == '\\' && at[1]) {
+            at++;
+        } else {
+            is_in_string ^= *at == '"';
+        }
+    }
+    tw_bytes_puts(&strict, copied);
+    tw_status status =
+        strict.failed ? tw_fail_memory(err) : tw_json_parse(arena, strict.data, strict.size, out_json, err);
+    tw_bytes_deinit(&strict);
+    return status;
 }

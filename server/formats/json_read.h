@@ -23,6 +23,8 @@ typedef enum { TW_OPTIONAL, TW_REQUIRED } tw_presence;
  * Fails with TW_MALFORMED and the line and column, or with TW_TOO_LARGE.
  */
 tw_status tw_json_parse(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err);
+/* The same, as Python writes it: a bare NaN or Infinity reads as null. */
+tw_status tw_json_parse_python(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err);
 
 /* Checks that it is an object whose keys are all in `keys`, none of them twice. */
 tw_status tw_json_object(const cJSON *json, const char *const *keys, tw_error *err);

@@ -5,6 +5,7 @@
 
 #include "server/formats/json_write.h"
 #include "server/formats/model_families.h"
+#include "server/formats/model_quant.h"
 #include "tiling/core/arithmetic.h"
 
 #define MAX_CONFIG_BYTES TW_MIB(1)
@@ -22,6 +23,24 @@ bool tw_is_model_config(const cJSON *json)
 {
     return cJSON_IsObject(json) && !tw_json_get(json, "nodes") &&
            (tw_json_get(json, "model_type") || tw_json_get(json, "architectures") || tw_json_get(json, "hidden_size"));
+}
+
+tw_status tw_check_not_model_sidecar(const cJSON *json, tw_error *err)
+{
+    static const char *const files[][2] = {
+        {"tokenizer_class", "tokenizer_config.json"},
+        {"added_tokens", "tokenizer.json"},
+        {"weight_map", "index of weights"},
+        {"peft_type", "adapter_config.json"},
+        {"processor_class", "preprocessor_config.json"},
+        {"eos_token_id", "generation_config.json"},
+    };
+    for (size_t i = 0; i < TW_COUNT(files) && !tw_json_get(json, "nodes"); i++) {
+        if (tw_json_get(json, files[i][0]))
+            return tw_fail(err, TW_INVALID, "this looks like a Hugging Face %s; give the model's config.json",
+                           files[i][1]);
+    }
+    return TW_OK;
 }
 
 /* The first of `keys` that the file has, as families spell one figure in several ways. NULL if it has none. */
@@ -43,16 +62,43 @@ static tw_status at(const reader *r, const char *key, tw_status status)
     return r->text == r->file ? status : tw_at_key(status, r->text->string, r->err);
 }
 
-/* An absent figure stays as it is. */
+static tw_status note(const reader *r, const char *text)
+{
+    const char **item = TW_PUSH(r->arena, &r->model->notes);
+    return item && (*item = text) ? TW_OK : tw_fail_memory(r->err);
+}
+
+/* What transformers takes where the file has none of `keys`, not even as null. NULL if the family does not say. */
+static const tw_model_figure *family_figure(const reader *r, const char *const *keys)
+{
+    for (const char *const *key = keys; *key; key++) {
+        if (cJSON_GetObjectItemCaseSensitive(r->text, *key))
+            return NULL;
+    }
+    for (const tw_model_figure *figure = r->family->figures; figure && figure->key; figure++) {
+        if (strcmp(figure->key, keys[0]) == 0)
+            return figure;
+    }
+    return NULL;
+}
+
+/* An absent figure is the family's, or else stays as it is. */
 static tw_status optional(const reader *r, const char *const *keys, int64_t least, int64_t *value)
 {
     const cJSON *json = find(r, keys);
+    const tw_model_figure *figure = family_figure(r, keys);
+    if (figure) {
+        *value = figure->value;
+        return note(r, tw_arena_printf(r->arena, "The file has no \"%s\", so it is %" PRId64 ", as in transformers.",
+                                       figure->key, *value));
+    }
     return json ? at(r, json->string, tw_json_int(json, least, TW_MAX_MODEL_EXTENT, value, r->err)) : TW_OK;
 }
 
+/* Within another model's config, transformers saves only the figures that differ from the family's. */
 static tw_status required(const reader *r, const char *const *keys, int64_t *value)
 {
-    if (!find(r, keys))
+    if (!find(r, keys) && !(r->text != r->file && family_figure(r, keys)))
         return at(r, keys[0], tw_fail(r->err, TW_INVALID, "a config of %s needs this key", r->family->name));
     return optional(r, keys, 1, value);
 }
@@ -61,12 +107,6 @@ static tw_status flag(const reader *r, const char *const *keys, bool *value)
 {
     const cJSON *json = find(r, keys);
     return json ? at(r, json->string, tw_json_bool(json, value, r->err)) : TW_OK;
-}
-
-static tw_status note(const reader *r, const char *text)
-{
-    const char **item = TW_PUSH(r->arena, &r->model->notes);
-    return item && (*item = text) ? TW_OK : tw_fail_memory(r->err);
 }
 
 static bool lists(const char *const *names, const char *name)
@@ -113,6 +153,12 @@ static tw_status find_family(reader *r)
     }
     bool is_wrappers = r->text != r->file && class && class_of(r->file) && strcmp(class, class_of(r->file)) == 0;
     r->family = by_class || (class && !is_wrappers) ? by_class : by_type;
+    if (!r->family && by_type)
+        return at(r, "architectures",
+                  tw_fail(r->err, TW_INVALID,
+                          "the architecture %.100s is not supported, though %s is as %s; put that here to plan its"
+                          " layers with a language model's head, or export the model to ONNX",
+                          class, by_type->name, by_type->classes[0]));
     if (!r->family) {
         refuse_architecture(r);
         return TW_INVALID;
@@ -166,8 +212,11 @@ static tw_status read_grouped(const reader *r)
     TW_TRY(optional(r, TW_KEYS("head_dim", "kv_channels"), 1, &m->head_size));
     if (m->heads % m->key_heads != 0)
         return at(r, "num_key_value_heads",
-                  tw_fail(r->err, TW_INVALID, "%" PRId64 " key heads do not divide %" PRId64 " attention heads",
-                          m->key_heads, m->heads));
+                  tw_fail(r->err, TW_INVALID, "%" PRId64 " key heads do not divide %" PRId64 " attention heads%s",
+                          m->key_heads, m->heads,
+                          family_figure(r, TW_KEYS("num_key_value_heads"))
+                              ? "; that is the family's default, so add the key"
+                              : ""));
     bool has_norm = m->qk_norm != TW_NO_QK_NORM;
     TW_TRY(flag(r, TW_KEYS("use_qk_norm"), &has_norm));
     m->qk_norm = !has_norm ? TW_NO_QK_NORM : m->qk_norm ? m->qk_norm : TW_QK_NORM_BY_HEAD;
@@ -280,10 +329,11 @@ static tw_status place_experts(const reader *r)
     int64_t first = 0, period = 1, step = 1;
     const cJSON *kind, *dense;
     TW_TRY(by_layer(r, TW_KEYS("mlp_layer_types", "moe_layer_freq"), &kind));
-    TW_TRY(optional(r, TW_KEYS("first_k_dense_replace"), 0, &first));
-    TW_TRY(optional(r, TW_KEYS("decoder_sparse_step"), 1, &step));
-    if (!kind)
+    if (!kind) {
+        TW_TRY(optional(r, TW_KEYS("first_k_dense_replace"), 0, &first));
+        TW_TRY(optional(r, TW_KEYS("decoder_sparse_step"), 1, &step));
         TW_TRY(optional(r, TW_KEYS("moe_layer_freq"), 1, &period));
+    }
     for (int64_t i = 0; i < r->model->layer_count; i++, kind = kind ? kind->next : NULL)
         r->layers[i].has_experts = kind ? is_word(kind, "sparse") || kind->valuedouble == 1
                                         : i >= first && i % period == 0 && (i + 1) % step == 0;
@@ -304,9 +354,11 @@ static tw_status place_windows(const reader *r)
     int64_t first = 0;
     const cJSON *kind;
     TW_TRY(flag(r, TW_KEYS("use_sliding_window"), &slides));
-    TW_TRY(optional(r, TW_KEYS("sliding_window"), 0, &m->window));
-    TW_TRY(optional(r, TW_KEYS("max_window_layers"), 0, &first));
     TW_TRY(by_layer(r, TW_KEYS("layer_types", "attn_type_list"), &kind));
+    if (slides || find(r, TW_KEYS("sliding_window")))
+        TW_TRY(optional(r, TW_KEYS("sliding_window"), 0, &m->window));
+    if (slides && !kind)
+        TW_TRY(optional(r, TW_KEYS("max_window_layers"), 0, &first));
     for (int64_t i = 0; i < m->layer_count; i++, kind = kind ? kind->next : NULL) {
         bool is_sliding = kind ? is_word(kind, "sliding_attention") : slides && i >= first;
         if (kind && !is_sliding && !is_word(kind, "full_attention") && kind->valuedouble != 1)
@@ -336,11 +388,9 @@ static tw_status read_layers(reader *r)
 
 static tw_status note_other_parts(const reader *r)
 {
-    const cJSON *quantization = find(r, TW_KEYS("quantization_config"));
-    quantization = quantization ? quantization : tw_json_get(r->file, "quantization_config");
-    if (quantization &&
-        !(r->model->stored_as = tw_arena_printf(r->arena, "%.64s",
-                                                tw_json_text_or(quantization, "quant_method", "by an unnamed method"))))
+    const char *method = tw_model_quant_read(r->text, &r->model->stored_scheme);
+    method = method ? method : tw_model_quant_read(r->file, &r->model->stored_scheme);
+    if (method && !(r->model->stored_as = tw_arena_printf(r->arena, "%.64s", method)))
         return tw_fail_memory(r->err);
     if (r->text != r->file || tw_json_get(r->file, "vision_config"))
         TW_TRY(note(r, "Only the language model is planned and counted, without the encoders before it."));

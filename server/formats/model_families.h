@@ -5,6 +5,11 @@
 #include "tiling/graph/model.h"
 
 typedef struct {
+    const char *key;
+    int64_t value;
+} tw_model_figure;
+
+typedef struct {
     const char *name;
     const char *const *classes; /* Under "architectures". */
     const char *const *types;   /* Under "model_type". */
@@ -13,6 +18,8 @@ typedef struct {
     bool has_experts, is_latent, has_indexer;
     bool biases_output; /* "attention_bias" is for the output projection too. */
     bool always_slides; /* A "sliding_window" holds without "use_sliding_window". */
+    const tw_model_figure
+        *figures; /* For keys that are absent, which is not null. Ends with a zeroed row; may be NULL. */
 } tw_model_family;
 
 /* Ends with a zeroed row. */

@@ -39,7 +39,7 @@ tw_status tw_settings_normalize(tw_arena *arena, tw_bindings *bindings, tw_error
 tw_status tw_settings_read(tw_arena *arena, const cJSON *object, tw_bindings *bindings, tw_error *err)
 {
     const cJSON *inputs = tw_json_get(object, "inputs");
-    int quant = TW_UNQUANTIZED;
+    int quant = TW_QUANT_AS_STORED;
     TW_TRY(tw_json_field_int(object, "tp", TW_OPTIONAL, 1, TW_MAX_RANKS, &bindings->tp, err));
     TW_TRY(tw_json_field_int(object, "ep", TW_OPTIONAL, 1, TW_MAX_RANKS, &bindings->ep, err));
     TW_TRY(tw_json_field_word(object, "quant", TW_OPTIONAL, tw_quant_scheme_names, &quant, err));
@@ -81,6 +81,7 @@ void tw_put_model_report(tw_bytes *out, const tw_model_report *report)
     tw_put_int(out, "layers", report->model->layer_count);
     tw_put_double(out, "active_parameters", tw_model_parameters(report->model, true));
     tw_put_string(out, "dtype", tw_dtype_name(report->dtype));
+    tw_put_string(out, "quant", tw_quant_scheme_names[report->quant]);
     tw_put_int(out, "ranks", report->tp > report->ep ? report->tp : report->ep);
     tw_put_array(out, "notes");
     for (size_t i = 0; i < report->notes.count; i++)

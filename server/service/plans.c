@@ -4,6 +4,8 @@
 
 #include "server/service/platforms.h"
 #include "server/store/plans.h"
+#include "tiling/cost/coefficients.h"
+#include "tiling/graph/model.h"
 
 tw_status tw_plan_draft_open(tw_service *service, tw_graph_ref *graph, const tw_platform *platform,
                              const tw_plan_terms *terms, tw_plan_draft *out_draft, tw_error *err)
@@ -13,6 +15,11 @@ tw_status tw_plan_draft_open(tw_service *service, tw_graph_ref *graph, const tw_
         {graph->row.name, graph->row.digest, platform, *terms},
         .request = {.target = &platform->target, .backend = tw_terms_backend(terms), .watch = service->watch}};
     TW_TRY(tw_at_key(tw_platform_check_plannable(platform, err), "platform", err));
+    tw_bindings *bindings = &out_draft->origin.terms.bindings;
+    const tw_language_model *model = graph->graph->model;
+    bindings->lacks_float8 = !tw_coefficients_of(&platform->target)->has_float8;
+    if (bindings->quant == TW_UNQUANTIZED && !(model && model->stored_as)) /* One plan, and so one id. */
+        bindings->quant = TW_QUANT_AS_STORED;
     return service->db ? tw_stored_evidence_attach(&out_draft->evidence, service, platform, terms->env,
                                                    &out_draft->request, err)
                        : TW_OK;

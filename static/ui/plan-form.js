@@ -16,7 +16,7 @@ import { contextFields } from './setting.js';
 /** @typedef {Omit<Parameters<planQuery>[0], 'dims'> & {dims: Record<string, number | number[]>}} Request A list of sizes asks for buckets. */
 
 const PLAN_KEYS = ['graph', 'dim', 'input', 'dtype', 'tp', 'ep', 'quant', 'env', 'backend'];
-const SCHEMES = ['w8a8', 'w8a16', 'w4a16', 'w4a8', 'fp8', 'mxfp8'];
+const SCHEMES = ['none', 'w8a8', 'w8a16', 'w4a16', 'w4a8', 'fp8', 'mxfp8'];
 
 /** @param {Api.Graph} graph @param {Request} request */
 const planFields = (graph, { dims, dtype, tp = 1, ep = 1, quant = '', asked = {} }) => [
@@ -34,7 +34,7 @@ const planFields = (graph, { dims, dtype, tp = 1, ep = 1, quant = '', asked = {}
   graph.is_model && [
     countField(t`Tensor-parallel ranks`, 'tp', tp),
     countField(t`Expert-parallel ranks`, 'ep', ep),
-    field(t`Quantisation`, select([['', t`None`], ...SCHEMES], quant, { name: 'quant' })),
+    field(t`Quantisation`, select([['', t`As in the graph`], ...SCHEMES], quant, { name: 'quant' })),
   ],
   field(
     t`Floating-point type`,

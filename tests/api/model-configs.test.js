@@ -95,7 +95,7 @@ describe("a model's config", () => {
 
   for (const [name, billions] of Object.entries(COUNTED)) {
     test(`${name} is planned whole, with its counted parameters`, { skip: configs.skip }, async () => {
-      const made = await plan(readJson(configs.path, `${name}.json`));
+      const made = await plan(readJson(configs.path, `${name}.json`), { quant: 'none' });
       assert.deepEqual(made.unplanned, []);
       assertNear(made.parameters, billions * 1e9, 0.001);
       assert.equal(made.memory.weight_bytes, 2 * made.parameters);
@@ -219,8 +219,65 @@ describe("a model's config", () => {
     );
   });
 
+  test("the file's own quantisation is planned, unless the request or the chip says otherwise", async () => {
+    const stored = (quantization_config) => ({ ...DENSE, quantization_config });
+    const tensors = (...groups) => ({
+      quant_method: 'compressed-tensors',
+      config_groups: Object.fromEntries(
+        groups.map(([weights, input_activations], i) => [i, { weights, input_activations }]),
+      ),
+    });
+    const [int4, int8, float8] = [{ num_bits: 4 }, { num_bits: 8, type: 'int' }, { num_bits: 8, type: 'float' }];
+    for (const [config, quant] of [
+      [stored({ quant_method: 'awq', bits: 4 }), 'w4a16'],
+      [stored({ quant_method: 'gptq', bits: 8 }), 'w8a16'],
+      [stored({ quant_method: 'gptq', bits: 3 }), 'none'],
+      [stored({ quant_method: 'bitsandbytes', load_in_8bit: true }), 'w8a8'],
+      [stored({ quant_method: 'fp8' }), 'fp8'],
+      [stored({}), 'none'],
+      [stored(tensors([int4, null])), 'w4a16'],
+      [stored(tensors([int4, int8])), 'w4a8'],
+      [stored(tensors([{ ...float8, group_size: 32 }, float8])), 'mxfp8'],
+      [stored(tensors([int4, float8])), 'none'],
+      [stored(tensors([int4, null], [int8, int8])), 'none'],
+      [{ ...DENSE, quantize: 'w8a8_dynamic' }, 'w8a8'],
+      [{ text_config: DENSE, model_type: 'wrapper', quantization_config: { quant_method: 'awq', bits: 4 } }, 'w4a16'],
+    ]) {
+      const [made, asked] = [await plan(config, { platform: V2 }), await plan(DENSE, { platform: V2, quant })];
+      assert.deepEqual([made.model.quant, made.memory.weight_bytes], [quant, asked.memory.weight_bytes]);
+      assert.match(made.model.notes.join(), new RegExp(`quantised .* in ${quant === 'none' ? 'bfloat16' : quant}:`));
+    }
+    const wide = await plan(EXPERTS, { platform: V2, quant: 'none' });
+    assert.deepEqual([wide.model.quant, wide.memory.weight_bytes], ['none', 2 * wide.parameters]);
+    assert.equal((await server.post(`/plans/${wide.id}/replan?view=summary`, {})).id, wide.id);
+    assert.equal((await plan(EXPERTS)).model.quant, 'none');
+  });
+
+  test("an absent key is the family's default, and a null one is not", async () => {
+    const dims = { batch: 1, seq: 1, past: 9999 };
+    const mistral = trunk('mistral', 2048, 1, 16, 512, 1000);
+    const absent = await plan(mistral, { dims });
+    assert.equal(absent.memory.cache_bytes, 4096 * 8 * 128 * 2 * 2);
+    assert.match(absent.model.notes.join(), /no "num_key_value_heads", so it is 8.*no "sliding_window"/);
+    const nulls = await plan({ ...mistral, num_key_value_heads: null, sliding_window: null }, { dims });
+    assert.deepEqual([nulls.memory.cache_bytes, nulls.model.notes], [10000 * 16 * 128 * 2 * 2, []]);
+    // LLaVA's file has only what differs from Llama 2 7B.
+    const nested = await plan({ model_type: 'llava', text_config: { model_type: 'llama' } });
+    assertNear(nested.parameters, 6.74e9, 0.001);
+  });
+
+  test('a bare NaN or Infinity is read in a config, and not in a graph', async () => {
+    const file = join(scratch(), 'model.txt');
+    const run = (json, ...args) => {
+      writeFileSync(file, `{"limit": [NaN, Infinity], ${JSON.stringify(json).slice(1)}`);
+      return tilewright(['plan', file, '--platform', V1, ...args]);
+    };
+    assert.equal((await run(DENSE, '--dim', 'batch=1', '--dim', 'seq=1', '--dim', 'past=0')).code, 0);
+    assert.match((await run(readJson(root, 'examples/graphs/matmul.json'))).stderr, /JSON has no NaN/);
+  });
+
   test('what a plan leaves out is said', async () => {
-    assert.match((await plan(EXPERTS)).model.notes.join(), /quantised \(fp8\).*in bfloat16/);
+    assert.match((await plan(EXPERTS)).model.notes.join(), /quantised \(fp8\).*cannot multiply.*in bfloat16.*w8a8/);
     assert.deepEqual((await plan(EXPERTS, { quant: 'w8a8' })).model.notes, []);
     assert.match((await plan(LATENT)).model.notes.join(), /Only the language model/);
     assert.match((await plan({ ...DENSE, model_type: 'acme' })).model.notes.join(), /"acme".*Qwen2ForCausalLM/);
@@ -248,6 +305,11 @@ describe("a model's config", () => {
       [DENSE, { tp: 3 }, '/tp', /3 ranks do not divide the model's 8 attention heads/],
       [DENSE, { ep: 2 }, '/ep', /no experts/],
       [EXPERTS, { ep: 16 }, '/ep', /16 ranks do not divide the model's 8 experts/],
+      [{ ...DENSE, architectures: ['Qwen2Model'] }, {}, '/graph/architectures', /Qwen2Model is not.*Qwen2ForCausalLM/],
+      [trunk('mixtral', 256, 1, 4, 512, 100), {}, '/graph/num_key_value_heads', /the family's default/],
+      [{ bos_token_id: 1, eos_token_id: 2 }, {}, '/graph', /generation_config.json; give the model's config.json/],
+      [DENSE, { quant: 'fp8' }, '/quant', /use w8a8.*fp8 on an Ascend 950/],
+      [DENSE, { quant: 'mxfp8', dims: { ...DECODE, batch: [1, 2] } }, '/quant', /cannot multiply 8-bit floats/],
       [DENSE, { quant: 'w2' }, '/quant', /w8a8/],
       [DENSE, { dims: { batch: 1, seq: 1 } }, '/dims', /--dim past=N/],
       [DENSE, { dims: { ...DECODE, seq: 0 } }, '/dims', /at least 1/],

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-const char *const tw_quant_scheme_names[] = {"none", "w8a8", "w8a16", "w4a16", "w4a8", "fp8", "mxfp8", NULL};
+const char *const tw_quant_scheme_names[] = {"auto", "none", "w8a8", "w8a16", "w4a16", "w4a8", "fp8", "mxfp8", NULL};
 
 static tw_status add_symbol(tw_arena *arena, tw_map *seen, const char *symbol, tw_names *symbols, tw_error *err)
 {

@@ -58,6 +58,7 @@ typedef struct {
 
 /* The types of a model's weights and activations. Stored plans hold these numbers. */
 typedef enum {
+    TW_QUANT_AS_STORED, /* The model's own, if the chip can run it. */
     TW_UNQUANTIZED,
     TW_W8A8,
     TW_W8A16,
@@ -86,6 +87,7 @@ typedef struct {
     /* Only for a model: the ranks of tensor and of expert parallelism, or 0 for one. */
     int64_t tp, ep;
     tw_quant_scheme quant;
+    bool lacks_float8; /* Of the chip. */
 } tw_bindings;
 
 /* The symbols in the shapes of the inputs, each once, in order of appearance. */

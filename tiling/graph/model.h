@@ -18,9 +18,10 @@ typedef struct {
 /* A figure is 0 where the model lacks the part. */
 typedef struct tw_language_model {
     const char *family;
-    const char *source;    /* The file, as canonical text. */
-    tw_names notes;        /* What the file has and a plan leaves out. */
-    const char *stored_as; /* How the file says that its weights are quantised; NULL if they are not. */
+    const char *source;            /* The file, as canonical text. */
+    tw_names notes;                /* What the file has and a plan leaves out. */
+    const char *stored_as;         /* How the file says that its weights are quantised; NULL if they are not. */
+    tw_quant_scheme stored_scheme; /* Ours of the same types, or TW_UNQUANTIZED. */
     tw_dtype dtype;
     double epsilon;
     int64_t vocabulary, hidden, intermediate, layer_count;

@@ -46,7 +46,7 @@ static tw_status parse_interrupted(tw_import *import, const cJSON **out_document
         if (!closed)
             return tw_fail_memory(err);
         tw_error unused;
-        if (tw_import_parse(import->arena, closed, strlen(closed), out_document, &unused) == TW_OK)
+        if (tw_json_parse_python(import->arena, closed, strlen(closed), out_document, &unused) == TW_OK)
             return attempt == 0 ? TW_OK
                                 : tw_row_account(import, tw_line_of(import->file.data, end) + 1,
                                                  tw_fail(err, TW_INVALID, "the entry is cut short"), err);
@@ -58,7 +58,7 @@ static tw_status parse_interrupted(tw_import *import, const cJSON **out_document
 static tw_status read_json(tw_import *import, tw_error *err)
 {
     const cJSON *document = NULL;
-    tw_status parsing = tw_import_parse(import->arena, import->file.data, import->file.size, &document, err);
+    tw_status parsing = tw_json_parse_python(import->arena, import->file.data, import->file.size, &document, err);
     if (parsing == TW_MALFORMED && strstr(import->file.data, "\"tune_params_keys\""))
         parsing = parse_interrupted(import, &document, err);
     TW_TRY(parsing);
@@ -85,7 +85,7 @@ static bool is_json_lines(const char *start)
     tw_error unused;
     const cJSON *first = NULL;
     const char *line = tw_arena_strndup(&scratch, start, strcspn(start, "\r\n"));
-    bool is_line = line && tw_import_parse(&scratch, line, strlen(line), &first, &unused) == TW_OK;
+    bool is_line = line && tw_json_parse_python(&scratch, line, strlen(line), &first, &unused) == TW_OK;
     for (size_t i = 0; i < TW_COUNT(document_formats); i++)
         is_line = is_line && !tw_json_get(first, document_formats[i].telling_key);
     for (size_t i = 0; i < TW_COUNT(other_documents); i++)

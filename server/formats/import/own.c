@@ -90,7 +90,7 @@ static tw_status read_text(tw_import *import, const char *text, tw_error *err)
     const cJSON *line;
     if (!text)
         return tw_fail_memory(err);
-    TW_TRY(tw_import_parse(&import->row_arena, text, strlen(text), &line, err));
+    TW_TRY(tw_json_parse_python(&import->row_arena, text, strlen(text), &line, err));
     return read_result(import, line, err);
 }
 
@@ -159,35 +159,53 @@ static tw_status refuse_doubtful(tw_table *table, const char *column, tw_error *
                                     table->line, column));
 }
 
+/* Refuses `column` if an earlier row had the same `subject` with another `value`. Either is NULL when memory ran out.
+ */
+static tw_status need_one_value(tw_table *table, const char *column, const char *subject, const char *value,
+                                tw_error *err)
+{
+    tw_arena *arena = table->import->arena;
+    if (!subject || !value || (!table->state && !(table->state = TW_NEW(arena, tw_map, 1))))
+        return tw_fail_memory(err);
+    uint64_t key = tw_hash(subject, strlen(subject)), hash = tw_hash(value, strlen(value));
+    size_t *first = tw_map_intern(table->state, arena, &key, sizeof key, NULL);
+    if (!first)
+        return tw_fail_memory(err);
+    if (*first != TW_NONE && *first != hash)
+        return refuse_doubtful(table, column, err);
+    *first = hash;
+    return TW_OK;
+}
+
 /*
  * A script may well have a parameter with the name of one of our fields. That is in doubt, and matters, where two rows
- * differ in such a column and in no parameter: they would be pooled as one config.
+ * differ in such a column and in no parameter: they would be pooled as one config. So it does where rows that differ
+ * share a key: all but the first would be taken for duplicates.
  */
 static tw_status check_doubtful_columns(tw_table *table, const cJSON *config, tw_error *err)
 {
-    tw_import *import = table->import;
-    const char *version = tw_table_cell(table, "version");
+    tw_arena *arena = &table->import->row_arena;
+    const char *version = tw_table_cell(table, "version"), *workload = tw_table_cell(table, "workload"),
+               *key = tw_table_cell(table, "key");
     if (version && strtod(version, NULL) != TW_EXPORT_VERSION)
         return refuse_doubtful(table, "version", err);
-    if (!table->state && !(table->state = TW_NEW(import->arena, tw_map, 1)))
-        return tw_fail_memory(err);
     for (const char *const *column = TW_KEYS("source", "key", "title"); *column; column++) {
-        const char *cell = tw_table_cell(table, *column), *workload = tw_table_cell(table, "workload");
-        if (!cell)
-            continue;
-        const char *parameters = tw_json_text(&import->row_arena, config);
-        const char *key =
-            parameters ? tw_arena_printf(&import->row_arena, "%s %s %s", *column, workload ? workload : "", parameters)
-                       : NULL;
-        uint64_t hash = key ? tw_hash(key, strlen(key)) : 0, value = tw_hash(cell, strlen(cell));
-        size_t *first = key ? tw_map_intern(table->state, import->arena, &hash, sizeof hash, NULL) : NULL;
-        if (!first)
-            return tw_fail_memory(err);
-        if (*first != TW_NONE && *first != value)
-            return refuse_doubtful(table, *column, err);
-        *first = value;
+        const char *cell = tw_table_cell(table, *column), *parameters = cell ? tw_json_text(arena, config) : NULL;
+        if (cell)
+            TW_TRY(need_one_value(
+                table, *column,
+                parameters ? tw_arena_printf(arena, "%s %s %s", *column, workload ? workload : "", parameters) : NULL,
+                cell, err));
     }
-    return TW_OK;
+    if (!key)
+        return TW_OK;
+    tw_bytes row = {0};
+    for (size_t i = 0; i < table->cells.count; i++)
+        tw_bytes_printf(&row, "%s\n", table->cells.items[i]);
+    tw_status status =
+        need_one_value(table, "key", tw_arena_printf(arena, "row %s", key), row.failed ? NULL : row.data, err);
+    tw_bytes_deinit(&row);
+    return status;
 }
 
 static tw_status add_parameters(tw_table *table, cJSON *line, tw_error *err)
@@ -218,7 +236,7 @@ static tw_status read_csv_row(tw_table *table, tw_error *err)
         const cJSON *json;
         if (!cell || (!has_config && strcmp(*column, "version") == 0))
             continue;
-        bool is_json = tw_import_parse(arena, cell, strlen(cell), &json, err) == TW_OK &&
+        bool is_json = tw_json_parse_python(arena, cell, strlen(cell), &json, err) == TW_OK &&
                        !(strcmp(*column, "env") == 0 && cJSON_IsNumber(json));
         TW_TRY(tw_json_add(arena, &line, *column, is_json ? json : TW_JSON_STRING(cell), err));
     }

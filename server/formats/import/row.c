@@ -45,42 +45,6 @@ tw_status tw_import_note(tw_import *import, const char *text, tw_error *err)
     return note && (*note = tw_arena_strdup(import->arena, text)) ? TW_OK : tw_fail_memory(err);
 }
 
-static size_t bare_number_size(const char *at)
-{
-    for (const char *const *word = TW_KEYS("NaN", "Infinity", "-Infinity"); *word; word++) {
-        if (*at == **word && strncmp(at, *word, strlen(*word)) == 0)
-            return strlen(*word);
-    }
-    return 0;
-}
-
-tw_status tw_import_parse(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err)
-{
-    if (!strstr(text, "NaN") && !strstr(text, "Infinity"))
-        return tw_json_parse(arena, text, size, out_json, err);
-    tw_bytes strict = {0};
-    const char *copied = text;
-    bool is_in_string = false;
-    for (const char *at = text; *at; at++) {
-        size_t bare = is_in_string ? 0 : bare_number_size(at);
-        if (bare > 0) {
-            tw_bytes_append(&strict, copied, (size_t)(at - copied));
-            tw_bytes_puts(&strict, "null");
-            copied = at + bare;
-            at = copied - 1;
-        } else if (*at == '\\' && at[1]) {
-            at++;
-        } else {
-            is_in_string ^= *at == '"';
-        }
-    }
-    tw_bytes_puts(&strict, copied);
-    tw_status status =
-        strict.failed ? tw_fail_memory(err) : tw_json_parse(arena, strict.data, strict.size, out_json, err);
-    tw_bytes_deinit(&strict);
-    return status;
-}
-
 tw_status tw_row_account(tw_import *import, size_t line, tw_status status, tw_error *err)
 {
     tw_arena_deinit(&import->row_arena);

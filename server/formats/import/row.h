@@ -9,8 +9,6 @@
 tw_status tw_import_need_subject(tw_import *import, bool with_workload, tw_error *err);
 /* Fails the whole import because the file does not say `what`: "platform", "workload" or "order". */
 tw_status tw_import_need(tw_import *import, const char *what, tw_error *err);
-/* Parses JSON as Python writes it: a bare NaN or Infinity reads as null. A NUL must follow the text. */
-tw_status tw_import_parse(tw_arena *arena, const char *text, size_t size, const cJSON **out_json, tw_error *err);
 
 /* Ends a row whose reading gave `status`. A fault of the row alone is listed, and the import goes on. */
 tw_status tw_row_account(tw_import *import, size_t line, tw_status status, tw_error *err);

@@ -147,6 +147,8 @@ static tw_status read_dims(tw_forward *p, const tw_graph *graph, const tw_bindin
     tw_shape fresh, cached;
     if (tw_symbols_init(&symbols, p->in->binder->arena, graph, bindings, err) != TW_OK) {
         err->path[0] = '\0';
+        tw_error_prefix(err,
+                        "a model takes batch (sequences), seq (new tokens) and past (cached ones, 0 for a prefill)");
         return err->status;
     }
     tw_symbols_apply(&symbols, &graph->inputs.items[NEW_TOKENS], &fresh);
@@ -160,7 +162,36 @@ static tw_status read_dims(tw_forward *p, const tw_graph *graph, const tw_bindin
     return TW_OK;
 }
 
-static tw_status add_notes(tw_arena *arena, tw_model_report *report, tw_error *err)
+static tw_status choose_scheme(const tw_bindings *bindings, tw_model_report *report, tw_error *err)
+{
+    report->quant = bindings->quant ? bindings->quant : report->model->stored_scheme;
+    if (!bindings->lacks_float8 || (report->quant != TW_FP8 && report->quant != TW_MXFP8))
+        return TW_OK;
+    report->quant = TW_UNQUANTIZED;
+    if (!bindings->quant)
+        return TW_OK;
+    return tw_at_key(tw_fail(err, TW_INVALID,
+                             "quant: this chip cannot multiply 8-bit floats; use w8a8, whose weights are as small, or"
+                             " plan %s on an Ascend 950",
+                             tw_quant_scheme_names[bindings->quant]),
+                     "quant", err);
+}
+
+static const char *describe_stored_scheme(tw_arena *arena, const tw_model_report *report)
+{
+    const tw_language_model *m = report->model;
+    if (report->quant != TW_UNQUANTIZED)
+        return tw_arena_printf(
+            arena, "The file's weights are quantised (%s), so this plan is in %s: set quant for another, or none.",
+            m->stored_as, tw_quant_scheme_names[report->quant]);
+    bool is_known = m->stored_scheme != TW_UNQUANTIZED;
+    return tw_arena_printf(
+        arena, "The file's weights are quantised (%s) in types that %s, so this plan is in %s: set quant to %s.",
+        m->stored_as, is_known ? "this chip cannot multiply" : "no scheme has", tw_dtype_name(report->dtype),
+        is_known ? "w8a8 for weights as small" : "the nearest");
+}
+
+static tw_status add_notes(tw_arena *arena, const tw_bindings *bindings, tw_model_report *report, tw_error *err)
 {
     const tw_language_model *m = report->model;
     tw_names *notes = &report->notes;
@@ -168,14 +199,10 @@ static tw_status add_notes(tw_arena *arena, tw_model_report *report, tw_error *e
                         m->notes.count};
     if (!notes->items)
         return tw_fail_memory(err);
-    if (!m->stored_as || report->quant != TW_UNQUANTIZED)
+    if (!m->stored_as || bindings->quant)
         return TW_OK;
     const char **note = TW_PUSH(arena, notes);
-    if (!note || !(*note = tw_arena_printf(
-                       arena, "The file's weights are quantised (%s). This plan is in %s: set quant for another.",
-                       m->stored_as, tw_dtype_name(report->dtype))))
-        return tw_fail_memory(err);
-    return TW_OK;
+    return note && (*note = describe_stored_scheme(arena, report)) ? TW_OK : tw_fail_memory(err);
 }
 
 tw_status tw_bind_model(tw_binder *binder, const tw_graph *graph, const tw_bindings *bindings,
@@ -186,7 +213,7 @@ tw_status tw_bind_model(tw_binder *binder, const tw_graph *graph, const tw_bindi
     if (!report)
         return tw_fail_memory(err);
     *report = (tw_model_report){graph->model, bindings->dtype ? bindings->dtype : graph->model->dtype,
-                                tw_max(bindings->tp, 1), tw_max(bindings->ep, 1), bindings->quant};
+                                tw_max(bindings->tp, 1), tw_max(bindings->ep, 1)};
     if (report->dtype != TW_FLOAT16 && report->dtype != TW_BFLOAT16 && report->dtype != TW_FLOAT32)
         return tw_at_key(
             tw_fail(err, TW_INVALID, "a model runs in float16, bfloat16 or float32; quant makes its weights narrower"),
@@ -199,7 +226,8 @@ tw_status tw_bind_model(tw_binder *binder, const tw_graph *graph, const tw_bindi
     p.shards_tokens = p.ep > 1 && p.ep >= p.tp;
     TW_TRY(read_dims(&p, graph, bindings, err));
     TW_TRY(check_ranks(&p, err));
-    TW_TRY(add_notes(binder->arena, report, err));
+    TW_TRY(choose_scheme(bindings, report, err));
+    TW_TRY(add_notes(binder->arena, bindings, report, err));
     size_t logits = build(&p);
     if (binder->status != TW_OK) {
         err->path[0] = '\0';
