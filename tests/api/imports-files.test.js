@@ -46,6 +46,8 @@ describe("a script's CSV", () => {
       const configs = (await read(file, `parameters=${column},block_m`)).map((result) => result.config[column]);
       assert.deepEqual(configs, ['global', 'shared']);
     }
+    for (const rows of ['128,64,5\n128,32,9\n', '128,64,5\n128,64,6\n'])
+      assert.match((await refusal(`key,block,time_us\n${rows}`, 'workload=w')).detail, /line 3.*"key".*--parameters/);
     const [, second] = await read('source,block,time_us\nhost1,1,5\nhost2,2,6\n');
     assert.deepEqual([second.config, second.source], [{ block: 2 }, 'host2']);
     const [pooled] = await read(sample('parameter-named-source.csv'), 'parameters=block_m');

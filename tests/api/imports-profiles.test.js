@@ -101,6 +101,41 @@ describe('a profile', () => {
     assert.equal((await vendorOf(gradient)).count, 1);
   });
 
+  test('paged attention is predicted as far as its table of pages reaches, whatever its layout', async () => {
+    const grouped = [
+      [8, 32, 1, 128],
+      [8, 8, 2048, 128],
+      [8, 8, 2048, 128],
+    ];
+    const latent = [
+      [8, 16, 2, 576],
+      [8, 1, 2048, 576],
+      [8, 1, 2048, 512],
+    ];
+    for (const [type, q, cache, more, shapes] of [
+      ['PagedAttentionMaskNdKernel', '8,32,128', '900,128,8,128', [], grouped],
+      ['IncreFlashAttention', '8,1,4096', '900,128,1024', [], grouped],
+      ['FusedInferAttentionScore', '8,32,1,128', '900,8,128,128', [], grouped],
+      ['FusedInferAttentionScore', '8,1,32,128', '900,128,1024', [], grouped],
+      ['FusedInferAttentionScore', '8,32,128', '900,128,1024', [], grouped],
+      ['FusedInferAttentionScore', '16,16,512', '900,1,128,512', ['16,16,64', '900,1,128,64'], latent],
+    ]) {
+      const inputs = [q, cache, cache, '8,16', ...more];
+      const dtypes = inputs.map((_, i) => (i === 3 ? 'INT32' : 'FLOAT16'));
+      const reply = await load(`${HEADER}a,${type},9000,"${inputs.join(';')}",${dtypes.join(';')},"${q}",FLOAT16\n`);
+      const { predicted_us } = await server.post('/tilings', {
+        platform: PLATFORM,
+        backend: 'ascendc',
+        op: 'Attention',
+        inputs: shapes.map((shape) => tensor(shape)),
+        attrs: { block_size: 128, is_causal: Number(shapes[0][2] > 1) },
+      });
+      assert.equal(reply.modelled_share, 1, q);
+      assert.ok(Math.abs(reply.hot_spots[0].predicted_us - predicted_us) < 0.01, q);
+      assert.match(reply.hot_spots[0].assumes, /fills its row of the table/);
+    }
+  });
+
   test('hot spots are ranked by the time to be saved', async () => {
     const rows = product(256, 384, 640, 300).repeat(3) + product(128, 384, 640, 500) + product(512, 384, 640, 2);
     const others = 'odd,Odd,598,"4",FLOAT,"4",FLOAT\nhcom_allReduce__1_1,hcom_allReduce_,9000,N/A,N/A,N/A,N/A\n';

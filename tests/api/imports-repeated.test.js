@@ -46,6 +46,17 @@ describe('a repeated import', () => {
     assert.deepEqual(tally(await load(days[0], 'workload=another')), [3, 0]);
   });
 
+  test('one equal row is chance, unless the earlier file was that row and has grown', async () => {
+    const loadAll = async (workload, ...files) => {
+      const tallies = [];
+      for (const times of files) tallies.push(tally(await load(csv(...times), `workload=${workload}`)).join('+'));
+      return tallies;
+    };
+    assert.deepEqual(await loadAll('shorter', [5, 6, 7], [6], [6], [5, 6, 7]), ['3+0', '1+0', '0+1', '0+3']);
+    assert.deepEqual(await loadAll('longer', [6], [5, 6], [5, 6]), ['1+0', '2+0', '0+2']);
+    assert.deepEqual(await loadAll('grown', [6], [6, 7]), ['1+0', '1+1']);
+  });
+
   test('a row stands until every import that has it is retracted', async () => {
     for (const order of ['short first', 'long first']) {
       const query = `workload=${order}`;

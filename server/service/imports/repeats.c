@@ -189,6 +189,16 @@ static void compare_member(void *context, const tw_result_row *member)
                         sizeof(match));
 }
 
+/* One equal row may be chance, so it makes a copy only of a file of that one row, which may have grown since. */
+static bool shares_enough(const finder *find, const tw_import_row *earlier, const match *matches, size_t count)
+{
+    size_t shared = count + find->taken_count;
+    bool are_all_known = earlier->marks.workload_bits != 0 || earlier->stored == earlier->rows;
+    if (count == 0 || (shared == 1 && are_all_known && (find->member_count > 1 || matches[0].place > 0)))
+        return false;
+    return (double)shared >= COPIED_SHARE * fmin((double)find->member_count, (double)find->count);
+}
+
 /* `is_copy` is set if the file is one, and on entry says to take it for one whatever it shares. */
 static tw_status compare_with(finder *find, tw_db *db, const tw_import_row *earlier, bool *is_copy, tw_error *err)
 {
@@ -201,8 +211,7 @@ static tw_status compare_with(finder *find, tw_db *db, const tw_import_row *earl
         return tw_fail_memory(err);
     const match *matches = (const match *)(void *)find->matches.data;
     size_t count = find->matches.size / sizeof *matches;
-    *is_copy |= count > 0 && (double)(count + find->taken_count) >=
-                                 COPIED_SHARE * fmin((double)find->member_count, (double)find->count);
+    *is_copy |= shares_enough(find, earlier, matches, count);
     for (size_t i = 0; i < count; i++) {
         if (!*is_copy && !matches[i].is_certain)
             continue;
