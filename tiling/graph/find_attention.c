@@ -4,7 +4,7 @@
  */
 #include "tiling/graph/rewrites.h"
 
-enum { MAX_MASKS = 4, MAX_HEAD_SIZE = 1024, MAX_STEPS = 16 };
+enum { MAX_MASKS = 4, MAX_HEAD_SIZE = 1024, MAX_STEPS = 16, HIDING_SCORE = -1000 };
 
 typedef struct {
     tw_inference *in;
@@ -113,6 +113,20 @@ static bool skip_softcap(finding *f, size_t *value)
     return true;
 }
 
+/* A Max with the least number, by which older models keep a sum of masks finite. */
+static bool skip_clamp(const finding *f, size_t *value)
+{
+    const tw_node *node = step(f, *value, TW_OP_MAX, 1);
+    double least;
+    for (size_t side = 0; node && node->input_count == 2 && side < 2; side++) {
+        if (is_number(f, node->inputs[side], &least) && least <= HIDING_SCORE) {
+            *value = node->inputs[1 - side];
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool reaches_product(finding *f, size_t value, int steps_left);
 
 /* Masks come after the scale, so none has been met yet. Either operand of an Add may be the scores. */
@@ -125,14 +139,18 @@ static bool reaches_product_through_mask(finding *f, size_t value, int steps_lef
     for (size_t side = 0; side < 2; side++) {
         finding attempt = *f;
         double filler;
-        bool is_fill = where && f->mask_count == 0 && is_number(f, where->inputs[2 - side], &filler) && filler <= -1e3;
+        bool is_fill =
+            where && f->mask_count == 0 && is_number(f, where->inputs[2 - side], &filler) && filler <= HIDING_SCORE;
         if (!add && !is_fill)
             continue;
         size_t scores = add ? add->inputs[side] : where->inputs[1 + side];
         attempt.masks[attempt.mask_count++] = add ? add->inputs[1 - side] : where->inputs[0];
         attempt.is_inverted = is_fill && side == 1;
-        if (tw_shape_equal(shape_at(f, value), &f->scores) && tw_shape_equal(shape_at(f, scores), &f->scores) &&
-            reaches_product(&attempt, scores, steps_left / 2)) {
+        /* Where batch and heads are one axis, as in BART and Whisper, they are apart just for the mask. */
+        if (f->mask_count == 0 && f->scores.rank == 3 && shape_at(f, value)->rank == 4)
+            attempt.scores = *shape_at(f, value);
+        if (tw_shape_equal(shape_at(f, value), &attempt.scores) &&
+            tw_shape_equal(shape_at(f, scores), &attempt.scores) && reaches_product(&attempt, scores, steps_left / 2)) {
             *f = attempt;
             return true;
         }
@@ -142,8 +160,8 @@ static bool reaches_product_through_mask(finding *f, size_t value, int steps_lef
 
 static bool reaches_product(finding *f, size_t value, int steps_left)
 {
-    while (steps_left > 0 &&
-           (skip_view(f, &value) || skip_cast(f, &value) || skip_scale(f, &value) || skip_softcap(f, &value)))
+    while (steps_left > 0 && (skip_view(f, &value) || skip_cast(f, &value) || skip_scale(f, &value) ||
+                              skip_softcap(f, &value) || skip_clamp(f, &value)))
         steps_left--;
     const tw_node *product = step(f, value, TW_OP_MATMUL, 1);
     if (!product)
@@ -168,13 +186,20 @@ static const tw_node *find_softmax(const finding *f, size_t value)
     return step(f, value, TW_OP_SOFTMAX, 1);
 }
 
-/* Whether it is a matrix of this many rows for each head of the scores. */
-static bool fits(const finding *f, size_t value, size_t token_axis_from_end, int64_t tokens)
+/* Whether the products broadcast one head of it to all of the scores'. */
+static bool has_one_head(const finding *f, size_t value)
+{
+    const tw_shape *shape = shape_at(f, value);
+    return shape->rank == 4 && f->scores.rank == 4 && shape->dims[0] == f->scores.dims[0] && shape->dims[1] == 1;
+}
+
+/* Whether it is so many matrices of this many rows. */
+static bool fits(const finding *f, size_t value, int64_t matrices, size_t token_axis_from_end, int64_t tokens)
 {
     const tw_shape *shape = shape_at(f, value);
     return shape->rank >= 3 && !value_of(f, value)->is_constant &&
            shape->dims[shape->rank - token_axis_from_end] == tokens &&
-           tw_shape_product(shape, 0, shape->rank - 2) == tw_shape_product(&f->scores, 0, f->scores.rank - 2) &&
+           tw_shape_product(shape, 0, shape->rank - 2) == matrices &&
            shape->dims[shape->rank - (3 - token_axis_from_end)] <= MAX_HEAD_SIZE && tw_shape_elements(shape) > 0 &&
            value_of(f, value)->tensor.dtype == tw_operand(f->in, 1)->dtype;
 }
@@ -188,12 +213,20 @@ static bool matches(finding *f)
     f->scores = *shape_at(f, softmax->inputs[0]);
     size_t rank = f->scores.rank;
     tw_dtype dtype = tw_operand(in, 1)->dtype;
-    return (rank == 3 || rank == 4) && tw_node_int(softmax, "axis", 0) == (int64_t)rank - 1 &&
-           (dtype == TW_FLOAT16 || dtype == TW_BFLOAT16 || dtype == TW_FLOAT32) && !tw_parameter_int(in, "transA") &&
-           !tw_parameter_int(in, "transB") && reaches_product(f, softmax->inputs[0], MAX_STEPS) &&
-           fits(f, f->queries, 2, f->scores.dims[rank - 2]) &&
-           fits(f, f->keys, f->has_transposed_keys ? 1 : 2, f->scores.dims[rank - 1]) &&
-           fits(f, in->inputs[1], 2, f->scores.dims[rank - 1]);
+    if ((rank != 3 && rank != 4) || tw_node_int(softmax, "axis", 0) != (int64_t)rank - 1 ||
+        (dtype != TW_FLOAT16 && dtype != TW_BFLOAT16 && dtype != TW_FLOAT32) || tw_parameter_int(in, "transA") ||
+        tw_parameter_int(in, "transB") || !reaches_product(f, softmax->inputs[0], MAX_STEPS))
+        return false;
+    const int64_t *scores = f->scores.dims;
+    rank = f->scores.rank;
+    int64_t heads = tw_shape_product(&f->scores, 0, rank - 2);
+    int64_t key_heads = has_one_head(f, f->keys) && has_one_head(f, in->inputs[1]) &&
+                                tw_shape_equal(shape_at(f, in->inputs[0]), &f->scores)
+                            ? scores[0]
+                            : heads;
+    return fits(f, f->queries, heads, 2, scores[rank - 2]) &&
+           fits(f, f->keys, key_heads, f->has_transposed_keys ? 1 : 2, scores[rank - 1]) &&
+           fits(f, in->inputs[1], key_heads, 2, scores[rank - 1]);
 }
 
 /* As [batch, heads, rows, columns], with the batch of the scores. */

@@ -21,10 +21,14 @@ static tw_status read_heads(tw_inference *in, size_t index, tw_shape *out_shape,
     const char *attr = index == TW_INPUT_Q ? "q_num_heads" : "kv_num_heads";
     TW_TRY(tw_need_rank(in, index, in->op == TW_OP_ATTENTION && index < TW_INPUT_MASK ? 3 : 4, 4, err));
     *out_shape = tw_operand(in, index)->shape;
-    if (out_shape->rank == 4)
-        return TW_OK;
     const int64_t *dims = tw_operand(in, index)->shape.dims;
     int64_t heads = tw_parameter_get(in, attr) ? tw_parameter_int(in, attr) : 0;
+    if (out_shape->rank == 4 && heads != 0 && heads != dims[HEADS])
+        return at_input(tw_fail(err, TW_INVALID, "\"%s\" is %" PRId64 ", and %s has %" PRId64 " heads on axis 1", attr,
+                                heads, names[index], dims[HEADS]),
+                        index, err);
+    if (out_shape->rank == 4)
+        return TW_OK;
     if (heads < 1 || dims[2] % heads != 0)
         return at_input(tw_fail(err, TW_INVALID,
                                 "%s has rank 3, so it needs a \"%s\" that divides its %" PRId64 " columns",

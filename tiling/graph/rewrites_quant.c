@@ -57,7 +57,7 @@ static bool has_plain_form(const tw_inference *in)
 {
     const tw_attr *alpha = tw_parameter_get(in, "alpha"), *beta = tw_parameter_get(in, "beta");
     const tw_shape *product = &in->outputs[0].shape;
-    if (tw_parameter_int(in, "transA") || tw_operand(in, 1)->shape.rank != 2 || in->outputs[0].format ||
+    if (tw_parameter_int(in, "transA") || tw_operand(in, 1)->shape.rank < 2 || in->outputs[0].format ||
         (alpha && (alpha->floats[0] != 1 || beta->floats[0] != 1)))
         return false;
     if (!tw_has_operand(in, 2))
@@ -94,7 +94,11 @@ tw_status tw_take_in_dequantization(tw_inference *in, tw_error *err)
     b.is_transposed ^= tw_parameter_int(in, "transB");
     if (!scales_lines(&b, b.is_transposed ? -1 : -2))
         return TW_OK;
-    if (!find_quantized(in, in->inputs[0], &a) || !can_pair(in, &a, &b))
+    bool is_pair = find_quantized(in, in->inputs[0], &a) && can_pair(in, &a, &b);
+    /* A batch of matrices, as between attention's activations, has one scale an operand. */
+    if (tw_operand(in, 1)->shape.rank > 2 && !(is_pair && a.axis == 0 && b.axis == 0))
+        return TW_OK;
+    if (!is_pair)
         a = (quantized){in->inputs[0], TW_NONE, TW_NONE};
     size_t bias = tw_has_operand(in, 2) ? in->inputs[2] : TW_NONE;
     return tw_rewritten(in, emit_product(in, &a, &b, bias, in->outputs[0].dtype));

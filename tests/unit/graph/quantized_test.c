@@ -79,6 +79,9 @@ static const struct {
     {GRAPH(NAMED("x", int8, "8,256") "," NAMED("r", float16, "8") "," NAMED("w", int8, "256,64") "," NAMED("s", float16, "64"),
            NODE("DequantizeLinear", "'x','r'", "'a'", "'axis':0") "," NODE("DequantizeLinear", "'w','s'", "'b'", "") "," NODE("MatMul", "'a','b'", "'y'", ""), "'y'"),
      OPERATOR("QuantMatMul", INT8_PAIR "," T(float16, "64") "," T(float16, "8"), ""), true},
+    {GRAPH(NAMED("x", int8, "2,3,8,16") "," NAMED("r", float16, "1") "," NAMED("w", int8, "2,3,16,24") "," NAMED("s", float16, "1"),
+           NODE("DequantizeLinear", "'x','r'", "'a'", "") "," NODE("DequantizeLinear", "'w','s'", "'b'", "") "," NODE("MatMul", "'a','b'", "'y'", ""), "'y'"),
+     OPERATOR("QuantMatMul", T(int8, "2,3,8,16") "," T(int8, "2,3,16,24") "," T(float16, "1") "," T(float16, "1"), ""), true},
 };
 /* clang-format on */
 

@@ -42,6 +42,7 @@ static const struct {
     {OPERATOR("Attention", H("2,8,4,64") "," H("2,2,4,32") "," H("2,2,4,64"), ""), "the head size of K is 32, and that of Q is 64"},
     {OPERATOR("Attention", H("2,8,4,64") "," H("2,2,4,64") "," H("2,2,5,64"), ""), "the count of tokens of V is 5, and that of K is 4"},
     {OPERATOR("Attention", H("2,4,64") "," H("2,4,64") "," H("2,4,64"), "'q_num_heads':5"), "\"q_num_heads\" that divides its 64 columns"},
+    {OPERATOR("Attention", H("2,8,4,64") "," H("2,8,4,64") "," H("2,8,4,64"), "'q_num_heads':4"), "\"q_num_heads\" is 4, and Q has 8 heads on axis 1"},
     {OPERATOR("Attention", GQA "," H("7,500"), ""), "[7, 500]"},
     {OPERATOR("Attention", GQA, "'window':4"), "needs \"is_causal\""},
     {OPERATOR("Attention", GQA, "'block_size':-1"), "must be a count of tokens"},
