@@ -83,6 +83,22 @@ describe('a study of a script', () => {
     assert.equal(measured.sources['feed_forward.py'], read(scripts(), 'feed_forward.py'));
   });
 
+  test("tries the simulator's winner early on a chip", async () => {
+    const cwd = scripts();
+    const { after_us } = await tuned(['--simulate', '--budget', '6'], replay('feed_forward', 'lucky'), { cwd });
+    assert.equal(after_us, 5);
+    await tuned(['--budget', '4', '--remeasure', 'never'], replay('feed_forward', 'npu'), { cwd });
+    const jobs = linesOf(join(cwd, 'jobs.jsonl'));
+    const [winner, ...later] = jobs.slice(6).map(({ tiles }) => JSON.stringify(tiles));
+    assert.ok(later.includes(winner));
+  });
+
+  test('is shared by workers that run the same command', async (t) => {
+    const flags = ['--simulate', '--budget', '4', '--server', (await serverFor(t)).url];
+    const [first, second] = await Promise.all([1, 2].map(() => tuned(flags, replay('unrolled'))));
+    assert.deepEqual([first.study.id, first.study.told], [second.study.id, 4]);
+  });
+
   test('gives results that can be proposed, and exported to another database', async (t) => {
     const [server, other] = [await serverFor(t), await serverFor(t)];
     const flags = ['--server', server.url, '--budget', '2', '--remeasure', 'never'];

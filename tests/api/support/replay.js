@@ -3,6 +3,8 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+const LUCKY_RUN = 7;
+
 const [capture, manner] = process.argv.slice(2);
 const folder = process.env.PYTHONPATH.split(':')[0];
 const job = JSON.parse(readFileSync(join(folder, 'job.json'), 'utf8'));
@@ -31,7 +33,8 @@ if (job.mode === 'capture') {
 else if (isChanged && manner === 'refused') fail({ compiling: true });
 else if (isPatched && manner === 'bad-patch') fail({ is_assertion: false });
 else if (job.mode !== 'run') {
-  const changedUs = manner === 'slower' ? 300 : 40;
+  const isLucky = manner === 'lucky' && readFileSync('jobs.jsonl', 'utf8').trim().split('\n').length === LUCKY_RUN;
+  const changedUs = isLucky ? 5 : manner === 'slower' ? 300 : 40;
   const us = (isChanged ? changedUs : 160) / launches.length;
   const tasks = [
     ['AIC_0', 0, us / 2],
