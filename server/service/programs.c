@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/formats/digest.h"
+#include "server/formats/json_build.h"
 #include "server/service/platforms.h"
 #include "tiling/program/simulator.h"
 
@@ -25,11 +26,13 @@ static tw_status identify(tw_service *service, const tw_program *program, tw_kno
     tw_bytes identity = {0};
     tw_put_program_identity(&identity, NULL, program);
     const char *text = tw_bytes_finish(&identity, &service->arena), *title = title_of(&service->arena, program);
-    if (text)
-        text = tw_arena_printf(&service->arena, "{\"program\":\"%s\"}", tw_digest_of(text, strlen(text)).text);
-    const cJSON *details;
-    TW_TRY(text && title ? tw_json_parse(&service->arena, text, strlen(text), &details, err) : tw_fail_memory(err));
-    return tw_service_workload_custom(service, title, NULL, details, out_workload, err);
+    if (!text || !title)
+        return tw_fail_memory(err);
+    const tw_digest digest = tw_digest_of(text, strlen(text));
+    const char *id = digest.text;
+    cJSON details = {.type = cJSON_Object};
+    TW_TRY(tw_json_add(&service->arena, &details, "program", TW_JSON_STRING(id), err));
+    return tw_service_workload_custom(service, title, NULL, &details, out_workload, err);
 }
 
 static tw_status read_tunable(tw_service *service, const cJSON *json, tw_known_program *program, tw_error *err)
