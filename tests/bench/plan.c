@@ -135,7 +135,7 @@ static tw_status plan_text(tw_arena *arena, const tw_bytes *text, const tw_platf
     tw_plan_record record;
     TW_TRY(tw_json_parse(arena, text->data, text->size, &json, err));
     TW_TRY(tw_graph_read(arena, json, &graph, err));
-    TW_TRY(tw_graph_bind(arena, graph, &origin.bindings, &bound, err));
+    TW_TRY(tw_graph_bind(arena, graph, &origin.terms.bindings, &bound, err));
     TW_TRY(tw_plan_graph(arena, &(tw_plan_request){&bound, &platform->target, .backend = TW_NO_BACKEND}, &plan,
                          &refusal, err));
     TW_TRY(tw_plan_record_make(arena, &origin, &plan, &record, err));

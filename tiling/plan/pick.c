@@ -113,7 +113,7 @@ static tw_status choose_unpinned(picker *p, tw_config *out_config, tw_error *err
         return TW_OK;
     }
 
-    tw_option first_pick;
+    tw_option first_pick = {0};
     TW_TRY(find_first_pick(p, &first_pick, &predicted, err));
     bool is_measured = false;
     TW_TRY(takes_measured(p, &first_pick, predicted.standing, &is_measured, err));

@@ -239,6 +239,7 @@ static double quantized_product(const evaluation *e, int64_t offset)
 static double tensor_scatter(const evaluation *e, int64_t offset)
 {
     const tw_value *update = &e->values[e->node->inputs[1]];
+    ck_assert_ptr_nonnull(e->shape);
     tw_position position = tw_position_of(e->shape, offset);
     int64_t axis = ints(e, "axis")[0], extent = e->shape->dims[axis];
     int64_t row = position.at[axis] - (operand(e, 2) ? operand(e, 2)->elements[position.at[0]].integer : 0);

@@ -14,7 +14,7 @@ typedef struct {
 } tw_pypto_types_string;
 
 /* "float16, bfloat16 or float32", by value so that it can stand in an argument list. */
-tw_pypto_types_string tw_pypto_types_text(tw_pypto_types types);
+tw_pypto_types_string tw_pypto_types_text(tw_pypto_types set);
 
 /* The other types that one `pypto.cast` reaches. */
 tw_pypto_types tw_pypto_cast_targets(tw_dtype from, const tw_target *target);

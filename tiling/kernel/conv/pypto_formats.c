@@ -64,8 +64,11 @@ static rewrite rewrite_of(const tw_conv *conv, conv_tensor tensor, const tw_vec_
     double size = (double)tw_dtype_bytes(conv->dtype);
     rewrite r = {(double)conv->groups, size};
 
-    if (is_3d && tensor == RESULT)
-        cut = (box){{1, sizes[C], result_stretch * sizes[D], result_stretch * sizes[H], sizes[W]}};
+    if (is_3d && tensor == RESULT) {
+        sizes[N] = 1;
+        sizes[D] *= result_stretch;
+        sizes[H] *= result_stretch;
+    }
     for (size_t axis = 0; axis < AXES; axis++) {
         sizes[axis] = tw_min(sizes[axis], extents.sizes[axis]);
         r.count *= (double)tw_ceil_div(extents.sizes[axis], sizes[axis]);
