@@ -34,7 +34,8 @@ describe('a profile', () => {
   });
 
   test("HF32 is kept apart, and an AI CPU launch is not a vector kernel's time", async () => {
-    await load(sample('profile-hf32-aicpu.csv'));
+    const { workloads } = await load(sample('profile-hf32-aicpu.csv'));
+    assert.equal(workloads[1].title, `${workloads[0].title}, HF32`);
     const inputs = [tensor([2048, 1024], 'float32'), tensor([1024, 4096], 'float32')];
     assert.equal((await vendorOf({ op: 'MatMul', inputs })).median_us, 400);
     assert.equal((await vendorOf({ op: 'MatMul', inputs, attrs: { hf32: 1 } })).median_us, 200);
@@ -45,6 +46,9 @@ describe('a profile', () => {
     const reply = await load(sample('profile-without-shapes.csv'));
     assert.match(reply.notes.join(), /sizes cannot be told apart.*record_shapes/);
     assert.deepEqual([reply.modelled_share, reply.operators[0].operator], [0, 'MatMulV2']);
+    for (const row of [product(-1, 32, 48, 9), 'mm,MatMulV2,9,"""""",,"""""",\n'])
+      assert.match((await load(HEADER + row)).notes.join(), /sizes cannot be told apart/);
+    assert.deepEqual((await load(`${HEADER}n,Neg,2,"""""",FLOAT,"""""",FLOAT\n`)).notes, []);
   });
 
   test('its time shows, marked, on plans that it cannot tell apart, and on no others', async () => {

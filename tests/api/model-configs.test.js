@@ -108,23 +108,31 @@ describe("a model's config", () => {
       .trim()
       .split(/\r?\n/)
       .map((line) => line.split(','));
-    const errors = [];
-    for (const cells of rows) {
-      const row = Object.fromEntries(header.map((name, i) => [name, cells[i]]));
-      const made = await plan(readJson(configs.path, `${MEASURED[row.model]}.json`), {
-        platform: row.soc.endsWith('20core') ? 'Ascend910_9372' : 'Ascend910_9392',
-        dims: { batch: Math.ceil(row.batch / row.dp), seq: Number(row.q_len), past: Number(row.context || 1024) },
-        tp: Number(row.tp),
-        ep: Number(row.ep),
-        quant: row.quant.slice(0, 4),
-      });
-      assert.ok(made.complete);
-      errors.push(made.predicted_us / row.time_us - 1);
-      t.diagnostic(`${row.model} ${row.phase}, batch ${row.batch}, ${row.quant}: ${(100 * errors.at(-1)).toFixed(0)}%`);
+    const steps = rows.map((cells) => Object.fromEntries(header.map((name, i) => [name, cells[i]])));
+    const medianOf = (errors) => errors.map(Math.abs).sort((a, b) => a - b)[errors.length >> 1];
+    const percent = (share) => `${(100 * share).toFixed(1)}%`;
+    for (const backend of ['ascendc', 'pypto']) {
+      const errors = [];
+      for (const row of steps) {
+        const made = await plan(readJson(configs.path, `${MEASURED[row.model]}.json`), {
+          backend,
+          platform: row.soc.endsWith('20core') ? 'Ascend910_9372' : 'Ascend910_9392',
+          dims: { batch: Math.ceil(row.batch / row.dp), seq: Number(row.q_len), past: Number(row.context || 1024) },
+          tp: Number(row.tp),
+          ep: Number(row.ep),
+          quant: row.quant.slice(0, 4),
+        });
+        assert.ok(made.complete);
+        errors.push(made.predicted_us / row.time_us - 1);
+        t.diagnostic(
+          `${backend}: ${row.model} ${row.phase}, batch ${row.batch}, ${row.quant}: ${percent(errors.at(-1))}`,
+        );
+      }
+      const [all, simulated] = [errors, errors.filter((_, i) => steps[i].simulator_us)].map(medianOf);
+      t.diagnostic(`${backend}: median error ${percent(all)}; ${percent(simulated)} where the simulator has a figure`);
+      // The steps ran the vendor's kernels, which only ascendc's times stand for.
+      assert.ok(backend === 'pypto' || all < 0.2, `${all}`);
     }
-    const median = errors.map(Math.abs).sort((a, b) => a - b)[errors.length >> 1];
-    t.diagnostic(`median error ${(100 * median).toFixed(1)}%`);
-    assert.ok(median < 0.2, `${median}`);
   });
 
   for (const [name, billions, config] of PUBLISHED) {

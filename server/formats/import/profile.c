@@ -93,19 +93,28 @@ static tw_status check_pypto_stream(tw_table *table, const profile_columns *colu
                           err);
 }
 
+/* A dynamic graph may list an extent as -1. A scalar's shape is empty, but it has a type. */
+static bool hides_sizes(const tw_launch *launch)
+{
+    const char *shapes = launch->inputs.shapes;
+    return !tw_launch_has_shapes(launch) ||
+           (shapes && (strchr(shapes, '-') || (!*shapes && !launch->inputs.dtypes && !launch->outputs.dtypes)));
+}
+
 /* Communication and MemSet never have shapes. */
 static tw_status note_missing_shapes(tw_import *import, const tw_launch *launch, bool is_pypto, tw_error *err)
 {
-    if (tw_launch_has_shapes(launch) || launch->engine == TW_ENGINE_LINK || starts_with(launch->type, "MemSet"))
+    if (!hides_sizes(launch) || launch->engine == TW_ENGINE_LINK || starts_with(launch->type, "MemSet"))
         return TW_OK;
-    return tw_import_note(import,
-                          is_pypto
-                              ? "a PyPTO launch has no shapes or tiles, so sizes cannot be told apart; profile one"
-                                " size at a time, or give each its own kernel name"
-                              : "some launches have no shapes, so sizes cannot be told apart and all launches of one"
-                                " name share a median; profile with shapes: record_shapes=True and"
-                                " ProfilerLevel.Level1 in torch_npu, or msprof --task-time=l1",
-                          err);
+    return tw_import_note(
+        import,
+        is_pypto
+            ? "a PyPTO launch has no shapes or tiles, so sizes cannot be told apart; profile one"
+              " size at a time, or give each its own kernel name"
+            : "some launches have no shapes, or extents of -1, so sizes cannot be told apart and all launches of one"
+              " name share a median; profile with shapes: record_shapes=True and"
+              " ProfilerLevel.Level1 in torch_npu, or msprof --task-time=l1",
+        err);
 }
 
 static tw_status read_launch(tw_table *table, const profile_columns *columns, bool is_of_one_kernel, tw_error *err)

@@ -15,6 +15,7 @@ void tw_matmul_describe(const tw_matmul *matmul, tw_bytes *title)
     } traits[] = {
         {matmul->transpose_a, "transA"},
         {matmul->transpose_b, "transB"},
+        {matmul->is_hf32, "HF32"},
         {matmul->has_bias, "bias"},
         {matmul->a_format == TW_FORMAT_NZ || matmul->b_format == TW_FORMAT_NZ, "NZ"},
     };
