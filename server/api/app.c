@@ -1,5 +1,6 @@
 #include "server/api/app.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ enum {
     MAX_WAITING_WRITES = 2048,
 };
 
-/* A plan that has run this long counts as large. Only half of the workers may be busy with such. */
+/* A plan that has taken this much processor time counts as large. Only half of the workers may be busy with such. */
 #define BRIEF_SECONDS 0.05
 /* How often it looks whether its client is still there. */
 #define CHECK_SECONDS 0.02
@@ -99,6 +100,13 @@ static tw_status check_client(tw_call *call, tw_error *err)
     return tw_fail(err, TW_BUSY, "the client closed the connection, so the work was dropped");
 }
 
+static double read_work_clock(const tw_call *call)
+{
+    struct timespec now = {0};
+    clock_gettime(call->work_clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
 static tw_status watch_call(void *context, tw_error *err)
 {
     tw_call *call = context;
@@ -106,10 +114,10 @@ static tw_status watch_call(void *context, tw_error *err)
     if (now_s >= call->checked_s + CHECK_SECONDS) {
         TW_TRY(check_client(call, err));
         call->checked_s = now_s;
-    }
-    if (call->pace == TW_BRIEF && now_s >= call->started_s + BRIEF_SECONDS) {
-        call->pace = call->app->long_places-- > 0 ? TW_LONG : TW_PUT_OFF;
-        call->app->long_places += call->pace == TW_PUT_OFF;
+        if (call->pace == TW_BRIEF && read_work_clock(call) >= call->worked_s + BRIEF_SECONDS) {
+            call->pace = call->app->long_places-- > 0 ? TW_LONG : TW_PUT_OFF;
+            call->app->long_places += call->pace == TW_PUT_OFF;
+        }
     }
     return call->pace == TW_PUT_OFF ? tw_fail(err, TW_BUSY, "the workers are busy with large plans") : TW_OK;
 }
@@ -117,7 +125,9 @@ static tw_status watch_call(void *context, tw_error *err)
 static tw_status run_watched(tw_call *call)
 {
     call->service.watch = (tw_watch){watch_call, call};
-    call->started_s = call->checked_s = tw_steady_s();
+    pthread_getcpuclockid(pthread_self(), &call->work_clock);
+    call->worked_s = read_work_clock(call);
+    call->checked_s = tw_steady_s();
     tw_status status = call->route->handler(call, &call->err);
     tw_db_settle(call->service.db);
     return status;

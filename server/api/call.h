@@ -7,6 +7,8 @@
 #ifndef TW_API_CALL_H
 #define TW_API_CALL_H
 
+#include <time.h>
+
 #include "server/api/route.h"
 #include "server/formats/id.h"
 #include "server/formats/json_read.h"
@@ -61,7 +63,9 @@ struct tw_call {
     tw_error err;
     tw_arena request_arena; /* On a worker: what the service's arena held when the call arrived. */
     enum { TW_BRIEF, TW_LONG, TW_PUT_OFF, TW_SET_APART } pace;
-    double started_s, checked_s;
+    clockid_t work_clock; /* The processor time of its worker, */
+    double worked_s;      /* and what that was when it started. */
+    double checked_s;
     tw_call_step *deferred, *stream;
     void *deferred_context, *stream_context;
     tw_write write;
