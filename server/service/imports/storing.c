@@ -81,8 +81,7 @@ static tw_status store_slice(tw_service *service, void *context, tw_error *err)
 
 static bool writes_ahead(const storing *job)
 {
-    return job->staging->result_count - job->done > SLICE_ROWS &&
-           tw_unpublished_bytes(job->unpublished) < MAX_UNPUBLISHED_BYTES;
+    return job->staging->result_count > SLICE_ROWS && tw_unpublished_bytes(job->unpublished) < MAX_UNPUBLISHED_BYTES;
 }
 
 static tw_status store_part(void *context, tw_arena *arena, tw_staged_part *part, size_t first, tw_error *err)
