@@ -41,6 +41,15 @@ static tw_accuracy_figures figures_of(const selection *chosen, tw_family_index f
     return figures;
 }
 
+static bool is_only_family(const selection *chosen, tw_family_index family)
+{
+    for (size_t i = 0; i < chosen->count; i++) {
+        if (chosen->items[i]->profile.family != family)
+            return false;
+    }
+    return true;
+}
+
 static tw_status add_points(tw_service *service, const selection *chosen, tw_accuracy_report *report, tw_error *err)
 {
     size_t count = chosen->count < TW_MAX_ACCURACY_POINTS ? chosen->count : TW_MAX_ACCURACY_POINTS;
@@ -75,6 +84,6 @@ tw_status tw_service_accuracy(tw_service *service, const tw_platform *platform, 
     out_report->fitted_ms = fit->fitted_ms;
     out_report->all = figures_of(&chosen, ALL_FAMILIES);
     for (tw_family_index family = 0; family < TW_FAMILY_COUNT; family++)
-        out_report->families[family] = figures_of(&chosen, family);
+        out_report->families[family] = is_only_family(&chosen, family) ? out_report->all : figures_of(&chosen, family);
     return add_points(service, &chosen, out_report, err);
 }

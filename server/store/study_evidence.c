@@ -81,16 +81,17 @@ tw_status tw_evidence_of_series(tw_db *db, int64_t series, tw_backend backend, i
 tw_status tw_evidence_related(tw_db *db, tw_arena *arena, const tw_study_part *part, int64_t limit,
                               tw_related_list *out_related, tw_error *err)
 {
-    tw_rows rows =
-        tw_db_query(db,
-                    "SELECT s.number, w.id, w.number = ?2 AS is_own, s.platform = ?3 AS is_here"
-                    " FROM workloads own CROSS JOIN workloads w CROSS JOIN series s ON s.workload = w.number"
-                    " WHERE own.number = ?2 AND w.kinship = own.kinship"
-                    " AND s.number != ?1 AND EXISTS (SELECT 1 FROM options WHERE series = s.number AND rank_us < ?5"
-                    "  AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "'))"
-                    " ORDER BY is_own DESC, is_here DESC, s.last_result DESC LIMIT ?4",
-                    TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->series.workload),
-                            tw_sql_text(part->series.platform), tw_sql_int(limit), tw_sql_real(TW_UNRANKED_US)));
+    tw_rows rows = tw_db_query(
+        db,
+        /* The inner LIMIT makes SQLite sort first, and look into the options of only as many as it needs. */
+        "SELECT * FROM (SELECT s.number, w.id, w.number = ?2 AS is_own, s.platform = ?3 AS is_here"
+        "  FROM workloads own CROSS JOIN workloads w CROSS JOIN series s ON s.workload = w.number"
+        "  WHERE own.number = ?2 AND w.kinship = own.kinship AND s.number != ?1"
+        "  ORDER BY is_own DESC, is_here DESC, s.last_result DESC LIMIT -1) kin"
+        " WHERE EXISTS (SELECT 1 FROM options WHERE series = kin.number AND rank_us < ?5"
+        "  AND config IS NOT (SELECT number FROM configs WHERE text = '" TW_VENDOR_CONFIG "')) LIMIT ?4",
+        TW_ARGS(tw_sql_int(part->series.number), tw_sql_int(part->series.workload), tw_sql_text(part->series.platform),
+                tw_sql_int(limit), tw_sql_real(TW_UNRANKED_US)));
     for (tw_related_series *item; tw_rows_next(&rows) && (item = tw_rows_need(&rows, TW_PUSH(arena, out_related)));) {
         *item = (tw_related_series){tw_row_int(&rows, 0), tw_row_strdup(&rows, 1, arena), tw_row_int(&rows, 2),
                                     tw_row_int(&rows, 3)};
