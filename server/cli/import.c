@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "server/cli/client.h"
@@ -90,8 +91,20 @@ static void print_hot_spots(const cJSON *reply)
                tw_json_text_or(first_study, "workload", "?"), tw_json_text_or(first_study, "platform", "?"));
 }
 
+/* Names from the file must not steer the terminal. */
+static void replace_controls(const cJSON *json)
+{
+    for (char *c = json->valuestring; c && *c; c++) {
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+    }
+    for (const cJSON *item = json->child; item; item = item->next)
+        replace_controls(item);
+}
+
 static void print_outcome(const char *path, const cJSON *reply)
 {
+    replace_controls(reply);
     printf("%s: %s, %.0f rows: %.0f stored, %.0f already there, %.0f skipped", path,
            tw_json_text_or(reply, "format", "?"), tw_json_number(reply, "rows"), tw_json_number(reply, "stored"),
            tw_json_number(reply, "duplicates"), tw_json_number(reply, "skipped_count"));

@@ -225,3 +225,13 @@ describe('a file is named for what it is', () => {
     assert.match((await tilewright([...args, '--encoding', 'GBK'], { cwd })).stdout, /1 stored.*\n {2}parameters: 块/);
   });
 });
+
+test('names in a file cannot steer the terminal', async () => {
+  const cwd = scratch();
+  const profile = readFileSync(join(root, 'tests/cases/imports/kernel_details.csv'), 'utf8');
+  writeFileSync(join(cwd, 'profile.csv'), profile.replaceAll('MatMulV2', 'Own\x1b[2JKernel'));
+  const { code, stdout } = await tilewright(['import', 'profile.csv', '--platform', PLATFORM], { cwd });
+  assert.equal(code, 0);
+  assert.match(stdout, /Own\?\[2JKernel/);
+  assert.ok(!stdout.includes('\x1b'));
+});
