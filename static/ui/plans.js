@@ -30,14 +30,15 @@ export const planMarks = (plan) => [
 export const graphSize = (graph) => (graph.is_model ? t`a model's config` : count(graph.node_count, 'node'));
 
 /** Plans of one graph compare only if this is equal. @param {Api.PlanSummary} plan */
-export const planSettings = ({ dims, inputs = {}, dtype, tp, ep, quant, asked: { env, backend } = {} }) =>
+export const planSettings = ({ dims, inputs = {}, dtype, tp, ep, quant, model, asked: { env, backend } = {} }) =>
   [
     pairs(dims),
     pairs(inputs),
     tp && `tp=${tp}`,
     ep && `ep=${ep}`,
     dtype,
-    quant,
+    // The file's own scheme applies only on a chip that can run it.
+    quant ?? (model?.quant !== 'none' && model?.quant),
     backend,
     env !== undefined && environment(env),
   ]

@@ -46,6 +46,15 @@ describe('submitting a file', () => {
     await page.getByText('No graphs yet').waitFor();
   });
 
+  test('a CANN platform file adds a chip', async (t) => {
+    const page = await open(t, `${server.url}/#/platforms`);
+    await press(page, 'Add an .ini…');
+    await page.getByLabel('The .ini file').setInputFiles(join(root, 'tests/fuzz/seeds/platform/chip.ini'));
+    await page.getByLabel('Name').fill('from-the-lab');
+    await press(page, 'Add');
+    await page.getByRole('columnheader', { name: 'from-the-lab' }).waitFor();
+  });
+
   test('a wrong file gets its cause', async (t) => {
     const page = await open(t, `${server.url}/`, { refusals: [400, 422] });
     const graph = matmulGraph(8, 8, 8);

@@ -70,7 +70,7 @@ describe('on a messy database', () => {
       assert.ok((await column(page, 'Workloads', 'Kind')).includes('program'));
       await visit(page, '#/');
       await press(page, 'Programs tuned so far');
-      await card(page, '1 program').getByRole('link').click();
+      await press(page, 'PyPTO feed_forward');
       await card(page, 'Timelines').getByText('As written, simulated').waitFor();
       await visit(page, '#/workloads?workloads.sort=-results');
       const [id] = await column(page, 'Workloads', 'Id');

@@ -54,6 +54,7 @@ function totals(plans) {
     rows: [
       { label: t`Time`, tall: true, cell: (plan) => [h('span.large', planTime(plan)), ' ', planMarks(plan)] },
       { label: t`Backend`, mark: true, cell: (plan) => plan.backend },
+      { label: t`Quantisation`, mark: true, cell: (plan) => plan.model?.quant },
       {
         label: basis === 'measured' ? over : t`${over}, by prediction`,
         cell: (plan) => {
