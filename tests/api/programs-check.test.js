@@ -21,6 +21,22 @@ test('every mistake is reported in one run, as a compiler would', async () => {
   assert.equal(code, 1);
 });
 
+test('a missing tile, a zero third k and a refused conv tile are errors too', async () => {
+  const broken = async (options) =>
+    (await kernelsOf('omissions', options)).map(({ name, sites, violations }) => [
+      name,
+      ...[...violations, ...sites.flatMap((site) => site.violations)].map(({ rule }) => rule),
+    ]);
+  assert.deepEqual(await broken(), [
+    ['no_vec_tile', 'pypto.no-tile'],
+    ['zero_third_k', 'cube.positive'],
+    ['biased', 'cube.k-align'],
+    ['odd_conv_tile', 'pypto.refused'],
+    ['conv_alone', 'pypto.no-tile'],
+  ]);
+  assert.deepEqual((await broken({ platform: 'Ascend950PR_9579' })).at(-1), ['conv_alone']);
+});
+
 test("the verdict is for the chip that was asked for, whatever PyPTO's", async () => {
   const [project] = await kernelsOf('mistakes', { platform: 'Ascend950PR_9579' });
   assert.deepEqual(project.sites[0].violations, []);
@@ -71,7 +87,9 @@ const BAD_COMMANDS = {
   'is missing': [['./no-such-command'], /no-such-command/],
   'has no PyPTO': [['sh', '-c', 'echo No module named pypto >&2; exit 3'], /No module[^]*without importing PyPTO/],
   'fails after a launch': [replay('feed_forward', 'crash'), /the words of the script[^]*the command failed/],
-  hangs: [replay('feed_forward', 'hang'), /the command/, '--timeout', '1'],
+  'has a kernel that PyPTO cannot build': [replay('feed_forward', 'unbuilt'), /the words[^]*inside a kernel/],
+  hangs: [replay('feed_forward', 'hang'), /--timeout gives it longer/, '--timeout', '1'],
+  'hangs before it imports PyPTO': [['sleep', '60'], /--timeout gives it longer/, '--timeout', '1'],
   'runs no kernel': [replay('feed_forward', 'idle'), /ran no kernel/],
   'has a PyPTO that we cannot hook': [replay('feed_forward', 'unhookable'), /the words[^]*can hook.*JitCallable/],
   'writes nonsense': [

@@ -11,7 +11,7 @@ const { TILEWRIGHT_PYPTO_V1: python, TILEWRIGHT_PYPTO_V2: python950 } = process.
 
 describe('with PyPTO', { skip: !python && 'TILEWRIGHT_PYPTO_V1 is not set' }, () => {
   test('the recorded captures are what it gives', async () => {
-    const names = ['feed_forward', 'lora', 'mistakes', 'spellings', 'two_shapes', 'unrolled'];
+    const names = ['feed_forward', 'lora', 'mistakes', 'omissions', 'spellings', 'two_shapes', 'unrolled'];
     const cwd = scripts();
     const all = `import runpy\nfor name in ${JSON.stringify(names)}: runpy.run_path(name + ".py", run_name="__main__")`;
     await pypto('check', [], ['sh', '-c', '"$0" -c "$1"; cp "${PYTHONPATH%%:*}/records.jsonl" .', python, all], {

@@ -11,6 +11,8 @@ static const double least_gain = 0.02;
 static const double least_own_gain = 0.1;
 /* A few tenths of a second. */
 static const double search_work = 6e6;
+/* PyPTO objects to this only in its passes, which a capture does not reach. */
+static const tw_finding missing_vec = {"pypto.no-tile", "It needs a call of pypto.set_vec_tile_shapes"};
 
 /* False when memory runs out. */
 static bool note(tw_arena *arena, tw_op_findings *list, const tw_finding *finding, const tw_program_op *op)
@@ -59,8 +61,13 @@ static bool judge_op(const tw_program_model *model, tw_arena *arena, const tw_fl
     size_t governor = op_model->role == TW_ROLE_MOVE && op->refusal ? op->calls[TW_TILE_VEC] : op_model->call;
     if (op_model->role == TW_ROLE_OPAQUE && !list_unmodelled(arena, review, op))
         return false;
+    /* On V1 a convolution changes formats on the vector cores. */
+    bool needs_vec =
+        op_model->role == TW_ROLE_VECTOR || (op_model->kind == TW_TILE_CONV && !tw_pypto_is_v2(model->target));
+    if (needs_vec && op->calls[TW_TILE_VEC] == TW_NONE && !note(arena, &review->untiled, &missing_vec, op))
+        return false;
     if (governor == TW_NONE)
-        return !op->refusal || note_refusal(arena, &review->untiled, "pypto.no-tile", op);
+        return !op->refusal || note_refusal(arena, &review->untiled, missing_vec.rule, op);
     tw_call_review *call = &review->calls[governor];
     tw_verdict verdict = {0};
     call->op_count++;

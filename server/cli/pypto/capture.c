@@ -16,6 +16,8 @@ static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_h
     if (report->unhookable)
         return tw_fail(err, TW_UNSUPPORTED, "this version of PyPTO is not one that Tilewright can hook (%s)",
                        report->unhookable);
+    if (report->end.how == TW_TIMED_OUT)
+        return tw_fail(err, TW_INVALID, "the command failed (%s); --timeout gives it longer", trouble);
     if (!report->arch)
         return tw_fail(err, TW_INVALID,
                        "the command %s%s%s without importing PyPTO. It must run a Python that has pypto, and that"
@@ -23,7 +25,7 @@ static tw_status diagnose(tw_arena *arena, const tw_process *process, const tw_h
                        trouble ? "failed (" : "ended", trouble ? trouble : "", trouble ? ")" : "");
     if (trouble && (has_run || !(tw_hook_only_asserted(report) && report->launches.count > 0)))
         return tw_fail(err, TW_INVALID, "the command failed (%s)%s", trouble,
-                       report->end.how == TW_TIMED_OUT ? "; --timeout gives it longer"
+                       report->ended_in_compiler ? " inside a kernel, whose graph PyPTO could not build"
                        : has_run || report->launches.count == 0
                            ? ""
                            : ". Its kernels were only read, so any check of their outputs must be skipped while "
@@ -79,7 +81,8 @@ tw_status tw_capture_run(const tw_hook *hook, tw_arena *arena, const tw_process 
 {
     tw_hook_report report;
     TW_TRY(tw_hook_run(hook, arena, &(tw_hook_job){TW_HOOK_CAPTURE}, process, &report, err));
-    bool runs = may_run && report.end.how == TW_EXITED && report.end.code != 0 && report.launches.count > 0;
+    bool runs = may_run && report.end.how == TW_EXITED && report.end.code != 0 && report.launches.count > 0 &&
+                !report.ended_in_compiler;
     if (runs)
         TW_TRY(tw_hook_run(hook, arena, &(tw_hook_job){TW_HOOK_WATCH}, process, &report, err));
     if (diagnose(arena, process, &report, runs, err) != TW_OK) {

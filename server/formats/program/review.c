@@ -252,7 +252,7 @@ static void print_launch(tw_bytes *out, const tw_program *program, const tw_prog
     for (size_t i = 0; i < own->untiled.count; i++) {
         const tw_op_finding *found = &own->untiled.items[i];
         start_line(out, found->op->place, "error");
-        tw_bytes_printf(out, "no tile is set before pypto.%s. %s [%s]\n", found->op->name, found->finding.detail,
+        tw_bytes_printf(out, "a tile is missing before pypto.%s. %s [%s]\n", found->op->name, found->finding.detail,
                         found->finding.rule);
     }
     for (size_t i = 0; i < launch->call_count; i++)

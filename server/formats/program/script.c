@@ -151,6 +151,9 @@ static tw_status read_call(reader *r, const cJSON *json, size_t index, tw_error 
         tw_error_prefix(err, "%s:%" PRId64, site.place.file, site.place.line);
         return err->status;
     }
+    /* In a config a third k of 0 repeats the second, but this one went through Python, and PyPTO refuses it. */
+    if (kind == TW_TILE_CUBE && cJSON_GetNumberValue(cJSON_GetArrayItem(tw_json_get(tile, "k"), 2)) == 0)
+        site.written.cube.k_b_l1 = 0;
     TW_TRY(tw_json_field_int(json, "level", TW_OPTIONAL, -INT32_MAX, INT32_MAX, &site.level, err));
     TW_TRY(tw_json_field_int(json, "offset", TW_OPTIONAL, 0, INT32_MAX, &text.offset, err));
     /* A level's own tile is written as a condition on each argument. */

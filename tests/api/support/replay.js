@@ -28,6 +28,7 @@ if (job.mode === 'capture') {
   for (const { launch } of launches)
     report({ launch: manner === 'npu' ? { ...launch, options: { ...launch.options, run_mode: 0 } } : launch });
   if (manner === 'crash') fail({ is_assertion: false });
+  if (manner === 'unbuilt') fail({ compiling: true });
   if (manner === 'hang') setTimeout(() => {}, 60_000);
 } else if (isChanged && manner === 'wrong') fail({ is_assertion: true });
 else if (isChanged && manner === 'refused') fail({ compiling: true });

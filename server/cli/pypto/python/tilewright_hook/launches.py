@@ -6,7 +6,6 @@ from typing import Any, Callable
 
 import pypto
 import pypto.pil.ops
-from pypto import pypto_impl
 from pypto.frontend.parser.entry import JitCallableWrapper
 
 from . import comparisons, control, job, operators, recording, source, tiles, timing
@@ -57,11 +56,13 @@ def capture(kernel: Any, tensors: list[Any], definitions: list[Any]) -> None:
         kernel._set_config_option()
         options = {**pypto.get_pass_options(), **pypto.get_current_scope().get_options("runtime")}
         recording.is_capturing = True
+        job.report("compiling", True)
         try:
             kernel.compile(inputs)
         finally:
             launch, recording.current, tiles.listener = recording.current, None, None
             recording.is_capturing = False
+    job.report("compiling", False)
     assert launch
     job.report("launch", {
         "name": kernel.__name__, **place, "decorator": source.describe_decorator(place["file"], place["line"]),

@@ -50,6 +50,10 @@ def stand_ins(arguments: dict[str, Any]) -> Iterator[dict[str, dict[str, Any]]]:
         ones = [1] * (len(shape) - 1)
         for vec in (ones + [64], ones + whole[-1:], whole, whole + [64]):
             yield {"vec": {"shape": vec}, "cube": cube}
+        for block in (16, 8):
+            l1 = {"hin": 1, "hout": 1, "win": 1, "wout": 16, "cin_fmap": block, "cin_weight": block, "n": 16,
+                  "batch": 1}
+            yield {"vec": {"shape": whole}, "conv": {"l1": l1, "l0": {"h": 1, "w": 16, "k": block, "n": 16}}}
 
 
 def has_empty_tile() -> bool:
@@ -104,13 +108,19 @@ def record(name: str, arguments: dict[str, Any], attempt: Callable[[], Any], tar
     return result
 
 
+def fresh(argument: Any) -> Any:
+    """PyPTO fills `extend_params` with empty tensors, which a second attempt would trip over."""
+    return dict(argument) if isinstance(argument, dict) else argument
+
+
 def observed(function: Callable[..., Any]) -> Callable[..., Any]:
     signature = inspect.signature(function)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        return record(function.__name__, dict(bound.arguments), lambda: function(*args, **kwargs))
+        return record(function.__name__, dict(bound.arguments),
+                      lambda: function(*map(fresh, args), **{name: fresh(value) for name, value in kwargs.items()}))
 
     return call
 

@@ -35,6 +35,10 @@ def describe(kind: str, tile: Any) -> dict[str, Any]:
 
 
 def build(kind: str, tile: dict[str, Any]) -> Any:
+    if kind == "conv":
+        l1 = pypto_impl.TileL1Info(**{name: tile["l1"][key] for key, name in CONV_L1.items()})
+        l0 = pypto_impl.TileL0Info(**{name: tile["l0"][key] for key, name in CONV_L0.items()})
+        return pypto_impl.ConvTile(l1, l0, True)
     return tile["shape"] if kind == "vec" else pypto.CubeTile(tile["m"], tile["k"], tile["n"], tile["split_k"]).impl()
 
 
