@@ -69,14 +69,13 @@ static tw_status read_workload(tw_call *call, const cJSON *body, tw_workload *ou
 }
 
 /* Of an operator that has been read. A graph has none, as its kernel is ours to write. */
-static size_t written_rank(const cJSON *body)
+static void note_written_ranks(const cJSON *body, tw_tiling_context *context)
 {
-    const cJSON *workload = tw_json_get(body, "workload"), *json = workload ? workload : body, *input;
+    const cJSON *workload = tw_json_get(body, "workload"), *json = workload ? workload : body;
     const cJSON *inputs = tw_json_get(json, "op") ? tw_json_get(json, "inputs") : NULL;
-    int64_t rank = 0;
-    cJSON_ArrayForEach(input, inputs)
-        rank = tw_max(rank, cJSON_GetArraySize(tw_json_get(input, "shape")));
-    return (size_t)rank;
+    for (size_t i = 0; i < TW_COUNT(context->written_ranks); i++)
+        context->written_ranks[i] =
+            (uint8_t)cJSON_GetArraySize(tw_json_get(cJSON_GetArrayItem(inputs, (int)i), "shape"));
 }
 
 static tw_status read_request(tw_call *call, const cJSON *body, tw_tiling_request *request, tw_error *err)
@@ -86,7 +85,7 @@ static tw_status read_request(tw_call *call, const cJSON *body, tw_tiling_reques
     TW_TRY(read_chip(call, body, request, err));
     TW_TRY(tw_json_field_word(body, "backend", TW_OPTIONAL, tw_backend_names, &backend, err));
     request->backend = (tw_backend)backend;
-    request->context.written_rank = written_rank(body);
+    note_written_ranks(body, &request->context);
     return TW_OK;
 }
 

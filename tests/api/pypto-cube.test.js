@@ -126,6 +126,20 @@ describe('cube kernels in PyPTO', () => {
     });
   }
 
+  test('operands that need a reshape before the call, or before the loop, are told their shapes', async () => {
+    const warningsOf = async (...shapes) =>
+      (await pick({ op: 'MatMul', inputs: shapes.map((shape) => tensor(shape)) })).warnings
+        .map(({ rule, detail }) => `${rule}: ${detail}`)
+        .join('\n');
+    assert.match(await warningsOf([4, 64, 256], [256, 64]), /^cube.call: .*one rank.*\[256, 256\] and \[256, 64\]$/);
+    assert.equal(await warningsOf([256, 256], [256, 64]), '');
+    assert.match(await warningsOf([256], [256, 64]), /^cube.call: .*\[1, 256\] and \[256, 64\]$/);
+    assert.match(await warningsOf([256, 256], [256, 64], [64]), /^cube.bias-shape: .*\[1, 64\]$/);
+    assert.equal(await warningsOf([256, 256], [256, 64], [1, 64]), '');
+    assert.equal(await warningsOf([2, 3, 64, 256], [2, 3, 256, 64]), '');
+    assert.match(await warningsOf([2, 3, 64, 256], [2, 3, 256, 70000]), /^cube.call: the loop.*\[6, 64, 256\]/m);
+  });
+
   test('a row over 65,535 is refused without that loop', async () => {
     assert.deepEqual(rules((await check(matmul(64, 1024, 128256), LINE)).violations), ['cube.inner-axis']);
   });

@@ -117,6 +117,26 @@ describe('vector kernels in PyPTO', () => {
     assert.deepEqual((await pick(workload)).warnings, []);
   });
 
+  test('a task that keeps a widened operand needs room for its next load', async () => {
+    const workload = { op: 'Add', inputs: [tensor([512, 4096], 'float16'), tensor([1, 4096], 'float16')] };
+    // PyPTO's simulator runs the first of these, and fails on the spills of the others.
+    assert.deepEqual((await check(workload, line(128, 160))).warnings, []);
+    for (const tile of [line(128, 192), line(171, 160)])
+      assert.deepEqual(rules((await check(workload, tile)).warnings), ['vec.spill']);
+    assert.deepEqual((await pick(workload)).warnings, []);
+  });
+
+  test('full tiles that pass the size of a subgraph are split, though the mean tile would not be', async () => {
+    const workload = { op: 'Add', inputs: [tensor([8, 128, 768], 'float16'), tensor([768], 'float16')] };
+    assert.equal((await check(workload, line(2, 19, 768))).tile_count, 57); // As the simulator counts them.
+  });
+
+  test('a refused type, and not the schedule that ascendc chose, is why there is no line', async () => {
+    const reply = await pick({ op: 'ReduceSum', inputs: [tensor([64, 512], 'float16')], attrs: { axes: [1] } });
+    assert.ok(reply.config.schedule);
+    assert.match(reply.why_no_python, /cast it to float32/);
+  });
+
   test('where the obvious call is refused, a warning names the one that works', async () => {
     const workload = { op: 'Transpose', inputs: [tensor([8, 16, 32, 64])], attrs: { perm: [1, 0, 2, 3] } };
     assert.match((await pick(workload)).warnings[0].detail, /pypto\.permute/);

@@ -33,8 +33,9 @@ static void append_text(tw_bytes *key, const char *text)
 static void make_key(const tw_tiling_context *context, const tw_question *question, tw_bytes *key)
 {
     const uint64_t numbers[] = {question->alternatives, question->config != NULL, context->backend,
-                                context->written_rank, context->calibration ? context->calibration->version : 0};
+                                context->calibration ? context->calibration->version : 0};
     tw_bytes_append(key, numbers, sizeof numbers);
+    tw_bytes_append(key, context->written_ranks, sizeof context->written_ranks);
     tw_bytes_append(key, context->target, sizeof *context->target);
     append_counted(key, context->workload->key, context->workload->key_size);
     append_text(key, context->compile_info);

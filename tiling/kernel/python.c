@@ -43,13 +43,26 @@ static bool is_ascendc_kernel(const tw_tiling_context *context, tw_arena *scratc
            tw_tiling_evaluate(context, scratch, config, &option, NULL, &ignored) == TW_OK;
 }
 
+/* Fails, with what would work, if PyPTO builds the workload under no tile at all. */
+static tw_status check_builds(const tw_tiling_context *context, tw_error *err)
+{
+    tw_tiling_context pypto = *context;
+    const tw_tiler *tiler;
+
+    pypto.backend = TW_BACKEND_PYPTO;
+    TW_TRY(tw_tiling_select(&pypto, &tiler, err));
+    return tiler->builds ? tiler->builds(&pypto, err) : TW_OK;
+}
+
 static tw_status find_python(const tw_tiling_context *context, tw_arena *scratch, const tw_config *config,
                              tw_pypto_source *source, tw_error *out_refusal)
 {
     tw_verdict *verdict = TW_NEW(scratch, tw_verdict, 1);
 
-    if (tw_config_has(config, TW_TILE_SCHEDULE))
+    if (tw_config_has(config, TW_TILE_SCHEDULE)) {
+        TW_TRY(check_builds(context, out_refusal));
         return tw_fail(out_refusal, TW_INFEASIBLE, "%s", schedule_reason);
+    }
     if (context->backend == TW_BACKEND_ASCENDC && tw_backends_read_apart(context->workload, config))
         return tw_fail(out_refusal, TW_INFEASIBLE, "PyPTO would read this tile by the axes of the transpose's input");
     tw_status status = tw_tiling_kernel(context, scratch, config, source, verdict, out_refusal);

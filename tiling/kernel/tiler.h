@@ -22,7 +22,7 @@ typedef struct {
     const tw_calibration *calibration; /* NULL for none. Applied after the tiler has answered. */
     const char *compile_info;          /* The request's compile info as text, or NULL. */
     tw_backend backend;                /* Only this toolchain's tilers are tried. */
-    size_t written_rank; /* Of an operator's inputs as a request wrote them, before any axes merged; else 0. */
+    uint8_t written_ranks[3]; /* Of an operator's first inputs as a request wrote them, before axes merged; else 0. */
 } tw_tiling_context;
 
 /* What tiling needs of a calibration; tiling/evidence fits them. Immutable, so any thread may use it. */

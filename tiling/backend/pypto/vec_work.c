@@ -36,6 +36,9 @@ typedef struct {
     group groups[MAX_GROUPS];
     size_t group_count;
     int64_t live_bytes;
+    int64_t load_bytes; /* Of one tile of each of the kernel's inputs. */
+    bool has_reduced;
+    bool keeps_operand; /* A task makes a broadcast operand, and keeps it while it runs tile after tile. */
     double subgraph_limit;
     double step_repeats; /* Of the step in hand. */
     tw_pypto_vec_work *work;
@@ -171,7 +174,8 @@ static bool joins(partition *p, const tw_pypto_cut *cut, size_t index, double ti
     const group *maker = maker_of(p, cut->step->inputs[index]);
     if (!is_at_hand(p, cut, index, &part) || (awaited & bit_of(maker)))
         return false;
-    if (maker->repeats + p->step_repeats > p->subgraph_limit * maker->tasks)
+    /* It is the full tiles that meet the limit, however short the last ones are. */
+    if (maker->repeats + p->step_repeats > p->subgraph_limit * maker->tasks * maker->mean_share)
         return false;
     if (place->tiles == tiles || maker->tiles == tiles)
         return true;
@@ -201,6 +205,8 @@ static group *place_step(partition *p, const tw_pypto_cut *cut, double tiles)
         }
     }
     g = g ? g : new_group(p, tiles);
+    p->keeps_operand |= g->tasks < tiles && !p->has_reduced;
+    p->has_reduced |= tw_pypto_opcode_is(step->opcode, TW_PYPTO_REDUCES) || step->opcode == TW_PYPTO_CUM_SUM;
     if (tiles >= g->tiles) {
         g->tiles = tiles;
         g->mean_share = (double)tw_shape_elements(&cut->whole->shape) / tiles / (double)tw_shape_elements(&cut->first);
@@ -236,9 +242,11 @@ static void read_in(partition *p, group *g, const tw_pypto_cut *cut, size_t inde
     g->cycles[TW_PIPE_MTE2] +=
         tiles * (is_gathered ? gathering_cycles(cut, false) : copy_cycles(p->chain->target, whole, &part, false));
     g->traffic.moved_bytes += bytes * g->mean_share;
-    if (!maker && place->reader == TW_NONE)
+    if (!maker && place->reader == TW_NONE) {
         g->traffic.read_bytes +=
             (double)tw_min(tw_tensor_bytes(whole), is_gathered ? tw_tensor_bytes(cut->whole) : INT64_MAX);
+        p->load_bytes = tw_saturating_add(p->load_bytes, tw_saturated(bytes / tiles));
+    }
     place->reader = g->merged_into;
     if (maker) {
         write_out(p, value);
@@ -413,7 +421,8 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
     p.chain = chain;
     p.places = chain->placements;
     p.group_count = 0;
-    p.live_bytes = 0;
+    p.live_bytes = p.load_bytes = 0;
+    p.has_reduced = p.keeps_operand = false;
     p.subgraph_limit = tw_pypto_subgraph_limit(chain, tile);
     p.work = out_work;
     out_work->pass_count = 0;
@@ -430,6 +439,9 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
         tw_pypto_cut cut = tw_pypto_cut_of(chain, step, tile);
         add_step(&p, &cut, s);
     }
+    /* The scheduler loads the next tile early, and makes room for it by spilling the operand that is kept. */
+    if (p.keeps_operand)
+        out_work->live_bytes = tw_saturating_add(out_work->live_bytes, p.load_bytes);
     if (p.group_count == 0)
         new_group(&p, 1);
     for (size_t i = 0; i < chain->stores.count; i++) {

@@ -44,6 +44,28 @@ static tw_shape product_shape(const tw_workload *workload, const tw_matmul *matm
     return product;
 }
 
+void tw_pypto_warn_of_reshapes(const tw_tiling_context *context, const tw_matmul *matmul, const tw_cube_tile *tile,
+                               tw_verdict *verdict)
+{
+    const uint8_t *ranks = context->written_ranks;
+
+    if (!verdict || ranks[A] == 0)
+        return;
+    tw_shape product = product_shape(context->workload, matmul);
+    tw_pypto_views views = tw_pypto_matmul_views(matmul, &product, tile);
+    tw_shape a = factor_shape(context->workload, matmul, A), b = factor_shape(context->workload, matmul, B);
+    bool is_refused = ranks[A] != ranks[B] || ranks[A] < 2;
+
+    if (is_refused || (ranks[A] != matmul->rank && tw_pypto_view_count(&views) > 1))
+        tw_verdict_warn(verdict, "cube.call", "%s, so first reshape them to %s and %s",
+                        is_refused ? "pypto.matmul takes operands of one rank, from 2 up"
+                                   : "the loop sees the operands with their batch axes merged",
+                        tw_shape_text(&a).text, tw_shape_text(&b).text);
+    if (matmul->has_bias && ranks[BIAS] < 2)
+        tw_verdict_warn(verdict, "cube.bias-shape",
+                        "pypto.matmul takes a bias of one row, so first reshape it to [1, %" PRId64 "]", matmul->n);
+}
+
 static factor_list write_factors(tw_pypto_source *source, const tw_workload *workload, const tw_matmul *matmul)
 {
     static const char *const aliases[] = {[A] = "a", [B] = "b", [BIAS] = "bias"};

@@ -3,7 +3,7 @@
 #define TW_KERNEL_MATMUL_PYPTO_SOURCE_H
 
 #include "tiling/backend/pypto/source.h"
-#include "tiling/graph/workload.h"
+#include "tiling/kernel/tiler.h"
 
 /* Each is read only if the matmul has such an operand. */
 typedef struct {
@@ -11,6 +11,9 @@ typedef struct {
     const char *microscales; /* A's and B's, each after a comma. */
 } tw_pypto_product_names;
 
+/* Where the tile or its loop is for other shapes than the request wrote, says which. */
+void tw_pypto_warn_of_reshapes(const tw_tiling_context *context, const tw_matmul *matmul, const tw_cube_tile *tile,
+                               tw_verdict *verdict);
 /* The one call, of operands that are ready. */
 void tw_pypto_write_product(tw_pypto_source *source, const tw_matmul *matmul, const tw_pypto_product_names *names);
 /*

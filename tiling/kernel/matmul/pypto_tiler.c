@@ -10,8 +10,10 @@ static tw_matmul matmul_of(const tw_tiling_context *context)
 {
     tw_matmul matmul = tw_matmul_of_lone(context->workload);
 
-    if (context->written_rank > TW_PYPTO_MAX_MATMUL_RANK)
-        matmul.rank = context->written_rank;
+    for (size_t i = 0; i < TW_COUNT(context->written_ranks); i++) {
+        if (context->written_ranks[i] > TW_PYPTO_MAX_MATMUL_RANK)
+            matmul.rank = context->written_ranks[i];
+    }
     return matmul;
 }
 
@@ -51,7 +53,9 @@ static tw_status evaluate(const tw_tiling_context *context, tw_arena *arena, con
     tw_matmul matmul = matmul_of(context);
 
     (void)arena;
-    return tw_pypto_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err);
+    TW_TRY(tw_pypto_matmul_evaluate(&matmul, context->target, config, out_option, verdict, err));
+    tw_pypto_warn_of_reshapes(context, &matmul, tw_config_cube(config), verdict);
+    return TW_OK;
 }
 
 static bool nearest(const tw_tiling_context *context, tw_arena *arena, const tw_config *config, tw_config *out_config)
