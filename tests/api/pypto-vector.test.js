@@ -126,6 +126,12 @@ describe('vector kernels in PyPTO', () => {
     assert.deepEqual((await pick(workload)).warnings, []);
   });
 
+  test('a task that sums four tiles of a row holds a fourth buffer', async () => {
+    const workload = { op: 'ReduceSum', inputs: [tensor([64, 50000])], attrs: { axes: [1] } };
+    assert.deepEqual(rules((await check(workload, line(1, 12504))).warnings), ['vec.spill']);
+    assert.deepEqual((await pick(workload)).warnings, []);
+  });
+
   test('full tiles that pass the size of a subgraph are split, though the mean tile would not be', async () => {
     const workload = { op: 'Add', inputs: [tensor([8, 128, 768], 'float16'), tensor([768], 'float16')] };
     assert.equal((await check(workload, line(2, 19, 768))).tile_count, 57); // As the simulator counts them.

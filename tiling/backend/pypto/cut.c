@@ -75,8 +75,7 @@ double tw_pypto_operation_count(const tw_pypto_chain *chain, const tw_vec_tile *
 
 double tw_pypto_subgraph_limit(const tw_pypto_chain *chain, const tw_vec_tile *tile)
 {
-    const double instance_repeats = 9;
-    double repeats = chain->repeats + instance_repeats * tw_pypto_operation_count(chain, tile);
+    double repeats = chain->repeats + TW_PYPTO_INSTANCE_REPEATS * tw_pypto_operation_count(chain, tile);
     return repeats >= 1e7 ? 5e6 : repeats >= 290000 ? 150000 : repeats >= 50000 ? 10000 : 1536;
 }
 

@@ -5,6 +5,9 @@
 #include "tiling/backend/pypto/chain.h"
 #include "tiling/config/config.h"
 
+/* What PyPTO adds to `tw_pypto_step_repeats` for each instance of a step. */
+#define TW_PYPTO_INSTANCE_REPEATS 9
+
 typedef struct {
     const tw_pypto_chain *chain;
     const tw_pypto_step *step;

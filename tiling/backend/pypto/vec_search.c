@@ -72,13 +72,14 @@ static double load(search *s)
     return (double)tw_pypto_vec_bytes(s->chain, &s->tile) / (double)s->chain->target->buffer_bytes[TW_UB];
 }
 
-/* False if the tile spills. */
+/* False if the tile may spill. */
 static bool offer(search *s)
 {
     tw_pypto_vec_work work;
     s->budget -= (int64_t)s->chain->steps.count + 1;
     tw_pypto_vec_work_of(s->chain, &s->tile, &work);
-    if (tw_pypto_vec_spills(s->chain, &work) && !(s->allows_spills && load(s) <= 1))
+    bool may_spill = work.live_bytes > s->chain->target->buffer_bytes[TW_UB] - work.margin_bytes;
+    if (may_spill && !(s->allows_spills && load(s) <= 1))
         return false;
     double time_us = tw_pypto_time_us(s->chain->target, work.passes, work.pass_count);
     if (time_us > s->slowest_us || time_us <= s->fastest_us)

@@ -23,8 +23,9 @@ typedef struct {
     uint64_t ancestors; /* The groups that it waits for, a bit each. */
     size_t level;
     double tasks, tiles;
-    double repeats; /* Of all its tasks, by `tw_pypto_step_repeats`. */
-    double sharers; /* How many of its tasks read one result of an earlier subgraph, if they do; else 0. */
+    double repeats;   /* Of all its tasks, by `tw_pypto_step_repeats`. */
+    double instances; /* Of its steps, in all its tasks. */
+    double sharers;   /* How many of its tasks read one result of an earlier subgraph, if they do; else 0. */
     double mean_share;
     double cycles[TW_PIPE_COUNT]; /* Of all its tasks, if every tile were the first. */
     tw_traffic traffic;
@@ -132,6 +133,7 @@ static void absorb(group *g, group *other)
     g->tasks = tw_smaller(g->tasks, other->tasks);
     g->sharers = tw_larger(g->sharers, other->sharers);
     g->repeats += other->repeats;
+    g->instances += other->instances;
     g->mean_share = other->tiles >= g->tiles ? other->mean_share : g->mean_share;
     g->tiles = tw_larger(g->tiles, other->tiles);
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
@@ -175,7 +177,8 @@ static bool joins(partition *p, const tw_pypto_cut *cut, size_t index, double ti
     if (!is_at_hand(p, cut, index, &part) || (awaited & bit_of(maker)))
         return false;
     /* It is the full tiles that meet the limit, however short the last ones are. */
-    if (maker->repeats + p->step_repeats > p->subgraph_limit * maker->tasks * maker->mean_share)
+    double repeats = (maker->repeats + p->step_repeats) / maker->mean_share;
+    if (repeats + TW_PYPTO_INSTANCE_REPEATS * (maker->instances + tiles) > p->subgraph_limit * maker->tasks)
         return false;
     if (place->tiles == tiles || maker->tiles == tiles)
         return true;
@@ -281,13 +284,16 @@ static group *combine(partition *p, group *g, const tw_pypto_cut *cut, double ti
 }
 
 /* Results stay in UB until their last reader. Those that wait for a reduction do so for each tile of the row. */
-static void hold(partition *p, const tw_pypto_cut *cut, size_t index, double row_tiles)
+static void hold(partition *p, const tw_pypto_cut *cut, size_t index, double row_tiles, double combined_tiles)
 {
     const tw_pypto_step *step = cut->step;
     int64_t own = 0;
     for (size_t i = 0; i < step->input_count; i++)
         own += tw_pypto_is_repeat(step, i) ? 0 : p->places[step->inputs[i]].live_bytes;
     int64_t need = p->live_bytes - own + tw_pypto_cut_bytes(cut);
+    /* Tiles are combined as a tree, so a partial result waits at each level but the last. */
+    if (combined_tiles >= 4 && step->opcode != TW_PYPTO_ARG_REDUCE)
+        need += (ilogb(combined_tiles) - 1) * tw_shape_elements(&cut->first) * tw_dtype_bytes(cut->whole->dtype);
     for (size_t i = 0; i < step->input_count; i++) {
         tw_pypto_placement *place = &p->places[step->inputs[i]];
         if (p->chain->values.items[step->inputs[i]].last_reader == index) {
@@ -307,11 +313,12 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
     const tw_pypto_step *step = cut->step;
     const tw_tensor *output = &p->chain->values.items[step->output].tensor;
     tw_pypto_placement *place = &p->places[step->output];
-    double tiles = tw_pypto_tile_count(&cut->whole->shape, &cut->first), row_tiles = 1;
+    double tiles = tw_pypto_tile_count(&cut->whole->shape, &cut->first), row_tiles = 1, combined_tiles = 1;
     p->step_repeats = tw_pypto_step_repeats(p->chain, step);
     group *g = place_step(p, cut, tiles);
     assert(g);
     g->repeats += p->step_repeats;
+    g->instances += tiles;
     for (size_t i = 0; i < step->input_count; i++)
         read_in(p, g, cut, i, tiles);
     g->cycles[TW_PIPE_VECTOR] += tiles * tw_pypto_cut_cycles(cut);
@@ -326,6 +333,7 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
         group *first = g;
         g = combine(p, g, cut, tiles, place->tiles);
         row_tiles = g == first ? tiles / place->tiles : 1;
+        combined_tiles = tw_smaller(tiles / place->tiles, ceil(tiles / first->tasks));
     }
     place->group = g->merged_into;
     place->is_in_memory = tw_pypto_opcode_is(step->opcode, TW_PYPTO_WRITES_MEMORY);
@@ -335,7 +343,7 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
         g->traffic.moved_bytes += (double)tw_tensor_bytes(output);
         p->work->workspace_bytes += (double)tw_tensor_bytes(output);
     }
-    hold(p, cut, index, row_tiles);
+    hold(p, cut, index, row_tiles, combined_tiles);
 }
 
 /* The result lies in device memory once the last of the inputs does. */
@@ -440,8 +448,8 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
         add_step(&p, &cut, s);
     }
     /* The scheduler loads the next tile early, and makes room for it by spilling the operand that is kept. */
-    if (p.keeps_operand)
-        out_work->live_bytes = tw_saturating_add(out_work->live_bytes, p.load_bytes);
+    out_work->margin_bytes = p.keeps_operand ? p.load_bytes : 0;
+    out_work->live_bytes = tw_saturating_add(out_work->live_bytes, out_work->margin_bytes);
     if (p.group_count == 0)
         new_group(&p, 1);
     for (size_t i = 0; i < chain->stores.count; i++) {

@@ -13,6 +13,7 @@ typedef struct {
     size_t pass_count;                          /* At least 1. */
     double flops;
     int64_t live_bytes;     /* The most that one task holds at once. Past UB's size, the compiler spills to memory. */
+    int64_t margin_bytes;   /* With less than this to spare, gaps between buffers may make it spill too. */
     double workspace_bytes; /* That pass from task to task. */
 } tw_pypto_vec_work;
 
