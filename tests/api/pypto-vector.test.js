@@ -126,10 +126,12 @@ describe('vector kernels in PyPTO', () => {
     assert.deepEqual((await pick(workload)).warnings, []);
   });
 
-  test('a task that sums four tiles of a row holds a fourth buffer', async () => {
+  test('a row that is summed in uneven tiles leaves room for one more', async () => {
     const workload = { op: 'ReduceSum', inputs: [tensor([64, 50000])], attrs: { axes: [1] } };
-    assert.deepEqual(rules((await check(workload, line(1, 12504))).warnings), ['vec.spill']);
-    assert.deepEqual((await pick(workload)).warnings, []);
+    // The simulator fails on the spills of (1, 12504), of which three fit and four do not.
+    const { config, buffers } = await pick(workload);
+    const [rows, columns] = config.vec.shape;
+    assert.ok(50000 % columns === 0 || 4 * 4 * rows * columns <= buffers.ub.capacity, JSON.stringify(config));
   });
 
   test('full tiles that pass the size of a subgraph are split, though the mean tile would not be', async () => {

@@ -27,6 +27,7 @@ typedef struct {
     double instances; /* Of its steps, in all its tasks. */
     double sharers;   /* How many of its tasks read one result of an earlier subgraph, if they do; else 0. */
     double mean_share;
+    double row_tiles; /* That a task reduces together, if it goes on to use the result with each of them; else 0. */
     double cycles[TW_PIPE_COUNT]; /* Of all its tasks, if every tile were the first. */
     tw_traffic traffic;
 } group;
@@ -134,6 +135,7 @@ static void absorb(group *g, group *other)
     g->sharers = tw_larger(g->sharers, other->sharers);
     g->repeats += other->repeats;
     g->instances += other->instances;
+    g->row_tiles = tw_larger(g->row_tiles, other->row_tiles);
     g->mean_share = other->tiles >= g->tiles ? other->mean_share : g->mean_share;
     g->tiles = tw_larger(g->tiles, other->tiles);
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
@@ -284,16 +286,13 @@ static group *combine(partition *p, group *g, const tw_pypto_cut *cut, double ti
 }
 
 /* Results stay in UB until their last reader. Those that wait for a reduction do so for each tile of the row. */
-static void hold(partition *p, const tw_pypto_cut *cut, size_t index, double row_tiles, double combined_tiles)
+static void hold(partition *p, const tw_pypto_cut *cut, size_t index, double row_tiles)
 {
     const tw_pypto_step *step = cut->step;
     int64_t own = 0;
     for (size_t i = 0; i < step->input_count; i++)
         own += tw_pypto_is_repeat(step, i) ? 0 : p->places[step->inputs[i]].live_bytes;
     int64_t need = p->live_bytes - own + tw_pypto_cut_bytes(cut);
-    /* Tiles are combined as a tree, so a partial result waits at each level but the last. */
-    if (combined_tiles >= 4 && step->opcode != TW_PYPTO_ARG_REDUCE)
-        need += (ilogb(combined_tiles) - 1) * tw_shape_elements(&cut->first) * tw_dtype_bytes(cut->whole->dtype);
     for (size_t i = 0; i < step->input_count; i++) {
         tw_pypto_placement *place = &p->places[step->inputs[i]];
         if (p->chain->values.items[step->inputs[i]].last_reader == index) {
@@ -313,7 +312,7 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
     const tw_pypto_step *step = cut->step;
     const tw_tensor *output = &p->chain->values.items[step->output].tensor;
     tw_pypto_placement *place = &p->places[step->output];
-    double tiles = tw_pypto_tile_count(&cut->whole->shape, &cut->first), row_tiles = 1, combined_tiles = 1;
+    double tiles = tw_pypto_tile_count(&cut->whole->shape, &cut->first), row_tiles = 1;
     p->step_repeats = tw_pypto_step_repeats(p->chain, step);
     group *g = place_step(p, cut, tiles);
     assert(g);
@@ -333,7 +332,12 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
         group *first = g;
         g = combine(p, g, cut, tiles, place->tiles);
         row_tiles = g == first ? tiles / place->tiles : 1;
-        combined_tiles = tw_smaller(tiles / place->tiles, ceil(tiles / first->tasks));
+        if (p->chain->values.items[step->inputs[0]].last_reader > index)
+            g->row_tiles = tw_larger(g->row_tiles, row_tiles);
+        /* A short last tile among several can leave gaps that no full one fits. */
+        if (row_tiles >= 4 && cut->whole->shape.dims[step->axis] % cut->first.dims[step->axis] != 0)
+            p->work->margin_bytes =
+                tw_max(p->work->margin_bytes, tw_shape_elements(&cut->first) * tw_dtype_bytes(cut->whole->dtype));
     }
     place->group = g->merged_into;
     place->is_in_memory = tw_pypto_opcode_is(step->opcode, TW_PYPTO_WRITES_MEMORY);
@@ -343,7 +347,7 @@ static void add_step(partition *p, const tw_pypto_cut *cut, size_t index)
         g->traffic.moved_bytes += (double)tw_tensor_bytes(output);
         p->work->workspace_bytes += (double)tw_tensor_bytes(output);
     }
-    hold(p, cut, index, row_tiles, combined_tiles);
+    hold(p, cut, index, row_tiles);
 }
 
 /* The result lies in device memory once the last of the inputs does. */
@@ -385,7 +389,8 @@ static void add_to_pass(tw_pypto_tasks *pass, const group *g, double spill_cycle
     for (tw_pipe pipe = 0; pipe < TW_PIPE_COUNT; pipe++)
         pass->pipe_cycles[pipe] = g->cycles[pipe] / count;
     pass->pipe_cycles[TW_PIPE_SCALAR] = spill_cycles;
-    pass->steps = g->tiles / count;
+    /* No tile of a row is stored before all are loaded, so only rows overlap. */
+    pass->steps = g->tiles / count / tw_larger(g->row_tiles, 1);
     pass->mean_share = g->mean_share;
 }
 
@@ -435,7 +440,7 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
     p.work = out_work;
     out_work->pass_count = 0;
     out_work->flops = out_work->workspace_bytes = 0;
-    out_work->live_bytes = 0;
+    out_work->live_bytes = out_work->margin_bytes = 0;
     for (size_t v = 0; v < chain->values.count; v++)
         p.places[v] = (tw_pypto_placement){.group = TW_NONE, .reader = TW_NONE, .is_in_memory = true};
     for (size_t s = 0; s < chain->steps.count; s++) {
@@ -448,8 +453,10 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
         add_step(&p, &cut, s);
     }
     /* The scheduler loads the next tile early, and makes room for it by spilling the operand that is kept. */
-    out_work->margin_bytes = p.keeps_operand ? p.load_bytes : 0;
-    out_work->live_bytes = tw_saturating_add(out_work->live_bytes, out_work->margin_bytes);
+    if (p.keeps_operand) {
+        out_work->live_bytes = tw_saturating_add(out_work->live_bytes, p.load_bytes);
+        out_work->margin_bytes = tw_max(out_work->margin_bytes, p.load_bytes);
+    }
     if (p.group_count == 0)
         new_group(&p, 1);
     for (size_t i = 0; i < chain->stores.count; i++) {
