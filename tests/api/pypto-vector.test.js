@@ -126,6 +126,12 @@ describe('vector kernels in PyPTO', () => {
     assert.deepEqual((await pick(workload)).warnings, []);
   });
 
+  test('tasks that are merged around an operand leave room to spare', async () => {
+    const workload = { op: 'Mul', inputs: [tensor([2048, 1000], 'float16'), tensor([1000], 'float16')] };
+    // The simulator fails on the spills of this tile.
+    assert.notEqual((await pick(workload)).python, line(21, 1000));
+  });
+
   test('a row that is summed in uneven tiles leaves room for one more', async () => {
     const workload = { op: 'ReduceSum', inputs: [tensor([64, 50000])], attrs: { axes: [1] } };
     // The simulator fails on the spills of (1, 12504), of which three fit and four do not.

@@ -457,6 +457,11 @@ void tw_pypto_vec_work_of(const tw_pypto_chain *chain, const tw_vec_tile *tile, 
         out_work->live_bytes = tw_saturating_add(out_work->live_bytes, p.load_bytes);
         out_work->margin_bytes = tw_max(out_work->margin_bytes, p.load_bytes);
     }
+    /* Merged tasks keep the operand that they share, too. */
+    for (size_t i = 0; i < p.group_count && !p.has_reduced; i++) {
+        if (p.groups[i].merged_into == i && merged_tasks(&p.groups[i]) < p.groups[i].tasks)
+            out_work->margin_bytes = tw_saturating_mul(p.load_bytes, 2);
+    }
     if (p.group_count == 0)
         new_group(&p, 1);
     for (size_t i = 0; i < chain->stores.count; i++) {
