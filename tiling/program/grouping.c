@@ -145,16 +145,18 @@ static void grow(grouper *g)
 {
     for (size_t turn = 0; turn < g->count; turn++) {
         size_t reader = g->flow->by_depth[turn], youngest = TW_NONE;
-        const edge *first = g->edges.items + g->first_edges[reader], *end = g->edges.items + g->first_edges[reader + 1];
+        size_t first = g->first_edges[reader], end = g->first_edges[reader + 1];
         g->groups[reader].birth = turn;
-        for (const edge *e = first; e < end; e++) {
-            size_t source = group_of(g, e->writer);
+        for (size_t i = first; i < end; i++) {
+            size_t source = group_of(g, g->edges.items[i].writer);
             youngest = youngest == TW_NONE || g->groups[source].birth > g->groups[youngest].birth ? source : youngest;
         }
         double count = g->groups[reader].count;
         bool pairs_off = youngest != TW_NONE && g->groups[youngest].count == count;
-        for (const edge *e = first; e < end && pairs_off; e++)
+        for (size_t i = first; i < end && pairs_off; i++) {
+            const edge *e = &g->edges.items[i];
             pairs_off = group_of(g, e->writer) != youngest || (e->meeting.is_nested && e->meeting.bands == count);
+        }
         if (pairs_off && may_share_tasks(g, youngest, reader))
             join(g, youngest, reader);
     }
