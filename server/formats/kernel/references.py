@@ -161,7 +161,8 @@ def grouped_matmul(a: Attributes, x: torch.Tensor, w: torch.Tensor, bias: torch.
     sizes = a.get("group_sizes") or [len(part) for part in x.tensor_split(len(w))]
     x_scales = x_scale.split(sizes) if x_scale is not None and len(x_scale) == len(x) else [x_scale] * len(w)
     y = torch.cat([scaled_sums(a, rows, w[g], None if w_scale is None else w_scale[g], x_scales[g],
-                               None if bias is None else bias[g]) for g, rows in enumerate(x.split(sizes)) if len(rows)])
+                               None if bias is None else bias[g])
+                   for g, rows in enumerate(x.split(sizes)) if len(rows)])
     if a.get("activation") != "swiglu":
         return [saturated(y, a["dtype"]) if a["dtype"].itemsize == 1 else y]
     gate, up = y.chunk(2, 1)
