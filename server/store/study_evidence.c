@@ -1,13 +1,14 @@
 #include "server/store/study_evidence.h"
 
-#include "server/store/results.h"
 #include <math.h>
 
+#include "server/store/results.h"
 #include "tiling/core/clock.h"
 
 /* The columns that `visit_rows` reads, for `options o`. */
-#define SELECT_OPTIONS \
-    "SELECT text, result_count = impossible_count, rank_us FROM options o CROSS JOIN configs c ON c.number = o.config"
+#define SELECT_OPTIONS                                                       \
+    "SELECT text, result_count = impossible_count, rank_us, wrong_count > 0" \
+    " FROM options o CROSS JOIN configs c ON c.number = o.config"
 #define IN_VIEW TW_IN_VIEW("c", "?6")
 
 static tw_status visit_rows(tw_rows rows, tw_evidence_visitor *visit, void *context, tw_error *err)
@@ -15,7 +16,7 @@ static tw_status visit_rows(tw_rows rows, tw_evidence_visitor *visit, void *cont
     while (tw_rows_next(&rows)) {
         double time_us = tw_row_real(&rows, 2);
         const tw_evidence_row row = {tw_row_text(&rows, 0), tw_row_int(&rows, 1),
-                                     time_us < TW_UNRANKED_US ? time_us : 0};
+                                     time_us < TW_UNRANKED_US ? time_us : 0, tw_row_int(&rows, 3)};
         if (!row.config || !visit(context, &row))
             tw_rows_need(&rows, NULL);
     }
@@ -45,15 +46,16 @@ tw_status tw_evidence_of_part(tw_db *db, const tw_study_part *part, int64_t best
         " WHERE series = ?1 AND rank_us < ?4 AND " IN_VIEW " UNION ALL " SELECT_OPTIONS
         " WHERE NOT ?5 AND series = ?1 AND +rank_us >= ?4"
         "  AND config IN (SELECT config FROM trials WHERE part = ?2)"
-        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us"
+        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), r.number IS NULL, r.time_us, false"
         "  FROM trials t LEFT JOIN results r ON r.number = t.result AND r.retraction IS NULL"
         "  AND NOT r.is_impossible"
         "  WHERE t.part = ?2 AND NOT EXISTS (SELECT 1 FROM options WHERE series = ?1 AND config = t.config)"
         "  AND t.state != 4"
-        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL"
+        " UNION ALL SELECT (SELECT text FROM configs WHERE number = t.config), true, NULL, false"
         "  FROM study_parts p CROSS JOIN trials t ON t.study = p.study AND t.state = 0"
         "  WHERE p.series = ?1 AND p.number != ?2 AND +t.part = p.number AND t.expires_ms > ?3"
-        " UNION ALL SELECT DISTINCT c.text, false, NULL FROM series s CROSS JOIN results r ON r.series = s.number"
+        " UNION ALL SELECT DISTINCT c.text, false, NULL, true"
+        "  FROM series s CROSS JOIN results r ON r.series = s.number"
         "  CROSS JOIN configs c ON c.number = r.config WHERE s.workload = ?7 AND s.platform = ?8 AND NOT s.is_simulated"
         "  AND (s.number != ?1 OR NOT " IN_VIEW
         ") AND r.status != 0 AND r.retraction IS NULL AND r.status = ?9 AND " TW_IS_PUBLISHED,
@@ -68,7 +70,7 @@ tw_status tw_evidence_of_series(tw_db *db, int64_t series, tw_backend backend, i
 {
     tw_rows rows = tw_db_query(
         db,
-        "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us FROM"
+        "SELECT (SELECT text FROM configs WHERE number = config), false, rank_us, false FROM"
         " (SELECT config, rank_us, row_number() OVER (ORDER BY rank_us) AS place FROM options"
         "  WHERE series = ?1 AND result_count > impossible_count"
         "  AND (SELECT " TW_IN_VIEW(

@@ -8,6 +8,7 @@ typedef struct {
     const char *config; /* Borrowed until the visitor returns. */
     bool is_pending;    /* It is spoken for, and has no result that stands. */
     double time_us;     /* 0 if it is pending, only failed, or gave a wrong result. */
+    bool gave_wrong;
 } tw_evidence_row;
 
 /* False when memory runs out. */

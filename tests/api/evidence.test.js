@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, test } from 'node:test';
 import { PLATFORM, cube, matmul, seededRandom, subjectOf, tensor } from './support/fixtures.js';
 import { Server, data, serverFor, sharedServer, until } from './support/server.js';
+import { studyOf } from './support/studies.js';
 
 const around = (us, count, spread = 0.02) => {
   const random = seededRandom(count);
@@ -86,6 +87,27 @@ describe('evidence', () => {
       }
     });
   }
+
+  test('a study tries no schedule of a wrong tile', async () => {
+    const bench = await benchOf(server, { op: 'RMSNormalization', inputs: [tensor([2048, 4096]), tensor([4096])] });
+    const tileOf = ({ config }) => JSON.stringify({ ...config, schedule: undefined });
+    const terms = { workload: bench.id, backend: 'ascendc', budget: 200, seed: 1 };
+    const first = await studyOf(server, terms);
+    const scheduled = (await first.take(60)).filter(({ config }) => config.schedule);
+    assert.ok(scheduled.length > 0);
+    const wrong = new Set(scheduled.map(tileOf));
+    const env = 'another';
+    for (const tile of wrong)
+      await bench.measure(JSON.parse(tile), undefined, { status: 'wrong_result', backend: 'ascendc', env });
+    for (const where of [env, 'a third']) {
+      const trials = await (await studyOf(server, { ...terms, env: where })).take(60);
+      assert.ok(trials.length > 0);
+      assert.deepEqual(
+        trials.map(tileOf).filter((tile) => wrong.has(tile)),
+        [],
+      );
+    }
+  });
 
   describe('the current environment', () => {
     const env = 'CANN 8.3';

@@ -178,9 +178,31 @@ static tw_status place(const tw_placement *placement, tw_arena *scratch, const c
     return tw_option_space_place(space, &config, out_point) || placement->is_loose ? TW_OK : TW_INFEASIBLE;
 }
 
+static bool withhold(tw_placement *placement, tw_point point)
+{
+    tw_point *pending = TW_PUSH(placement->arena, &placement->pending);
+    if (pending)
+        *pending = point;
+    return pending != NULL;
+}
+
+/* No schedule of tiles that gave a wrong result can be picked, so none is worth a trial. */
+static bool withhold_schedules(tw_placement *placement, const char *tiles)
+{
+    const tw_study_space *space = placement->space;
+    for (size_t row = 0; space->configs && row < space->space.table.rows.count; row++) {
+        if (tw_config_text_schedules(space->configs[row], tiles) &&
+            !withhold(placement, tw_point_set_get(&space->space.table, row)))
+            return false;
+    }
+    return true;
+}
+
 bool tw_placement_visit(void *context, const tw_evidence_row *row)
 {
     tw_placement *placement = context;
+    if (row->gave_wrong && !withhold_schedules(placement, row->config))
+        return false;
     tw_arena scratch = {0};
     tw_error err;
     tw_point point;
@@ -188,12 +210,8 @@ bool tw_placement_visit(void *context, const tw_evidence_row *row)
     tw_arena_deinit(&scratch);
     if (status != TW_OK)
         return status != TW_INTERNAL;
-    if (row->is_pending) {
-        tw_point *pending = TW_PUSH(placement->arena, &placement->pending);
-        if (pending)
-            *pending = point;
-        return pending != NULL;
-    }
+    if (row->is_pending)
+        return withhold(placement, point);
     tw_outcome *observation = TW_PUSH(placement->arena, &placement->observations);
     if (observation)
         *observation = (tw_outcome){point, row->time_us, row->time_us == 0};
