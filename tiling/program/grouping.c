@@ -1,5 +1,6 @@
 #include "tiling/program/grouping.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -146,6 +147,7 @@ static void grow(grouper *g)
     for (size_t turn = 0; turn < g->count; turn++) {
         size_t reader = g->flow->by_depth[turn], youngest = TW_NONE;
         size_t first = g->first_edges[reader], end = g->first_edges[reader + 1];
+        assert(end <= g->edges.count);
         g->groups[reader].birth = turn;
         for (size_t i = first; i < end; i++) {
             size_t source = group_of(g, g->edges.items[i].writer);

@@ -238,11 +238,12 @@ static double quantized_product(const evaluation *e, int64_t offset)
 
 static double tensor_scatter(const evaluation *e, int64_t offset)
 {
-    const tw_value *update = &e->values[e->node->inputs[1]];
+    const tw_value *update = operand(e, 1), *starts = operand(e, 2);
+    ck_assert_ptr_nonnull(update);
     ck_assert_ptr_nonnull(e->shape);
     tw_position position = tw_position_of(e->shape, offset);
     int64_t axis = ints(e, "axis")[0], extent = e->shape->dims[axis];
-    int64_t row = position.at[axis] - (operand(e, 2) ? operand(e, 2)->elements[position.at[0]].integer : 0);
+    int64_t row = position.at[axis] - (starts ? starts->elements[position.at[0]].integer : 0);
     position.at[axis] = tw_node_is(e->node, "mode", "circular") ? (row % extent + extent) % extent : row;
     if (position.at[axis] < 0 || position.at[axis] >= update->tensor.shape.dims[axis])
         return tw_value_real(operand(e, 0), offset);
