@@ -64,7 +64,8 @@ test('a matmul of the examples: best tiles side by side, copied, timed with curl
 
   await visit(page, planAddress);
   await press(page, 'Plan again');
-  await page.getByText('100%').first().waitFor();
+  await page.waitForURL(({ hash }) => hash !== planAddress);
+  await page.getByRole('table', { name: 'Kernels', exact: true }).locator('.time.measured').first().waitFor();
   assert.deepEqual(await column(page, 'Kernels', 'Tile from'), ['measured']);
   assert.deepEqual(await column(page, 'Kernels', 'Each'), ['87.65 µs measured']);
 });
