@@ -69,7 +69,7 @@ const work = {
   'export of a workload': () => `/exports/results?workload=${any(ids.workloads)}`,
   'export as Python': () => `/exports/python?plan=${any(ids.plans)}`,
   'export of a lock': () => `/exports/lock?plan=${any(ids.plans)}`,
-  'export for a tuner': () => `/exports/tuner-config?workload=${any(ids.workloads)}&${on}`,
+  'export for a tuner': () => `/exports/tuner-config?workload=${any(ids.workloads)}&${on}&line=1`,
   openapi: () => '/openapi.json',
   'post a result': () => ['/results', { ...subject(), config: cube(64, 64), time_us: 50 }],
   'post a workload': () => ['/workloads', matmul(++turn, 72, 72)],
